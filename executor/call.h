@@ -1,0 +1,52 @@
+// The terms of one call into user code: how much of it to run, what came of it, and who hears of findings.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "executor/finding.h"
+
+namespace warpcheck::executor {
+
+enum class Extent : std::uint8_t {
+  automatic,  // Every block, unless a grid is too large to finish.
+  sampled,    // Chosen blocks, each under a work budget. Never reports a hang for slowness alone.
+  full,       // Every block.
+};
+
+struct CallOptions {
+  std::uint64_t seed = 0;
+  Extent extent = Extent::automatic;
+  // The multiply-adds or element visits that the call needs. The budget for hangs scales with it.
+  double work = 0;
+  // Remember which store wrote each address, for Device::writer_of(). Slow.
+  bool trace_writers = false;
+};
+
+struct CallStatistics {
+  std::uint64_t launches = 0;  // That ran; rejected ones are findings.
+  std::uint64_t blocks = 0;
+  std::uint64_t blocks_run = 0;  // To their end. Fewer than `blocks` means sampled, or stopped by a fault.
+  bool sampled = false;          // Blocks were skipped.
+  // Warp instructions, and their equivalent in computed loads: a repeatable measure of time, near 10 ns each.
+  std::uint64_t cost = 0;
+  // Distinct extents and volumes of the blocks launched, for choosing sizes on both sides of them.
+  std::vector<std::uint32_t> block_sizes;
+};
+
+// Hears of events as they happen, so that they survive a crash of the code that caused them.
+class Listener {
+ public:
+  virtual ~Listener() = default;
+
+  virtual void on_finding(const Finding& finding) = 0;
+  // The call is beyond the executor. Nothing that happens later in it may be judged.
+  virtual void on_limitation(const Limitation& limitation) = 0;
+  // The host received unknown bytes. Nothing that happens later in the call may be judged, yet it is no
+  // limitation: a sampled call promises no more.
+  virtual void on_unknown_reached_host() = 0;
+  // Brackets the time spent in the executor, which is not the user's host code's.
+  virtual void on_busy(bool busy) = 0;
+};
+
+}  // namespace warpcheck::executor

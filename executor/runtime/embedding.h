@@ -1,0 +1,32 @@
+// What a worker process uses of the runtime library: the memory and the calls of the one simulated device.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "executor/call.h"
+#include "executor/finding.h"
+#include "executor/memory/global_memory.h"
+
+namespace warpcheck::executor {
+
+GlobalMemory& device_memory();
+
+// Clears pending errors and statistics. What the user's code allocated earlier stays allocated.
+void begin_call(const CallOptions& options, Listener& listener);
+CallStatistics end_call();
+
+// These two answer for the current call, or the last one.
+// The store that last wrote the byte, else the last store to its allocation, else the last global store of all.
+// Needs CallOptions::trace_writers.
+std::optional<Site> writer_of(Address address);
+// The host code that made the last launch.
+std::optional<Site> last_launch_site();
+
+// The calling thread's native stack, innermost first.
+std::vector<HostFrame> host_stack();
+
+}  // namespace warpcheck::executor
+
+// Stands in for a function of CUDA's libraries that the runtime lacks: tells the listener, and returns an error.
+extern "C" int warpcheck_missing_call(const char* function);

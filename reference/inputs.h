@@ -1,0 +1,42 @@
+// The logical arguments of a call, apart from any layout in memory.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <utility>
+#include <vector>
+
+namespace warpcheck::reference {
+
+using Index = std::int64_t;
+using Shape = std::vector<Index>;
+using Sizes = std::vector<Index>;  // In the order of Operator::sizes.
+
+enum class Precision : std::uint8_t { float32, float64 };
+
+// Row-major values, each exactly representable in the call's precision. Large arrays are computed on demand.
+class Array {
+ public:
+  explicit Array(std::vector<double> listed) : size_(std::ssize(listed)), listed_(std::move(listed)) {}
+  Array(Index size, std::function<double(Index)> rule) : size_(size), rule_(std::move(rule)) {}
+
+  [[nodiscard]] Index size() const { return size_; }
+  double operator[](Index index) const { return rule_ ? rule_(index) : listed_[index]; }
+
+ private:
+  Index size_;
+  std::vector<double> listed_;
+  std::function<double(Index)> rule_;
+};
+
+struct Inputs {
+  Precision precision = Precision::float32;
+  Sizes sizes;
+  std::vector<double> scalars;  // Already rounded to the precision.
+  std::vector<Array> arrays;
+};
+
+// Row-major values of each output. Integer outputs are held as doubles too.
+using Outputs = std::vector<std::vector<double>>;
+
+}  // namespace warpcheck::reference

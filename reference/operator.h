@@ -1,0 +1,109 @@
+// An operator: its arguments and shapes, its exact value with the error allowed, and its laws.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "reference/expected.h"
+#include "reference/inputs.h"
+#include "reference/law.h"
+
+namespace warpcheck::reference {
+
+struct SizeSpec {
+  std::string name;
+  Index nominal = 0;
+  // Only tensors show this size: the C entry point sees its product with another. Cases for a C entry point
+  // leave it at 1, but for the nominal one.
+  bool tensors_only = false;
+};
+
+struct ScalarSpec {
+  std::string name;
+  double nominal = 0;
+  bool positive = false;  // Valid only if finite and above zero. Else any value is, Inf and NaN too.
+};
+
+struct ArraySpec {
+  std::string name;
+  std::function<Shape(const Sizes&)> shape;
+  bool integer = false;           // int64_t, where the others have the call's precision.
+  bool upper_triangular = false;  // A square matrix with zeros below the diagonal.
+};
+
+// One parameter of an entry point.
+struct Parameter {
+  enum class Kind : std::uint8_t { input, output, scalar, size, stream };
+
+  Kind kind = Kind::input;
+  std::string name;
+  std::size_t index = 0;                    // Into the operator's inputs, outputs or scalars.
+  std::function<Index(const Sizes&)> size;  // For Kind::size.
+};
+
+// ModelNew(constructor...)(forward...), which returns the outputs.
+struct PythonSignature {
+  std::vector<Parameter> constructor;
+  std::vector<Parameter> forward;
+};
+
+// The choices that an operator makes when its sizes depend on each other.
+class SizeChooser {
+ public:
+  virtual ~SizeChooser() = default;
+
+  // A size in [1, limit] that the domain finds interesting.
+  virtual Index size(Index limit) = 0;
+  // Any number in [0, count).
+  virtual Index below(Index count) = 0;
+};
+
+enum class Tier : std::uint8_t {
+  precise,  // Boost.Multiprecision.
+  fast,     // Compensated double, whose own error is added to the bound.
+};
+
+// What element `index` (row-major) of output `output` may be.
+using Oracle = std::function<Expected(std::size_t output, Index index)>;
+
+struct Operator {
+  std::string name;  // Also the float32 symbol; float64 adds "_f64".
+  std::string summary;
+  std::vector<Precision> precisions;
+  std::vector<SizeSpec> sizes;
+  std::vector<ScalarSpec> scalars;
+  std::vector<ArraySpec> inputs;
+  std::vector<ArraySpec> outputs;
+  std::vector<Parameter> c_parameters;
+  std::optional<PythonSignature> python;
+
+  // Why these non-negative sizes are no valid call, if they are not. Unset: all are valid.
+  std::function<std::optional<std::string>(const Sizes&)> reject;
+  // Draws valid, non-empty sizes of at most about `max_work`. Unset: each size is drawn by itself.
+  std::function<Sizes(SizeChooser&, double max_work)> draw_sizes;
+  // The multiply-adds or element visits of a call. It does not fall as a size grows.
+  std::function<double(const Sizes&)> work;
+  // Cheap to make at any size: the work is done when an element is asked for. `inputs` must outlive it.
+  std::function<Oracle(const Inputs& inputs, Tier tier)> oracle;
+  std::vector<Law> laws;
+};
+
+// Sorted by name.
+std::span<const Operator> operators();
+const Operator* find_operator(std::string_view name);
+
+std::string symbol(const Operator& op, Precision precision);
+// The entry point as a user would declare it.
+std::string c_declaration(const Operator& op, Precision precision);
+
+// A namespace-scope `const Registration registration{make()};` adds an operator.
+struct Registration {
+  explicit Registration(Operator op);
+};
+
+}  // namespace warpcheck::reference

@@ -1,0 +1,32 @@
+// Turns a user's sources into a shared library that is bound to our CUDA runtime.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "runner/worker/session.h"
+
+namespace warpcheck::runner {
+
+struct Unit {
+  std::filesystem::path source;  // A .cu file goes to nvcc, any other to the host compiler.
+  std::vector<std::string> flags;
+};
+
+struct Library {
+  std::filesystem::path path;  // Inside Setup::scratch.
+  int arch = 0;
+};
+
+// Compiles the units side by side, with PTX and line tables, and links them. Objects are cached by content.
+// Functions of CUDA's libraries that the runtime lacks are bound to warpcheck_missing_call, and a failed host
+// assert() becomes a refusal. Any other undefined symbol must be defined by `link_flags`.
+// Throws LoadError with the compiler's first error, at its line.
+Library build_library(const Setup& setup, const std::vector<Unit>& units,
+                      const std::vector<std::string>& link_flags);
+
+// Whether the units compile; throws LoadError as build_library does. Generates no code.
+void check_syntax(const Setup& setup, const std::vector<Unit>& units);
+
+}  // namespace warpcheck::runner

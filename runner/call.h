@@ -1,0 +1,78 @@
+// One call of the user's code, and what came of it. The runner knows nothing of operators.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "executor/call.h"
+#include "executor/finding.h"
+#include "executor/memory/storage.h"
+#include "runner/tensor.h"
+
+namespace warpcheck::runner {
+
+struct Argument {
+  enum class Kind : std::uint8_t { input, output, integer, float32, float64, stream };
+
+  Kind kind = Kind::integer;
+  std::int64_t integer = 0;  // The value, or the index of the input or output.
+  double real = 0;           // PyTorch files get it unrounded, as a Python float.
+};
+
+struct ElementRef {
+  std::size_t output = 0;
+  Index index = 0;
+};
+
+struct Call {
+  std::string symbol;  // For C entry points.
+  std::vector<Tensor> inputs;
+  std::vector<Tensor> outputs;  // Allocated for a C entry point. A PyTorch file returns its own.
+  std::vector<Argument> arguments;
+  std::vector<Argument> constructor;  // Of ModelNew.
+  executor::CallOptions options;
+  // Asks for Outcome::writer.
+  std::optional<ElementRef> explain;
+};
+
+// Consecutive row-major elements of an output.
+struct Piece {
+  Index first = 0;
+  Index count = 0;
+  std::vector<std::byte> data;              // Empty if no element is defined.
+  std::vector<executor::ByteState> states;  // One for each element, or a single one for all.
+};
+
+struct Output {
+  std::optional<ElementType> type;  // Empty for any other type, and then there are no pieces.
+  std::string type_name;            // "float32", "float16".
+  std::vector<Index> shape;
+  // Ascending and disjoint. They cover the whole output unless the call was sampled; then they hold what the
+  // chosen blocks wrote, and a few probes of the rest.
+  std::vector<Piece> pieces;
+};
+
+struct Outcome {
+  enum class Status : std::uint8_t {
+    completed,    // `outputs` can be judged. There may be findings too.
+    refused,      // The user's code declined the call, with no failed launch behind it. See `message`.
+    failed,       // A fault in `findings` left no outputs worth judging.
+    unjudged,     // Unknown data reached the host in a sampled call. Earlier findings stand.
+    unsupported,  // See `limitation`. Earlier findings stand.
+  };
+
+  Status status = Status::completed;
+  std::string message;
+  std::vector<Output> outputs;
+  // In these and in every other Site here, lines.front() is the line to show the user, if any is known.
+  std::vector<executor::Finding> findings;
+  std::optional<executor::Limitation> limitation;
+  executor::CallStatistics statistics;
+  // For Call::explain: the store that wrote the element, else the last launch. For a refusal: its line, if known.
+  std::optional<executor::Site> writer;
+};
+
+}  // namespace warpcheck::runner

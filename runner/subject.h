@@ -1,0 +1,74 @@
+// A user's file, built and loaded in a worker process, ready to run calls.
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "runner/call.h"
+
+namespace warpcheck::runner {
+
+enum class Interface : std::uint8_t { c_entry_point, pytorch };
+
+struct BuildOptions {
+  std::optional<int> arch;  // Empty: the one in the flags, else 90.
+  std::vector<std::string> nvcc_flags;
+};
+
+// The file cannot be run. what() is one message for the user that names the cause.
+struct LoadError : std::runtime_error {
+  enum class Blame : std::uint8_t {
+    unusable,      // The file, the arguments or the machine.
+    inconclusive,  // A limit of warpcheck.
+  };
+
+  LoadError(Blame blame, const std::string& message, std::optional<executor::SourceLine> where = {})
+      : std::runtime_error(message), blame(blame), where(std::move(where)) {}
+
+  Blame blame;
+  std::optional<executor::SourceLine> where;
+};
+
+// Thrown by whatever is waiting on a process once the user has interrupted the program.
+struct Interrupted : std::exception {};
+
+// Makes SIGINT, SIGTERM and SIGHUP raise Interrupted, so that unwinding removes workers and temporary folders.
+void handle_interrupts();
+void throw_if_interrupted();
+
+// Different subjects may be used from different threads.
+class Subject {
+ public:
+  virtual ~Subject() = default;
+
+  [[nodiscard]] virtual Interface interface() const = 0;
+  [[nodiscard]] virtual int arch() const = 0;
+  // The functions that a .cu file defines, demangled: one that lacks extern "C" has its parameter list.
+  [[nodiscard]] virtual std::vector<std::string> symbols() const = 0;
+
+  // A crash, an exit or an endless loop is a finding, and the next call runs as after reset(). Throws LoadError
+  // if the call shows that the file is unusable (a build inside ModelNew's constructor or forward fails).
+  virtual Outcome run(const Call& call) = 0;
+  // Forgets every earlier call: the state is as just after loading. Costs one fork.
+  virtual void reset() = 0;
+};
+
+// By the file's extension: .cu or .py. Throws LoadError.
+std::unique_ptr<Subject> load_subject(const std::filesystem::path& file, const BuildOptions& options);
+
+// What `warpcheck doctor` shows.
+struct Requirement {
+  std::string name;
+  std::string needed_for;
+  std::optional<std::string> found;  // Version and path.
+  std::string remedy;
+  bool essential = false;  // No file can be checked without it.
+};
+
+std::vector<Requirement> requirements();
+
+}  // namespace warpcheck::runner

@@ -1,0 +1,58 @@
+// The worker's side of the conversation with the harness.
+//
+// A worker is started with the channel on descriptor 3. It reads its Setup, builds and loads
+// the user's file, and calls ready() or fail(). Then it loops over next() and finish().
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "executor/call.h"
+#include "runner/call.h"
+#include "runner/subject.h"
+
+namespace warpcheck::runner {
+
+struct Setup {
+  std::filesystem::path file;     // Absolute.
+  std::filesystem::path scratch;  // A temporary folder, which the harness removes.
+  std::filesystem::path lib_dir;  // Where warpcheck's own helpers are.
+  BuildOptions options;
+};
+
+class Session {
+ public:
+  // One for each process.
+  static Session& instance();
+
+  [[nodiscard]] const Setup& setup() const;
+
+  // Ends the worker; the harness throws the error. Allowed during a call too.
+  [[noreturn]] void fail(const LoadError& error);
+
+  // Announces the loaded file, then forks. The parent stays inside as the supervisor: it watches the child for
+  // crashes and endless loops, and forks a fresh one after those and for Subject::reset(). Only children return.
+  void ready(int arch, const std::vector<std::string>& symbols);
+
+  // Waits for a call and begins it on the device. Ends the process when the harness has no more.
+  const Call& next();
+
+  // The user's code is running between these two: its time counts towards a hang, and a crash is its fault.
+  void enter_user_code();
+  void leave_user_code();
+  // Slow work of our own inside the user's call (a build, a reference operation) goes between on_busy(true)
+  // and on_busy(false). Findings and limitations that the worker itself detects go here too.
+  executor::Listener& listener();
+
+  // Each of these ends the call. The session overrides the status where an earlier fault, limitation or unknown
+  // value demands it: an error after a failed launch is no refusal.
+  void finish(std::vector<Output> outputs, std::optional<executor::Site> writer);
+  void refuse(const std::string& message, std::optional<executor::Site> site);
+  // An error that is no refusal. `finding` is reported only if no earlier fault explains it.
+  void abandon(const executor::Finding& finding);
+};
+
+}  // namespace warpcheck::runner
