@@ -19,8 +19,14 @@ struct CallOptions {
   Extent extent = Extent::automatic;
   // The multiply-adds or element visits that the call needs. The budget for hangs scales with it.
   double work = 0;
-  // Remember which store wrote each address, for Device::writer_of(). Slow.
+  // Remember which store wrote each address, for writer_of(). Slow.
   bool trace_writers = false;
+  // Chooses the order of blocks and warps. 0 is ascending.
+  std::uint64_t schedule = 0;
+  // The caller works on a non-blocking stream of its own, call_stream(), rather than on the null stream.
+  bool side_stream = false;
+  // The call repeats the one before it, on the same addresses. What it allocates and keeps is a leak.
+  bool again = false;
 };
 
 struct CallStatistics {
@@ -28,6 +34,7 @@ struct CallStatistics {
   std::uint64_t blocks = 0;
   std::uint64_t blocks_run = 0;  // To their end. Fewer than `blocks` means sampled, or stopped by a fault.
   bool sampled = false;          // Blocks were skipped.
+  bool order_matters = false;    // Atomics or other strong accesses ran, so another schedule may give other bits.
   // Warp instructions, and their equivalent in computed loads: a repeatable measure of time, near 10 ns each.
   std::uint64_t cost = 0;
   // Distinct extents and volumes of the blocks launched, for choosing sizes on both sides of them.

@@ -88,6 +88,7 @@ struct Finding {
   std::string variant;
   Site site;
   std::optional<Place> place;
+  std::optional<Site> related;  // The other access of a race, the other barrier, the origin of poison.
 };
 
 // Something that warpcheck cannot do, such as an instruction that it lacks. Never the user's fault.

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string_view>
 
 #include "executor/call.h"
 #include "executor/finding.h"
@@ -15,6 +16,16 @@ GlobalMemory& device_memory();
 // Clears pending errors and statistics. What the user's code allocated earlier stays allocated.
 void begin_call(const CallOptions& options, Listener& listener);
 CallStatistics end_call();
+
+// The cudaStream_t on which the current call must order its work: null unless CallOptions::side_stream.
+void* call_stream();
+
+enum class Use : std::uint8_t { read, write };
+
+// Queues on `stream` a use of a whole allocation by work that the executor does not run: the caller's copy into
+// an input, its read of an output, a PyTorch operation. `who` reads as a subject: "the caller". A launch or copy
+// that conflicts with it, before or after, and is not ordered with it is a `stream` finding. Changes no bytes.
+void queue_use(Allocation& allocation, void* stream, Use use, std::string_view who);
 
 // These two answer for the current call, or the last one.
 // The store that last wrote the byte, else the last store to its allocation, else the last global store of all.
