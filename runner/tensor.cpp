@@ -1,0 +1,137 @@
+#include "runner/tensor.h"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+namespace warpcheck::runner {
+namespace {
+
+bool is_row_major(const Tensor& tensor) {
+  Index expected = 1;
+  for (std::size_t d = tensor.strides.size(); d-- > 0;) {
+    if (tensor.shape[d] != 1 && tensor.strides[d] != expected) return false;
+    expected *= tensor.shape[d];
+  }
+  return true;
+}
+
+// Far from the values of any benign case, so that reading one changes the result.
+double junk(Index position) { return static_cast<double>(1000 + hash_at(0, position) % 1000); }
+
+// The logical index of a storage element, if the view holds it. Dimensions must not interleave.
+std::optional<Index> logical_index(const Tensor& tensor, Index position) {
+  Index rest = position - tensor.offset;
+  if (is_row_major(tensor)) {
+    return rest >= 0 && rest < element_count(tensor.shape) ? std::optional(rest) : std::nullopt;
+  }
+  Index index = 0;
+  // Each round takes the dimension with the largest stride that still fits.
+  while (rest > 0) {
+    std::optional<std::size_t> widest;
+    for (std::size_t d = 0; d < tensor.shape.size(); ++d) {
+      const bool fits = tensor.shape[d] > 1 && tensor.strides[d] > 0 && tensor.strides[d] <= rest;
+      if (fits && (!widest || tensor.strides[d] > tensor.strides[*widest])) widest = d;
+    }
+    if (!widest) return std::nullopt;
+    const Index coordinate = rest / tensor.strides[*widest];
+    if (coordinate >= tensor.shape[*widest]) return std::nullopt;
+    rest %= tensor.strides[*widest];
+    index += coordinate * element_count(std::span(tensor.shape).subspan(*widest + 1));
+  }
+  return rest == 0 ? std::optional(index) : std::nullopt;
+}
+
+void clear_below_diagonal(Index side, Index first, std::span<double> values) {
+  Index row = first / side;
+  Index column = first % side;
+  for (double& value : values) {
+    if (column < row) value = 0;
+    if (++column == side) {
+      column = 0;
+      ++row;
+    }
+  }
+}
+
+void read_elements(const Tensor& tensor, Index position, std::span<double> out) {
+  const Index count = element_count(tensor.shape);
+  const Index first = position - tensor.offset;
+  if (first >= 0 && first + std::ssize(out) <= count && is_row_major(tensor)) {
+    values_from(tensor.values, tensor.type, first, out);
+    if (tensor.upper_triangular) clear_below_diagonal(tensor.shape.back(), first, out);
+    return;
+  }
+  for (double& value : out) {
+    const std::optional<Index> index = count == 0 ? std::nullopt : logical_index(tensor, position);
+    value = index ? logical_value(tensor, *index) : junk(position);
+    ++position;
+  }
+}
+
+template <class T>
+void read_as(const Tensor& tensor, std::uint64_t byte_offset, std::span<std::byte> bytes) {
+  constexpr std::size_t chunk = 128;
+  std::array<double, chunk> values;
+  std::array<T, chunk> elements;
+  while (!bytes.empty()) {
+    const std::size_t skip = byte_offset % sizeof(T);
+    const std::size_t size = std::min(bytes.size(), sizeof(elements) - skip);
+    const std::size_t count = (skip + size + sizeof(T) - 1) / sizeof(T);
+    read_elements(tensor, static_cast<Index>(byte_offset / sizeof(T)), std::span(values).first(count));
+    for (std::size_t k = 0; k < count; ++k) elements[k] = static_cast<T>(values[k]);
+    std::memcpy(bytes.data(), std::as_bytes(std::span(elements)).data() + skip, size);
+    bytes = bytes.subspan(size);
+    byte_offset += size;
+  }
+}
+
+}  // namespace
+
+Index element_count(std::span<const Index> shape) {
+  Index count = 1;
+  for (const Index extent : shape) count *= extent;
+  return count;
+}
+
+std::vector<Index> row_major_strides(std::span<const Index> shape) {
+  std::vector<Index> strides(shape.size());
+  Index stride = 1;
+  for (std::size_t d = shape.size(); d-- > 0;) {
+    strides[d] = stride;
+    stride *= std::max<Index>(shape[d], 1);  // As PyTorch has it.
+  }
+  return strides;
+}
+
+double logical_value(const Tensor& tensor, Index index) {
+  if (tensor.upper_triangular && index % tensor.shape.back() < index / tensor.shape.back()) return 0;
+  // An expanded dimension repeats its first slice.
+  Index inner = 1;
+  for (std::size_t d = tensor.strides.size(); d-- > 0;) {
+    if (tensor.strides[d] == 0) index -= index / inner % tensor.shape[d] * inner;
+    inner *= tensor.shape[d];
+  }
+  return value_at(tensor.values, tensor.type, index);
+}
+
+Index storage_elements(const Tensor& tensor) {
+  const Index count = element_count(tensor.shape);
+  if (count == 0 || tensor.strides.empty()) return tensor.offset + count;
+  Index last = tensor.offset;
+  for (std::size_t d = 0; d < tensor.shape.size(); ++d) last += (tensor.shape[d] - 1) * tensor.strides[d];
+  return last + 1;
+}
+
+void read_storage(const Tensor& tensor, std::uint64_t byte_offset, std::span<std::byte> bytes) {
+  switch (tensor.type) {
+    case ElementType::float32:
+      return read_as<float>(tensor, byte_offset, bytes);
+    case ElementType::float64:
+      return read_as<double>(tensor, byte_offset, bytes);
+    case ElementType::int64:
+      return read_as<std::int64_t>(tensor, byte_offset, bytes);
+  }
+}
+
+}  // namespace warpcheck::runner
