@@ -1,0 +1,30 @@
+# The production kernels, as a shared library with one C header. This folder also builds on its own.
+cmake_minimum_required(VERSION 3.22)
+if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
+  project(warpcheck_kernels VERSION 0.1.0 LANGUAGES CXX)
+endif()
+
+if(WARPCHECK_NVCC AND NOT CMAKE_CUDA_COMPILER)
+  set(CMAKE_CUDA_COMPILER ${WARPCHECK_NVCC})
+endif()
+# Machine code for sm_80 also runs on sm_86 to sm_89, and the driver compiles the PTX for later cards.
+set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90 CACHE STRING "The cards that the kernels are built for")
+enable_language(CUDA)
+include(GNUInstallDirs)
+
+add_library(warpcheck_kernels SHARED scalar_mul/scalar_mul.cu triplet_loss/triplet_loss.cu
+                                     triu_indices/triu_indices.cu triu_matmul/triu_matmul.cu)
+set_target_properties(warpcheck_kernels PROPERTIES
+  COMPILE_OPTIONS "-Xcompiler=-O2,-Wall,-Wextra" CUDA_STANDARD 17 CUDA_RUNTIME_LIBRARY Shared
+  # clang-tidy cannot read nvcc's command lines.
+  EXPORT_COMPILE_COMMANDS OFF
+  VERSION ${PROJECT_VERSION} SOVERSION 0 PUBLIC_HEADER warpcheck_kernels.h EXPORT_NAME kernels)
+target_include_directories(warpcheck_kernels INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>
+                                                       $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+
+install(TARGETS warpcheck_kernels EXPORT warpcheck_kernels LIBRARY COMPONENT kernels
+        PUBLIC_HEADER COMPONENT kernels)
+install(EXPORT warpcheck_kernels NAMESPACE warpcheck:: FILE warpcheck_kernels-targets.cmake
+        DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/warpcheck_kernels COMPONENT kernels)
+install(FILES warpcheck_kernels-config.cmake DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/warpcheck_kernels
+        COMPONENT kernels)
