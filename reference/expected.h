@@ -1,8 +1,11 @@
 // The set of values that an honest implementation may give for one output element.
 #pragma once
 
+#include <limits>
 #include <optional>
 #include <string>
+
+#include "reference/inputs.h"
 
 namespace warpcheck::reference {
 
@@ -15,6 +18,21 @@ struct Bounded {
 
 class Expected {
  public:
+  // This value and no other. The sign of a zero counts; any NaN matches any NaN.
+  static Expected exactly(double value, Precision precision = Precision::float64);
+  // Any number inside the bound. `tree_error` is the bound that pairwise summation would have.
+  static Expected within(Bounded bounded, double tree_error = std::numeric_limits<double>::infinity());
+  static Expected zero_of_either_sign() { return within({}); }
+
+  // Also accepts `special`, which is NaN or an infinity.
+  Expected& or_else(double special);
+  // Also accepts numbers down to `amount` below the bound.
+  Expected& or_lower_by(double amount);
+  Expected& never_negative();
+  // Names an answer, besides zero, that takes no work to give.
+  Expected& with_trivial_answer(double answer);
+  Expected& widened_for_overflow();
+
   [[nodiscard]] bool accepts(double actual) const;
   // Whether accepting a value says anything: the set excludes the operator's trivial answers (zeros, the
   // margin), and was not widened for a possible overflow.
@@ -22,9 +40,32 @@ class Expected {
   // Accepted, yet off by 1,000 times the bound of a tree sum: the mark of a stalled accumulator.
   [[nodiscard]] bool inaccurate(double actual) const;
   // The one value to show as right; NaN or infinite where that is the answer.
-  [[nodiscard]] double value() const;
+  [[nodiscard]] double value() const { return bounded_.value; }
+  // The value and its bound, where the set holds finite numbers only.
+  [[nodiscard]] std::optional<Bounded> bounded() const;
   // "1.5 ± 2.4e-07", "exactly -0", "NaN", "1.5 ± 2.4e-07 or NaN".
   [[nodiscard]] std::string describe() const;
+
+ private:
+  Expected() = default;
+
+  [[nodiscard]] double deviation(double actual) const { return (actual - bounded_.value) - bounded_.low; }
+  [[nodiscard]] std::string describe_numbers() const;
+
+  Bounded bounded_;
+  double tree_error_ = std::numeric_limits<double>::infinity();
+  double lower_by_ = 0;
+  double trivial_ = 0;
+  Precision precision_ = Precision::float64;
+  bool bit_exact_ = false;
+  bool never_negative_ = false;
+  bool widened_ = false;
+  bool nan_ = false;
+  bool plus_infinity_ = false;
+  bool minus_infinity_ = false;
 };
+
+// The shortest text that reads back as `value` in that precision; "NaN", "Inf" and "-Inf" for those.
+std::string show(double value, Precision precision);
 
 }  // namespace warpcheck::reference

@@ -68,7 +68,7 @@ enum class Tier : std::uint8_t {
   fast,     // Compensated double, whose own error is added to the bound.
 };
 
-// What element `index` (row-major) of output `output` may be.
+// What element `index` (row-major) of output `output` may be. It keeps caches: give each thread its own.
 using Oracle = std::function<Expected(std::size_t output, Index index)>;
 
 struct Operator {

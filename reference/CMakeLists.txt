@@ -1,0 +1,12 @@
+# Operators register themselves and nothing refers to them, so every object must be linked: an archive would
+# drop them. The interface target passes the objects on to whatever links it, directly or not.
+file(GLOB operator_sources CONFIGURE_DEPENDS operators/*.cpp)
+list(FILTER operator_sources EXCLUDE REGEX "_test\\.cpp$")
+add_library(warpcheck_reference_objects OBJECT dot_product.cpp expected.cpp law_tools.cpp operator.cpp
+                                               precise.cpp ${operator_sources})
+warpcheck_expose_headers(warpcheck_reference_objects reference)
+target_link_libraries(warpcheck_reference_objects PRIVATE Boost::headers fmt::fmt)
+
+add_library(warpcheck_reference INTERFACE)
+target_link_libraries(warpcheck_reference INTERFACE warpcheck_reference_objects
+                                                    $<TARGET_OBJECTS:warpcheck_reference_objects>)

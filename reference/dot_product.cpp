@@ -1,0 +1,86 @@
+#include "reference/dot_product.h"
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <type_traits>
+
+#include "reference/tiers.h"
+
+namespace warpcheck::reference {
+namespace {
+
+// In units of u: what a product loses when its operands are split into TF32 or bfloat16 pieces.
+constexpr int kSplitRoundings = 32;
+// The smallest bfloat16. Pieces cannot hold the part of an operand that lies below it.
+constexpr double kSplitQuantum = 0x1p-133;
+
+template <typename Real>
+struct Terms {
+  Real sum = 0;          // Of the products of finite operands,
+  Wide magnitude = 0;    // of their absolute values,
+  Wide operands = 0;     // and of |a| + |b| where the product is not zero.
+  double nonfinite = 0;  // The sum of the other products: zero if there are none.
+};
+
+template <typename Real>
+Terms<Real> gather(std::span<const double> a, std::span<const double> b) {
+  using Size = std::conditional_t<std::is_same_v<Real, Precise>, Wide, double>;
+  Real sum = 0;
+  Size magnitude = 0;
+  Size operands = 0;
+  double nonfinite = 0;
+  for (std::size_t k = 0; k < a.size(); ++k) {
+    const Size size = std::abs(Size{a[k]} * b[k]);
+    if (!std::isfinite(size) && !(std::isfinite(a[k]) && std::isfinite(b[k]))) {
+      nonfinite += a[k] * b[k];
+      continue;
+    }
+    sum = sum + Real(a[k]) * Real(b[k]);
+    magnitude += size;
+    operands += size == 0 ? 0 : std::abs(a[k]) + std::abs(b[k]);
+  }
+  return {sum, magnitude, operands, nonfinite};
+}
+
+// Integers that one bfloat16 holds, so that no split of them leaves a remainder.
+bool small_integers(std::span<const double> values) {
+  return std::ranges::all_of(values, [](double x) { return std::abs(x) <= 256 && x == static_cast<int>(x); });
+}
+
+template <typename Real>
+std::optional<Expected> in_any_order(std::span<const double> a, std::span<const double> b,
+                                     Precision precision) {
+  const Format format = format_of(precision);
+  const Terms<Real> terms = gather<Real>(a, b);
+  if (!std::is_same_v<Real, Precise> && terms.magnitude > kFormat<double>.max / 4) return std::nullopt;
+
+  const Index count = std::ssize(a);
+  const Wide per_rounding = roundoff_for<Real>(precision) * terms.magnitude;
+  // Every product and every sum may flush to zero, as atomicAdd does in global memory.
+  const Wide underflow = Wide{format.min_normal} * (4 * count) +
+                         (precision == Precision::float32 ? kSplitQuantum * terms.operands : 0);
+  const Wide error = (count + kSplitRoundings) * per_rounding + underflow;
+  const bool may_overflow = terms.magnitude + error > format.max;
+
+  if (std::isnan(terms.nonfinite)) return Expected::exactly(kNan);
+  if (terms.nonfinite != 0) {
+    Expected infinite = Expected::exactly(terms.nonfinite);
+    return may_overflow ? infinite.or_else(kNan).widened_for_overflow() : infinite;
+  }
+  if (terms.magnitude * format.roundoff < 1 && small_integers(a) && small_integers(b)) {
+    return Expected::within({static_cast<double>(terms.sum)});
+  }
+  Expected expected = near(terms.sum, error, (tree_depth(count) + 1) * per_rounding + underflow, precision);
+  if (may_overflow) expected.or_else(kInfinity).or_else(-kInfinity).or_else(kNan).widened_for_overflow();
+  return expected;
+}
+
+}  // namespace
+
+Expected dot_product(std::span<const double> a, std::span<const double> b, Precision precision, Tier tier) {
+  return evaluate(tier, precision,
+                  [&]<typename Real>(const Real&) { return in_any_order<Real>(a, b, precision); });
+}
+
+}  // namespace warpcheck::reference

@@ -1,0 +1,57 @@
+#include "reference/precise.h"
+
+#include <algorithm>
+#include <boost/multiprecision/cpp_bin_float.hpp>
+#include <cmath>
+
+namespace warpcheck::reference {
+
+namespace mp = boost::multiprecision;
+using Float = mp::number<mp::cpp_bin_float<256, mp::digit_base_2>, mp::et_off>;
+
+struct Precise::Number {
+  Float value;
+};
+
+Precise::Precise(const Number& number) : number_(std::make_shared<Number>(number)) {}
+
+Precise::Precise(double value) : Precise(Number{Float(value)}) {}
+
+Precise Precise::integer(Index value) { return Precise(Number{Float(value)}); }
+
+double Precise::rounded(Precision precision) const {
+  const Float& value = number_->value;
+  if (value == 0) return 0;
+  const Format format = format_of(precision);
+  const int last_place = std::max<int>(ilogb(value), std::ilogb(format.min_normal)) - (format.digits - 1);
+  const Float units = ldexp(abs(value), -last_place);
+  auto whole = floor(units).convert_to<Index>();
+  const Float rest = units - Float(whole);
+  if (rest > 0.5 || (rest == 0.5 && whole % 2 == 1)) ++whole;
+  const double magnitude = round_to(precision, std::ldexp(static_cast<double>(whole), last_place));
+  return value < 0 ? -magnitude : magnitude;
+}
+
+Precise::operator Wide() const { return number_->value.convert_to<Wide>(); }
+
+Precise operator+(const Precise& x, const Precise& y) {
+  return Precise(Precise::Number{x.number_->value + y.number_->value});
+}
+
+Precise operator-(const Precise& x, const Precise& y) {
+  return Precise(Precise::Number{x.number_->value - y.number_->value});
+}
+
+Precise operator*(const Precise& x, const Precise& y) {
+  return Precise(Precise::Number{x.number_->value * y.number_->value});
+}
+
+Precise operator/(const Precise& x, const Precise& y) {
+  return Precise(Precise::Number{x.number_->value / y.number_->value});
+}
+
+Precise sqrt(const Precise& x) { return Precise(Precise::Number{sqrt(x.number_->value)}); }
+
+Precise floor(const Precise& x) { return Precise(Precise::Number{floor(x.number_->value)}); }
+
+}  // namespace warpcheck::reference
