@@ -34,7 +34,11 @@ struct Allocation {
   Address address = 0;
   std::uint64_t size = 0;
   std::unique_ptr<Storage> storage;  // Null once released.
+  std::uint64_t serial = 0;          // Never used again, unlike the address.
 };
+
+// "x (3 floats)".
+std::string describe(const Allocation& allocation);
 
 class GlobalMemory {
  public:
@@ -56,6 +60,8 @@ class GlobalMemory {
   }
 
   [[nodiscard]] std::vector<Allocation*> live() const;
+  // Null once released.
+  [[nodiscard]] Allocation* with_serial(std::uint64_t serial) const;
 
  private:
   // Past every address of the host.
@@ -65,6 +71,8 @@ class GlobalMemory {
 
   std::vector<std::unique_ptr<Allocation>> slots_;
   std::deque<std::size_t> released_;
+  std::map<std::uint64_t, Allocation*> live_;  // By serial.
+  std::uint64_t serials_ = 0;
   std::map<Address, std::unique_ptr<Allocation>> mapped_;
 };
 

@@ -15,8 +15,16 @@ enum class ByteState : std::uint8_t {
   defined = 0,
   unwritten = 1,
   unknown = 2,   // A block that sampling skipped may have written it, or it derives from such a byte.
-  poisoned = 5,  // Written, with a value that derives from uninitialised data.
+  poisoned = 5,  // Written, with a copy of uninitialised data, which may be the padding of a struct.
+  computed = 13,  // Poisoned, and by a value that was computed from uninitialised data.
 };
+
+constexpr ByteState operator|(ByteState a, ByteState b) {
+  return static_cast<ByteState>(static_cast<std::uint8_t>(a) | static_cast<std::uint8_t>(b));
+}
+
+// Whether `state` has every bit of `part`: a computed byte is also poisoned, and a poisoned one also unwritten.
+constexpr bool has(ByteState state, ByteState part) { return (state | part) == state; }
 
 struct ByteRange {
   std::uint64_t offset = 0;
@@ -46,6 +54,8 @@ class Storage {
   [[nodiscard]] virtual Source snapshot() const = 0;
   // The ranges that are held in memory rather than computed, in ascending order.
   [[nodiscard]] virtual std::vector<ByteRange> stored() const = 0;
+  // The bytes in stored().
+  [[nodiscard]] virtual std::uint64_t resident() const = 0;
 
   // Direct access to a dense storage; null for a sparse one.
   [[nodiscard]] std::byte* bytes() const { return bytes_; }
