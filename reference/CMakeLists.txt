@@ -10,3 +10,12 @@ target_link_libraries(warpcheck_reference_objects PRIVATE Boost::headers fmt::fm
 add_library(warpcheck_reference INTERFACE)
 target_link_libraries(warpcheck_reference INTERFACE warpcheck_reference_objects
                                                     $<TARGET_OBJECTS:warpcheck_reference_objects>)
+
+if(WARPCHECK_TESTS)
+  # A library of its own, so that it is optimised: it does most of the tests' work.
+  add_library(warpcheck_reference_testing STATIC testing/implementations.cpp testing/samples.cpp)
+  target_link_libraries(warpcheck_reference_testing PUBLIC warpcheck_reference)
+  warpcheck_test(reference_test SOURCES expected_test.cpp operator_test.cpp pytorch_test.cpp
+                 LIBRARIES warpcheck_reference_testing)
+  target_compile_definitions(reference_test PRIVATE WARPCHECK_PYTHON="${WARPCHECK_PYTHON}")
+endif()
