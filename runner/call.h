@@ -71,8 +71,11 @@ struct Outcome {
   std::vector<executor::Finding> findings;
   std::optional<executor::Limitation> limitation;
   executor::CallStatistics statistics;
-  // For Call::explain: the store that wrote the element, else the last launch. For a refusal: its line, if known.
+  // For Call::explain: the store that wrote the element, else the last launch. For a refusal: its line, if
+  // known.
   std::optional<executor::Site> writer;
+  // The end of what the user's code wrote to its standard output and error, unfiltered.
+  std::string printed;
 };
 
 }  // namespace warpcheck::runner

@@ -36,7 +36,8 @@ struct LoadError : std::runtime_error {
 // Thrown by whatever is waiting on a process once the user has interrupted the program.
 struct Interrupted : std::exception {};
 
-// Makes SIGINT, SIGTERM and SIGHUP raise Interrupted, so that unwinding removes workers and temporary folders.
+// Makes SIGINT, SIGTERM and SIGHUP raise Interrupted, so that unwinding removes workers and temporary
+// folders.
 void handle_interrupts();
 void throw_if_interrupted();
 
@@ -50,8 +51,9 @@ class Subject {
   // The functions that a .cu file defines, demangled: one that lacks extern "C" has its parameter list.
   [[nodiscard]] virtual std::vector<std::string> symbols() const = 0;
 
-  // A crash, an exit or an endless loop is a finding, and the next call runs as after reset(). Throws LoadError
-  // if the call shows that the file is unusable (a build inside ModelNew's constructor or forward fails).
+  // A crash, an exit or an endless loop is a finding, and the next call runs as after reset(). So does one
+  // after a sampled call, or one that neither completed nor was refused. Throws LoadError if the call shows
+  // that the file is unusable (a build inside ModelNew's constructor or forward fails).
   virtual Outcome run(const Call& call) = 0;
   // Forgets every earlier call: the state is as just after loading. Costs one fork.
   virtual void reset() = 0;

@@ -5,7 +5,6 @@
 #pragma once
 
 #include <filesystem>
-#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -33,9 +32,14 @@ class Session {
   // Ends the worker; the harness throws the error. Allowed during a call too.
   [[noreturn]] void fail(const LoadError& error);
 
-  // Announces the loaded file, then forks. The parent stays inside as the supervisor: it watches the child for
-  // crashes and endless loops, and forks a fresh one after those and for Subject::reset(). Only children return.
+  // Announces the loaded file, then forks. The parent stays inside as the supervisor: it watches the child
+  // for crashes and endless loops, and forks a fresh one after those and for Subject::reset(). Only children
+  // return.
   void ready(int arch, const std::vector<std::string>& symbols);
+
+  // For an interpreter: `line` gives the line of Setup::file that is running, or 0. It is called from a
+  // signal handler, once all else about a crash or hang has been recorded.
+  void locate_script_with(int (*line)());
 
   // Waits for a call and begins it on the device. Ends the process when the harness has no more.
   const Call& next();
@@ -47,12 +51,19 @@ class Session {
   // and on_busy(false). Findings and limitations that the worker itself detects go here too.
   executor::Listener& listener();
 
-  // Each of these ends the call. The session overrides the status where an earlier fault, limitation or unknown
-  // value demands it: an error after a failed launch is no refusal.
+  // Each of these ends the call. The session overrides the status where an earlier fault, limitation or
+  // unknown value demands it: an error after a failed launch is no refusal.
   void finish(std::vector<Output> outputs, std::optional<executor::Site> writer);
   void refuse(const std::string& message, std::optional<executor::Site> site);
   // An error that is no refusal. `finding` is reported only if no earlier fault explains it.
   void abandon(const executor::Finding& finding);
+
+ private:
+  struct State;
+
+  Session();
+
+  State& state_;  // Never destroyed: the user's code may call exit() while it is in use.
 };
 
 }  // namespace warpcheck::runner

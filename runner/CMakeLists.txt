@@ -1,0 +1,37 @@
+# What both sides of the channel use.
+add_library(warpcheck_runner_common STATIC
+  build/toolchain.cpp build/user_files.cpp protocol/channel.cpp system/files.cpp system/process.cpp
+  tensor.cpp values.cpp)
+warpcheck_expose_headers(warpcheck_runner_common runner)
+target_link_libraries(warpcheck_runner_common PUBLIC warpcheck_findings fmt::fmt Threads::Threads)
+set_source_files_properties(build/toolchain.cpp PROPERTIES COMPILE_DEFINITIONS
+  "WARPCHECK_CONFIGURED_NVCC=\"${WARPCHECK_NVCC}\";WARPCHECK_CONFIGURED_PYTHON=\"${WARPCHECK_PYTHON}\"")
+
+# The harness's side. It never links the executor.
+add_library(warpcheck_runner STATIC
+  harness/call_log.cpp harness/locator.cpp harness/worker_process.cpp requirements.cpp subject.cpp)
+target_link_libraries(warpcheck_runner PUBLIC warpcheck_runner_common)
+
+# The workers' side.
+add_library(warpcheck_worker STATIC
+  build/cache.cpp build/compiler.cpp build/diagnostics.cpp build/flags.cpp build/linker.cpp
+  worker/crash.cpp worker/fault_address.cpp worker/outputs.cpp worker/session.cpp worker/supervisor.cpp
+  worker/watchdog.cpp)
+target_link_libraries(warpcheck_worker PUBLIC warpcheck_runner_common $<TARGET_NAME_IF_EXISTS:warpcheck_runtime> ${CMAKE_DL_LIBS})
+
+# Everything in lib/warpcheck that the harness starts or loads.
+add_custom_target(warpcheck_helpers)
+add_dependencies(warpcheck_runner warpcheck_helpers)
+
+if(TARGET warpcheck_runtime)
+add_executable(warpcheck_cuda_worker cuda/buffers.cpp cuda/entry_point.cpp cuda/main.cpp)
+target_link_libraries(warpcheck_cuda_worker PRIVATE warpcheck_worker PkgConfig::ffi)
+target_include_directories(warpcheck_cuda_worker SYSTEM PRIVATE ${WARPCHECK_CUDA_INCLUDE_DIR})
+set_target_properties(warpcheck_cuda_worker PROPERTIES OUTPUT_NAME warpcheck-cuda-worker
+                                                       RUNTIME_OUTPUT_DIRECTORY ${WARPCHECK_LIB_DIR})
+add_dependencies(warpcheck_helpers warpcheck_cuda_worker)
+endif()
+
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/pytorch/CMakeLists.txt)
+  add_subdirectory(pytorch)
+endif()

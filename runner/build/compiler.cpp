@@ -1,0 +1,234 @@
+#include "runner/build/compiler.h"
+
+#include <fmt/core.h>
+
+#include <future>
+#include <set>
+
+#include "runner/build/cache.h"
+#include "runner/build/diagnostics.h"
+#include "runner/build/flags.h"
+#include "runner/build/linker.h"
+#include "runner/build/toolchain.h"
+#include "runner/system/files.h"
+#include "runner/system/process.h"
+#include "runner/system/text.h"
+
+namespace warpcheck::runner {
+namespace fs = std::filesystem;
+namespace {
+
+using Arguments = std::vector<std::string>;
+
+enum class Goal { object, syntax };
+
+constexpr std::string_view link_prefix = "named-";
+
+void append(Arguments& to, const Arguments& more) { to.insert(to.end(), more.begin(), more.end()); }
+
+bool is_cuda(const Unit& unit) { return unit.source.extension() == ".cu"; }
+
+Flags cuda_flags(const Setup& setup, const Unit& unit) {
+  Arguments flags = unit.flags;
+  append(flags, setup.options.nvcc_flags);
+  return sort_flags(flags, setup.options.arch);
+}
+
+// Changes when the program is replaced.
+std::string identity(const fs::path& program) {
+  return fmt::format("{} {} {}", fs::canonical(program).string(), fs::file_size(program),
+                     fs::last_write_time(program).time_since_epoch().count());
+}
+
+// One unit's compilation, in a folder of its own. nvcc passes the names it is given through a shell, so it is
+// given a wrapper there, which includes the source.
+class Compilation {
+ public:
+  Compilation(const Setup& setup, const Unit& unit, const fs::path& host_compiler, Goal goal)
+      : setup_(setup),
+        unit_(unit),
+        host_compiler_(host_compiler),
+        goal_(goal),
+        folder_(make_unique_folder(setup.scratch / "unit-")),
+        wrapper_(folder_ / (is_cuda(unit) ? "unit.cu" : "unit.cpp")),
+        source_(spellable_path(setup, fs::absolute(unit.source))),
+        cache_(cache_folder(), setup.scratch) {}
+
+  // Returns the object.
+  fs::path run() {
+    const Arguments command = is_cuda(unit_) ? cuda_command() : host_command();
+    const std::string key = cache_key(command);
+    // An entry holds the object; for a syntax check, the errors.
+    if (const std::optional<std::string> cached = cache_.find(key)) {
+      if (goal_ == Goal::syntax && !cached->empty()) reject(*cached);
+      write_file(object(), *cached);
+      return object();
+    }
+
+    write_file(wrapper_, "#include \"" + source_.string() + "\"\n");
+    const ProgramResult result = compile(command);
+    if (result.succeeded) {
+      remember(key, goal_ == Goal::syntax ? "" : read_file(object()).value());
+      return object();
+    }
+    // A fatal error, such as a missing header or a full disk, can go away while every input stays the same.
+    if (goal_ == Goal::syntax && contains(result.output, ": error") && !contains(result.output, "fatal")) {
+      remember(key, result.output);
+    }
+    refuse_separate_compilation(command);
+    reject(result.output);
+  }
+
+ private:
+  [[nodiscard]] fs::path object() const { return folder_ / "unit.o"; }
+
+  // Line tables and whole stacks put a crash or a failed launch at the user's line.
+  [[nodiscard]] Arguments host_flags() const {
+    Arguments flags{"-fPIC", "-g1", "-fno-optimize-sibling-calls", "-fdiagnostics-color=never"};
+    if (goal_ == Goal::syntax) flags.emplace_back("-fsyntax-only");
+    return flags;
+  }
+
+  [[nodiscard]] Arguments cuda_command() const {
+    const Flags flags = cuda_flags(setup_, unit_);
+    // ptxas must run too: it alone rejects some kernels, such as one with too much shared memory.
+    Arguments command{find_nvcc(), "-gencode",
+                      fmt::format("arch=compute_{0},code=[compute_{0},sm_{0}]", flags.target),
+                      "--no-compress"};
+    if (!flags.device_debug) command.emplace_back("-lineinfo");
+    for (const std::string& flag : host_flags()) append(command, {"-Xcompiler", flag});
+    append(command, flags.compile);
+    return command;
+  }
+
+  [[nodiscard]] Arguments host_command() const {
+    Arguments command{host_compiler_};
+    append(command, unit_.flags);
+    append(command, host_flags());
+    return command;
+  }
+
+  [[nodiscard]] std::string cache_key(const Arguments& command) const {
+    Arguments parts{identity(command[0]), identity(host_compiler_), source_,
+                    digest(read_file(source_).value_or(""))};
+    append(parts, command);
+    for (const char* name : {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "CPATH", "CPLUS_INCLUDE_PATH"}) {
+      parts.push_back(environment_value(name));
+    }
+    std::string key;
+    for (const std::string& part : parts) key += part + '\0';
+    return key;
+  }
+
+  // Keeps the intermediate files: they tell which headers were read, and where ptxas's errors lie.
+  [[nodiscard]] ProgramResult compile(const Arguments& command) const {
+    Arguments full{command[0], "-c", wrapper_, "-o", object()};
+    append(full, is_cuda(unit_) ? Arguments{"--keep", "--keep-dir", folder_} : Arguments{"-save-temps=obj"});
+    if (is_linked(source_)) full.push_back("-I" + (source_.parent_path() / "folder").string());
+    full.insert(full.end(), command.begin() + 1, command.end());
+    return run_program({full});
+  }
+
+  [[nodiscard]] bool is_linked(const fs::path& path) const {
+    return path.native().starts_with((setup_.scratch / link_prefix).native());
+  }
+
+  // From the preprocessor's line markers: # 1 "file" 1.
+  [[nodiscard]] std::vector<fs::path> files_read() const {
+    std::set<std::string> names;
+    for (const fs::directory_entry& file : fs::directory_iterator(folder_)) {
+      if (file.path().extension() != ".ii") continue;
+      const std::string text = read_file(file.path()).value_or("");
+      for (const std::string_view line : split(text, '\n')) {
+        if (line.starts_with("# 1 \"") && line.substr(line.rfind('"')).starts_with("\" 1")) {
+          names.insert(unquote(line.substr(4)));
+        }
+      }
+    }
+    std::erase_if(names,
+                  [&](const std::string& name) { return name.starts_with('<') || is_inside(name, folder_); });
+    return {names.begin(), names.end()};
+  }
+
+  void remember(const std::string& key, const std::string& result) const {
+    // The line tables of a linked source name this run's scratch folder.
+    if (is_linked(source_)) return;
+    const std::vector<fs::path> inputs = files_read();
+    if (!inputs.empty()) cache_.store(key, inputs, fs::last_write_time(wrapper_), result);
+  }
+
+  // Each unit is compiled as a whole program, which is the same thing unless the file needs the device
+  // linker.
+  void refuse_separate_compilation(Arguments command) const {
+    if (!is_cuda(unit_) || !cuda_flags(setup_, unit_).relocatable) return;
+    command.emplace_back("-rdc=true");
+    const ProgramResult result = compile(command);
+    if (!result.succeeded) reject(result.output);
+    throw LoadError(LoadError::Blame::inconclusive,
+                    "warpcheck lacks separate compilation of device code (-rdc), which this file needs");
+  }
+
+  [[noreturn]] void reject(const std::string& output) const {
+    UserFiles files(setup_);
+    const Diagnostic error = first_error(output, read_file(folder_ / "unit.ptx").value_or(""), files);
+    throw LoadError(LoadError::Blame::unusable, "does not compile: " + error.message, error.where);
+  }
+
+  const Setup& setup_;
+  const Unit& unit_;
+  const fs::path& host_compiler_;
+  Goal goal_;
+  fs::path folder_;
+  fs::path wrapper_;
+  fs::path source_;
+  BuildCache cache_;
+};
+
+// What the units have in common is decided by the first CUDA one.
+Flags common_flags(const Setup& setup, const std::vector<Unit>& units) {
+  const auto cuda = std::find_if(units.begin(), units.end(), is_cuda);
+  return cuda_flags(setup, cuda != units.end() ? *cuda : Unit{});
+}
+
+std::vector<fs::path> compile_all(const Setup& setup, const std::vector<Unit>& units,
+                                  const fs::path& host_compiler, Goal goal) {
+  std::vector<std::future<fs::path>> jobs;
+  jobs.reserve(units.size());
+  for (const Unit& unit : units) {
+    jobs.push_back(
+        std::async(std::launch::async, [&] { return Compilation(setup, unit, host_compiler, goal).run(); }));
+  }
+  std::vector<fs::path> objects;
+  objects.reserve(jobs.size());
+  for (std::future<fs::path>& job : jobs) objects.push_back(job.get());
+  return objects;
+}
+
+}  // namespace
+
+Library build_library(const Setup& setup, const std::vector<Unit>& units, const Arguments& link_flags) {
+  Flags flags = common_flags(setup, units);
+  append(flags.link, link_flags);
+  const fs::path host_compiler = find_host_compiler(flags.host_compiler);
+  const std::vector<fs::path> objects = compile_all(setup, units, host_compiler, Goal::object);
+  return {link_library(setup, host_compiler, objects, flags.link), flags.arch()};
+}
+
+void check_syntax(const Setup& setup, const std::vector<Unit>& units) {
+  compile_all(setup, units, find_host_compiler(common_flags(setup, units).host_compiler), Goal::syntax);
+}
+
+fs::path spellable_path(const Setup& setup, const fs::path& file) {
+  // ptxas cannot parse a quote in a file's name, and the others escape what is not printable ASCII each in
+  // its way.
+  const auto plain = [](unsigned char c) {
+    return c >= ' ' && c <= '~' && c != '"' && c != '\\' && c != '?';
+  };
+  if (std::all_of(file.native().begin(), file.native().end(), plain)) return file;
+  const fs::path links = make_unique_folder(setup.scratch / link_prefix);
+  fs::create_symlink(file, links / "source");
+  fs::create_directory_symlink(file.parent_path(), links / "folder");  // For the headers beside it.
+  return links / "source";
+}
+
+}  // namespace warpcheck::runner

@@ -1,0 +1,115 @@
+#include "runner/build/linker.h"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <cctype>
+#include <set>
+
+#include "runner/build/diagnostics.h"
+#include "runner/build/flags.h"
+#include "runner/build/toolchain.h"
+#include "runner/system/files.h"
+#include "runner/system/process.h"
+#include "runner/system/text.h"
+
+namespace warpcheck::runner {
+namespace fs = std::filesystem;
+namespace {
+
+// The signal reaches the worker however the library was loaded, and brings the stack along.
+constexpr std::string_view glue_prelude = R"(#define _GNU_SOURCE
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#pragma GCC visibility push(default)
+int warpcheck_missing_call(const char*);
+#pragma GCC visibility pop
+void __wrap___assert_fail(const char* condition, const char* file, unsigned line, const char* function) {
+  pthread_sigqueue(pthread_self(), SIGABRT, (union sigval){.sival_ptr = (void*)condition});
+  abort();
+}
+)";
+
+struct Symbol {
+  char type;
+  std::string name;
+};
+
+std::vector<Symbol> list_symbols(std::vector<std::string> arguments) {
+  arguments.insert(arguments.begin(), find_binutil("nm"));
+  const ProgramResult result = run_program({arguments});
+  if (!result.succeeded)
+    throw LoadError(LoadError::Blame::unusable, "nm failed: " + last_line(result.output));
+  std::vector<Symbol> symbols;
+  constexpr std::size_t type_column = 17;  // After a 64-bit address, or as many spaces.
+  for (const std::string_view line : split(result.output, '\n')) {
+    if (line.size() <= type_column + 2 || line[type_column - 1] != ' ' || line[type_column + 1] != ' ')
+      continue;
+    symbols.push_back({line[type_column], std::string(before(line.substr(type_column + 2), "@"))});
+  }
+  return symbols;
+}
+
+// NVIDIA's functions are a library's prefix and then a capital: cudaMalloc, cuInit, cublasSgemm_v2.
+bool belongs_to_cuda(std::string_view name) {
+  constexpr std::array<std::string_view, 16> prefixes{
+      "cu",       "cuda",     "__cuda", "cublas", "cudnn", "cufft", "curand", "cusolver",
+      "cusparse", "cutensor", "nvrtc",  "nvtx",   "nvml",  "nccl",  "nppi",   "npps"};
+  return std::any_of(prefixes.begin(), prefixes.end(), [&](std::string_view prefix) {
+    return name.size() > prefix.size() && name.starts_with(prefix) &&
+           std::isupper(static_cast<unsigned char>(name[prefix.size()])) != 0;
+  });
+}
+
+std::set<std::string> missing_functions(const std::vector<fs::path>& objects, const fs::path& runtime) {
+  std::set<std::string> missing;
+  const std::vector<Symbol> symbols = list_symbols({objects.begin(), objects.end()});
+  for (const Symbol& symbol : symbols) {
+    if (symbol.type == 'U' && belongs_to_cuda(symbol.name)) missing.insert(symbol.name);
+  }
+  for (const Symbol& symbol : symbols) {
+    if (symbol.type != 'U') missing.erase(symbol.name);
+  }
+  for (const Symbol& symbol : list_symbols({"-D", "--defined-only", runtime})) missing.erase(symbol.name);
+  return missing;
+}
+
+}  // namespace
+
+fs::path link_library(const Setup& setup, const fs::path& host_compiler, const std::vector<fs::path>& objects,
+                      const std::vector<std::string>& flags) {
+  const fs::path folder = make_unique_folder(setup.scratch / "link-");
+  const fs::path runtime = setup.lib_dir / "libwarpcheck_runtime.so";
+  std::string glue(glue_prelude);
+  for (const std::string& name : missing_functions(objects, runtime)) {
+    glue += fmt::format("int {0}(void) {{ return warpcheck_missing_call(\"{0}\"); }}\n", name);
+  }
+  write_file(folder / "glue.c", glue);
+
+  fs::path library = folder / "library.so";
+  // -Bsymbolic keeps the user's names, main among them, from binding to the worker's own.
+  Command command{{host_compiler, "-shared", "-fPIC", "-pthread", "-fvisibility=hidden", "-o", library,
+                   "-Wl,--no-undefined,-Bsymbolic,--wrap=__assert_fail", "-x", "c", folder / "glue.c", "-x",
+                   "none"}};
+  command.arguments.insert(command.arguments.end(), objects.begin(), objects.end());
+  command.arguments.push_back(runtime);
+  std::remove_copy_if(flags.begin(), flags.end(), std::back_inserter(command.arguments), links_cuda_library);
+  const ProgramResult result = run_program(command);
+  if (result.succeeded) return library;
+
+  UserFiles files(setup);
+  const Diagnostic error = first_error(result.output, {}, files);
+  throw LoadError(LoadError::Blame::unusable, "does not link: " + error.message, error.where);
+}
+
+std::vector<std::string> exported_functions(const fs::path& library) {
+  std::vector<std::string> names;
+  for (Symbol& symbol : list_symbols({"-D", "--defined-only", "--demangle", library})) {
+    const bool generated = symbol.name.starts_with("__") || symbol.name == "_init" || symbol.name == "_fini";
+    if (symbol.type == 'T' && !generated) names.push_back(std::move(symbol.name));
+  }
+  return names;
+}
+
+}  // namespace warpcheck::runner

@@ -1,0 +1,21 @@
+// Links objects against our CUDA runtime, with the glue that stands in for what it lacks.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "runner/worker/session.h"
+
+namespace warpcheck::runner {
+
+// A failed assert() in a linked library sends its thread SIGABRT through pthread_sigqueue, with the text of
+// the condition as the signal's value. Throws LoadError.
+std::filesystem::path link_library(const Setup& setup, const std::filesystem::path& host_compiler,
+                                   const std::vector<std::filesystem::path>& objects,
+                                   const std::vector<std::string>& flags);
+
+// Demangled.
+std::vector<std::string> exported_functions(const std::filesystem::path& library);
+
+}  // namespace warpcheck::runner

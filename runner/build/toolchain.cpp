@@ -1,0 +1,100 @@
+#include "runner/build/toolchain.h"
+
+#include <vector>
+
+#include "runner/subject.h"
+#include "runner/system/files.h"
+#include "runner/system/process.h"
+#include "runner/system/text.h"
+
+namespace warpcheck::runner {
+namespace fs = std::filesystem;
+namespace {
+
+[[noreturn]] void missing(const std::string& message) {
+  throw LoadError(LoadError::Blame::unusable, message);
+}
+
+// A program as a user names it: by a path, or by a name on PATH.
+fs::path named_program(const std::string& name, const std::string& origin) {
+  if (!contains(name, "/")) {
+    if (const std::vector<fs::path> found = programs_on_path(name); !found.empty()) return found.front();
+  } else if (is_program(name)) {
+    return fs::absolute(name);
+  }
+  missing(origin + " names " + name + ", which is not a program");
+}
+
+bool has_pytorch(const fs::path& python) {
+  // Importing it would take seconds. With -c the current folder is on the path, which it is not for the
+  // worker.
+  const char* probe =
+      "import sys; sys.path = [p for p in sys.path if p]; import importlib.util as u;"
+      "s = u.find_spec('torch'); sys.exit(s is None or s.origin is None)";
+  return is_program(python) && run_program({{python, "-c", probe}}).succeeded;
+}
+
+}  // namespace
+
+fs::path find_lib_dir() {
+  std::error_code error;
+  fs::path folder = fs::read_symlink("/proc/self/exe", error).parent_path().parent_path() / "lib/warpcheck";
+  if (!fs::is_directory(folder, error)) missing("warpcheck's own files are missing from " + folder.string());
+  return folder;
+}
+
+fs::path find_nvcc() {
+  // nvcc finds its toolkit from the name it was started by, so a link to it must be followed first.
+  const auto followed = [](const fs::path& path) {
+    const fs::path target = fs::canonical(path);
+    return target.filename() == "nvcc" ? target : path;
+  };
+  if (const std::string chosen = environment_value("WARPCHECK_NVCC"); !chosen.empty()) {
+    return followed(named_program(chosen, "nvcc was not found: WARPCHECK_NVCC"));
+  }
+  std::vector<fs::path> candidates = programs_on_path("nvcc");
+  for (const char* variable : {"CUDA_HOME", "CUDA_PATH"}) {
+    if (const fs::path root = environment_value(variable); !root.empty())
+      candidates.push_back(root / "bin/nvcc");
+  }
+  candidates.insert(candidates.end(), {"/usr/local/cuda/bin/nvcc", WARPCHECK_CONFIGURED_NVCC});
+  for (const fs::path& candidate : candidates) {
+    if (is_program(candidate)) return followed(candidate);
+  }
+  missing("nvcc was not found: install the CUDA Toolkit and put nvcc on PATH, or set WARPCHECK_NVCC");
+}
+
+fs::path find_host_compiler(std::string chosen) {
+  if (chosen.empty()) chosen = environment_value("NVCC_CCBIN");
+  if (!chosen.empty()) {
+    const fs::path in_folder = fs::path(chosen) / "g++";
+    return is_program(in_folder) ? in_folder : named_program(chosen, "-ccbin or NVCC_CCBIN");
+  }
+  const std::vector<fs::path> found = programs_on_path("g++");
+  if (found.empty()) missing("g++ was not found on PATH, and nvcc needs it: install g++");
+  return found.front();
+}
+
+fs::path find_python() {
+  if (const std::string chosen = environment_value("WARPCHECK_PYTHON"); !chosen.empty()) {
+    fs::path python = named_program(chosen, "PyTorch was not found: WARPCHECK_PYTHON");
+    if (has_pytorch(python)) return python;
+    missing("PyTorch is not installed for " + chosen + ", which WARPCHECK_PYTHON names: " + chosen +
+            " -m pip install torch numpy");
+  }
+  std::vector<fs::path> candidates = programs_on_path("python3");
+  for (const fs::path& python : programs_on_path("python")) candidates.push_back(python);
+  candidates.emplace_back(WARPCHECK_CONFIGURED_PYTHON);
+  for (const fs::path& candidate : candidates) {
+    if (has_pytorch(candidate)) return candidate;
+  }
+  missing("PyTorch was not found: pip install torch numpy (a CPU build is enough), or set WARPCHECK_PYTHON");
+}
+
+fs::path find_binutil(const std::string& name) {
+  const std::vector<fs::path> found = programs_on_path(name);
+  if (found.empty()) missing(name + " was not found on PATH: install binutils");
+  return found.front();
+}
+
+}  // namespace warpcheck::runner

@@ -1,0 +1,25 @@
+// Where the programs are that build and run a user's file. Each function throws LoadError if one is missing.
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+namespace warpcheck::runner {
+
+// ../lib/warpcheck, seen from the running program.
+std::filesystem::path find_lib_dir();
+
+// $WARPCHECK_NVCC, else on PATH, in $CUDA_HOME, $CUDA_PATH or /usr/local/cuda, else the one we were built
+// with.
+std::filesystem::path find_nvcc();
+
+// `chosen` is the value of nvcc's -ccbin, if any; then come $NVCC_CCBIN and g++, as they do for nvcc.
+std::filesystem::path find_host_compiler(std::string chosen = {});
+
+// $WARPCHECK_PYTHON, else the first on PATH that has PyTorch, else the one we were built with.
+std::filesystem::path find_python();
+
+// nm or addr2line.
+std::filesystem::path find_binutil(const std::string& name);
+
+}  // namespace warpcheck::runner

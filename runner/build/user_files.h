@@ -1,0 +1,27 @@
+// Tells the user's own sources from the headers of the toolkit, the system and PyTorch.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "runner/worker/session.h"
+
+namespace warpcheck::runner {
+
+class UserFiles {
+ public:
+  explicit UserFiles(Setup setup) : setup_(std::move(setup)) {}
+
+  // The user's path for a file that a compiler has named. Empty if the file is not theirs.
+  const std::optional<std::string>& own_path(const std::string& named);
+
+ private:
+  [[nodiscard]] std::optional<std::string> classify(std::filesystem::path path) const;
+
+  Setup setup_;
+  std::map<std::string, std::optional<std::string>> known_;
+};
+
+}  // namespace warpcheck::runner

@@ -1,0 +1,83 @@
+#include "runner/harness/locator.h"
+
+#include <fmt/core.h>
+
+#include "runner/build/toolchain.h"
+#include "runner/system/files.h"
+#include "runner/system/process.h"
+#include "runner/system/text.h"
+
+namespace warpcheck::runner {
+namespace {
+
+using executor::HostFrame;
+using executor::SourceLine;
+
+// "file:12", "file:12 (discriminator 3)" or "??:?".
+SourceLine parse_line(std::string_view text) {
+  const std::size_t colon = text.rfind(':');
+  return {std::string(text.substr(0, colon)), leading_number(text.substr(colon + 1)).value_or(0)};
+}
+
+}  // namespace
+
+void Locator::locate(Outcome& outcome) {
+  for (executor::Finding& finding : outcome.findings) {
+    locate(finding.site);
+    if (finding.related) locate(*finding.related);
+  }
+  if (outcome.limitation) locate(outcome.limitation->site);
+  if (outcome.writer) locate(*outcome.writer);
+}
+
+void Locator::locate(executor::Site& site) {
+  // Native frames lie outside a device thread's lines, and inside those of a script.
+  std::vector<SourceLine> lines = host_lines(site.host);
+  lines.insert(site.thread ? lines.begin() : lines.end(), site.lines.begin(), site.lines.end());
+  site.lines.clear();
+  for (const SourceLine& line : lines) {
+    const std::optional<std::string>& path = files_.own_path(line.file);
+    if (path && line.line > 0) site.lines.push_back({*path, line.line});
+  }
+}
+
+std::vector<SourceLine> Locator::host_lines(const std::vector<HostFrame>& stack) {
+  std::vector<SourceLine> lines;
+  bool called_stub = false;
+  for (const HostFrame& address : stack) {
+    if (!is_inside(address.module, scratch_)) continue;  // Not built from the user's sources.
+    if (!frames_.contains({address.module, address.offset})) look_up(address.module, stack);
+    for (const Frame& frame : frames_[{address.module, address.offset}]) {
+      // A launch goes through a host function of the kernel's name and then nvcc's stubs. They carry the
+      // lines of the kernel's definition, where the user wants those of the launch.
+      const bool stub = contains(frame.function, "__device_stub_");
+      if (stub) lines.clear();
+      if (!stub && !called_stub) lines.push_back(frame.line);
+      called_stub = stub;
+    }
+  }
+  return lines;
+}
+
+void Locator::look_up(const std::string& module, const std::vector<HostFrame>& stack) {
+  Command command{{find_binutil("addr2line"), "--addresses", "--functions", "--inlines", "-e", module}};
+  for (const HostFrame& address : stack) {
+    if (address.module == module && frames_.try_emplace({module, address.offset}).second) {
+      command.arguments.push_back(fmt::format("{:#x}", address.offset));
+    }
+  }
+  // Each address is echoed, and followed by a function and a place for each level of inlining.
+  const std::string output = run_program(command).output;
+  const std::vector<std::string_view> lines = split(output, '\n');
+  std::vector<Frame>* frames = nullptr;
+  for (std::size_t i = 0; i + 1 < lines.size(); ++i) {
+    if (lines[i].starts_with("0x")) {
+      frames = &frames_[{module, std::stoull(std::string(lines[i]), nullptr, 16)}];
+    } else if (frames != nullptr && !contains(lines[i], "addr2line: ")) {
+      frames->push_back({std::string(lines[i]), parse_line(lines[i + 1])});
+      ++i;
+    }
+  }
+}
+
+}  // namespace warpcheck::runner

@@ -1,0 +1,55 @@
+// The harness's hold on one worker: its processes, its sockets and what it prints.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "runner/protocol/channel.h"
+#include "runner/system/process.h"
+
+namespace warpcheck::runner {
+
+struct WorkerKind {
+  Interface interface = Interface::c_entry_point;
+  Command command;
+  // Processor time for the worker's own part in loading, its compilers apart. Past it, the file's code is
+  // looping.
+  double load_seconds = 0;
+};
+
+class WorkerProcess {
+ public:
+  // Returns once the file is loaded. Throws LoadError.
+  WorkerProcess(const WorkerKind& kind, const Setup& setup);
+
+  [[nodiscard]] const Loaded& loaded() const { return loaded_; }
+  // False once the supervisor itself has gone. Nothing more can be run then.
+  [[nodiscard]] bool alive() const { return alive_; }
+
+  Outcome run(const Call& call);
+  void reset();
+
+ private:
+  enum class Wait { arrived, closed, timed_out };
+
+  void start(const WorkerKind& kind);
+  void await_loading(const WorkerKind& kind);
+  Wait wait(Channel& channel, int milliseconds);
+  std::optional<Message> receive(Channel& channel);
+  bool attach_child();
+  Outcome converse(const Call& call);
+  Outcome await_death();
+  Outcome lost(const std::string& how);
+  void read_printed();
+
+  Descriptor lifeline_;
+  Descriptor output_;
+  std::optional<Channel> supervisor_;
+  std::optional<Channel> child_;  // Empty until a call needs one.
+  std::optional<Process> process_;
+  Loaded loaded_;
+  std::string printed_;
+  bool alive_ = true;
+};
+
+}  // namespace warpcheck::runner

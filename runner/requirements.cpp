@@ -1,0 +1,79 @@
+// What this machine has of the things that warpcheck needs.
+
+#include "runner/build/toolchain.h"
+#include "runner/subject.h"
+#include "runner/system/process.h"
+#include "runner/system/text.h"
+
+namespace warpcheck::runner {
+namespace fs = std::filesystem;
+namespace {
+
+// What the program prints when asked. One that is there but fails is no better than none.
+std::string ask(const std::vector<std::string>& arguments) {
+  const ProgramResult result = run_program({arguments});
+  if (result.succeeded) return result.output;
+  throw LoadError(LoadError::Blame::unusable, arguments[0] + " fails: " + last_line(result.output));
+}
+
+std::string with_path(std::string_view version, const fs::path& path) {
+  return std::string(version) + " (" + path.string() + ")";
+}
+
+std::string nvcc_found() {
+  const fs::path nvcc = find_nvcc();
+  return with_path(before(after(ask({nvcc, "--version"}), ", V"), "\n"), nvcc);
+}
+
+std::string host_compiler_found() {
+  const fs::path compiler = find_host_compiler();
+  return with_path(last_line(ask({compiler, "-dumpfullversion", "-dumpversion"})), compiler);
+}
+
+std::string binutils_found() {
+  find_binutil("nm");
+  const fs::path addr2line = find_binutil("addr2line");
+  const std::string output = ask({addr2line, "--version"});
+  const std::string_view title = before(output, "\n");
+  return with_path(title.substr(title.rfind(' ') + 1), addr2line);
+}
+
+std::string helpers_found() {
+  const fs::path folder = find_lib_dir();
+  for (const char* name : {"libwarpcheck_runtime.so", "warpcheck-cuda-worker"}) {
+    if (!fs::exists(folder / name)) {
+      throw LoadError(LoadError::Blame::unusable,
+                      (folder / name).string() + " is missing: build or install warpcheck again");
+    }
+  }
+  return folder;
+}
+
+std::string pytorch_found() {
+  const fs::path python = find_python();
+  return with_path(last_line(ask({python, "-W", "ignore", "-c", "import torch; print(torch.__version__)"})),
+                   python);
+}
+
+Requirement probe(std::string name, std::string needed_for, bool essential, std::string (*find)()) {
+  Requirement requirement{
+      .name = std::move(name), .needed_for = std::move(needed_for), .essential = essential};
+  try {
+    requirement.found = find();
+  } catch (const LoadError& error) {
+    requirement.remedy = error.what();
+  }
+  return requirement;
+}
+
+}  // namespace
+
+std::vector<Requirement> requirements() {
+  return {probe("nvcc", "compiling kernels", true, nvcc_found),
+          probe("g++", "compiling host code", true, host_compiler_found),
+          probe("binutils", "linking, and the lines of host code", true, binutils_found),
+          probe("runtime", "running kernels on the CPU", true, helpers_found),
+          probe("PyTorch", "checking .py files", false, pytorch_found)};
+}
+
+}  // namespace warpcheck::runner

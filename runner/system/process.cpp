@@ -1,0 +1,187 @@
+#include "runner/system/process.h"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <cerrno>
+#include <csignal>
+#include <cstring>
+#include <ctime>
+
+#include "runner/subject.h"
+#include "runner/system/files.h"
+#include "runner/system/text.h"
+
+namespace warpcheck::runner {
+namespace fs = std::filesystem;
+namespace {
+
+std::atomic<bool> interrupted{false};
+// Written once and never read, so that it wakes every thread that waits, now or later.
+std::array<int, 2> interrupt_pipe{-1, -1};
+
+void on_interrupt(int /*signal*/) {
+  const int saved = errno;
+  interrupted = true;
+  [[maybe_unused]] const ssize_t written = write(interrupt_pipe[1], "!", 1);
+  errno = saved;
+}
+
+std::vector<char*> c_strings(const std::vector<std::string>& strings) {
+  std::vector<char*> pointers;
+  pointers.reserve(strings.size() + 1);
+  for (const std::string& text : strings) pointers.push_back(const_cast<char*>(text.c_str()));
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+std::vector<std::string> environment_with(const std::vector<std::string>& changes) {
+  std::vector<std::string> result = changes;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const auto overrides = [&](const std::string& change) {
+      return before(change, "=") == before(*entry, "=");
+    };
+    if (std::none_of(changes.begin(), changes.end(), overrides)) result.emplace_back(*entry);
+  }
+  return result;
+}
+
+}  // namespace
+
+void handle_interrupts() {
+  if (interrupt_pipe[0] >= 0) return;
+  if (pipe2(interrupt_pipe.data(), O_CLOEXEC | O_NONBLOCK) != 0) throw_system_error("make a pipe");
+  struct sigaction action {};
+  action.sa_handler = on_interrupt;
+  action.sa_flags = SA_RESTART;
+  for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
+    struct sigaction earlier {};
+    sigaction(number, nullptr, &earlier);
+    const bool under_nohup = number == SIGHUP && earlier.sa_handler == SIG_IGN;
+    if (!under_nohup) sigaction(number, &action, nullptr);
+  }
+  std::signal(SIGCHLD, SIG_DFL);  // If it is inherited as ignored, children leave no status.
+}
+
+void throw_if_interrupted() {
+  if (interrupted) throw Interrupted();
+}
+
+void wait_for_input(std::span<pollfd> descriptors, int milliseconds) {
+  std::vector<pollfd> all(descriptors.begin(), descriptors.end());
+  all.push_back({.fd = interrupt_pipe[0]});
+  for (pollfd& entry : all) entry = {.fd = entry.fd, .events = POLLIN};
+  if (poll(all.data(), all.size(), milliseconds) < 0 && errno != EINTR)
+    throw_system_error("wait for a process");
+  throw_if_interrupted();
+  std::copy_n(all.begin(), descriptors.size(), descriptors.begin());
+}
+
+Process::Process(const Command& command, const std::vector<int>& descriptors, Group group) : group_(group) {
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  // Copies above the targets, so that placing one cannot overwrite another.
+  std::vector<Descriptor> copies;
+  for (const int descriptor : descriptors) {
+    copies.emplace_back(fcntl(descriptor, F_DUPFD_CLOEXEC, static_cast<int>(descriptors.size()) + 1));
+    posix_spawn_file_actions_adddup2(&actions, copies.back().number(), static_cast<int>(copies.size()));
+  }
+  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  sigset_t signals;
+  sigemptyset(&signals);
+  posix_spawnattr_setsigmask(&attributes, &signals);
+  sigfillset(&signals);
+  posix_spawnattr_setsigdefault(&attributes, &signals);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF |
+                                            (group == Group::own ? POSIX_SPAWN_SETPGROUP : 0));
+
+  const std::vector<std::string> environment = environment_with(command.environment);
+  const int error = posix_spawn(&id_, command.arguments.at(0).c_str(), &actions, &attributes,
+                                c_strings(command.arguments).data(), c_strings(environment).data());
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&actions);
+  if (error != 0) {
+    errno = error;
+    throw_system_error("run " + command.arguments[0]);
+  }
+}
+
+Process::~Process() { kill(); }
+
+int Process::wait() {
+  if (!status_) {
+    int status = 0;
+    while (waitpid(id_, &status, 0) < 0 && errno == EINTR) {
+    }
+    status_ = status;
+  }
+  return *status_;
+}
+
+int Process::kill() {
+  // Until it has been waited for, its id cannot pass to another process.
+  if (!status_) ::kill(group_ == Group::own ? -id_ : id_, SIGKILL);
+  return wait();
+}
+
+ProgramResult run_program(Command command) {
+  command.environment.emplace_back("LC_ALL=C");
+  auto [reader, writer] = make_pipe();
+  Process process(command, {writer.number(), writer.number()}, Process::Group::inherited);
+  writer.close();
+
+  ProgramResult result;
+  std::array<char, 1 << 14> block;
+  while (true) {
+    pollfd output{.fd = reader.number()};
+    wait_for_input({&output, 1}, -1);
+    if (output.revents == 0) continue;
+    const ssize_t count = read(reader.number(), block.data(), block.size());
+    if (count == 0) break;
+    if (count > 0) result.output.append(block.data(), count);
+  }
+  result.succeeded = process.wait() == 0;
+  throw_if_interrupted();  // Ctrl-C reaches the program too, and its failure then means nothing.
+  return result;
+}
+
+bool is_program(const fs::path& path) {
+  std::error_code error;
+  return fs::is_regular_file(path, error) && access(path.c_str(), X_OK) == 0;
+}
+
+std::vector<fs::path> programs_on_path(const std::string& name) {
+  std::vector<fs::path> found;
+  const std::string folders = environment_value("PATH");
+  for (const std::string_view folder : split(folders, ':')) {
+    const fs::path candidate = fs::path(folder) / name;
+    if (is_program(candidate)) found.push_back(fs::absolute(candidate));
+  }
+  return found;
+}
+
+std::string signal_name(int number) {
+  const char* name = sigabbrev_np(number);
+  return name != nullptr ? std::string("SIG") + name : "signal " + std::to_string(number);
+}
+
+std::string describe_status(int status) {
+  if (WIFSIGNALED(status)) return "was killed by " + signal_name(WTERMSIG(status));
+  return "exited with status " + std::to_string(WEXITSTATUS(status));
+}
+
+double cpu_seconds(pid_t process) {
+  clockid_t clock{};
+  timespec time{};
+  if (clock_getcpuclockid(process, &clock) != 0 || clock_gettime(clock, &time) != 0) return 0;
+  return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) * 1e-9;
+}
+
+}  // namespace warpcheck::runner

@@ -1,0 +1,63 @@
+// Other programs, started with no shell, and waits that the user can interrupt.
+#pragma once
+
+#include <poll.h>
+#include <sys/types.h>
+
+#include <filesystem>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace warpcheck::runner {
+
+struct Command {
+  std::vector<std::string> arguments;    // The first is the program's path.
+  std::vector<std::string> environment;  // NAME=value, over this process's own.
+};
+
+// Killed when this object goes, if it still runs.
+class Process {
+ public:
+  enum class Group : bool { inherited, own };
+
+  // `descriptors` become its 1, 2, 3 and so on. Its input is empty. Throws LoadError.
+  Process(const Command& command, const std::vector<int>& descriptors, Group group);
+  Process(const Process&) = delete;
+  Process& operator=(const Process&) = delete;
+  ~Process();
+
+  [[nodiscard]] pid_t id() const { return id_; }
+  // Both give the status as waitpid does. kill() ends the whole group, if the process has its own.
+  int wait();
+  int kill();
+
+ private:
+  pid_t id_ = 0;
+  Group group_;
+  std::optional<int> status_;
+};
+
+struct ProgramResult {
+  bool succeeded = false;
+  std::string output;  // Standard output and error, in the C locale.
+};
+
+ProgramResult run_program(Command command);
+
+// Every program of this name on PATH, in order.
+std::vector<std::filesystem::path> programs_on_path(const std::string& name);
+bool is_program(const std::filesystem::path& path);
+
+// "exited with status 1", "was killed by SIGSEGV".
+std::string describe_status(int status);
+std::string signal_name(int number);
+
+// Of all its threads, without its children. 0 once it is gone.
+double cpu_seconds(pid_t process);
+
+// As poll() for input, with a negative timeout for none. Throws Interrupted.
+void wait_for_input(std::span<pollfd> descriptors, int milliseconds);
+
+}  // namespace warpcheck::runner

@@ -1,0 +1,186 @@
+#include "runner/worker/outputs.h"
+
+#include <algorithm>
+#include <cstring>
+#include <optional>
+#include <random>
+
+namespace warpcheck::runner {
+namespace {
+
+using executor::ByteState;
+
+constexpr Index piece_limit = Index{1} << 14;
+// Past this an output is read whole only if the call asked for every block.
+constexpr std::uint64_t whole_limit = std::uint64_t{256} << 20;
+constexpr Index end_probe = 16;
+constexpr int random_probes = 64;
+
+struct Run {
+  Index first;
+  Index end;
+};
+
+// Maps between row-major indices and elements of the storage.
+class Layout {
+ public:
+  explicit Layout(const Tensor& view) : view_(view), dense_strides_(row_major_strides(view.shape)) {
+    for (std::size_t d = 0; d < view.shape.size() && !view.strides.empty(); ++d) {
+      if (view.shape[d] == 1) continue;
+      contiguous_ &= view.strides[d] == dense_strides_[d];
+      if (view.strides[d] > 0) widest_first_.push_back(d);
+    }
+    std::sort(widest_first_.begin(), widest_first_.end(),
+              [&](std::size_t a, std::size_t b) { return view.strides[a] > view.strides[b]; });
+  }
+
+  [[nodiscard]] bool contiguous() const { return contiguous_; }
+
+  [[nodiscard]] Index position(Index index) const {
+    if (contiguous_) return view_.offset + index;
+    Index position = view_.offset;
+    for (std::size_t d = view_.shape.size(); d-- > 0; index /= view_.shape[d]) {
+      position += index % view_.shape[d] * view_.strides[d];
+    }
+    return position;
+  }
+
+  // For a view that is not contiguous. Empty for an element that it leaves out.
+  [[nodiscard]] std::optional<Index> index(Index position) const {
+    Index rest = position - view_.offset;
+    if (rest < 0) return std::nullopt;
+    Index index = 0;
+    for (const std::size_t d : widest_first_) {
+      const Index coordinate = std::min(rest / view_.strides[d], view_.shape[d] - 1);
+      index += coordinate * dense_strides_[d];
+      rest -= coordinate * view_.strides[d];
+    }
+    return rest == 0 ? std::optional(index) : std::nullopt;
+  }
+
+ private:
+  const Tensor& view_;
+  std::vector<Index> dense_strides_;
+  std::vector<std::size_t> widest_first_;
+  bool contiguous_ = true;
+};
+
+void add_stored(std::vector<Run>& runs, const executor::Storage& storage, const Tensor& view,
+                const Layout& layout) {
+  const std::uint64_t size = size_of(view.type);
+  for (const executor::ByteRange& range : storage.stored()) {
+    const auto first = static_cast<Index>(range.offset / size);
+    const auto end = static_cast<Index>((range.offset + range.size + size - 1) / size);
+    if (layout.contiguous()) {
+      runs.push_back({first - view.offset, end - view.offset});
+      continue;
+    }
+    for (Index position = first; position < end; ++position) {
+      if (const std::optional<Index> index = layout.index(position)) runs.push_back({*index, *index + 1});
+    }
+  }
+}
+
+// They show an output that nothing wrote, or that a memset did, neither of which is stored.
+void add_probes(std::vector<Run>& runs, Index count, std::uint64_t seed) {
+  runs.insert(runs.end(), {{0, end_probe}, {count - end_probe, count}});
+  for (Index power = end_probe; power < count; power *= 2) runs.push_back({power - 1, power + 1});
+  std::mt19937_64 random(seed);
+  for (int i = 0; i < random_probes; ++i) {
+    const auto index = static_cast<Index>(random() % count);
+    runs.push_back({index, index + 1});
+  }
+}
+
+// Ascending, disjoint and inside [0, count).
+std::vector<Run> merged(std::vector<Run> runs, Index count) {
+  std::sort(runs.begin(), runs.end(), [](const Run& a, const Run& b) { return a.first < b.first; });
+  std::vector<Run> result;
+  for (Run run : runs) {
+    run = {std::max<Index>(run.first, 0), std::min(run.end, count)};
+    if (run.first >= run.end) continue;
+    if (!result.empty() && run.first <= result.back().end) {
+      result.back().end = std::max(result.back().end, run.end);
+    } else {
+      result.push_back(run);
+    }
+  }
+  return result;
+}
+
+// An element of which any byte is unknown cannot be judged at all.
+ByteState element_state(std::span<const ByteState> bytes) {
+  unsigned bits = 0;
+  for (const ByteState state : bytes) bits |= static_cast<unsigned>(state);
+  for (const ByteState state : {ByteState::unknown, ByteState::poisoned, ByteState::unwritten}) {
+    if ((bits & static_cast<unsigned>(state)) == static_cast<unsigned>(state)) return state;
+  }
+  return ByteState::defined;
+}
+
+Piece read_piece(const executor::Storage& storage, const Layout& layout, std::size_t size, Run run) {
+  Piece piece{.first = run.first, .count = run.end - run.first};
+  piece.data.resize(piece.count * size);
+  std::vector<ByteState> bytes(piece.data.size());
+  const std::size_t step = layout.contiguous() ? bytes.size() : size;
+  for (std::size_t at = 0; at < bytes.size(); at += step) {
+    const Index position = layout.position(run.first + static_cast<Index>(at / size));
+    storage.read(position * size, std::span(piece.data).subspan(at, step),
+                 std::span(bytes).subspan(at, step));
+  }
+
+  const bool all_alike = std::memcmp(bytes.data(), bytes.data() + 1, bytes.size() - 1) == 0;
+  if (all_alike) {
+    piece.states = {element_state(std::span(bytes).first(1))};
+  } else {
+    piece.states.resize(piece.count);
+    for (Index i = 0; i < piece.count; ++i)
+      piece.states[i] = element_state(std::span(bytes).subspan(i * size, size));
+  }
+  if (std::find(piece.states.begin(), piece.states.end(), ByteState::defined) == piece.states.end()) {
+    piece.data = std::vector<std::byte>();
+  }
+  return piece;
+}
+
+void append(std::vector<Piece>& pieces, Piece piece) {
+  if (!pieces.empty() && piece.data.empty() && piece.states.size() == 1) {
+    Piece& last = pieces.back();
+    if (last.first + last.count == piece.first && last.states == piece.states) {
+      last.count += piece.count;
+      return;
+    }
+  }
+  pieces.push_back(std::move(piece));
+}
+
+}  // namespace
+
+std::vector<Piece> collect_pieces(const executor::Storage& storage, const Tensor& view,
+                                  const executor::CallOptions& options) {
+  const Index count = element_count(view.shape);
+  if (count == 0) return {};
+  const std::size_t size = size_of(view.type);
+  const Layout layout(view);
+
+  const std::uint64_t limit =
+      options.extent == executor::Extent::sampled ? executor::dense_limit : whole_limit;
+  std::vector<Run> runs;
+  if (options.extent == executor::Extent::full || count * size <= limit) {
+    runs = {{0, count}};
+  } else {
+    add_stored(runs, storage, view, layout);
+    add_probes(runs, count, options.seed);
+    runs = merged(std::move(runs), count);
+  }
+
+  std::vector<Piece> pieces;
+  for (const Run& run : runs) {
+    for (Index first = run.first; first < run.end; first += piece_limit) {
+      append(pieces, read_piece(storage, layout, size, {first, std::min(first + piece_limit, run.end)}));
+    }
+  }
+  return pieces;
+}
+
+}  // namespace warpcheck::runner

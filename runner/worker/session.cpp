@@ -1,0 +1,140 @@
+#include "runner/worker/session.h"
+
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <map>
+#include <mutex>
+
+#include "executor/runtime/embedding.h"
+#include "runner/protocol/channel.h"
+#include "runner/worker/crash.h"
+#include "runner/worker/supervisor.h"
+
+namespace warpcheck::runner {
+
+struct Session::State final : executor::Listener {
+  // A loop around a bad launch would otherwise report without end.
+  static constexpr int max_findings_of_a_kind = 64;
+
+  void send(const Message& message) {
+    const std::lock_guard lock(mutex);
+    if (!channel.send(message)) _exit(0);
+  }
+
+  template <class Expected>
+  Expected receive() {
+    std::optional<Message> message = channel.receive();
+    if (!message) _exit(0);
+    return std::get<Expected>(std::move(*message));
+  }
+
+  void on_finding(const executor::Finding& finding) override {
+    const std::lock_guard lock(mutex);
+    if (++reported[{finding.kind, finding.severity}] <= max_findings_of_a_kind) send(finding);
+  }
+
+  void on_limitation(const executor::Limitation& limitation) override {
+    if (!past_judging.exchange(true)) send(limitation);
+  }
+
+  void on_unknown_reached_host() override {
+    if (!past_judging.exchange(true)) send(UnknownReachedHost{});
+  }
+
+  void on_busy(bool busy) override {
+    activity->busy += busy ? 1 : -1;
+    if (busy) ++activity->busy_spells;
+  }
+
+  void end_call(Outcome outcome) {
+    activity->in_user_code = false;
+    outcome.statistics = executor::end_call();
+    std::fflush(stdout);
+    activity->call = 0;
+    send(std::move(outcome));
+  }
+
+  Channel channel{Descriptor(channel_descriptor)};
+  std::recursive_mutex mutex;  // The user's code may call CUDA from several threads.
+  Setup setup;
+  int (*script_line)() = nullptr;
+  Activity while_loading;
+  Activity* activity = &while_loading;
+
+  Call call;
+  std::uint64_t calls = 0;
+  std::map<std::pair<executor::Kind, executor::Severity>, std::int64_t> reported;
+  std::atomic<bool> past_judging{false};
+};
+
+Session::Session() : state_(*new State) {
+  fcntl(channel_descriptor, F_SETFD, FD_CLOEXEC);
+  const rlimit no_core_files{};
+  setrlimit(RLIMIT_CORE, &no_core_files);
+  state_.setup = state_.receive<Setup>();
+}
+
+Session& Session::instance() {
+  static Session session;
+  return session;
+}
+
+const Setup& Session::setup() const { return state_.setup; }
+
+void Session::fail(const LoadError& error) {
+  state_.send(LoadFailure{error.blame, error.what(), error.where});
+  _exit(0);
+}
+
+void Session::ready(int arch, const std::vector<std::string>& symbols) {
+  state_.send(Loaded{arch, symbols});
+  Child child = supervise(state_.channel, state_.setup);
+  state_.channel = Channel(std::move(child.socket));
+  state_.activity = &child.vitals->activity;
+  record_last_words(child.vitals->last_words, [] {
+    const State& state = instance().state_;
+    return state.script_line != nullptr ? state.script_line() : 0;
+  });
+}
+
+void Session::locate_script_with(int (*line)()) { state_.script_line = line; }
+
+const Call& Session::next() {
+  state_.call = state_.receive<Call>();
+  executor::CallOptions& options = state_.call.options;
+  if (state_.calls == 0) options.again = false;  // The call to repeat died with an earlier child.
+  state_.reported.clear();
+  state_.past_judging = false;
+
+  Activity& activity = *state_.activity;
+  activity.work = options.work;
+  activity.extent = options.extent;
+  activity.busy = 0;
+  activity.busy_spells = 0;
+  activity.call = ++state_.calls;
+  executor::begin_call(options, state_);
+  return state_.call;
+}
+
+void Session::enter_user_code() { state_.activity->in_user_code = true; }
+
+void Session::leave_user_code() { state_.activity->in_user_code = false; }
+
+executor::Listener& Session::listener() { return state_; }
+
+void Session::finish(std::vector<Output> outputs, std::optional<executor::Site> writer) {
+  state_.end_call({.outputs = std::move(outputs), .writer = std::move(writer)});
+}
+
+void Session::refuse(const std::string& message, std::optional<executor::Site> site) {
+  state_.end_call({.status = Outcome::Status::refused, .message = message, .writer = std::move(site)});
+}
+
+void Session::abandon(const executor::Finding& finding) {
+  state_.end_call({.status = Outcome::Status::failed, .findings = {finding}});
+}
+
+}  // namespace warpcheck::runner

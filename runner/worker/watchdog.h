@@ -1,0 +1,42 @@
+// Decides, from samples of what a child is doing, when a call has gone on too long and whose fault that is.
+//
+// It counts processor time and time asleep. Time spent waiting for a processor is neither, so the load on the
+// machine changes no verdict.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "executor/call.h"
+
+namespace warpcheck::runner {
+
+struct Sample {
+  std::uint64_t call = 0;  // 0 between calls.
+  double work = 0;
+  executor::Extent extent = executor::Extent::automatic;
+  bool in_user_code = false;  // And not in work of our own on its behalf.
+  std::uint64_t runtime_calls = 0;
+  // Seconds since the sample before.
+  double computing = 0;
+  double asleep = 0;
+};
+
+struct Overrun {
+  bool hang = false;  // Else the call may be merely slow, and is beyond our patience.
+  std::string message;
+};
+
+class Watchdog {
+ public:
+  std::optional<Overrun> observe(const Sample& sample);
+
+ private:
+  std::uint64_t call_ = 0;
+  double user_ = 0;
+  double total_ = 0;
+  double asleep_ = 0;
+};
+
+}  // namespace warpcheck::runner
