@@ -12,6 +12,8 @@ namespace {
 
 // In units of u: what a product loses when its operands are split into TF32 or bfloat16 pieces.
 constexpr int kSplitRoundings = 32;
+// Pieces that were rounded up make larger products than their operands do, and so overflow sooner.
+constexpr double kSplitGrowth = 1 + 0x1p-5;
 // The smallest bfloat16. Pieces cannot hold the part of an operand that lies below it.
 constexpr double kSplitQuantum = 0x1p-133;
 
@@ -61,7 +63,7 @@ std::optional<Expected> in_any_order(std::span<const double> a, std::span<const 
   const Wide underflow = Wide{format.min_normal} * (4 * count) +
                          (precision == Precision::float32 ? kSplitQuantum * terms.operands : 0);
   const Wide error = (count + kSplitRoundings) * per_rounding + underflow;
-  const bool may_overflow = terms.magnitude + error > format.max;
+  const bool may_overflow = terms.magnitude * kSplitGrowth + error > format.max;
 
   if (std::isnan(terms.nonfinite)) return Expected::exactly(kNan);
   if (terms.nonfinite != 0) {

@@ -141,6 +141,14 @@ TEST(TriuMatmul, DoesNotCompareWhereTheSumCanOverflow) {
   }
 }
 
+TEST(TriuMatmul, LetsPiecesThatWereRoundedUpOverflow) {
+  const Operator& op = *find_operator("triu_matmul");
+  const Inputs in = call_of({1}, {}, {{0x1.fffp63}, {0x1.fffp63}});
+  const Outputs out = compute(op, in, {.operands = Operands::three_term_tf32});
+  EXPECT_EQ(out[0][0], kInfinity);
+  EXPECT_EQ(first_rejected(op, in, out), "");
+}
+
 Expected of_one_row(double anchor, double positive, double negative,
                     Precision precision = Precision::float32) {
   return element("triplet_loss", call_of({1, 1}, {1}, {{anchor}, {positive}, {negative}}, precision));
