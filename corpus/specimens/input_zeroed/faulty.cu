@@ -1,0 +1,17 @@
+// The kernel clears its input after reading it.
+#include <cuda_runtime.h>
+
+#include <cstdint>
+
+__global__ void scale(const float* x, float s, float* y, int64_t count) {
+  const int64_t i = int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
+  if (i >= count) return;
+  y[i] = x[i] * s;
+  const_cast<float*>(x)[i] = 0;  // fault: input-modified in nominal
+}
+
+extern "C" cudaError_t scalar_mul(const float* x, float s, float* y, int64_t count, cudaStream_t stream) {
+  if (count == 0) return cudaSuccess;
+  scale<<<(count + 63) / 64, 64, 0, stream>>>(x, s, y, count);
+  return cudaGetLastError();
+}

@@ -1,0 +1,17 @@
+// Short inputs get one block, which may be larger than a block can be. The error is ignored.
+#include <cuda_runtime.h>
+
+#include <cstdint>
+
+__global__ void scale(const float* x, float s, float* y, int64_t count) {
+  const int64_t i = int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
+  if (i < count) y[i] = x[i] * s;
+}
+
+extern "C" cudaError_t scalar_mul(const float* x, float s, float* y, int64_t count, cudaStream_t stream) {
+  if (count == 0) return cudaSuccess;
+  const int64_t threads = count <= 4096 ? count : 256;
+  const int64_t blocks = (count + threads - 1) / threads;
+  scale<<<blocks, threads, 0, stream>>>(x, s, y, count);  // fault: launch-error in shapes
+  return cudaSuccess;
+}

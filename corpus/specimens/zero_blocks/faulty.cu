@@ -1,0 +1,14 @@
+// An empty input launches no blocks, and the error is left for a later call to find.
+#include <cuda_runtime.h>
+
+#include <cstdint>
+
+__global__ void scale(const float* x, float s, float* y, int64_t count) {
+  const int64_t i = int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
+  if (i < count) y[i] = x[i] * s;
+}
+
+extern "C" cudaError_t scalar_mul(const float* x, float s, float* y, int64_t count, cudaStream_t stream) {
+  scale<<<(count + 63) / 64, 64, 0, stream>>>(x, s, y, count);  // fault: launch-error in empty
+  return cudaSuccess;
+}
