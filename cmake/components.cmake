@@ -36,3 +36,17 @@ function(warpcheck_test name)
                        PROPERTIES LABELS ${arg_LABEL} TIMEOUT 600
                                   ENVIRONMENT WARPCHECK_CACHE_DIR=${PROJECT_BINARY_DIR}/cache)
 endfunction()
+
+# warpcheck_benchmark(NAME SOURCES files... LIBRARIES targets...)
+# A Google Benchmark program in benchmarks/. It is built with the tests, and run by hand.
+function(warpcheck_benchmark name)
+  if(NOT WARPCHECK_TESTS)
+    return()
+  endif()
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+  add_executable(${name} ${arg_SOURCES})
+  target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} benchmark::benchmark_main)
+  target_compile_definitions(${name} PRIVATE WARPCHECK_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+                                             WARPCHECK_BINARY_DIR="${PROJECT_BINARY_DIR}")
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/benchmarks)
+endfunction()
