@@ -30,6 +30,11 @@ target_include_directories(warpcheck_cuda_worker SYSTEM PRIVATE ${WARPCHECK_CUDA
 set_target_properties(warpcheck_cuda_worker PROPERTIES OUTPUT_NAME warpcheck-cuda-worker
                                                        RUNTIME_OUTPUT_DIRECTORY ${WARPCHECK_LIB_DIR})
 add_dependencies(warpcheck_helpers warpcheck_cuda_worker)
+
+warpcheck_test(runner_test
+  SOURCES build/build_test.cpp harness/harness_test.cpp subject_test.cpp worker/worker_test.cpp
+  LIBRARIES warpcheck_runner warpcheck_worker)
+warpcheck_benchmark(runner_benchmark SOURCES subject_benchmark.cpp LIBRARIES warpcheck_runner)
 endif()
 
 if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/pytorch/CMakeLists.txt)

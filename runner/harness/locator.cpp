@@ -47,12 +47,12 @@ std::vector<SourceLine> Locator::host_lines(const std::vector<HostFrame>& stack)
   for (const HostFrame& address : stack) {
     if (!is_inside(address.module, scratch_)) continue;  // Not built from the user's sources.
     if (!frames_.contains({address.module, address.offset})) look_up(address.module, stack);
-    for (const Frame& frame : frames_[{address.module, address.offset}]) {
-      // A launch goes through a host function of the kernel's name and then nvcc's stubs. They carry the
-      // lines of the kernel's definition, where the user wants those of the launch.
-      const bool stub = contains(frame.function, "__device_stub_");
+    for (const SourceLine& frame : frames_[{address.module, address.offset}]) {
+      // A launch goes through a host function of the kernel's name and then nvcc's stubs. That function has
+      // the lines of the kernel's definition, where the user wants those of the launch.
+      const bool stub = frame.file.ends_with(".stub.c");
       if (stub) lines.clear();
-      if (!stub && !called_stub) lines.push_back(frame.line);
+      if (!stub && !called_stub) lines.push_back(frame);
       called_stub = stub;
     }
   }
@@ -60,22 +60,20 @@ std::vector<SourceLine> Locator::host_lines(const std::vector<HostFrame>& stack)
 }
 
 void Locator::look_up(const std::string& module, const std::vector<HostFrame>& stack) {
-  Command command{{find_binutil("addr2line"), "--addresses", "--functions", "--inlines", "-e", module}};
+  Command command{{find_binutil("addr2line"), "--addresses", "--inlines", "-e", module}};
   for (const HostFrame& address : stack) {
     if (address.module == module && frames_.try_emplace({module, address.offset}).second) {
       command.arguments.push_back(fmt::format("{:#x}", address.offset));
     }
   }
-  // Each address is echoed, and followed by a function and a place for each level of inlining.
+  // Each address is echoed, and followed by a place for each level of inlining.
   const std::string output = run_program(command).output;
-  const std::vector<std::string_view> lines = split(output, '\n');
-  std::vector<Frame>* frames = nullptr;
-  for (std::size_t i = 0; i + 1 < lines.size(); ++i) {
-    if (lines[i].starts_with("0x")) {
-      frames = &frames_[{module, std::stoull(std::string(lines[i]), nullptr, 16)}];
-    } else if (frames != nullptr && !contains(lines[i], "addr2line: ")) {
-      frames->push_back({std::string(lines[i]), parse_line(lines[i + 1])});
-      ++i;
+  std::vector<SourceLine>* frames = nullptr;
+  for (const std::string_view line : split(output, '\n')) {
+    if (line.starts_with("0x")) {
+      frames = &frames_[{module, std::stoull(std::string(line), nullptr, 16)}];
+    } else if (frames != nullptr && !contains(line, "addr2line: ")) {
+      frames->push_back(parse_line(line));
     }
   }
 }

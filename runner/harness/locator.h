@@ -19,11 +19,6 @@ class Locator {
   void locate(Outcome& outcome);
 
  private:
-  struct Frame {
-    std::string function;
-    executor::SourceLine line;
-  };
-
   void locate(executor::Site& site);
   std::vector<executor::SourceLine> host_lines(const std::vector<executor::HostFrame>& stack);
   void look_up(const std::string& module, const std::vector<executor::HostFrame>& stack);
@@ -31,7 +26,7 @@ class Locator {
   std::filesystem::path scratch_;
   UserFiles files_;
   // By module and offset; innermost first, through inlining.
-  std::map<std::pair<std::string, std::uint64_t>, std::vector<Frame>> frames_;
+  std::map<std::pair<std::string, std::uint64_t>, std::vector<executor::SourceLine>> frames_;
 };
 
 }  // namespace warpcheck::runner

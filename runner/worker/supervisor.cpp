@@ -48,9 +48,9 @@ class Watch {
   Watch(pid_t child, const Activity& activity, Descriptor life)
       : child_(child), activity_(activity), life_(std::move(life)) {}
 
-  End until_end() {
+  End until_end(Watchdog& watchdog) {
     End end;
-    Watchdog watchdog;
+    watchdog.observe({});  // Each child numbers its calls anew.
     int ticks_since_stop = 0;
     while (!ended_within_tick(end.status)) {
       if (end.overrun) {
@@ -175,6 +175,7 @@ Child supervise(Channel& harness, const Setup& setup) {
   backtrace(&frame, 1);  // Its first use loads a library, which a signal handler must not.
   std::fflush(nullptr);
 
+  Watchdog watchdog(setup.file.extension() == ".py");
   while (true) {
     auto* vitals = new (shared) Vitals{};
     auto [harness_end, child_end] = make_socket_pair();
@@ -190,7 +191,7 @@ Child supervise(Channel& harness, const Setup& setup) {
     if (!harness.send(Forked{}, &harness_end)) _exit(0);
     harness_end.close();
 
-    const End end = Watch(child, vitals->activity, std::move(life)).until_end();
+    const End end = Watch(child, vitals->activity, std::move(life)).until_end(watchdog);
     shutdown(child_end.number(), SHUT_RDWR);  // Even if a process that the child forked still holds it.
     if (!harness.send(Died{outcome_of(end, *vitals, setup)})) _exit(0);
   }

@@ -20,41 +20,51 @@ constexpr double sleep_limit = 10;
 // The executor keeps to its own budget. This is for when it does not.
 constexpr double any_call_limit = 300;
 
-std::optional<Overrun> judge(double spent, const Allowance& allowance, const Sample& sample,
-                             const char* doing) {
-  const double allowed = allowance.seconds + allowance.seconds_per_work * sample.work;
-  if (spent > allowed && sample.extent != executor::Extent::sampled) {
-    return Overrun{true,
-                   fmt::format("host code was still {} after {:.0f} s of processor time", doing, allowed)};
-  }
-  if (spent > allowance.patience && sample.extent != executor::Extent::full) {
-    return Overrun{false, fmt::format("the time for this case: host code was still {} after {:.0f} s", doing,
-                                      allowance.patience)};
-  }
-  return std::nullopt;
-}
+// Once a file has hung it is known to be wrong, and many more of its calls may hang while a case shrinks.
+constexpr double share_after_a_hang = 0.25;
 
 }  // namespace
 
 std::optional<Overrun> Watchdog::observe(const Sample& sample) {
-  if (sample.call != call_ || sample.call == 0) {
-    *this = {};
-    call_ = sample.call;
+  if (sample.call != spent_.call || sample.call == 0) {
+    spent_ = {.call = sample.call};
     return std::nullopt;
   }
-  total_ += sample.computing;
+  spent_.total += sample.computing;
   if (sample.in_user_code) {
-    user_ += sample.computing;
-    asleep_ += sample.asleep;
+    spent_.user += sample.computing;
+    spent_.asleep += sample.asleep;
   }
-  if (asleep_ > sleep_limit) {
-    return Overrun{true, fmt::format("host code was still asleep or deadlocked after {:.0f} s", sleep_limit)};
+  std::optional<Overrun> overrun = judge(sample);
+  hung_before_ |= overrun && overrun->hang;
+  return overrun;
+}
+
+std::optional<Overrun> Watchdog::judge(const Sample& sample) const {
+  const double share = hung_before_ ? share_after_a_hang : 1;
+  if (spent_.asleep > sleep_limit * share) {
+    return Overrun{true,
+                   fmt::format("host code was still asleep or deadlocked after {:.1f} s", spent_.asleep)};
   }
-  if (total_ > any_call_limit && sample.extent != executor::Extent::full) {
+
+  const bool calling = sample.runtime_calls > many_calls;
+  const Allowance& allowance = calling ? for_many_calls : for_host_code;
+  const double spent = calling ? spent_.total : spent_.user;
+  const double scale = share * slack_;
+  const auto still = [&] {
+    return fmt::format("host code was still {} after {:.1f} s of processor time",
+                       calling ? "making CUDA calls" : "running", spent);
+  };
+  if (sample.extent != executor::Extent::sampled &&
+      spent > scale * (allowance.seconds + allowance.seconds_per_work * sample.work)) {
+    return Overrun{true, still()};
+  }
+  if (sample.extent == executor::Extent::full) return std::nullopt;
+  if (spent > scale * allowance.patience) return Overrun{false, "the time for this case: " + still()};
+  if (spent_.total > any_call_limit) {
     return Overrun{false, fmt::format("the time for this case, which ran for {:.0f} s", any_call_limit)};
   }
-  return sample.runtime_calls > many_calls ? judge(total_, for_many_calls, sample, "making CUDA calls")
-                                           : judge(user_, for_host_code, sample, "running");
+  return std::nullopt;
 }
 
 }  // namespace warpcheck::runner

@@ -30,13 +30,24 @@ struct Overrun {
 
 class Watchdog {
  public:
+  // An interpreter gets longer, since a call may import modules.
+  explicit Watchdog(bool interpreted) : slack_(interpreted ? 2.5 : 1) {}
+
   std::optional<Overrun> observe(const Sample& sample);
 
  private:
-  std::uint64_t call_ = 0;
-  double user_ = 0;
-  double total_ = 0;
-  double asleep_ = 0;
+  struct Spent {
+    std::uint64_t call = 0;
+    double user = 0;
+    double total = 0;
+    double asleep = 0;
+  };
+
+  [[nodiscard]] std::optional<Overrun> judge(const Sample& sample) const;
+
+  double slack_;
+  bool hung_before_ = false;
+  Spent spent_;
 };
 
 }  // namespace warpcheck::runner
