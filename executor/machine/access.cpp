@@ -1,0 +1,384 @@
+#include "executor/machine/access.h"
+
+#include <algorithm>
+
+#include "executor/machine/block.h"
+#include "executor/machine/launch.h"
+#include "executor/machine/region.h"
+
+namespace warpcheck::executor {
+namespace {
+
+using ptx::Space;
+
+// In units of CallStatistics::cost. A stored byte is charged for its memory, and for the judging that awaits
+// it.
+constexpr std::uint64_t sparse_call_cost = 3;
+constexpr std::uint64_t computed_bytes_per_cost = 8;
+constexpr std::uint64_t cost_per_stored_byte = 1;
+
+// Calls visit(size) with the size as a compile-time constant.
+template <class Visit>
+void with_size(std::uint32_t size, Visit visit) {
+  switch (size) {
+    case 1:
+      return visit(std::integral_constant<std::uint32_t, 1>{});
+    case 2:
+      return visit(std::integral_constant<std::uint32_t, 2>{});
+    case 4:
+      return visit(std::integral_constant<std::uint32_t, 4>{});
+    case 8:
+      return visit(std::integral_constant<std::uint32_t, 8>{});
+    default:
+      return visit(std::integral_constant<std::uint32_t, 16>{});
+  }
+}
+
+[[gnu::noinline]] void reject(Access& access, const Addresses& addresses, int lane, const Region& region) {
+  report_bad_access(access.warp, access.instruction, lane, access.operation, addresses.of[lane], access.size,
+                    region);
+}
+
+[[gnu::noinline]] void spread_over_frames(Access& access, const Area& area) {
+  for (const int lane : LanesOf{access.lanes}) {
+    if (access.offsets[lane] + access.size > area.sizes[lane]) access.lanes &= ~lane_bit[lane];
+  }
+  const std::uint32_t any = area.start(first_lane(access.lanes)) + access.offsets[first_lane(access.lanes)];
+  for (int lane = 0; lane < warp_size; ++lane) {
+    access.offsets[lane] =
+        (access.lanes & lane_bit[lane]) != 0 ? area.start(lane) + access.offsets[lane] : any;
+  }
+}
+
+// Fills in `access` for the first of `rest`, and for the others that lie in bounds near it. False if the
+// first lane's access is bad, and has been reported.
+bool next_group(const Addresses& addresses, Mask rest, Access& access, Region& region) {
+  constexpr std::uint64_t reach = std::uint64_t{1} << 30;
+  const int anchor = first_lane(rest);
+  const std::uint32_t size = access.size;
+  region = find_region(access.warp, addresses.of[anchor], addresses.space, anchor);
+  const std::uint64_t offset = addresses.of[anchor] - region.start;
+  const bool forbidden = access.operation != Operation::read && region.allocation != nullptr &&
+                         region.allocation->role == Role::constant;
+  if (region.size < size || offset > region.size - size || (addresses.of[anchor] & (size - 1)) != 0 ||
+      forbidden) {
+    reject(access, addresses, anchor, region);
+    return false;
+  }
+  access.allocation = region.allocation;
+  access.base = offset > reach ? offset - reach : 0;
+  const Address origin = region.start + access.base;
+  const auto last = static_cast<std::uint32_t>(std::min(region.size - size - access.base, 2 * reach));
+  const std::uint32_t shift = region.variable != nullptr ? region.variable->offset : 0;
+  const auto anchor_offset = static_cast<std::uint32_t>(offset - access.base);
+  Mask lanes = 0;
+  std::uint32_t low = UINT32_MAX;
+  std::uint32_t high = 0;
+  for (int lane = 0; lane < warp_size; ++lane) {
+    const std::uint64_t distance = addresses.of[lane] - origin;
+    const auto near = static_cast<std::uint32_t>(distance);
+    const std::uint32_t wrong =
+        static_cast<std::uint32_t>(distance >> 32) | ((near - anchor_offset) & (size - 1));
+    const Mask good = (wrong == 0 ? all_lanes : 0) & (near <= last ? all_lanes : 0) & rest & lane_bit[lane];
+    const std::uint32_t at = (good != 0 ? near : anchor_offset) + shift;
+    lanes |= good;
+    access.offsets[lane] = at;
+    low = std::min(low, at);
+    high = std::max(high, at);
+  }
+  access.lanes = lanes;
+  access.low = low;
+  access.high = high + size;
+  if (region.area != nullptr) {
+    spread_over_frames(access, *region.area);
+    access.low = 0;
+    access.high = region.area->bytes.size();
+  } else {
+    access.warp.launch.notify(access);
+  }
+  return true;
+}
+
+// visit(region) for each group of lanes. Returns the lanes whose access was good.
+template <class Visit>
+Mask for_each_group(const Addresses& addresses, Access& access, Visit visit) {
+  Mask done = 0;
+  Region region;
+  for (Mask rest = addresses.lanes; rest != 0;) {
+    if (next_group(addresses, rest, access, region)) {
+      visit(region);
+      done |= access.lanes;
+      rest &= ~access.lanes;
+    } else {
+      rest &= rest - 1;
+    }
+  }
+  return done;
+}
+
+// The bits that are set in any of Size states.
+template <std::uint32_t Size>
+std::uint64_t state_bits(const ByteState* states) {
+  std::array<std::uint64_t, 2> words{};
+  std::memcpy(words.data(), states, Size);
+  return words[0] | words[1];
+}
+
+bool all_defined(const ByteState* states, std::size_t count) {
+  std::uint8_t any = 0;
+  for (std::size_t n = 0; n < count; ++n) any |= static_cast<std::uint8_t>(states[n]);
+  return any == 0;
+}
+
+template <std::uint32_t Size>
+bool is_contiguous(const Access& access) {
+  const std::uint32_t low = access.low;
+  std::uint32_t differences = 0;
+  for (int lane = 0; lane < warp_size; ++lane) differences |= access.offsets[lane] - low - lane * Size;
+  return differences == 0;
+}
+
+template <std::uint32_t Size>
+void gather_bytes(const Access& access, const std::byte* bytes, const ByteState* states, bool only_group,
+                  Parcel& parcel) {
+  constexpr std::uint32_t whole = warp_size * Size;
+  if (!only_group) {
+    for (const int lane : LanesOf{access.lanes})
+      std::memcpy(&parcel.bytes[lane * Size], bytes + access.offsets[lane], Size);
+  } else if (access.high - access.low == whole && is_contiguous<Size>(access)) {
+    std::memcpy(parcel.bytes.data(), bytes + access.low, whole);
+    if (all_defined(states + access.low, whole)) return;
+  } else {
+    std::uint64_t any = 0;
+    for (int lane = 0; lane < warp_size; ++lane) {
+      std::memcpy(&parcel.bytes[lane * Size], bytes + access.offsets[lane], Size);
+      any |= state_bits<Size>(states + access.offsets[lane]);
+    }
+    if (any == 0) return;
+  }
+  parcel.prepare_states();
+  for (const int lane : LanesOf{access.lanes})
+    std::memcpy(&parcel.states[lane * Size], states + access.offsets[lane], Size);
+}
+
+// visit(first lane, lane count) for each run of neighbouring lanes with neighbouring addresses.
+template <class Visit>
+void for_each_run(const Access& access, Visit visit) {
+  for (Mask rest = access.lanes; rest != 0;) {
+    const int first = first_lane(rest);
+    int end = first;
+    do {
+      rest &= ~lane_bit[end++];
+    } while (end < warp_size && (rest & lane_bit[end]) != 0 &&
+             access.offsets[end] == access.offsets[end - 1] + access.size);
+    visit(first, end - first);
+  }
+}
+
+[[gnu::noinline]] void load_sparse(const Access& access, Parcel& parcel) {
+  const std::uint32_t size = access.size;
+  const bool was_tainted = parcel.tainted;
+  parcel.prepare_states();
+  int previous = -1;
+  int previous_count = 0;
+  for_each_run(access, [&](int lane, int count) {
+    const std::span bytes(&parcel.bytes[lane * size], count * size);
+    const std::span states(&parcel.states[lane * size], count * size);
+    if (previous >= 0 && access.offsets[lane] == access.offsets[previous] && count <= previous_count) {
+      std::memcpy(bytes.data(), &parcel.bytes[previous * size], bytes.size());
+      std::memcpy(states.data(), &parcel.states[previous * size], states.size());
+      return;
+    }
+    access.allocation->storage->read(access.offset(lane), bytes, states);
+    access.warp.block.cost += sparse_call_cost + bytes.size() / computed_bytes_per_cost;
+    previous = lane;
+    previous_count = count;
+  });
+  parcel.tainted = was_tainted || !all_defined(parcel.states.data(), warp_size * size);
+}
+
+[[gnu::noinline]] void store_sparse(const Access& access, const Parcel& parcel) {
+  static constexpr std::array<ByteState, warp_size * max_access_size> defined{};
+  Storage& storage = *access.allocation->storage;
+  const std::uint64_t resident = storage.resident();
+  const std::uint32_t size = access.size;
+  for_each_run(access, [&](int lane, int count) {
+    storage.write(access.offset(lane), std::span(&parcel.bytes[lane * size], count * size),
+                  std::span(parcel.tainted ? &parcel.states[lane * size] : defined.data(), count * size));
+    access.warp.block.cost += sparse_call_cost;
+  });
+  if (access.warp.launch.sampling)
+    access.warp.block.cost += (storage.resident() - resident) * cost_per_stored_byte;
+}
+
+template <std::uint32_t Size>
+void scatter_bytes(const Access& access, std::byte* bytes, ByteState* states, const Parcel& parcel) {
+  constexpr std::uint32_t whole = warp_size * Size;
+  if (!parcel.tainted && access.high - access.low == whole && is_contiguous<Size>(access)) {
+    std::memcpy(bytes + access.low, parcel.bytes.data(), whole);
+    std::memset(states + access.low, 0, whole);
+    return;
+  }
+  for (const int lane : LanesOf{access.lanes}) {
+    std::memcpy(bytes + access.offsets[lane], &parcel.bytes[lane * Size], Size);
+    if (parcel.tainted) {
+      std::memcpy(states + access.offsets[lane], &parcel.states[lane * Size], Size);
+    } else {
+      std::memset(states + access.offsets[lane], 0, Size);
+    }
+  }
+}
+
+[[gnu::noinline]] void make_unknown(Parcel& parcel, Mask lanes, std::uint32_t size) {
+  parcel.set_stain({.taint = {.unknown = lanes}}, size, 0, size);
+}
+
+// Strong reads are how threads wait for each other, and how a skipped block would have spoken.
+[[gnu::noinline]] void note_strong_read(const Access& access, Parcel& parcel) {
+  Launch& launch = access.warp.launch;
+  launch.order_matters = true;
+  const int lane = first_lane(access.lanes);
+  std::uint64_t value = 0;
+  std::memcpy(&value, &parcel.bytes[lane * access.size], std::min(access.size, 8U));
+  access.warp.loops.polled(mix(access.offset(lane) + (std::uint64_t{access.lanes} << 32), value));
+  if (access.allocation != nullptr && access.allocation->role == Role::scratch &&
+      launch.strong_reads_unknown()) {
+    make_unknown(parcel, access.lanes, access.size);
+  }
+}
+
+void resolve_lanes(const Warp& warp, Reg base, std::int64_t offset, Addresses& addresses) {
+  const Address window = addresses.space == Space::shared ? shared_window : local_window;
+  const bool windowed = addresses.space == Space::shared || addresses.space == Space::local;
+  if (warp.program.widths[base] == Width::word) {
+    const std::uint32_t* __restrict bases = warp.registers.words(base);
+    const Address high = windowed ? window : 0;
+    const auto step = static_cast<std::uint32_t>(offset);
+    for (int lane = 0; lane < warp_size; ++lane) addresses.of[lane] = high | (bases[lane] + step);
+    return;
+  }
+  const std::uint64_t* __restrict bases = warp.registers.words<std::uint64_t>(base);
+  const Address keep = windowed ? UINT32_MAX : UINT64_MAX;
+  const Address high = windowed ? window : 0;
+  for (int lane = 0; lane < warp_size; ++lane) addresses.of[lane] = high | ((bases[lane] + offset) & keep);
+}
+
+void load_lanes(Warp& warp, const Instruction& instruction, Mask lanes, const Addresses& addresses,
+                std::uint32_t size, Parcel& parcel) {
+  Access access(warp, instruction, Operation::read, size);
+  const Mask done = for_each_group(addresses, access, [&](const Region& region) {
+    if (region.bytes == nullptr) {
+      load_sparse(access, parcel);
+    } else {
+      with_size(size, [&](auto constant) {
+        gather_bytes<constant>(access, region.bytes + access.base, region.states + access.base,
+                               access.lanes == addresses.lanes, parcel);
+      });
+    }
+    if (instruction.semantics.strength != Strength::weak) note_strong_read(access, parcel);
+  });
+  if (done != lanes) make_unknown(parcel, lanes & ~done, size);
+}
+
+void store_lanes(Warp& warp, const Instruction& instruction, const Addresses& addresses, std::uint32_t size,
+                 const Parcel& parcel) {
+  Access access(warp, instruction, Operation::write, size);
+  access.values = parcel.bytes.data();
+  access.states = parcel.tainted ? parcel.states.data() : nullptr;
+  access.poison_origin = parcel.poison_origin;
+  ++warp.launch.changes;
+  warp.launch.order_matters |= instruction.semantics.strength != Strength::weak;
+  for_each_group(addresses, access, [&](const Region& region) {
+    if (region.bytes == nullptr) return store_sparse(access, parcel);
+    with_size(size, [&](auto constant) {
+      scatter_bytes<constant>(access, region.bytes + access.base, region.states + access.base, parcel);
+    });
+  });
+}
+
+const auto tuned_resolve = Tuned<resolve_lanes>::pick();
+const auto tuned_load = Tuned<load_lanes>::pick();
+const auto tuned_store = Tuned<store_lanes>::pick();
+
+void read_one(const Access& access, const Region& region, int lane, std::span<std::byte> bytes,
+              std::span<ByteState> states) {
+  if (region.bytes == nullptr) return region.allocation->storage->read(access.offset(lane), bytes, states);
+  std::copy_n(region.bytes + access.offset(lane), bytes.size(), bytes.data());
+  std::copy_n(region.states + access.offset(lane), states.size(), states.data());
+}
+
+void write_one(const Access& access, const Region& region, int lane, std::span<const std::byte> bytes,
+               std::span<const ByteState> states) {
+  if (region.bytes == nullptr) {
+    access.warp.block.cost += 2 * sparse_call_cost;
+    return region.allocation->storage->write(access.offset(lane), bytes, states);
+  }
+  std::ranges::copy(bytes, region.bytes + access.offset(lane));
+  std::ranges::copy(states, region.states + access.offset(lane));
+}
+
+}  // namespace
+
+bool Access::keeps_value(int lane) const {
+  std::array<std::byte, max_access_size> old{};
+  std::array<ByteState, max_access_size> old_states{};
+  if (allocation != nullptr) {
+    allocation->storage->read(offset(lane), {old.data(), size}, {old_states.data(), size});
+  } else {
+    std::copy_n(&warp.block.shared_bytes[offset(lane)], size, old.data());
+    std::copy_n(&warp.block.shared_states[offset(lane)], size, old_states.data());
+  }
+  if (has(old_states[0], ByteState::unknown) ||
+      (states != nullptr && has(states[lane * size], ByteState::unknown))) {
+    return true;
+  }
+  return std::memcmp(old.data(), values + lane * size, size) == 0;
+}
+
+void resolve(Warp& warp, const Instruction& instruction, Mask lanes, Reg base, std::int64_t offset,
+             Space space, Addresses& addresses) {
+  addresses.lanes = lanes & ~warp.require_sound(instruction, base, lanes, "an address depends on");
+  addresses.space = space;
+  tuned_resolve(warp, base, offset, addresses);
+}
+
+void load(Warp& warp, const Instruction& instruction, Mask lanes, const Addresses& addresses,
+          std::uint32_t size, Parcel& parcel) {
+  tuned_load(warp, instruction, lanes, addresses, size, parcel);
+}
+
+void store(Warp& warp, const Instruction& instruction, const Addresses& addresses, std::uint32_t size,
+           const Parcel& parcel) {
+  tuned_store(warp, instruction, addresses, size, parcel);
+}
+
+void update(Warp& warp, const Instruction& instruction, Mask lanes, const Addresses& addresses,
+            std::uint32_t size, const Update& change, Parcel& before) {
+  Access access(warp, instruction, Operation::update, size);
+  before.prepare_states();
+  const Mask done = for_each_group(addresses, access, [&](const Region& region) {
+    for (const int lane : LanesOf{access.lanes}) {
+      const std::span old(&before.bytes[lane * size], size);
+      const std::span old_states(&before.states[lane * size], size);
+      read_one(access, region, lane, old, old_states);
+      std::array<std::byte, max_access_size> value{};
+      std::array<ByteState, max_access_size> states{};
+      std::ranges::copy(old, value.data());
+      // As with a load, a word of which only some bytes are uninitialised is sound: atomics on halves update
+      // one.
+      ByteState old_state = ByteState::defined;
+      for (const ByteState state : old_states) old_state = old_state | state;
+      if (!has(old_state, ByteState::unknown) && std::ranges::count(old_states, ByteState::defined) != 0) {
+        old_state = ByteState::defined;
+      }
+      states.fill(change(lane, value.data(), old_state, region.space == Space::global));
+      if (!std::equal(old.begin(), old.end(), value.begin())) ++warp.launch.changes;
+      write_one(access, region, lane, {value.data(), size}, {states.data(), size});
+    }
+    warp.block.cost += 2 * std::popcount(access.lanes);
+    note_strong_read(access, before);
+  });
+  if (done != lanes) make_unknown(before, lanes & ~done, size);
+}
+
+}  // namespace warpcheck::executor

@@ -1,0 +1,36 @@
+// Where shared memory, local memory and functions lie in the generic address space (§6.4.1.1).
+//
+// An address in the shared or local space is the low 32 bits of the generic one. Each shared variable, and
+// each part of each stack frame, has a slot to itself and sits in the middle of it, so that an overrun
+// resolves to it.
+#pragma once
+
+#include <cstdint>
+
+#include "executor/memory/global_memory.h"
+
+namespace warpcheck::executor {
+
+inline constexpr Address shared_window = Address{1} << 48;
+inline constexpr Address local_window = shared_window + (Address{1} << 40);
+inline constexpr Address function_window = local_window + (Address{1} << 40);
+
+constexpr bool in_window(Address address, Address window) { return address >> 32 == window >> 32; }
+
+inline constexpr int small_slot_bits = 22;
+inline constexpr std::uint32_t small_slots = 1U << (32 - small_slot_bits);
+
+constexpr std::uint32_t slot_start(std::uint32_t slot) {
+  return (slot << small_slot_bits) + (1U << (small_slot_bits - 1));
+}
+constexpr std::uint32_t slot_of(Address address) {
+  return static_cast<std::uint32_t>(address) >> small_slot_bits;
+}
+
+// Slot 0 of shared memory stays empty, so that a null offset is in no variable.
+inline constexpr std::uint32_t dynamic_shared_slot = 1;
+
+// `index` is into ptx::Module::functions.
+constexpr Address function_address(std::uint32_t index) { return function_window + Address{index} * 16; }
+
+}  // namespace warpcheck::executor

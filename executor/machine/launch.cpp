@@ -1,0 +1,177 @@
+#include "executor/machine/launch.h"
+
+#include <cfenv>
+
+#include "executor/machine/block.h"
+#include "executor/machine/hardware.h"
+
+namespace warpcheck::executor {
+namespace {
+
+struct LaunchStopped {};
+
+// Extent::automatic samples a grid with more warps than this.
+constexpr double most_warps = 1 << 22;
+// Under sampling, in units of CallStatistics::cost. One block of a tiled product with n = 4096 takes 4
+// million.
+constexpr std::uint64_t sampled_block_budget = 10'000'000;
+constexpr std::uint64_t sampled_launch_budget = 20'000'000;
+// One thread may do all of a case's work, in a debug build.
+constexpr double hang_floor = 10'000'000;
+constexpr double hang_per_work = 200;
+constexpr std::uint32_t most_failures = 4096;
+// Stalls for each resident block after which more blocks start, even if some warp seems to work.
+constexpr std::uint64_t stall_patience = 256;
+
+bool should_sample(const CallOptions& options, const LaunchConfig& config) {
+  const std::uint64_t warps = (config.block.volume() + warp_size - 1) / warp_size;
+  return options.extent == Extent::sampled ||
+         (options.extent == Extent::automatic &&
+          static_cast<double>(config.grid.volume()) * static_cast<double>(warps) > most_warps);
+}
+
+Budget budget_for(const CallOptions& options, bool sampling) {
+  if (sampling) return {.block = sampled_block_budget, .launch = sampled_launch_budget};
+  const double warp = std::min(hang_floor + hang_per_work * options.work, 1e18);
+  return {.warp = static_cast<std::uint64_t>(warp),
+          .block = static_cast<std::uint64_t>(4 * warp),
+          .means_hang = true};
+}
+
+// The user's host code may have changed the rounding, or flush subnormals.
+class DefaultArithmetic {
+ public:
+  DefaultArithmetic() {
+    std::fegetenv(&saved_);
+    std::fesetenv(FE_DFL_ENV);
+  }
+  ~DefaultArithmetic() { std::fesetenv(&saved_); }
+  DefaultArithmetic(const DefaultArithmetic&) = delete;
+  DefaultArithmetic& operator=(const DefaultArithmetic&) = delete;
+
+ private:
+  std::fenv_t saved_{};
+};
+
+}  // namespace
+
+Launch::Launch(Machine& machine, std::shared_ptr<const Program> code, LaunchConfig launch_config)
+    : machine(machine),
+      options(machine.options),
+      shared_program(std::move(code)),
+      program(*shared_program),
+      config(std::move(launch_config)),
+      sampling(should_sample(options, config)),
+      budget(budget_for(options, sampling)),
+      order_(sampling ? BlockOrder::sample(config.grid, options.seed)
+                      : BlockOrder::all(config.grid, options.schedule)),
+      blocks_missing_(sampling && config.grid.volume() > 1) {}
+
+Launch::~Launch() = default;
+
+void Launch::run() {
+  const DefaultArithmetic arithmetic;
+  for (Observer* observer : machine.observers) observer->on_launch(*this);
+  try {
+    run_blocks();
+  } catch (const LaunchStopped&) {
+    for (const Block* block : resident_) cost += block->cost;
+  }
+  for (Observer* observer : machine.observers) observer->on_launch_end(*this);
+}
+
+// A block runs to its end before the next starts, unless it waits for one.
+void Launch::run_blocks() {
+  while (!resident_.empty() || admit(1)) {
+    bool worked = false;
+    for (std::size_t n = 0; n < resident_.size();) {
+      Block* block = resident_[n];
+      worked |= step(*block);
+      if (n < resident_.size() && resident_[n] == block) ++n;
+    }
+    if (!worked || stalls > stall_patience * resident_.size()) break_stall();
+  }
+}
+
+bool Launch::step(Block& block) {
+  try {
+    const bool worked = block.step();
+    if (block.live_threads != 0) return worked;
+    retire(block, true);
+  } catch (const BlockAbandoned&) {
+    blocks_missing_ = true;
+    retire(block, false);
+  }
+  return true;
+}
+
+bool Launch::admit(std::size_t count) {
+  const std::size_t room =
+      std::size_t{hardware::multiprocessors} *
+      std::max(1U, hardware::blocks_per_multiprocessor(config.block.volume(),
+                                                       program.static_shared + config.dynamic_shared));
+  const std::size_t before = resident_.size();
+  while (resident_.size() < std::min(before + count, room) && cost < budget.launch) {
+    const std::optional<std::uint64_t> id = order_.next();
+    if (!id) break;
+    if (idle_.empty())
+      idle_.push_back(blocks_.emplace_back(std::make_unique<Block>(*this, blocks_.size())).get());
+    Block& block = *resident_.emplace_back(idle_.back());
+    idle_.pop_back();
+    block.start(*id, ++machine.block_serial);
+    for (Observer* observer : machine.observers) observer->on_block_start(block);
+  }
+  stalls = 0;
+  return resident_.size() > before;
+}
+
+void Launch::retire(Block& block, bool finished) {
+  cost += block.cost;
+  blocks_finished += finished ? 1 : 0;
+  for (Observer* observer : machine.observers) observer->on_block_end(block, finished);
+  std::erase(resident_, &block);
+  idle_.push_back(&block);
+}
+
+void Launch::break_stall() {
+  if (resident_.empty() || admit(resident_.size())) return;
+  if (!std::ranges::all_of(resident_, &Block::stuck)) return;
+  if (blocks_missing_) {
+    while (!resident_.empty()) retire(*resident_.back(), false);
+    return;
+  }
+  for (const Warp& warp : resident_.front()->warps) {
+    const Path path = warp.paths.next();
+    if (path.lanes == 0) continue;
+    stop(Failure::timeout,
+         {.kind = Kind::hang,
+          .message = "this loop never ends: no thread that can run changes what it waits for",
+          .site = warp.site(*path.pc, first_lane(path.lanes), path.depth)});
+  }
+}
+
+void Launch::fail(Failure cause) {
+  if (failure == Failure::none) failure = cause;
+  if (++failures_ == most_failures) throw LaunchStopped{};
+}
+
+void Launch::stop(Failure cause, const Finding& finding) {
+  // After a failure the threads run on made-up values, so a later deadlock or trap proves nothing.
+  if (failure == Failure::none) report(finding);
+  fail(cause);
+  throw LaunchStopped{};
+}
+
+void Launch::stop(const Limitation& limitation) {
+  if (failure == Failure::none) machine.listener->on_limitation(limitation);
+  fail(Failure::unsupported);
+  throw LaunchStopped{};
+}
+
+Site Launch::site(const Instruction& instruction, Dim3 block, std::uint32_t thread) const {
+  return {.lines = program.lines(instruction),
+          .kernel = program.name,
+          .thread = ThreadId{block, unflatten(thread, config.block)}};
+}
+
+}  // namespace warpcheck::executor

@@ -1,0 +1,122 @@
+// One launch of a kernel: runs its blocks, and passes on what they do and what is found in them.
+#pragma once
+
+#include <memory>
+#include <set>
+#include <span>
+#include <tuple>
+#include <vector>
+
+#include "executor/call.h"
+#include "executor/machine/block_order.h"
+#include "executor/machine/observer.h"
+#include "executor/machine/program.h"
+
+namespace warpcheck::executor {
+
+class Block;
+
+struct LaunchConfig {
+  Dim3 grid;
+  Dim3 block;
+  std::uint32_t dynamic_shared = 0;
+  std::vector<std::byte> parameters;
+  Address parameter_address = 0;  // Of a copy of them, if Program::addresses_parameters.
+  Address grid_workspace = 0;     // For the barrier of a cooperative launch.
+};
+
+// Why a GPU would have failed the launch, or why we could not finish it.
+enum class Failure : std::uint8_t {
+  none,
+  illegal_address,
+  misaligned_address,
+  assertion,
+  trap,
+  timeout,
+  unsupported
+};
+
+// What the launches of one device share.
+struct Machine {
+  GlobalMemory memory;
+  std::vector<Observer*> observers;
+  Listener* listener = nullptr;
+  CallOptions options;
+  std::uint32_t block_serial = 0;  // The last that was given out.
+  std::uint64_t clock = 0;
+  // What this call has reported, so that a million threads make one finding.
+  std::set<std::tuple<Kind, const Instruction*, const void*>> reported;
+};
+
+struct Budget {
+  std::uint64_t warp = UINT64_MAX;
+  std::uint64_t block = UINT64_MAX;
+  std::uint64_t launch = UINT64_MAX;  // No block starts past it.
+  bool means_hang = false;            // Else a block that exceeds it is abandoned.
+};
+
+class Launch {
+ public:
+  Launch(Machine& machine, std::shared_ptr<const Program> code, LaunchConfig config);
+  ~Launch();
+  Launch(const Launch&) = delete;
+  Launch& operator=(const Launch&) = delete;
+
+  void run();
+
+  // Whether this is the call's first finding of the kind at the instruction, with this `detail`.
+  bool first_report(Kind kind, const Instruction& instruction, const void* detail = nullptr) {
+    return machine.reported.emplace(kind, &instruction, detail).second;
+  }
+  void report(const Finding& finding) const { machine.listener->on_finding(finding); }
+  // The launch has failed, yet goes on for a while to find what else is wrong.
+  void fail(Failure cause);
+  [[noreturn]] void stop(Failure cause, const Finding& finding);
+  [[noreturn]] void stop(const Limitation& limitation);
+
+  [[nodiscard]] Site site(const Instruction& instruction, Dim3 block, std::uint32_t thread) const;
+
+  template <class Event>
+  void notify_all(const Event& event, void (Observer::*hook)(const Event&)) const {
+    for (Observer* observer : machine.observers) (observer->*hook)(event);
+  }
+  void notify(const Access& access) const { notify_all(access, &Observer::on_access); }
+  void notify(const Sync& sync) const { notify_all(sync, &Observer::on_sync); }
+
+  Machine& machine;
+  const CallOptions& options;
+  const std::shared_ptr<const Program> shared_program;
+  const Program& program;
+  const LaunchConfig config;
+  const bool sampling;  // Blocks are chosen, and run under budgets.
+  const Budget budget;
+
+  Failure failure = Failure::none;
+  std::uint64_t blocks_finished = 0;
+  std::uint64_t cost = 0;
+  std::uint64_t changes = 0;  // Counts whatever could end another thread's wait.
+  std::uint64_t stalls = 0;   // Times that lanes waited in a loop, since a block last started.
+  bool order_matters = false;
+
+  [[nodiscard]] bool skipped_blocks() const {
+    return failure == Failure::none && blocks_finished < config.grid.volume();
+  }
+  // Blocks that will not run could write anything that is read with a strong access.
+  [[nodiscard]] bool strong_reads_unknown() const { return blocks_missing_; }
+
+ private:
+  void run_blocks();
+  bool admit(std::size_t count);
+  bool step(Block& block);
+  void retire(Block& block, bool finished);
+  void break_stall();
+
+  BlockOrder order_;
+  bool blocks_missing_;
+  std::vector<std::unique_ptr<Block>> blocks_;
+  std::vector<Block*> resident_;
+  std::vector<Block*> idle_;
+  std::uint32_t failures_ = 0;
+};
+
+}  // namespace warpcheck::executor

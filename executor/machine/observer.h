@@ -1,0 +1,69 @@
+// What the machine tells the checks, which it otherwise knows nothing of.
+#pragma once
+
+#include <span>
+
+#include "executor/machine/program.h"
+
+namespace warpcheck::executor {
+
+class Block;
+class Launch;
+
+enum class Operation : std::uint8_t { read, write, update };
+
+// Lanes of one warp are about to touch one allocation, or their block's shared memory. All are in bounds.
+struct Access {
+  Access(Warp& warp, const Instruction& instruction, Operation operation, std::uint32_t size)
+      : warp(warp), instruction(instruction), operation(operation), size(size) {}
+
+  Warp& warp;
+  const Instruction& instruction;
+  Operation operation;
+  std::uint32_t size;  // For each lane.
+  Mask lanes = 0;
+  Allocation* allocation = nullptr;  // Null for shared memory.
+  std::uint64_t base = 0;
+  alignas(32) PerLane<std::uint32_t> offsets;  // From `base`. Other lanes repeat one of these.
+  std::uint32_t low = 0;                       // The least offset, and the end of the last lane's bytes.
+  std::uint32_t high = 0;
+  // For a write: `size` bytes for each of the 32 lanes, and their states unless all are defined.
+  const std::byte* values = nullptr;
+  const ByteState* states = nullptr;
+  const Instruction* poison_origin = nullptr;
+
+  [[nodiscard]] std::uint64_t offset(int lane) const { return base + offsets[lane]; }
+  // Whether the lane writes the bytes that are there already, or either is unknown.
+  [[nodiscard]] bool keeps_value(int lane) const;
+};
+
+struct Sync {
+  enum class Kind : std::uint8_t {
+    block,  // A barrier of every live thread.
+    named,  // A barrier of some warps.
+    warp,
+    fence,
+  };
+
+  Kind kind;
+  Block& block;
+  const Instruction& instruction;
+  const Warp* warp = nullptr;  // With `lanes`: for Kind::warp and Kind::fence.
+  Mask lanes = 0;
+  std::span<const Mask> arrived;  // For barriers, by warp. Only those that `waited` learn of the others.
+  std::span<const Mask> waited;
+};
+
+class Observer {
+ public:
+  virtual ~Observer() = default;
+
+  virtual void on_launch(Launch&) {}
+  virtual void on_block_start(Block&) {}
+  virtual void on_access(const Access&) {}
+  virtual void on_sync(const Sync&) {}
+  virtual void on_block_end(Block&, bool /*finished*/) {}
+  virtual void on_launch_end(Launch&) {}
+};
+
+}  // namespace warpcheck::executor

@@ -1,0 +1,142 @@
+// A warp's registers, and which of their lanes hold values that cannot be trusted.
+#pragma once
+
+#include <cstring>
+#include <memory>
+#include <type_traits>
+#include <vector>
+
+#include "executor/machine/program.h"
+
+namespace warpcheck::executor {
+
+struct Taint {
+  Mask poison = 0;   // From uninitialised data, or from a lane that was absent from a shuffle.
+  Mask unknown = 0;  // From data that a skipped block may have written. It outweighs poison.
+
+  explicit operator bool() const { return (poison | unknown) != 0; }
+  Taint operator|(Taint other) const { return {poison | other.poison, unknown | other.unknown}; }
+  Taint operator&(Mask lanes) const { return {poison & lanes, unknown & lanes}; }
+};
+
+// What is known of a register's poison. It is stale where there is none.
+struct Lineage {
+  Mask computed = 0;                    // The other poisoned lanes are plain copies.
+  const Instruction* origin = nullptr;  // The load or shuffle; null for a register that was never written.
+};
+
+// A taint with its lineage, on its way from sources to a result.
+struct Stain {
+  Taint taint;
+  Lineage lineage;
+
+  Stain& operator|=(const Stain& other) {
+    lineage.computed = (lineage.computed & taint.poison) | (other.lineage.computed & other.taint.poison);
+    if (other.taint.poison != 0 && (taint.poison == 0 || lineage.origin == nullptr)) {
+      lineage.origin = other.lineage.origin;
+    }
+    taint = taint | other.taint;
+    return *this;
+  }
+  Stain operator&(Mask lanes) const { return {taint & lanes, lineage}; }
+  [[nodiscard]] Stain computed() const { return {taint, {all_lanes, lineage.origin}}; }
+};
+
+// The unsigned type of the lanes in which a T is kept.
+template <class T>
+using Word = std::conditional_t<sizeof(T) == 8, std::uint64_t, std::uint32_t>;
+
+template <class T>
+T from_word(Word<T> word) {
+  if constexpr (std::is_floating_point_v<T>) {
+    return std::bit_cast<T>(word);
+  } else {
+    return static_cast<T>(word);
+  }
+}
+
+template <class T>
+Word<T> to_word(T value) {
+  if constexpr (std::is_floating_point_v<T>) {
+    return std::bit_cast<Word<T>>(value);
+  } else {
+    return static_cast<Word<T>>(value);
+  }
+}
+
+// Reads a register's lanes as T.
+template <class T>
+struct View {
+  const Word<T>* words;
+  T operator[](int lane) const { return from_word<T>(words[lane]); }
+};
+
+template <>
+struct View<bool> {
+  Mask mask;
+  bool operator[](int lane) const { return (mask & lane_bit[lane]) != 0; }
+};
+
+class Registers {
+ public:
+  explicit Registers(const Program& program);
+
+  // A row is only ever used at its one width, so these never alias each other.
+  template <class W = std::uint32_t>
+  [[nodiscard]] W* words(Reg reg) const {
+    return reinterpret_cast<W*>(&rows_[reg]);
+  }
+  [[nodiscard]] Mask predicate(Reg reg) const { return *words(reg); }
+
+  template <class T>
+  [[nodiscard]] View<T> view(Reg reg) const {
+    if constexpr (std::is_same_v<T, bool>) {
+      return {predicate(reg)};
+    } else {
+      return {words<Word<T>>(reg)};
+    }
+  }
+
+  template <class W>
+  void set(Reg reg, Mask lanes, const PerLane<W>& values) {
+    W* __restrict target = words<W>(reg);
+    if (lanes == all_lanes) {
+      for (int lane = 0; lane < warp_size; ++lane) target[lane] = values[lane];
+      return;
+    }
+    for (int lane = 0; lane < warp_size; ++lane) {
+      const W keep = (lanes & lane_bit[lane]) != 0 ? 0 : ~W{0};
+      target[lane] = (target[lane] & keep) | (values[lane] & ~keep);
+    }
+  }
+  void set_predicate(Reg reg, Mask lanes, Mask value) {
+    *words(reg) = (predicate(reg) & ~lanes) | (value & lanes);
+  }
+
+  [[nodiscard]] Taint taint(Reg reg) const { return taints_[reg]; }
+  [[nodiscard]] Stain stain(Reg reg) const { return {taints_[reg], lineages_[reg]}; }
+  void clean(Reg reg, Mask lanes) { taints_[reg] = taints_[reg] & ~lanes; }
+  void set_stain(Reg reg, Mask lanes, const Stain& stain);
+  // The stain of anything computed from all of the instruction's sources.
+  [[nodiscard]] Stain stain_of_sources(const Instruction& instruction) const;
+
+  // These three take a register of any width.
+  [[nodiscard]] std::uint64_t get(Reg reg, int lane) const;
+  void put(Reg reg, int lane, std::uint64_t value);
+  void copy(Reg to, Reg from, Mask lanes, Width width);
+
+  // As before a function's first instruction: never written.
+  void forget(Reg first, Reg end, Mask lanes);
+
+ private:
+  struct alignas(64) Row {
+    std::array<std::byte, warp_size * 4> bytes;
+  };
+
+  const Width* widths_;
+  mutable std::vector<Row> rows_;
+  std::vector<Taint> taints_;
+  std::vector<Lineage> lineages_;
+};
+
+}  // namespace warpcheck::executor

@@ -1,0 +1,46 @@
+#include "executor/machine/stack.h"
+
+#include <algorithm>
+
+namespace warpcheck::executor {
+
+void Area::open(Mask lanes, std::uint32_t size) {
+  if (size > stride) {
+    const std::size_t wider = (size + 15) & ~15U;
+    bytes.resize(wider * warp_size);
+    states.resize(wider * warp_size);
+    for (int lane = warp_size - 1; lane > 0; --lane) {
+      std::memmove(&bytes[wider * lane], &bytes[start(lane)], stride);
+      std::memmove(&states[wider * lane], &states[start(lane)], stride);
+    }
+    stride = wider;
+  }
+  if (stride == 0) return;
+  for (const int lane : LanesOf{lanes}) {
+    sizes[lane] = size;
+    std::fill_n(&bytes[start(lane)], size, unwritten_byte);
+    std::fill_n(&states[start(lane)], size, ByteState::unwritten);
+  }
+}
+
+Frame& Stack::open(std::uint32_t depth, Mask lanes, const Routine& routine) {
+  if (depth == frames_.size()) frames_.emplace_back();
+  Frame& frame = frames_[depth];
+  frame.areas[Frame::parameters].open(lanes, routine.parameter_bytes);
+  frame.areas[Frame::locals].open(lanes, routine.local_bytes);
+  for (const int lane : LanesOf{lanes}) frame.routine[lane] = &routine;
+  return frame;
+}
+
+void Stack::close(std::uint32_t depth, Mask lanes) {
+  for (Area& area : frames_[depth].areas) {
+    for (const int lane : LanesOf{lanes}) area.sizes[lane] = 0;
+  }
+}
+
+Area* Stack::area_at(Address address) {
+  const std::uint32_t slot = slot_of(address);
+  return slot / 2 < frames_.size() ? &frames_[slot / 2].areas[slot % 2] : nullptr;
+}
+
+}  // namespace warpcheck::executor

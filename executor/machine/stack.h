@@ -1,0 +1,59 @@
+// The call stacks of a warp's lanes, with their local memory.
+#pragma once
+
+#include <deque>
+#include <vector>
+
+#include "executor/machine/addresses.h"
+#include "executor/machine/program.h"
+#include "executor/machine/registers.h"
+
+namespace warpcheck::executor {
+
+// One part of the frames at one depth. Lanes may be in different functions, so each has its own size.
+struct Area {
+  std::vector<std::byte> bytes;
+  std::vector<ByteState> states;
+  std::uint32_t stride = 0;
+  PerLane<std::uint32_t> sizes{};
+
+  void open(Mask lanes, std::uint32_t size);
+  [[nodiscard]] std::size_t start(int lane) const { return std::size_t{stride} * lane; }
+};
+
+struct SavedRegister {
+  std::uint64_t value = 0;
+  Stain stain;
+};
+
+struct Frame {
+  enum Part : std::uint8_t { parameters, locals };
+
+  std::array<Area, 2> areas;
+  PerLane<const Routine*> routine{};
+  PerLane<const Instruction*> call{};
+  // A function has one set of registers, so a recursive call keeps those of the outer one here.
+  PerLane<std::vector<SavedRegister>> saved;
+};
+
+class Stack {
+ public:
+  static constexpr std::uint32_t max_depth = small_slots / 2 - 1;
+
+  static constexpr Address address(std::uint32_t depth, Frame::Part part) {
+    return local_window + slot_start(depth * 2 + part);
+  }
+
+  Frame& open(std::uint32_t depth, Mask lanes, const Routine& routine);
+  void close(std::uint32_t depth, Mask lanes);
+
+  Frame& operator[](std::uint32_t depth) { return frames_[depth]; }
+  const Frame& operator[](std::uint32_t depth) const { return frames_[depth]; }
+  // Null if no lane has been that deep.
+  Area* area_at(Address address);
+
+ private:
+  std::deque<Frame> frames_;
+};
+
+}  // namespace warpcheck::executor

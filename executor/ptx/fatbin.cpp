@@ -1,0 +1,95 @@
+#include "executor/ptx/fatbin.h"
+
+#include <lz4.h>
+#include <zstd.h>
+
+#include <cstring>
+
+#include "executor/ptx/syntax.h"
+
+namespace warpcheck::executor::ptx {
+namespace {
+
+using Bytes = std::span<const std::byte>;
+
+constexpr std::uint32_t wrapper_magic = 0x466243B1;
+constexpr std::uint32_t header_magic = 0xBA55ED50;
+constexpr std::uint16_t ptx_entry = 1;
+constexpr std::uint64_t zstd_flag = 0x8000;
+constexpr std::uint64_t lz4_flag = 0x2000;
+constexpr std::uint64_t max_ptx_size = std::uint64_t{1} << 28;
+
+Bytes slice(Bytes bytes, std::uint64_t offset, std::uint64_t size) {
+  if (offset > bytes.size() || size > bytes.size() - offset) throw FormatError("the fatbin is cut short");
+  return bytes.subspan(offset, size);
+}
+
+template <class T>
+T field(Bytes bytes, std::uint64_t offset) {
+  T value;
+  std::memcpy(&value, slice(bytes, offset, sizeof value).data(), sizeof value);
+  return value;
+}
+
+struct Entry {
+  Bytes header;
+  Bytes payload;
+
+  [[nodiscard]] std::int64_t architecture() const { return field<std::uint32_t>(header, 28); }
+};
+
+std::string decompress(const Entry& entry, bool zstd) {
+  const Bytes packed = slice(entry.payload, 0, field<std::uint32_t>(entry.header, 16));
+  const auto size = field<std::uint64_t>(entry.header, 56);
+  if (size > max_ptx_size || packed.size() > max_ptx_size)
+    throw FormatError("the fatbin's PTX exceeds 256 MiB");
+  std::string text(size, '\0');
+  const bool whole = zstd ? ZSTD_decompress(text.data(), size, packed.data(), packed.size()) == size
+                          : LZ4_decompress_safe(reinterpret_cast<const char*>(packed.data()), text.data(),
+                                                static_cast<int>(packed.size()),
+                                                static_cast<int>(size)) == static_cast<int>(size);
+  if (!whole) throw FormatError("the fatbin's compressed PTX is damaged");
+  return text;
+}
+
+std::string text_of(const Entry& entry) {
+  const auto flags = field<std::uint64_t>(entry.header, 40);
+  std::string text =
+      (flags & (zstd_flag | lz4_flag)) != 0
+          ? decompress(entry, (flags & zstd_flag) != 0)
+          : std::string(reinterpret_cast<const char*>(entry.payload.data()), entry.payload.size());
+  text.resize(std::strlen(text.c_str()));
+  return text;
+}
+
+}  // namespace
+
+Bytes unwrap_fatbin(const void* wrapper) {
+  const Bytes fields(static_cast<const std::byte*>(wrapper), 16);
+  if (field<std::uint32_t>(fields, 0) != wrapper_magic)
+    throw FormatError("the fatbin's wrapper has a wrong magic");
+  const Bytes header(field<const std::byte*>(fields, 8), 16);
+  if (header.data() == nullptr || field<std::uint32_t>(header, 0) != header_magic) {
+    throw FormatError("the fatbin has a wrong magic");
+  }
+  return {header.data(), field<std::uint16_t>(header, 6) + field<std::uint64_t>(header, 8)};
+}
+
+std::optional<std::string> extract_ptx(Bytes fatbin, int max_architecture) {
+  if (field<std::uint32_t>(fatbin, 0) != header_magic) throw FormatError("the fatbin has a wrong magic");
+  const auto preference = [&](const Entry& entry) {
+    return entry.architecture() <= max_architecture ? entry.architecture() : -entry.architecture();
+  };
+  std::optional<Entry> best;
+  Bytes rest = slice(fatbin, field<std::uint16_t>(fatbin, 6), field<std::uint64_t>(fatbin, 8));
+  while (!rest.empty()) {
+    const Bytes header = slice(rest, 0, field<std::uint32_t>(rest, 4));
+    const Entry entry{header, slice(rest, header.size(), field<std::uint64_t>(header, 8))};
+    if (field<std::uint16_t>(header, 0) == ptx_entry && (!best || preference(entry) > preference(*best)))
+      best = entry;
+    rest = rest.subspan(header.size() + entry.payload.size());
+  }
+  return best ? std::optional(text_of(*best)) : std::nullopt;
+}
+
+}  // namespace warpcheck::executor::ptx

@@ -1,0 +1,18 @@
+// Finds the PTX in the container that nvcc embeds in a host object.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <string>
+
+namespace warpcheck::executor::ptx {
+
+// The container behind the wrapper that __cudaRegisterFatBinary receives. Throws FormatError.
+std::span<const std::byte> unwrap_fatbin(const void* wrapper);
+
+// The PTX for the newest architecture up to `max_architecture`, else the oldest; empty if there is none.
+// Throws FormatError.
+std::optional<std::string> extract_ptx(std::span<const std::byte> fatbin, int max_architecture);
+
+}  // namespace warpcheck::executor::ptx
