@@ -115,6 +115,17 @@ double logical_value(const Tensor& tensor, Index index) {
   return value_at(tensor.values, tensor.type, index);
 }
 
+std::vector<double> logical_values(const Tensor& tensor) {
+  std::vector<double> values(element_count(tensor.shape));
+  if (values.empty()) return values;
+  if (is_row_major(tensor)) {
+    read_elements(tensor, tensor.offset, values);
+  } else {
+    for (Index k = 0; k < std::ssize(values); ++k) values[k] = logical_value(tensor, k);
+  }
+  return values;
+}
+
 Index storage_elements(const Tensor& tensor) {
   const Index count = element_count(tensor.shape);
   if (count == 0 || tensor.strides.empty()) return tensor.offset + count;

@@ -34,6 +34,7 @@ std::vector<Index> row_major_strides(std::span<const Index> shape);
 
 // The value at a row-major logical index.
 double logical_value(const Tensor& tensor, Index index);
+std::vector<double> logical_values(const Tensor& tensor);
 
 // The elements that the storage needs, `offset` included.
 Index storage_elements(const Tensor& tensor);

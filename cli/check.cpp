@@ -1,0 +1,188 @@
+// warpcheck check: judges files.
+#include "properties/check.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <atomic>
+#include <memory>
+#include <random>
+#include <thread>
+
+#include "cli/command.h"
+#include "cli/output.h"
+#include "cli/text.h"
+#include "properties/describe.h"
+
+namespace warpcheck::cli {
+namespace {
+
+using properties::Domain;
+
+struct Request {
+  Settings settings;
+  std::vector<std::string> files;
+  const reference::Operator* op = nullptr;
+  std::vector<Domain> domains;
+  std::optional<std::uint64_t> seed;
+  std::optional<std::uint64_t> cases;
+  bool full = false;
+  std::uint64_t jobs = std::clamp(std::thread::hardware_concurrency(), 1U, 8U);
+  std::string out = "warpcheck-out";
+};
+
+const reference::Operator* parse_operator(const std::string& name) {
+  if (const reference::Operator* op = reference::find_operator(name)) return op;
+  std::vector<std::string> known;
+  for (const reference::Operator& op : reference::operators()) known.push_back(op.name);
+  throw UsageError(unknown("operator", name, known));
+}
+
+void add_domains(std::vector<Domain>& domains, const std::string& list) {
+  std::vector<std::string> known;
+  known.reserve(properties::all_domains.size());
+  for (const Domain domain : properties::all_domains) known.emplace_back(name(domain));
+  for (std::string word : split(list, ',')) {
+    std::erase(word, ' ');
+    const std::optional<Domain> domain = properties::domain_named(word);
+    if (!domain) throw UsageError(unknown("domain", word, known));
+    domains.push_back(*domain);
+  }
+}
+
+properties::CheckOptions options_for(const std::string& file, const Request& request, Console& console) {
+  properties::CheckOptions options{.seed = request.seed.value(),
+                                   .cases = request.cases,
+                                   .strict = request.settings.strict,
+                                   .full = request.full};
+  if (!request.domains.empty()) options.domains = request.domains;
+  options.on_progress = [&file, &console,
+                         last = properties::Progress{}](const properties::Progress& now) mutable {
+    console.progress(fmt::format("{}: {}, {}{}", file, name(now.domain),
+                                 properties::counted(now.cases, "case"), now.shrinking ? ", shrinking" : ""),
+                     now.shrinking || now.domain != last.domain);
+    last = now;
+  };
+  return options;
+}
+
+// One result for each operator that the file exports.
+std::vector<FileResult> check_file(const std::string& file, const Request& request, Console& console) {
+  FileResult loaded{.file = file, .seed = request.seed, .report = {.op = request.op}};
+  std::unique_ptr<runner::Subject> subject;
+  std::vector<properties::Target> targets;
+  record_failure(loaded, [&] {
+    // Known before the seconds that loading takes.
+    if (file.ends_with(".py") && std::filesystem::exists(file)) properties::pytorch_target(request.op);
+    console.progress(file + ": building", true);
+    subject = runner::load_subject(file, request.settings.build);
+    loaded.interface = subject->interface();
+    loaded.arch = subject->arch();
+    targets = properties::find_targets(*subject, request.op);
+  });
+  if (targets.empty()) return {loaded};
+  std::vector<FileResult> results(targets.size(), loaded);
+  for (std::size_t k = 0; k < targets.size(); ++k) {
+    results[k].report.op = targets[k].op;
+    record_failure(results[k], [&] {
+      results[k].report = properties::check(*subject, targets[k], options_for(file, request, console));
+      results[k].arch = subject->arch();
+    });
+  }
+  return results;
+}
+
+// Checks the files side by side, and reports them in the order given.
+class Batch {
+ public:
+  Batch(const Request& request, Output& output)
+      : request_(request), output_(output), done_(request.files.size()) {}
+
+  void run() {
+    {
+      std::vector<std::jthread> threads(std::min<std::size_t>(request_.jobs, done_.size()) - 1);
+      for (std::jthread& thread : threads) thread = std::jthread([this] { work(); });
+      work();
+    }
+    if (!failure_) return;
+    // What was finished before an interrupt is still shown, and its cases saved.
+    for (; reported_ < done_.size(); ++reported_) report(done_[reported_]);
+    std::rethrow_exception(failure_);
+  }
+
+ private:
+  void work() {
+    try {
+      for (std::size_t k = next_++; k < done_.size(); k = next_++) {
+        runner::throw_if_interrupted();
+        std::vector<FileResult> results = check_file(request_.files[k], request_, output_.console());
+        const std::scoped_lock lock(mutex_);
+        done_[k] = std::move(results);
+        for (; reported_ < done_.size() && !done_[reported_].empty(); ++reported_) report(done_[reported_]);
+      }
+    } catch (...) {
+      const std::scoped_lock lock(mutex_);
+      failure_ = std::current_exception();
+    }
+  }
+
+  void report(std::vector<FileResult>& results) {
+    for (FileResult& result : results) {
+      output_.save_cases(result, request_.out);
+      output_.add(std::move(result));
+    }
+  }
+
+  const Request& request_;
+  Output& output_;
+  std::atomic<std::size_t> next_ = 0;
+  std::mutex mutex_;  // Guards what follows, and the output.
+  std::vector<std::vector<FileResult>> done_;
+  std::size_t reported_ = 0;
+  std::exception_ptr failure_;
+};
+
+properties::Verdict run(Request& request) {
+  if (!request.seed) request.seed = std::random_device()() % 1'000'000;
+  if (request.out.empty()) throw UsageError("--out needs a folder's name");
+  Output output(request.settings, request.files);
+  Batch(request, output).run();
+  return output.finish();
+}
+
+}  // namespace
+
+Command check_command() {
+  const auto request = std::make_shared<Request>();
+  using Text = const std::string&;
+  Command command{
+      .name = "check",
+      .summary = "Judge .cu files and PyTorch solutions",
+      .examples =
+          "Arguments after -- go to nvcc.\n\nExamples:\n"
+          "  warpcheck check scale.cu\n"
+          "  warpcheck check solution.py --op triu_matmul --domains nominal,shapes\n"
+          "  warpcheck check *.cu --strict --json report.json -- -Iinclude --use_fast_math",
+      .options = {{"FILE", "PATH", "A .cu file that exports an operator, or a .py file that defines ModelNew",
+                   [request](Text file) { request->files.push_back(file); }, true},
+                  {"--op", "NAME", "The operator; a .cu file's follows from its symbols",
+                   [request](Text name) { request->op = parse_operator(name); }},
+                  {"--domains", "LIST",
+                   "Some of nominal,shapes,values,empty,layout,streams,huge (default: all)",
+                   [request](Text list) { add_domains(request->domains, list); }, true},
+                  {"--full", "", "Run every block of the nominal case; this can take minutes",
+                   [request](Text) { request->full = true; }},
+                  {"--seed", "N", "Repeat the check that printed this seed (default: a new one)",
+                   [request](Text text) { request->seed = parse_number("--seed", text, 0, UINT64_MAX); }},
+                  {"--cases", "N", "About this many cases for each entry point (default: 850)",
+                   [request](Text text) { request->cases = parse_number("--cases", text, 1, 10'000'000); }},
+                  {"-j,--jobs", "N", "Files checked at once (default: the cores, 8 at most)",
+                   [request](Text text) { request->jobs = parse_number("-j", text, 1, 1024); }},
+                  {"--out", "DIR", "Where failing cases are saved (default: warpcheck-out)",
+                   [request](Text folder) { request->out = folder; }}},
+      .run = [request] { return run(*request); }};
+  add_shared_options(command, request->settings);
+  return command;
+}
+
+}  // namespace warpcheck::cli

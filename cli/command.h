@@ -1,0 +1,44 @@
+// What a command is: its words, its options, and what it does. Each has a file of its own.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "properties/report.h"
+
+namespace warpcheck::cli {
+
+// The arguments are wrong. what() says how.
+struct UsageError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+// Declared apart from CLI11, whose header takes longer to compile than all the commands together.
+struct Option {
+  std::string names;  // "--op", "-j,--jobs", or a word for a positional argument, which is then required.
+  std::string value;  // What the help calls its value. Empty for a flag.
+  std::string help;
+  // Called for each occurrence. May throw UsageError.
+  std::function<void(const std::string&)> set;
+  bool repeats = false;
+};
+
+struct Command {
+  std::string name;
+  std::string summary;
+  std::string examples;
+  std::vector<Option> options;
+  // Takes the arguments after "--". Unset if the command has no use for any.
+  std::function<void(std::vector<std::string>)> set_rest;
+  std::function<properties::Verdict()> run;
+};
+
+Command check_command();
+Command replay_command();
+Command ops_command();
+Command doctor_command();
+
+}  // namespace warpcheck::cli

@@ -1,0 +1,32 @@
+// warpcheck doctor: says what was found, what is missing, and how to get it.
+#include <fmt/core.h>
+
+#include "cli/command.h"
+#include "cli/text.h"
+#include "runner/subject.h"
+
+namespace warpcheck::cli {
+namespace {
+
+properties::Verdict run() {
+  bool usable = true;
+  for (const runner::Requirement& requirement : runner::requirements()) {
+    if (requirement.found) {
+      fmt::print("found    {}: {}\n", requirement.name, printable(*requirement.found));
+      continue;
+    }
+    fmt::print("MISSING  {}, needed for {}\n         {}\n", requirement.name, requirement.needed_for,
+               printable(requirement.remedy));
+    usable = usable && !requirement.essential;
+  }
+  if (!usable) fmt::print("\nNo file can be checked until that is mended.\n");
+  return usable ? properties::Verdict::pass : properties::Verdict::unusable;
+}
+
+}  // namespace
+
+Command doctor_command() {
+  return {.name = "doctor", .summary = "Show which tools were found, and how to get the others", .run = run};
+}
+
+}  // namespace warpcheck::cli

@@ -1,0 +1,19 @@
+// Reads and writes whole files. A write that fails or is interrupted leaves what was there.
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+namespace warpcheck::cli {
+
+// These throw std::system_error, whose code says why. Writes create missing folders.
+std::string read_file(const std::filesystem::path& path, std::size_t most_bytes);
+void replace_file(const std::filesystem::path& path, const std::string& text);
+// Writes `stem`.json in `folder`, or `stem`-2.json and so on if the name is taken by other contents.
+std::filesystem::path add_file(const std::filesystem::path& folder, const std::string& stem,
+                               const std::string& text);
+
+// A new folder among the system's temporary files, which stays.
+std::filesystem::path spare_folder();
+
+}  // namespace warpcheck::cli

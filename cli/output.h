@@ -1,0 +1,41 @@
+// Where results go: the terminal as they come, case files, and the JSON report at the end.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <vector>
+
+#include "cli/console.h"
+#include "cli/result.h"
+
+namespace warpcheck::cli {
+
+// What cannot be written where it was asked for goes to a temporary folder, with a complaint that names it.
+// One thread at a time may use it, but for console().
+class Output {
+ public:
+  // Throws UsageError if the report would replace one of `inputs`.
+  Output(const Settings& settings, const std::vector<std::string>& inputs);
+
+  Console& console() { return console_; }
+
+  // Fills `result.saved`.
+  void save_cases(FileResult& result, const std::filesystem::path& folder);
+  void add(FileResult result);
+  // The verdict of the whole run. Where that would be a pass, a report that is not in its place is
+  // `unusable`.
+  properties::Verdict finish();
+
+ private:
+  // Empty if even that fails.
+  std::string rescue(const std::string& stem, const std::string& text);
+  bool write_json();
+
+  const Settings& settings_;
+  Console console_;
+  std::vector<FileResult> results_;
+  std::optional<std::filesystem::path> spare_;
+  bool complained_of_folder_ = false;
+};
+
+}  // namespace warpcheck::cli

@@ -1,0 +1,47 @@
+// What a command learnt of one file and one operator, and the settings that the commands share.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/command.h"
+#include "properties/report.h"
+#include "runner/subject.h"
+
+namespace warpcheck::cli {
+
+struct Settings {
+  runner::BuildOptions build;
+  bool strict = false;
+  std::string json;  // Where the report goes; empty for nowhere.
+};
+
+// Adds --arch, --strict, --backend, --json and the nvcc flags. `settings` must outlive the command.
+void add_shared_options(Command& command, Settings& settings);
+
+struct SavedCase {
+  std::string path;    // Empty if it could not be saved.
+  std::string replay;  // The command that runs it.
+};
+
+struct FileResult {
+  std::string file;  // As the user gave it.
+  runner::Interface interface = runner::Interface::c_entry_point;
+  int arch = 0;
+  std::optional<std::uint64_t> seed;
+  properties::Report report;
+  std::optional<executor::SourceLine> where;  // Of the reason that the file could not be run.
+  std::vector<SavedCase> saved;               // One for each finding.
+};
+
+// Runs `work`. If that throws, for any reason but an interrupt, the result's verdict and message say why.
+void record_failure(FileResult& result, const std::function<void()>& work);
+
+std::string replay_line(const std::string& case_file, const std::string& file, const Settings& settings);
+
+// A path as the user gave it if it is their file, else relative to the current folder if it lies below that.
+std::string shown_path(const std::string& path, const FileResult& result);
+
+}  // namespace warpcheck::cli

@@ -1,0 +1,15 @@
+// A result as a compiler would print it: findings at their source lines, then the verdicts.
+#pragma once
+
+#include <string>
+
+#include "cli/result.h"
+
+namespace warpcheck::cli {
+
+std::string text_report(const FileResult& result, bool colour);
+
+// "3 checks: 2 pass, 1 fault".
+std::string text_totals(const std::vector<FileResult>& results);
+
+}  // namespace warpcheck::cli

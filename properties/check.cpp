@@ -1,0 +1,293 @@
+#include "properties/check.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "properties/generate.h"
+#include "properties/judge.h"
+#include "properties/plan.h"
+#include "properties/sizes.h"
+#include "properties/triage.h"
+
+namespace warpcheck::properties {
+namespace {
+
+using executor::Extent;
+using executor::Kind;
+
+// `shapes` goes first: its cases are the quickest to shrink, and the others build on what it learns.
+constexpr std::array running_order{Domain::shapes, Domain::nominal, Domain::values, Domain::empty,
+                                   Domain::layout, Domain::streams, Domain::huge};
+
+constexpr std::size_t most_findings = 40;
+constexpr std::size_t longest_history = 2000;
+constexpr double most_elements_for_a_wrap = 0x1.2p24;
+
+// What the checks of all precisions have found.
+class Findings {
+ public:
+  Findings(runner::Subject& subject, bool strict, Report& report)
+      : triage_(subject, strict), report_(report) {}
+
+  // Notes the domain, if the fault has been reported.
+  bool known(const Observation& seen, Domain domain) {
+    for (std::size_t k = 0; k < originals_.size(); ++k) {
+      std::vector<Domain>& domains = report_.findings[k].domains;
+      // Wrong results look alike whatever their cause. If plain cases give none, those of two other domains
+      // have different causes.
+      const bool alike =
+          seen.finding.kind == Kind::wrong_value || seen.finding.kind == Kind::unwritten_output;
+      if (alike && domains.front() != domain && domains.front() != Domain::shapes) continue;
+      if (!same_fault(originals_[k], seen)) continue;
+      if (std::ranges::count(domains, domain) == 0) domains.push_back(domain);
+      return true;
+    }
+    return false;
+  }
+
+  // Warnings must leave room for a fault.
+  [[nodiscard]] bool has_room_for(const Observation& seen) const {
+    const auto severity = [](const Observation& each) { return each.finding.severity; };
+    return std::ranges::count(originals_, severity(seen), severity) < std::ptrdiff_t{most_findings};
+  }
+
+  void add(const Case& c, const Observation& seen, double cost, const std::vector<Case>& earlier) {
+    report_.findings.push_back(triage_.examine(c, seen, cost, earlier));
+    originals_.push_back(seen);
+  }
+
+ private:
+  Triage triage_;
+  Report& report_;
+  std::vector<Observation> originals_;  // One for each of the report's findings.
+};
+
+// The check of one precision.
+class Checker {
+ public:
+  Checker(runner::Subject& subject, Scope scope, const CheckOptions& options, Report& report,
+          Findings& findings)
+      : subject_(subject),
+        scope_(std::move(scope)),
+        options_(options),
+        report_(report),
+        findings_(findings),
+        costs_(*scope_.op) {}
+
+  // `share` scales the number of cases.
+  void run(double share) {
+    if (options_.law != nullptr) {
+      run_plan(Domain::values, make_law_plan(*options_.law, options_.cases.value_or(100)));
+      return;
+    }
+    for (const Domain domain : running_order) {
+      if (tally(domain) == nullptr) continue;
+      const double cases = std::ceil(share * static_cast<double>(default_cases(domain)));
+      run_plan(domain, make_plan(domain, scope_, static_cast<std::uint64_t>(cases)));
+      if (domain == Domain::shapes && troubled_) scope_.sound_sizes = std::move(sound_sizes_);
+      if (domain == Domain::nominal) pass_capped_grid();
+    }
+    if (!compared_) compare_something();
+  }
+
+ private:
+  DomainReport* tally(Domain domain) {
+    const auto found = std::ranges::find(report_.domains, domain, &DomainReport::domain);
+    return found == report_.domains.end() ? nullptr : &*found;
+  }
+
+  [[nodiscard]] Choices choices(Domain domain, std::uint64_t ordinal) const {
+    const auto series = static_cast<std::uint64_t>(domain) * 2 + static_cast<std::uint64_t>(scope_.precision);
+    return Choices::random(options_.seed, series, ordinal);
+  }
+
+  void reset() {
+    subject_.reset();
+    history_.clear();
+  }
+
+  void run_plan(Domain domain, const Plan& plan) {
+    // A domain's verdict must not depend on the state that another has left.
+    reset();
+    double spent = 0;
+    bool settled = false;
+    for (std::size_t k = 0; k < plan.steps.size(); ++k) {
+      Step step = plan.steps[k];
+      if (spent > plan.budget) {
+        if (settled || domain == Domain::huge || spent > 5 * plan.budget) break;
+        if (step.excess != Step::Excess::sample)
+          step = {.aim = {.effort = small_effort / 20}, .law = step.law};
+      }
+      const std::optional<Case> c = draw(domain, step, k);
+      if (!c) continue;
+      const Judgement judgement = run_case(*c);
+      spent += judgement.cost;
+      settled = settled || judgement.faulted() || judgement.limitation;
+      learn(*c, step.aim, judgement);
+    }
+  }
+
+  std::optional<Case> draw(Domain domain, Step step, std::uint64_t ordinal) {
+    if (step.law != nullptr) {
+      Choices tape = choices(domain, ordinal);
+      return generate_for_law(*step.law, scope_, tape);
+    }
+    while (true) {
+      Choices tape = choices(domain, ordinal);
+      std::optional<Case> c = generate(domain, scope_, step.aim, tape);
+      if (c && domain == Domain::nominal && options_.full) c->extent = Extent::full;
+      const bool fixed = !c || c->extent != Extent::automatic || domain == Domain::empty;
+      if (fixed || costs_.estimate(c->sizes) <= step.allowance) return c;
+      if (step.excess == Step::Excess::skip) return std::nullopt;
+      if (step.excess == Step::Excess::sample) c->extent = Extent::sampled;
+      step.aim.effort /= 2;
+      if (step.excess == Step::Excess::sample || step.aim.effort < small_effort / 50) return c;
+    }
+  }
+
+  Judgement run_case(const Case& c) {
+    progress(c.domain, false);
+    Judgement judgement = judge(subject_, c, {.strict = options_.strict});
+    tally(c.domain)->count(judgement);
+    compared_ = compared_ || judgement.compared;
+    if (judgement.limitation) report_.add_limitation(*judgement.limitation);
+    for (const std::string& law : judgement.laws_held) ++report_.laws_held[law];
+    bool disturbed = false;
+    for (const Observation& seen : judgement.observations) {
+      if (findings_.known(seen, c.domain) || !findings_.has_room_for(seen)) continue;
+      progress(c.domain, true);
+      findings_.add(c, seen, judgement.cost, history_);
+      disturbed = true;
+    }
+    history_.push_back(c);
+    if (disturbed || history_.size() >= longest_history) reset();
+    return judgement;
+  }
+
+  void learn(const Case& c, const Aim& aim, const Judgement& judgement) {
+    const executor::CallStatistics& statistics = judgement.statistics;
+    for (const std::uint32_t size : statistics.block_sizes) {
+      if (size > 1 && std::ranges::count(scope_.block_sizes, size) == 0) scope_.block_sizes.push_back(size);
+    }
+    const bool whole = judgement.status == Status::completed && !statistics.sampled;
+    if (whole && statistics.launches > 0) costs_.observe(c.sizes, static_cast<double>(statistics.cost));
+    if (c.domain == Domain::nominal) nominal_blocks_ = statistics.blocks;
+    if (c.domain != Domain::shapes) return;
+    troubled_ = troubled_ || judgement.faulted() || judgement.status == Status::refused;
+    if (whole && !judgement.faulted()) sound_sizes_.push_back(c.sizes);
+    if (whole && aim.kind == Aim::Kind::longest) {
+      longest_.push_back({aim.axis, c.sizes[scope_.axes[aim.axis]], statistics.blocks});
+    }
+  }
+
+  // A grid that is capped needs a loop to cover the rest, and sampling cannot see that an element is left
+  // out. If the nominal grid is smaller than its size suggests, one case is run in full just past the cap.
+  void pass_capped_grid() {
+    const Operator& op = *scope_.op;
+    for (const Longest& longest : longest_) {
+      if (tally(Domain::shapes)->faulted > 0) return;
+      if (longest.blocks == 0 || longest.blocks >= nominal_blocks_) continue;
+      const double growth = static_cast<double>(nominal_blocks_) / static_cast<double>(longest.blocks);
+      const double size = std::ceil(1.02 * growth * static_cast<double>(longest.size) / 4096) * 4096;
+      if (size > most_elements_for_a_wrap) continue;
+      Choices simplest({});
+      const Aim aim{.kind = Aim::Kind::exactly, .axis = longest.axis, .size = static_cast<Index>(size)};
+      Case c = generate(Domain::shapes, scope_, aim, simplest).value();
+      c.extent = Extent::full;
+      const bool capped = effort(op, c.sizes) < effort(op, nominal_sizes(op)) / 2;
+      if (capped && op.work(c.sizes) <= most_elements_for_a_wrap && costs_.estimate(c.sizes) < 1e8)
+        run_case(c);
+    }
+  }
+
+  // No pass without a comparison of values, so look further for one.
+  void compare_something() {
+    const DomainReport* nominal = tally(Domain::nominal);
+    if (nominal != nullptr && nominal->verdict() == DomainVerdict::pass) {
+      Choices tape = choices(Domain::nominal, 1);
+      Case c = generate(Domain::nominal, scope_, {}, tape).value();
+      c.extent = Extent::full;
+      reset();
+      run_case(c);
+    }
+    const bool accepted = report_.total(&DomainReport::refused) < report_.total(&DomainReport::cases);
+    if (compared_ || !accepted || tally(Domain::shapes) != nullptr) return;
+    // `empty` and `huge` may have no values. A plain case stands in, and its faults are none of theirs.
+    double spent = 0;
+    for (std::uint64_t k = 0; k < 20 && spent < 1e8 && !report_.compared_elsewhere; ++k) {
+      Choices tape = choices(Domain::shapes, k);
+      const Aim aim{.kind = Aim::Kind::round, .effort = medium_effort};
+      const Judgement judgement = judge(subject_, generate(Domain::shapes, scope_, aim, tape).value(), {});
+      spent += judgement.cost;
+      report_.compared_elsewhere = judgement.compared && !judgement.faulted();
+    }
+  }
+
+  void progress(Domain domain, bool shrinking) const {
+    if (options_.on_progress) options_.on_progress({domain, report_.total(&DomainReport::cases), shrinking});
+  }
+
+  struct Longest {
+    std::size_t axis;
+    Index size;
+    std::uint64_t blocks;
+  };
+
+  runner::Subject& subject_;
+  Scope scope_;
+  const CheckOptions& options_;
+  Report& report_;
+  Findings& findings_;
+  CostModel costs_;
+  std::vector<Case> history_;  // Since the last reset.
+  bool compared_ = false;
+
+  // What `shapes` and `nominal` have shown.
+  bool troubled_ = false;
+  std::vector<Sizes> sound_sizes_;
+  std::vector<Longest> longest_;
+  std::uint64_t nominal_blocks_ = 0;
+};
+
+}  // namespace
+
+Report check(runner::Subject& subject, const Target& target, const CheckOptions& options) {
+  Report report{.op = target.op, .precisions = target.precisions};
+  double usual_cases = 0;
+  for (const Domain domain : all_domains) {
+    if (options.law != nullptr ? domain != Domain::values
+                               : std::ranges::count(options.domains, domain) == 0) {
+      continue;
+    }
+    report.domains.push_back({domain});
+    usual_cases += domain == Domain::huge ? 8 : static_cast<double>(default_cases(domain));
+  }
+  const double share = options.cases ? static_cast<double>(*options.cases) / usual_cases : 1;
+  Findings findings(subject, options.strict, report);
+  for (const Precision precision : target.precisions) {
+    Checker(subject, Scope(*target.op, subject.interface(), precision), options, report, findings).run(share);
+  }
+  report.conclude();
+  return report;
+}
+
+Report replay(runner::Subject& subject, const Case& c, bool strict) {
+  require_runnable(subject, c);
+  const Judgement judgement = judge(subject, c, {.strict = strict});
+  Report report{.op = c.op, .precisions = {c.precision}, .domains = {{c.domain}}};
+  report.domains.front().count(judgement);
+  if (judgement.limitation) report.add_limitation(*judgement.limitation);
+  Triage triage(subject, strict);
+  for (const Observation& seen : judgement.observations) {
+    report.findings.push_back({triage.trace(c, seen).finding, c, {c.domain}});
+  }
+  // The question is whether the fault is gone. Many cases have no informative value, and a refusal is a cure.
+  report.compared_elsewhere = true;
+  report.conclude();
+  if (report.verdict == Verdict::pass && judgement.status == Status::refused) {
+    report.message = "no fault: the case was refused: " + judgement.refusal;
+  }
+  return report;
+}
+
+}  // namespace warpcheck::properties

@@ -1,0 +1,35 @@
+// Checks a subject against an operator, domain by domain.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "properties/report.h"
+#include "properties/target.h"
+
+namespace warpcheck::properties {
+
+struct Progress {
+  Domain domain = Domain::nominal;
+  std::uint64_t cases = 0;
+  bool shrinking = false;
+};
+
+struct CheckOptions {
+  std::vector<Domain> domains{all_domains.begin(), all_domains.end()};
+  std::uint64_t seed = 0;
+  std::optional<std::uint64_t> cases;  // About this many in all, for each precision.
+  bool strict = false;
+  bool full = false;
+  // Instead of the domains, run `cases` cases on which this law is likely to apply.
+  const reference::Law* law = nullptr;
+  std::function<void(const Progress&)> on_progress;
+};
+
+// These throw what Subject::run throws.
+Report check(runner::Subject& subject, const Target& target, const CheckOptions& options);
+Report replay(runner::Subject& subject, const Case& c, bool strict);
+
+}  // namespace warpcheck::properties

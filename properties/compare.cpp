@@ -1,0 +1,212 @@
+#include "properties/compare.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+#include "properties/describe.h"
+
+namespace warpcheck::properties {
+namespace {
+
+using executor::ByteState;
+using executor::Kind;
+using executor::Severity;
+using runner::ElementType;
+
+constexpr double most_precise_work = 500;
+constexpr Index most_kept_values = 1 << 14;
+constexpr double least_element_effort = 4;
+
+template <class T>
+double load(const runner::Piece& piece, Index k) {
+  T value;
+  std::memcpy(&value, piece.data.data() + k * sizeof(T), sizeof(T));
+  return static_cast<double>(value);
+}
+
+double element(const runner::Piece& piece, ElementType type, Index k) {
+  if (type == ElementType::float32) return load<float>(piece, k);
+  return type == ElementType::float64 ? load<double>(piece, k) : load<std::int64_t>(piece, k);
+}
+
+std::string_view type_name(ElementType type) {
+  return type == ElementType::float32 ? "float32" : type == ElementType::float64 ? "float64" : "int64";
+}
+
+Index defined_elements(const runner::Output& output) {
+  Index count = 0;
+  for (const runner::Piece& piece : output.pieces) {
+    count +=
+        std::ranges::count(piece.states, ByteState::defined) * (piece.states.size() == 1 ? piece.count : 1);
+  }
+  return count;
+}
+
+// The reference's work for one output. Only a sampled call, or one with millions of results, can exceed it.
+double allowance(const Case& c) {
+  if (c.extent == executor::Extent::full) return INFINITY;
+  return c.extent == executor::Extent::sampled ? 8e6 : 3e7;
+}
+
+class Comparer {
+ public:
+  Comparer(const Case& c, const reference::Inputs& inputs)
+      : case_(c), inputs_(inputs), work_(c.op->work(c.sizes)) {
+    const double elements = std::max(element_count(c.op->outputs, c.sizes), 1.0);
+    element_effort_ = std::max(work_ / elements, least_element_effort);
+    result_.values.emplace();
+  }
+
+  Comparison run(const std::vector<runner::Output>& outputs) && {
+    if (outputs.size() != case_.op->outputs.size()) {
+      report_shape("count", fmt::format("it returned {}, expected {}", counted(outputs.size(), "tensor"),
+                                        case_.op->outputs.size()));
+      result_.values.reset();
+    }
+    for (std::size_t k = 0; k < std::min(outputs.size(), case_.op->outputs.size()); ++k) {
+      output_ = k;
+      wanted_ = output_tensor(case_, k);
+      if (check_form(outputs[k])) {
+        check_elements(outputs[k]);
+      } else {
+        result_.values.reset();
+      }
+    }
+    for (std::size_t k = 0; k < tallies_.size(); ++k) {
+      if (tallies_[k] < 2) continue;
+      result_.observations[k].finding.message += fmt::format(" (and {} more)", grouped(tallies_[k] - 1));
+    }
+    return std::move(result_);
+  }
+
+ private:
+  // Whether the elements can be matched with the reference's.
+  bool check_form(const runner::Output& output) {
+    if (output.type != wanted_.type) {
+      report_shape("type", fmt::format("{} has type {}, expected {}", wanted_.name, output.type_name,
+                                       type_name(wanted_.type)));
+    }
+    if (output.shape != wanted_.shape) {
+      report_shape("shape", fmt::format("{} has shape {}, expected {}", wanted_.name,
+                                        describe_shape(output.shape), describe_shape(wanted_.shape)));
+    }
+    return output.type && runner::element_count(output.shape) == runner::element_count(wanted_.shape);
+  }
+
+  void check_elements(const runner::Output& output) {
+    const Index count = runner::element_count(wanted_.shape);
+    const Index defined = defined_elements(output);
+    if (defined != count || count > most_kept_values) result_.values.reset();
+    if (result_.values) result_.values->emplace_back().reserve(count);
+    // Past the allowance one value in `thinning` is compared. The state of every element is looked at.
+    const double wanted = static_cast<double>(defined) * element_effort_;
+    const auto thinning = static_cast<std::uint64_t>(std::max(1.0, std::ceil(wanted / allowance(case_))));
+    // One sum over billions of elements would take the reference minutes.
+    const bool affordable = element_effort_ < 2e9 || case_.extent == executor::Extent::full;
+    Index seen = 0;
+    for (const runner::Piece& piece : output.pieces) {
+      if (piece.states.size() == 1 && piece.states[0] != ByteState::defined) {
+        check_state(piece.states[0], piece.first, piece.count);
+        continue;
+      }
+      for (Index k = 0; k < piece.count; ++k) {
+        const Index index = piece.first + k;
+        if (piece.states.size() > 1 && piece.states[k] != ByteState::defined) {
+          check_state(piece.states[k], index, 1);
+          continue;
+        }
+        const double value = runner::round_to(wanted_.type, element(piece, *output.type, k));
+        if (result_.values) result_.values->back().push_back(value);
+        const bool at_an_end = ++seen == 1 || seen == defined;
+        if (affordable &&
+            (thinning == 1 || at_an_end || runner::hash_at(case_.seed, index) % thinning == 0)) {
+          check_value(index, value);
+        }
+      }
+    }
+  }
+
+  void check_state(ByteState state, Index index, Index count) {
+    const auto bits = static_cast<unsigned>(state);
+    if ((bits & static_cast<unsigned>(ByteState::unknown)) != 0) return;
+    if (state == ByteState::unwritten) {
+      report(Kind::unwritten_output, "", index, count, [] { return std::string("was never written"); });
+    } else {
+      report(Kind::uninitialised, "output", index, count,
+             [] { return std::string("was computed from uninitialised data"); });
+    }
+  }
+
+  void check_value(Index index, double value) {
+    if (!oracle_) {
+      using reference::Tier;
+      oracle_ = case_.op->oracle(inputs_, work_ <= most_precise_work ? Tier::precise : Tier::fast);
+    }
+    const reference::Expected expected = oracle_(output_, index);
+    ++result_.judged;
+    result_.effort += element_effort_;
+    result_.informative += expected.informative() ? 1 : 0;
+    result_.all_zero = result_.all_zero && value == 0;
+    const auto contrast = [&] {
+      return fmt::format("is {}, expected {}", describe(value, wanted_.type), expected.describe());
+    };
+    if (!expected.accepts(value)) {
+      // These three usually have different causes, so one must not hide another.
+      const std::string_view variant = !std::isfinite(expected.value()) ? "finite"
+                                       : !std::isfinite(value)          ? "not finite"
+                                                                        : "outside the bound";
+      report(Kind::wrong_value, variant, index, 1, contrast);
+    } else if (expected.inaccurate(value)) {
+      report(Kind::inaccurate, "", index, 1,
+             [&] { return contrast() + ": inside the bound, yet over 1,000 times that of a tree sum"; });
+    }
+  }
+
+  // The first element of each kind and variant is named, and the rest are counted.
+  template <class Predicate>
+  void report(Kind kind, std::string_view variant, Index index, Index count, Predicate predicate) {
+    for (std::size_t k = 0; k < tallies_.size(); ++k) {
+      const executor::Finding& earlier = result_.observations[k].finding;
+      if (earlier.kind == kind && earlier.variant == variant) {
+        tallies_[k] += count;
+        return;
+      }
+    }
+    const std::uint32_t size = size_of(wanted_.type);
+    result_.observations.push_back(
+        {{.kind = kind,
+          .severity = kind == Kind::inaccurate ? Severity::warning : Severity::fault,
+          .message = describe_element(wanted_, index) + " " + predicate(),
+          .variant = std::string(variant),
+          .place = executor::Place{wanted_.name, index * size, size}},
+         runner::ElementRef{output_, index}});
+    tallies_.push_back(count);
+  }
+
+  void report_shape(const std::string& variant, const std::string& message) {
+    result_.observations.push_back({{.kind = Kind::wrong_shape, .message = message, .variant = variant}});
+    tallies_.push_back(1);
+  }
+
+  const Case& case_;
+  const reference::Inputs& inputs_;
+  double work_;
+  double element_effort_ = 0;
+  reference::Oracle oracle_;
+  std::size_t output_ = 0;
+  runner::Tensor wanted_;
+  Comparison result_;
+  std::vector<Index> tallies_;  // One for each observation.
+};
+
+}  // namespace
+
+Comparison compare(const Case& c, const reference::Inputs& inputs,
+                   const std::vector<runner::Output>& outputs) {
+  return Comparer(c, inputs).run(outputs);
+}
+
+}  // namespace warpcheck::properties

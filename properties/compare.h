@@ -1,0 +1,31 @@
+// Holds the outputs of one call to the reference, element by element.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "properties/case.h"
+#include "runner/call.h"
+
+namespace warpcheck::properties {
+
+struct Observation {
+  executor::Finding finding;
+  // For a finding about a result, which has no line until the store that wrote this element is traced.
+  std::optional<runner::ElementRef> element;
+};
+
+struct Comparison {
+  std::vector<Observation> observations;
+  Index judged = 0;       // Elements held to their bound.
+  Index informative = 0;  // Of those, the ones whose bound excludes the trivial answers.
+  bool all_zero = true;   // Of those, every one.
+  double effort = 0;
+  // Every value, if the outputs are small, defined and of the right size.
+  std::optional<reference::Outputs> values;
+};
+
+Comparison compare(const Case& c, const reference::Inputs& inputs,
+                   const std::vector<runner::Output>& outputs);
+
+}  // namespace warpcheck::properties

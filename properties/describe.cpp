@@ -1,0 +1,111 @@
+#include "properties/describe.h"
+
+#include <fmt/core.h>
+
+namespace warpcheck::properties {
+namespace {
+
+void append(std::string& list, const std::string& item) { list += list.empty() ? item : ", " + item; }
+
+void append_layout(std::string& text, const std::string& name, const Layout& layout) {
+  if (layout.offset != 0) append(text, name + " offset by " + counted(layout.offset, "element"));
+  if (layout.transposed) append(text, name + " transposed");
+  if (layout.step != 1) append(text, fmt::format("{} sliced with step {}", name, layout.step));
+  if (layout.padding != 0) append(text, fmt::format("{} cut from rows {} longer", name, layout.padding));
+  if (layout.expanded) append(text, fmt::format("{} expanded along dimension {}", name, *layout.expanded));
+}
+
+// By the names that the user's code has for them.
+std::string describe_sizes(const Case& c, runner::Interface interface) {
+  std::string text;
+  if (interface == runner::Interface::pytorch) {
+    for (std::size_t k = 0; k < c.sizes.size(); ++k) {
+      append(text, fmt::format("{}={}", c.op->sizes[k].name, c.sizes[k]));
+    }
+    return text;
+  }
+  for (const reference::Parameter& parameter : c.op->c_parameters) {
+    if (parameter.size) append(text, fmt::format("{}={}", parameter.name, parameter.size(c.sizes)));
+  }
+  return text;
+}
+
+std::string describe_contents(const runner::Tensor& tensor) {
+  constexpr Index most_shown = 9;
+  if (runner::element_count(tensor.shape) > most_shown) {
+    const bool constant = tensor.values.rule == runner::Rule::constant && tensor.values.planted.empty();
+    return constant
+               ? fmt::format("{} filled with {}", tensor.name, describe(tensor.values.first, tensor.type))
+               : "";
+  }
+  std::string list;
+  for (const double value : runner::logical_values(tensor)) append(list, describe(value, tensor.type));
+  return fmt::format("{}=[{}]", tensor.name, list);
+}
+
+}  // namespace
+
+std::string grouped(std::uint64_t number) {
+  return number < 1000 ? std::to_string(number)
+                       : fmt::format("{},{:03}", grouped(number / 1000), number % 1000);
+}
+
+std::string counted(std::uint64_t number, std::string_view noun) {
+  return fmt::format("{} {}{}", grouped(number), noun, number == 1 ? "" : "s");
+}
+
+std::string describe(double value, runner::ElementType type) {
+  return reference::show(value,
+                         type == runner::ElementType::float32 ? Precision::float32 : Precision::float64);
+}
+
+std::string describe_shape(std::span<const Index> shape) {
+  std::string list;
+  for (const Index extent : shape) append(list, std::to_string(extent));
+  return fmt::format("({}{})", list, shape.size() == 1 ? "," : "");
+}
+
+std::string describe_element(const runner::Tensor& tensor, Index index) {
+  std::string list;
+  for (const Index stride : runner::row_major_strides(tensor.shape)) {
+    append(list, std::to_string(index / stride));
+    index %= stride;
+  }
+  return list.empty() ? tensor.name : fmt::format("{}[{}]", tensor.name, list);
+}
+
+std::string describe(const Case& c, runner::Interface interface) {
+  const Operator& op = *c.op;
+  std::string text = describe_sizes(c, interface);
+  if (c.precision == Precision::float64) append(text, "float64");
+  for (std::size_t k = 0; k < c.inputs.size(); ++k) {
+    if (const auto other = c.inputs[k].same_as) {
+      append(text, fmt::format("{} is {}", op.inputs[k].name, op.inputs[*other].name));
+    } else {
+      append_layout(text, op.inputs[k].name, c.inputs[k].layout);
+    }
+  }
+  for (std::size_t k = 0; k < c.output_offsets.size(); ++k) {
+    append_layout(text, op.outputs[k].name, {.offset = c.output_offsets[k]});
+  }
+  if (c.side_stream) append(text, "on a non-blocking stream");
+  if (c.again) append(text, "called twice");
+  if (!c.history.empty()) append(text, "after " + counted(c.history.size(), "earlier case"));
+  return text;
+}
+
+std::string describe_values(const Case& c) {
+  std::string text;
+  for (std::size_t k = 0; k < c.inputs.size(); ++k) {
+    const std::string first = describe_contents(input_tensor(c, k));
+    const std::string second = c.again ? describe_contents(input_tensor(c, k, true)) : first;
+    if (first.empty() || second.empty()) continue;
+    append(text, first == second ? first : fmt::format("{} then {}", first, second));
+  }
+  for (std::size_t k = 0; k < c.scalars.size(); ++k) {
+    append(text, c.op->scalars[k].name + "=" + describe(c.scalars[k], element_type({}, c.precision)));
+  }
+  return text;
+}
+
+}  // namespace warpcheck::properties

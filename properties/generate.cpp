@@ -1,0 +1,185 @@
+#include "properties/generate.h"
+
+#include "properties/contents.h"
+#include "properties/sizes.h"
+
+namespace warpcheck::properties {
+namespace {
+
+Case start(Domain domain, const Scope& scope, Sizes sizes, Choices& choices) {
+  Case c = plain_case(*scope.op, scope.precision, std::move(sizes));
+  c.domain = domain;
+  c.seed = choices.seed();
+  if (choices.one_in(2)) c.schedule = choices.seed();
+  return c;
+}
+
+Case benign(Domain domain, const Scope& scope, Sizes sizes, Choices& choices) {
+  Case c = start(domain, scope, std::move(sizes), choices);
+  fill_benign(c, scope, choices);
+  return c;
+}
+
+// The first is the benchmark's own case. The second has values that say more, for when the first compared
+// none.
+Case nominal(const Scope& scope, Choices& choices) {
+  Case c = start(Domain::nominal, scope, nominal_sizes(*scope.op), choices);
+  c.extent = executor::Extent::sampled;
+  choices.in_turn(2) == 0 ? fill_nominal(c, choices) : fill_benign(c, scope, choices);
+  return c;
+}
+
+Case shapes(const Scope& scope, const Aim& aim, Choices& choices) {
+  Case c = benign(Domain::shapes, scope, draw_sizes(scope, aim, choices), choices);
+  if (effort(*c.op, c.sizes) <= medium_effort && choices.one_in(3)) c.other_schedule = 1 + choices.seed();
+  return c;
+}
+
+Case values(const Scope& scope, const Aim& aim, Choices& choices) {
+  Case c = start(Domain::values, scope, draw_sound_sizes(scope, aim, choices), choices);
+  aim.kind == Aim::Kind::longest ? fill_equal_terms(c, scope, choices) : fill_awkward(c, scope, choices);
+  return c;
+}
+
+std::optional<Case> empty(const Scope& scope, Choices& choices) {
+  std::optional<Sizes> sizes = draw_empty_sizes(scope, choices);
+  if (!sizes) return std::nullopt;
+  return benign(Domain::empty, scope, std::move(*sizes), choices);
+}
+
+enum class Twist : std::uint8_t { offset, output_offset, alias, transposed, step, padding, expanded };
+
+// One thing that can be done to one array. `other` is the input aliased, or the dimension expanded.
+struct Change {
+  Twist twist;
+  std::size_t array;
+  std::size_t other = 0;
+};
+
+std::vector<Change> possible_changes(const Scope& scope, const Case& c) {
+  const Operator& op = *scope.op;
+  const bool tensors = scope.interface == runner::Interface::pytorch;
+  std::vector<Change> changes;
+  for (std::size_t k = 0; k < op.inputs.size(); ++k) {
+    changes.push_back({Twist::offset, k});
+    for (std::size_t other = 0; other < k; ++other) {
+      Case aliased = c;
+      aliased.inputs[k].same_as = other;
+      if (!find_defect(aliased)) changes.push_back({Twist::alias, k, other});
+    }
+    const std::size_t rank = op.inputs[k].shape(c.sizes).size();
+    if (!tensors || rank == 0) continue;
+    changes.push_back({Twist::step, k});
+    if (rank > 1) changes.insert(changes.end(), {{Twist::transposed, k}, {Twist::padding, k}});
+    for (std::size_t d = 0; d < rank && !op.inputs[k].upper_triangular; ++d) {
+      changes.push_back({Twist::expanded, k, d});
+    }
+  }
+  for (std::size_t k = 0; k < op.outputs.size() && !tensors; ++k)
+    changes.push_back({Twist::output_offset, k});
+  return changes;
+}
+
+// Never a multiple of 16 bytes.
+Index draw_offset(const reference::ArraySpec& spec, Precision precision, Choices& choices) {
+  return size_of(element_type(spec, precision)) == 4 ? choices.pick({1, 2, 3}) : choices.pick({1, 3});
+}
+
+void apply(const Change& change, Case& c, Choices& choices) {
+  const std::size_t k = change.array;
+  switch (change.twist) {
+    case Twist::offset:
+      c.inputs[k].layout.offset = draw_offset(c.op->inputs[k], c.precision, choices);
+      break;
+    case Twist::output_offset:
+      c.output_offsets[k] = draw_offset(c.op->outputs[k], c.precision, choices);
+      break;
+    case Twist::alias:
+      c.inputs[k].same_as = change.other;
+      break;
+    case Twist::transposed:
+      c.inputs[k].layout.transposed = true;
+      break;
+    case Twist::step:
+      c.inputs[k].layout.step = choices.pick({2, 3});
+      break;
+    case Twist::padding:
+      c.inputs[k].layout.padding = choices.pick({1, 3, 4});
+      break;
+    case Twist::expanded:
+      c.inputs[k].layout.expanded = change.other;
+      break;
+  }
+}
+
+std::optional<Case> layout(const Scope& scope, const Aim& aim, Choices& choices) {
+  Case c = benign(Domain::layout, scope, draw_sound_sizes(scope, aim, choices), choices);
+  const std::vector<Change> changes = possible_changes(scope, c);
+  if (changes.empty()) return std::nullopt;
+  // Each change alone, since a guard may refuse or mend one and overlook another; then several at once.
+  const std::size_t first = choices.in_turn(changes.size());
+  apply(changes[first], c, choices);
+  for (std::uint64_t more = choices.in_turn(2) * 2; more > 0; --more) {
+    Case changed = c;
+    apply(changes[choices.below(changes.size())], changed, choices);
+    if (!find_defect(changed)) c = std::move(changed);
+  }
+  // A kernel may take pointers that are all off by the same amount for aligned ones.
+  if (changes[first].twist == Twist::offset && choices.one_in(4)) {
+    for (Input& input : c.inputs) input.layout.offset = 1;
+    if (scope.interface != runner::Interface::pytorch) std::ranges::fill(c.output_offsets, 1);
+  }
+  return c;
+}
+
+Case streams(const Scope& scope, const Aim& aim, Choices& choices) {
+  Case c = benign(Domain::streams, scope, draw_sound_sizes(scope, aim, choices), choices);
+  const std::uint64_t style = choices.in_turn(3);
+  c.side_stream = style != 1;
+  c.again = style != 0;
+  if (c.again) {
+    for (Input& input : c.inputs) input.again = input.values;
+    fill_benign(c, scope, choices);
+  }
+  return c;
+}
+
+Case huge(const Scope& scope, Choices& choices) {
+  Case c = start(Domain::huge, scope, draw_huge_sizes(scope, choices), choices);
+  c.extent = executor::Extent::sampled;
+  fill_nominal(c, choices);
+  return c;
+}
+
+}  // namespace
+
+std::optional<Case> generate(Domain domain, const Scope& scope, const Aim& aim, Choices& choices) {
+  switch (domain) {
+    case Domain::nominal:
+      return nominal(scope, choices);
+    case Domain::shapes:
+      return shapes(scope, aim, choices);
+    case Domain::values:
+      if (scope.op->inputs.empty() && scope.op->scalars.empty()) return std::nullopt;
+      return values(scope, aim, choices);
+    case Domain::empty:
+      return empty(scope, choices);
+    case Domain::layout:
+      return layout(scope, aim, choices);
+    case Domain::streams:
+      return streams(scope, aim, choices);
+    case Domain::huge:
+      return huge(scope, choices);
+  }
+  return std::nullopt;
+}
+
+Case generate_for_law(const reference::Law& law, const Scope& scope, Choices& choices) {
+  Case c =
+      start(Domain::values, scope, draw_sound_sizes(scope, {.effort = small_effort / 4}, choices), choices);
+  fill_lawful(c, scope, choices);
+  c.law = LawChoice{law.name, choices.seed()};
+  return c;
+}
+
+}  // namespace warpcheck::properties

@@ -1,0 +1,18 @@
+// One generator for each domain. A case varies what its domain is about, and is plain in all else.
+#pragma once
+
+#include <optional>
+
+#include "properties/choices.h"
+#include "properties/scope.h"
+
+namespace warpcheck::properties {
+
+// A valid case for any tape; none if the domain does not apply to the operator. `nominal`, `empty` and `huge`
+// have sizes of their own, and ignore the aim.
+std::optional<Case> generate(Domain domain, const Scope& scope, const Aim& aim, Choices& choices);
+
+// A case of the `values` domain on which the law is likely to apply.
+Case generate_for_law(const reference::Law& law, const Scope& scope, Choices& choices);
+
+}  // namespace warpcheck::properties

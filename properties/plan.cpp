@@ -1,0 +1,178 @@
+#include "properties/plan.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace warpcheck::properties {
+namespace {
+
+using Kind = Aim::Kind;
+using Steps = std::vector<Step>;
+
+constexpr double medium_allowance = 1.5e6;
+constexpr double large_allowance = 3e7;
+
+std::size_t free_axes(const Scope& scope) { return scope.op->draw_sizes ? 1 : scope.axes.size(); }
+
+void repeat(Steps& steps, std::uint64_t count, const Step& step) { steps.insert(steps.end(), count, step); }
+
+// At most `count` of the steps, evenly spaced, the first among them.
+Steps thinned(const Steps& steps, std::uint64_t count) {
+  if (steps.size() <= count) return steps;
+  Steps kept;
+  for (std::uint64_t k = 0; k < count; ++k) kept.push_back(steps[k * steps.size() / count]);
+  return kept;
+}
+
+// Adds the size along each axis on which the other sizes can stay small.
+void along_axes(Steps& steps, const Scope& scope, Index size, double allowance, Step::Excess excess) {
+  for (std::size_t axis = 0; axis < free_axes(scope); ++axis) {
+    Sizes sizes(scope.op->sizes.size(), 1);
+    sizes[scope.axes[axis]] = size;
+    if (effort(*scope.op, sizes) > large_effort) continue;
+    steps.push_back({{.kind = Kind::exactly, .axis = axis, .size = size}, allowance, excess});
+  }
+}
+
+Steps every_small_size(const Scope& scope) {
+  Steps steps;
+  for (Index size = 1; size <= (free_axes(scope) == 1 ? 66 : 34); ++size) {
+    along_axes(steps, scope, size, INFINITY, Step::Excess::skip);
+  }
+  return steps;
+}
+
+Steps landmarks(const Scope& scope) {
+  Steps steps;
+  repeat(steps, 30, {{.kind = Kind::block_edge, .effort = medium_effort}, medium_allowance});
+  repeat(steps, 12, {{.kind = Kind::round, .effort = medium_effort}, medium_allowance});
+  for (Index power = 64; power <= 16384; power *= 2) {
+    for (const Index size : {power - 1, power, power + 1}) {
+      // The size just past an edge finds the most.
+      along_axes(steps, scope, size, size > power ? large_allowance : large_allowance / 10,
+                 Step::Excess::skip);
+    }
+  }
+  // Past the limit of a grid's y and z: ragged, then round for a kernel that refuses ragged sizes.
+  along_axes(steps, scope, 65537, 3 * large_allowance, Step::Excess::sample);
+  along_axes(steps, scope, 65536 + 4096, large_allowance / 3, Step::Excess::skip);
+  // Past a grid that is capped near the size of the device, and past 65,535 tiles of 16.
+  for (std::size_t axis = 0; axis < free_axes(scope); ++axis) {
+    const Aim longest{.kind = Kind::longest, .effort = large_effort, .axis = axis};
+    steps.push_back({longest, large_allowance, Step::Excess::sample});
+  }
+  if (free_axes(scope) > 1)
+    steps.push_back({{.kind = Kind::broadest, .effort = large_effort / 2}, large_allowance});
+  repeat(steps, 2, {{.kind = Kind::round, .effort = large_effort / 2}, large_allowance / 3});
+  return steps;
+}
+
+Steps shapes(const Scope& scope, std::uint64_t cases) {
+  Steps steps = thinned(every_small_size(scope), (cases + 3) / 4);
+  const Steps large = thinned(landmarks(scope), cases / 3);
+  const std::uint64_t drawn = cases - steps.size() - large.size();
+  repeat(steps, drawn - drawn / 5, {});
+  repeat(steps, drawn / 5, {{.effort = medium_effort}, medium_allowance});
+  steps.insert(steps.end(), large.begin(), large.end());
+  return steps;
+}
+
+Steps values(const Scope& scope, std::uint64_t cases) {
+  Steps last;
+  for (const reference::Law& law : scope.op->laws) {
+    // Related calls have other sizes, at which a fault of `shapes` would be blamed on `values`.
+    if (law.calls_again && scope.sound_sizes.empty()) repeat(last, 8, {.law = &law});
+  }
+  for (std::size_t axis = 0; axis < free_axes(scope); ++axis) {
+    for (const double effort : {medium_effort, large_effort}) {
+      last.push_back({{.kind = Kind::longest, .effort = effort, .axis = axis}, 4 * effort});
+    }
+  }
+  last = thinned(last, cases / 4);
+  Steps steps;
+  // Tiny cases have the tightest bounds, and larger ones reach the other paths of a kernel.
+  for (std::uint64_t k = 0; k < cases - last.size(); ++k) {
+    steps.push_back(k % 32 == 31 ? Step{{.effort = medium_effort}, medium_allowance}
+                    : k % 4 == 3 ? Step{{.kind = Kind::round}}
+                    : k % 4 == 1 ? Step{}
+                                 : Step{{.effort = small_effort / 20}});
+  }
+  steps.insert(steps.end(), last.begin(), last.end());
+  return steps;
+}
+
+// Round sizes take vectorised paths, and larger ones take the paths of several launches.
+Steps mixed_sizes(std::uint64_t cases) {
+  Steps steps;
+  for (std::uint64_t k = 0; k < cases; ++k) {
+    const Kind kind = runner::hash_at(0, k) % 2 == 0 ? Kind::any : Kind::round;
+    steps.push_back(k % 7 == 6 ? Step{{kind, medium_effort}, medium_allowance} : Step{{kind}});
+  }
+  return steps;
+}
+
+}  // namespace
+
+std::uint64_t default_cases(Domain domain) {
+  switch (domain) {
+    case Domain::nominal:
+      return 1;
+    case Domain::shapes:
+      return 400;
+    case Domain::values:
+      return 320;
+    case Domain::empty:
+      return 12;
+    case Domain::layout:
+      return 90;
+    case Domain::streams:
+      return 30;
+    case Domain::huge:
+      return 100;
+  }
+  return 0;
+}
+
+Plan make_plan(Domain domain, const Scope& scope, std::uint64_t cases) {
+  const double scale = std::max(1.0, static_cast<double>(cases) / static_cast<double>(default_cases(domain)));
+  switch (domain) {
+    case Domain::nominal:
+      return {Steps(1), large_allowance};
+    case Domain::shapes:
+      return {shapes(scope, cases), 2e8 * scale};
+    case Domain::values:
+      return {values(scope, cases), 1e8 * scale};
+    case Domain::empty:
+      return {Steps(std::min<std::uint64_t>(cases, scope.op->sizes.size() == 1 ? 1 : 64)), 3e7};
+    case Domain::layout:
+    case Domain::streams:
+      return {mixed_sizes(cases), 3e7 * scale};
+    case Domain::huge:
+      // Four thresholds along each axis; but the huge cases of an operator with its own sizes are cheap.
+      return {Steps(scope.op->draw_sizes ? cases : std::min<std::uint64_t>(cases, 4 * scope.axes.size())),
+              1e8 * scale};
+  }
+  return {};
+}
+
+Plan make_law_plan(const reference::Law& law, std::uint64_t cases) {
+  return {Steps(cases, {.law = &law}), 1e6 * static_cast<double>(cases)};
+}
+
+void CostModel::observe(const Sizes& sizes, double cost) {
+  // The first cases are the planned ones, which cover every axis; the limit keeps long runs linear.
+  if (samples_.size() < 512) samples_.push_back({sizes, cost / std::max(op_.work(sizes), 1.0)});
+}
+
+double CostModel::estimate(const Sizes& sizes) const {
+  double least = samples_.empty() ? 0 : INFINITY;
+  Sizes both = sizes;
+  for (const Sample& sample : samples_) {
+    std::ranges::transform(sizes, sample.sizes, both.begin(),
+                           [](Index a, Index b) { return std::max(a, b); });
+    least = std::min(least, sample.cost_per_work * op_.work(both));
+  }
+  return least;
+}
+
+}  // namespace warpcheck::properties

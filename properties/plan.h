@@ -1,0 +1,55 @@
+// Which cases a check asks of a domain's generator, in what order, and what each may cost.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "properties/scope.h"
+
+namespace warpcheck::properties {
+
+// Costs are in the unit of CallStatistics::cost, about 10 ns.
+struct Step {
+  // What to do with a case that is expected to cost more than its allowance.
+  enum class Excess : std::uint8_t { reduce, skip, sample };
+
+  Aim aim;
+  double allowance = 3e5;
+  Excess excess = Excess::reduce;
+  const reference::Law* law = nullptr;
+};
+
+struct Plan {
+  std::vector<Step> steps;
+  // Past this, only small cases and those marked Excess::sample still run; a domain that has faulted ends.
+  double budget = 0;
+};
+
+std::uint64_t default_cases(Domain domain);
+
+// About `cases` steps, the cheap ones first. `nominal`, `empty` and `huge` have a few at most.
+Plan make_plan(Domain domain, const Scope& scope, std::uint64_t cases);
+Plan make_law_plan(const reference::Law& law, std::uint64_t cases);
+
+// Foresees what a kernel will cost at some sizes from what it has cost at others. A block for each row and a
+// thread for each row differ a thousandfold, so the operator's work alone says too little.
+class CostModel {
+ public:
+  explicit CostModel(const Operator& op) : op_(op) {}
+
+  void observe(const Sizes& sizes, double cost);
+  // An upper bound, if cost never falls as a size grows and rises no faster than work. 0 before any
+  // observation.
+  [[nodiscard]] double estimate(const Sizes& sizes) const;
+
+ private:
+  struct Sample {
+    Sizes sizes;
+    double cost_per_work;
+  };
+
+  const Operator& op_;
+  std::vector<Sample> samples_;
+};
+
+}  // namespace warpcheck::properties

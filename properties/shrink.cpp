@@ -1,0 +1,251 @@
+#include "properties/shrink.h"
+
+#include <rapidcheck/Seq.h>
+#include <rapidcheck/seq/Create.h>
+#include <rapidcheck/shrinkable/Create.h>
+#include <rapidcheck/shrinkable/Operations.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+namespace warpcheck::properties {
+namespace {
+
+using reference::Shape;
+using runner::Rule;
+using runner::Values;
+using Cases = std::vector<Case>;
+
+constexpr double most_cropped = 4096;
+constexpr double most_listed = 32;
+
+// The contents that the case uses, each with the number of its input.
+std::vector<std::pair<std::size_t, Values*>> contents_of(Case& c) {
+  std::vector<std::pair<std::size_t, Values*>> contents;
+  for (std::size_t k = 0; k < c.inputs.size(); ++k) {
+    if (c.inputs[k].same_as) continue;
+    contents.emplace_back(k, &c.inputs[k].values);
+    if (c.again) contents.emplace_back(k, &c.inputs[k].again);
+  }
+  return contents;
+}
+
+bool is_huge(const Case& c) {
+  const double bytes = c.precision == Precision::float32 ? 4 : 8;
+  return largest_array(*c.op, c.sizes) * bytes >= 0x1p31 || std::ranges::max(c.sizes) >= Index{1} << 31;
+}
+
+bool keeps_domain(const Case& original, const Case& c) {
+  if (is_empty(*c.op, c.sizes) != is_empty(*c.op, original.sizes)) return false;
+  if (c.domain == Domain::layout) return has_layout(c);
+  if (c.domain == Domain::streams) return c.side_stream || c.again;
+  return c.domain != Domain::huge || is_huge(c) || !is_huge(original);
+}
+
+Cases shorter_history(const Case& c) {
+  Cases cases;
+  const std::size_t count = c.history.size();
+  for (std::size_t run = count; run > 0; run /= 2) {
+    for (std::size_t first = 0; first < count && cases.size() < 16; first += run) {
+      auto& history = cases.emplace_back(c).history;
+      history.erase(history.begin() + first, history.begin() + std::min(first + run, count));
+    }
+  }
+  return cases;
+}
+
+Cases plainer_options(const Case& c) {
+  Cases cases;
+  const auto next = [&]() -> Case& { return cases.emplace_back(c); };
+  if (c.law) next().law.reset();
+  if (c.other_schedule) next().other_schedule.reset();
+  if (c.schedule != 0) next().schedule = 0;
+  if (c.seed != 0) next().seed = 0;
+  if (c.again) next().again = false;
+  if (c.side_stream) next().side_stream = false;
+  for (std::size_t k = 0; k < c.inputs.size(); ++k) {
+    const Layout& layout = c.inputs[k].layout;
+    if (c.inputs[k].same_as) next().inputs[k].same_as.reset();
+    if (layout.offset != 0) next().inputs[k].layout.offset = 0;
+    if (layout.offset > 1) next().inputs[k].layout.offset = 1;
+    if (layout.transposed) next().inputs[k].layout.transposed = false;
+    if (layout.step != 1) next().inputs[k].layout.step = 1;
+    if (layout.padding != 0) next().inputs[k].layout.padding = 0;
+    if (layout.expanded) next().inputs[k].layout.expanded.reset();
+  }
+  for (std::size_t k = 0; k < c.output_offsets.size(); ++k) {
+    if (c.output_offsets[k] != 0) next().output_offsets[k] = 0;
+    if (c.output_offsets[k] > 1) next().output_offsets[k] = 1;
+  }
+  return cases;
+}
+
+// The row-major index in `to` of the element whose coordinates in `from` are mapped by `move(coordinate, d)`.
+template <class Move>
+Index moved(Index index, const Shape& from, const Shape& to, Move move) {
+  Index result = 0;
+  Index stride = 1;
+  for (std::size_t d = from.size(); d-- > 0;) {
+    result += move(index % from[d], d) * stride;
+    index /= from[d];
+    stride *= to[d];
+  }
+  return result;
+}
+
+// Listed values keep their leading or trailing block. Planted ones are pulled inside, so the last stays last.
+void fit(Values& values, const Shape& from, const Shape& to, bool trailing) {
+  const Index count = runner::element_count(to);
+  if (values.rule == Rule::listed) {
+    const auto shift = [&](Index at, std::size_t d) { return trailing ? at + from[d] - to[d] : at; };
+    std::vector<double> block(count);
+    for (Index k = 0; k < count; ++k) block[k] = values.listed.at(moved(k, to, from, shift));
+    values.listed = std::move(block);
+  }
+  if (count == 0) values.planted.clear();
+  for (auto& [index, value] : values.planted) {
+    index = moved(index, from, to, [&](Index at, std::size_t d) { return std::min(at, to[d] - 1); });
+  }
+  const auto index_of = &std::pair<Index, double>::first;
+  std::ranges::stable_sort(values.planted, {}, index_of);
+  values.planted.erase(std::ranges::unique(values.planted, {}, index_of).begin(), values.planted.end());
+}
+
+Case resized(Case c, std::size_t axis, Index size, bool trailing) {
+  const Sizes before = c.sizes;
+  c.sizes[axis] = size;
+  for (const auto& [k, values] : contents_of(c)) {
+    fit(*values, c.op->inputs[k].shape(before), c.op->inputs[k].shape(c.sizes), trailing);
+  }
+  return c;
+}
+
+// Faults are seldom monotonic in a size, so the usual places come first, and then bisection.
+std::vector<Index> smaller_than(Index size) {
+  std::vector<Index> sizes{0, 1, 2, 3, 4, 5, 6, 7};
+  for (Index power = 8; power < std::min(size, Index{1} << 62); power *= 2) {
+    sizes.insert(sizes.end(), {power, power + 1});
+  }
+  for (Index step = size / 2; step > 0; step /= 2) sizes.push_back(size - step);
+  std::erase_if(sizes, [&](Index candidate) { return candidate >= size; });
+  return sizes;
+}
+
+Cases smaller_sizes(const Case& c) {
+  const bool listed = !c.inputs.empty() && c.inputs[0].values.rule == Rule::listed;
+  Cases cases;
+  for (std::size_t axis = 0; axis < c.sizes.size(); ++axis) {
+    for (const Index size : smaller_than(c.sizes[axis])) {
+      cases.push_back(resized(c, axis, size, false));
+      if (listed) cases.push_back(resized(c, axis, size, true));
+    }
+  }
+  return cases;
+}
+
+bool plainer(double candidate, double value) {
+  const auto rank = [](double x) { return x == 1 ? 0 : x == 0 && !std::signbit(x) ? 1 : x == 2 ? 2 : 3; };
+  return rank(candidate) < rank(value);
+}
+
+// Plainer numbers. Only `values` has zeros and negative ones; rounding to one digit makes neither.
+std::vector<double> plainer_than(double value, const Case& c) {
+  std::vector<double> numbers;
+  for (const double number : {1.0, 0.0, 2.0}) {
+    if (plainer(number, value) && (number != 0 || c.domain == Domain::values)) numbers.push_back(number);
+  }
+  if (std::isnormal(round_to(c.precision, value))) {
+    const double unit = std::pow(10, std::floor(std::log10(std::abs(value))));
+    const double brief = round_to(c.precision, std::round(value / unit) * unit);
+    if (std::isfinite(brief) && std::abs(brief - value) > 0x1p-20 * std::abs(value)) numbers.push_back(brief);
+  }
+  return numbers;
+}
+
+Cases plainer_contents(const Case& c) {
+  Cases cases;
+  Case original = c;
+  const auto contents = contents_of(original);
+  for (std::size_t k = 0; k < contents.size(); ++k) {
+    const Values& values = *contents[k].second;
+    const auto next = [&]() -> Values& { return *contents_of(cases.emplace_back(c))[k].second; };
+    for (std::size_t p = 0; p < values.planted.size(); ++p) {
+      auto& planted = next().planted;
+      planted.erase(planted.begin() + p);
+    }
+    if (values.rule != Rule::constant)
+      next() = {.rule = Rule::constant, .first = 1, .planted = values.planted};
+  }
+  for (std::size_t k = 0; k < c.scalars.size(); ++k) {
+    const double nominal = c.op->scalars[k].nominal;
+    if (c.scalars[k] == nominal) continue;
+    cases.emplace_back(c).scalars[k] = nominal;
+    for (const double number : plainer_than(c.scalars[k], c)) cases.emplace_back(c).scalars[k] = number;
+  }
+  return cases;
+}
+
+Cases plainer_elements(const Case& c) {
+  Cases cases;
+  Case original = c;
+  const auto contents = contents_of(original);
+  for (std::size_t k = 0; k < contents.size(); ++k) {
+    const std::vector<double>& listed = contents[k].second->listed;
+    const reference::ArraySpec& spec = c.op->inputs[contents[k].first];
+    const Index side = spec.upper_triangular ? spec.shape(c.sizes).back() : 0;
+    for (Index index = 0; index < std::ssize(listed); ++index) {
+      if (side != 0 && index % side < index / side) continue;
+      for (const double number : plainer_than(listed[index], c)) {
+        contents_of(cases.emplace_back(c))[k].second->listed[index] = number;
+      }
+    }
+  }
+  return cases;
+}
+
+// The same case, with every value written out.
+Case listed(const Case& c) {
+  Case result = c;
+  for (std::size_t k = 0; k < c.inputs.size(); ++k) {
+    const auto list = [&](bool second_call) {
+      return Values{.rule = Rule::listed, .listed = runner::logical_values(input_tensor(c, k, second_call))};
+    };
+    if (c.inputs[k].same_as) continue;
+    result.inputs[k].values = list(false);
+    if (c.again) result.inputs[k].again = list(true);
+  }
+  return result;
+}
+
+Case minimise(const Case& c, Cases (*steps)(const Case&), const std::function<bool(const Case&)>& fails) {
+  const auto shrinks = [steps](const Case& from) { return rc::seq::fromContainer(steps(from)); };
+  return rc::shrinkable::findLocalMin(rc::shrinkable::shrinkRecur(Case(c), shrinks), fails).first;
+}
+
+}  // namespace
+
+Case shrink(Case c, const std::function<bool(const Case&)>& fails) {
+  const Case original = c;
+  const auto accepts = [&](const Case& smaller) {
+    return !find_defect(smaller) && keeps_domain(original, smaller) && fails(smaller);
+  };
+  // Each success starts the candidates afresh, and most of them have been tried.
+  const auto minimise_sizes = [&](const Case& from) {
+    std::set<Sizes> tried;
+    return minimise(from, smaller_sizes, [&](const Case& smaller) {
+      return tried.insert(smaller.sizes).second && accepts(smaller);
+    });
+  };
+  c = minimise(c, shorter_history, accepts);
+  if (c.domain == Domain::nominal) return c;
+  c = minimise(minimise_sizes(c), plainer_options, accepts);
+  c = minimise_sizes(minimise(c, plainer_contents, accepts));
+  // A rule's values move when a size changes; listed ones can be cut down to those that matter.
+  if (c.inputs.empty() || largest_array(*c.op, c.sizes) > most_cropped) return c;
+  Case cropped = minimise(listed(c), smaller_sizes, accepts);
+  if (largest_array(*c.op, cropped.sizes) <= most_listed) return minimise(cropped, plainer_elements, accepts);
+  return cropped.sizes == c.sizes ? c : cropped;
+}
+
+}  // namespace warpcheck::properties

@@ -1,0 +1,23 @@
+// The sizes of generated cases.
+#pragma once
+
+#include <optional>
+
+#include "properties/choices.h"
+#include "properties/scope.h"
+
+namespace warpcheck::properties {
+
+Sizes nominal_sizes(const Operator& op);
+
+// Valid, and not empty.
+Sizes draw_sizes(const Scope& scope, const Aim& aim, Choices& choices);
+// The same, but out of Scope::sound_sizes if there are any.
+Sizes draw_sound_sizes(const Scope& scope, const Aim& aim, Choices& choices);
+// None if the operator has no empty call.
+std::optional<Sizes> draw_empty_sizes(const Scope& scope, Choices& choices);
+// An array just past 2^31 or 2^32 bytes or elements. An operator that draws its own sizes gets a first size
+// from 2^16 to its limit instead, with little work.
+Sizes draw_huge_sizes(const Scope& scope, Choices& choices);
+
+}  // namespace warpcheck::properties

@@ -1,0 +1,26 @@
+// Which operators a loaded file implements.
+#pragma once
+
+#include <vector>
+
+#include "properties/case.h"
+#include "runner/subject.h"
+
+namespace warpcheck::properties {
+
+struct Target {
+  const Operator* op = nullptr;
+  std::vector<Precision> precisions;
+};
+
+// The wanted operator, or if that is null every one that a .cu file exports; never none. Throws
+// runner::LoadError with what the file lacks.
+std::vector<Target> find_targets(const runner::Subject& subject, const Operator* wanted);
+
+// The same for a PyTorch file, which need not be loaded for it.
+Target pytorch_target(const Operator* wanted);
+
+// Throws runner::LoadError unless the subject can be given this case.
+void require_runnable(const runner::Subject& subject, const Case& c);
+
+}  // namespace warpcheck::properties
