@@ -81,10 +81,11 @@ void replace_file(const fs::path& path, const std::string& text) {
   fs::rename(Draft(target.parent_path(), text).path(), target);
 }
 
-fs::path add_file(const fs::path& folder, const std::string& stem, const std::string& text) {
+fs::path add_file(const fs::path& folder, const fs::path& name, const std::string& text) {
   const Draft draft(folder, text);
   for (int number = 1;; ++number) {
-    fs::path path = folder / (number == 1 ? stem + ".json" : fmt::format("{}-{}.json", stem, number));
+    const std::string suffix = number == 1 ? "" : fmt::format("-{}", number);
+    fs::path path = folder / (name.stem().string() + suffix + name.extension().string());
     // Claims the name against other threads and processes, on any file system.
     const int claim = open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (claim >= 0) {

@@ -9,8 +9,8 @@ namespace warpcheck::cli {
 // These throw std::system_error, whose code says why. Writes create missing folders.
 std::string read_file(const std::filesystem::path& path, std::size_t most_bytes);
 void replace_file(const std::filesystem::path& path, const std::string& text);
-// Writes `stem`.json in `folder`, or `stem`-2.json and so on if the name is taken by other contents.
-std::filesystem::path add_file(const std::filesystem::path& folder, const std::string& stem,
+// Writes "a.json" in `folder`, or "a-2.json" and so on if the name is taken by other contents.
+std::filesystem::path add_file(const std::filesystem::path& folder, const std::filesystem::path& name,
                                const std::string& text);
 
 // A new folder among the system's temporary files, which stays.

@@ -3,6 +3,7 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <array>
 
 #include "cli/command.h"
 #include "cli/text.h"
@@ -33,6 +34,13 @@ void declare(CLI::App& app, const Command& command) {
   }
 }
 
+// The usual ones only.
+bool is_nvcc_flag(std::string_view word) {
+  constexpr std::array starts{"-I",    "-D",       "-O",   "-G",        "-X",
+                              "-arch", "-gencode", "-std", "-use_fast", "--use_fast"};
+  return std::ranges::any_of(starts, [&](const char* start) { return word.starts_with(start); });
+}
+
 // CLI11 would take a misspelt flag's value for a file, and suggests nothing.
 void reject_unknown_words(const std::vector<Command>& commands, const std::vector<std::string>& words) {
   if (words.empty() || words.front().starts_with('-')) return;
@@ -49,6 +57,9 @@ void reject_unknown_words(const std::vector<Command>& commands, const std::vecto
   known.emplace_back("--help");
   for (const std::string& word : words) {
     const std::string flag = word.substr(0, word.find('='));
+    if (command->set_rest && is_nvcc_flag(word)) {
+      throw UsageError(fmt::format("unknown option '{0}'; nvcc's flags go after --, as in: -- {0}", word));
+    }
     if (flag.starts_with("--") && std::ranges::count(known, flag) == 0) {
       throw UsageError(unknown("option", flag, known));
     }

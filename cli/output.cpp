@@ -6,6 +6,7 @@
 
 #include "cli/files.h"
 #include "cli/json_report.h"
+#include "cli/junit_report.h"
 #include "cli/text_report.h"
 #include "properties/case_file.h"
 
@@ -17,44 +18,52 @@ namespace fs = std::filesystem;
 bool is_standard_output(const std::string& path) { return path == "-" || path == "/dev/stdout"; }
 
 // Plain letters, so that the name needs no quoting and survives in JSON.
-std::string case_stem(const std::string& file, executor::Kind kind) {
+std::string case_name(const std::string& file, executor::Kind kind) {
   constexpr std::size_t longest = 100;
   std::string stem = fs::path(file).stem().string().substr(0, longest);
   for (char& letter : stem) {
     if (std::isalnum(static_cast<unsigned char>(letter)) == 0 && letter != '-') letter = '_';
   }
-  return fmt::format("{}-{}", stem, name(kind));
+  return fmt::format("{}-{}.json", stem, name(kind));
+}
+
+// `--json *.cu` would otherwise destroy the first file.
+void protect_inputs(std::string_view flag, const fs::path& report, const std::vector<std::string>& inputs) {
+  bool is_input = report.extension() == ".cu" || report.extension() == ".py";
+  std::error_code ignored;
+  for (const std::string& input : inputs) is_input = is_input || fs::equivalent(input, report, ignored);
+  if (is_input)
+    throw UsageError(fmt::format("{} names the report, and would overwrite {}", flag, report.string()));
 }
 
 }  // namespace
 
 Output::Output(const Settings& settings, const std::vector<std::string>& inputs)
-    : settings_(settings), console_(is_standard_output(settings.json) ? stderr : stdout) {
-  // `--json *.cu` would otherwise destroy the first file.
-  const fs::path extension = fs::path(settings.json).extension();
-  bool is_input = extension == ".cu" || extension == ".py";
-  std::error_code ignored;
-  for (const std::string& input : inputs)
-    is_input = is_input || fs::equivalent(input, settings.json, ignored);
-  if (is_input)
-    throw UsageError(fmt::format("--json names the report, and would overwrite {}", settings.json));
+    : settings_(settings),
+      console_(is_standard_output(settings.json) || is_standard_output(settings.junit) ? stderr : stdout) {
+  protect_inputs("--json", settings.json, inputs);
+  protect_inputs("--junit", settings.junit, inputs);
+  if (!settings.json.empty() &&
+      fs::path(settings.json).lexically_normal() == fs::path(settings.junit).lexically_normal()) {
+    throw UsageError("--json and --junit name the same file");
+  }
 }
 
 void Output::save_cases(FileResult& result, const fs::path& folder) {
   for (const properties::Counterexample& example : result.report.findings) {
     const executor::Finding& finding = example.finding;
-    const std::string stem = case_stem(result.file, finding.kind);
+    const std::string file_name = case_name(result.file, finding.kind);
     const std::string text = properties::to_json(
         example.smallest, fmt::format("{}: {}: {}", result.file, name(finding.kind), finding.message));
     SavedCase& saved = result.saved.emplace_back();
     try {
-      saved.path = add_file(folder, stem, text);
+      saved.path = add_file(folder, file_name, text);
     } catch (const std::system_error& error) {
       if (!std::exchange(complained_of_folder_, true)) {
         console_.complain(
             fmt::format("cannot save cases in {}: {}", folder.string(), error.code().message()));
       }
-      saved.path = rescue(stem, text);
+      saved.path = rescue(file_name, text);
     }
     if (!saved.path.empty()) saved.replay = replay_line(saved.path, result.file, settings_);
   }
@@ -68,33 +77,36 @@ void Output::add(FileResult result) {
 properties::Verdict Output::finish() {
   using properties::Verdict;
   if (results_.size() > 1) console_.print("\n" + text_totals(results_));
-  Verdict verdict = settings_.json.empty() || write_json() ? Verdict::pass : Verdict::unusable;
+  const bool json =
+      settings_.json.empty() || write_report(settings_.json, "report.json", json_report(results_));
+  const bool junit =
+      settings_.junit.empty() || write_report(settings_.junit, "report.xml", junit_report(results_));
+  Verdict verdict = json && junit ? Verdict::pass : Verdict::unusable;
   for (const FileResult& result : results_) verdict = combine(verdict, result.report.verdict);
   return verdict;
 }
 
-std::string Output::rescue(const std::string& stem, const std::string& text) {
+std::string Output::rescue(const std::string& name, const std::string& text) {
   try {
     if (!spare_) spare_ = spare_folder();
-    return add_file(*spare_, stem, text);
+    return add_file(*spare_, name, text);
   } catch (const std::system_error&) {
-    console_.print(fmt::format("{}.json, which could not be saved anywhere:\n{}", stem, text));
+    console_.print(fmt::format("{}, which could not be saved anywhere:\n{}", name, text));
     return {};
   }
 }
 
-bool Output::write_json() {
-  const std::string text = json_report(results_);
+bool Output::write_report(const std::string& path, const std::string& spare_name, const std::string& text) {
   try {
-    if (!is_standard_output(settings_.json)) {
-      replace_file(settings_.json, text);
+    if (!is_standard_output(path)) {
+      replace_file(path, text);
     } else if (std::fputs(text.c_str(), stdout) < 0 || std::fflush(stdout) != 0) {
       throw std::system_error(errno, std::generic_category());
     }
     return true;
   } catch (const std::system_error& error) {
-    const std::string spare = rescue("report", text);
-    console_.complain(fmt::format("cannot write {}: {}{}", settings_.json, error.code().message(),
+    const std::string spare = rescue(spare_name, text);
+    console_.complain(fmt::format("cannot write {}: {}{}", path, error.code().message(),
                                   spare.empty() ? "" : "; the report is in " + spare));
     return false;
   }

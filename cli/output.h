@@ -1,4 +1,4 @@
-// Where results go: the terminal as they come, case files, and the JSON report at the end.
+// Where results go: the terminal as they come, case files, and the reports at the end.
 #pragma once
 
 #include <filesystem>
@@ -14,7 +14,7 @@ namespace warpcheck::cli {
 // One thread at a time may use it, but for console().
 class Output {
  public:
-  // Throws UsageError if the report would replace one of `inputs`.
+  // Throws UsageError if a report would replace one of `inputs`, or the other report.
   Output(const Settings& settings, const std::vector<std::string>& inputs);
 
   Console& console() { return console_; }
@@ -28,8 +28,8 @@ class Output {
 
  private:
   // Empty if even that fails.
-  std::string rescue(const std::string& stem, const std::string& text);
-  bool write_json();
+  std::string rescue(const std::string& name, const std::string& text);
+  bool write_report(const std::string& path, const std::string& spare_name, const std::string& text);
 
   const Settings& settings_;
   Console console_;

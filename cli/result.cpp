@@ -25,11 +25,16 @@ std::string path_argument(const std::string& path) {
 
 void add_shared_options(Command& command, Settings& settings) {
   const auto set_backend = [](const std::string& name) {
+    if (name == "gpu")
+      throw UsageError("this build has no GPU back end; leave out --backend to check on the CPU");
     if (name != "auto" && name != "cpu") throw UsageError(unknown("back end", name, {"auto", "cpu"}));
   };
-  const auto set_json = [&settings](const std::string& path) {
-    if (path.empty()) throw UsageError("--json needs a file name");
-    settings.json = path;
+  const auto report = [](const std::string& flag, const std::string& format, std::string& path) {
+    return Option{flag, "FILE", "Write a " + format + " report there; - is standard output",
+                  [flag, &path](const std::string& text) {
+                    if (text.empty()) throw UsageError(flag + " needs a file name");
+                    path = text;
+                  }};
   };
   command.options.insert(
       command.options.end(),
@@ -38,7 +43,8 @@ void add_shared_options(Command& command, Settings& settings) {
        {"--arch", "N", "Compile for compute_N (default: the one in the nvcc flags, else 90)",
         [&settings](const std::string& text) { settings.build.arch = parse_arch(text); }},
        {"--backend", "auto|cpu", "Where kernels run; both mean the executor on the CPU", set_backend},
-       {"--json", "FILE", "Write the report there too; - is standard output", set_json}});
+       report("--json", "JSON", settings.json),
+       report("--junit", "JUnit", settings.junit)});
   command.set_rest = [&settings](std::vector<std::string> flags) {
     settings.build.nvcc_flags = std::move(flags);
   };

@@ -15,10 +15,12 @@ namespace warpcheck::cli {
 struct Settings {
   runner::BuildOptions build;
   bool strict = false;
-  std::string json;  // Where the report goes; empty for nowhere.
+  // Where the reports go; empty for nowhere.
+  std::string json;
+  std::string junit;
 };
 
-// Adds --arch, --strict, --backend, --json and the nvcc flags. `settings` must outlive the command.
+// Adds --arch, --strict, --backend, --json, --junit and the nvcc flags. `settings` must outlive the command.
 void add_shared_options(Command& command, Settings& settings);
 
 struct SavedCase {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <cctype>
 #include <charconv>
 #include <numeric>
@@ -24,6 +25,22 @@ std::size_t edit_distance(const std::string& a, const std::string& b) {
     }
   }
   return row.back();
+}
+
+// The bytes of the character that `text` starts with (RFC 3629), or 0 if it must be spelt out.
+std::size_t printable_length(std::string_view text) {
+  const auto lead = static_cast<unsigned char>(text.front());
+  if (lead < 0x80) return (lead >= 0x20 && lead != 0x7F) || lead == '\n' || lead == '\t' ? 1 : 0;
+  const auto length = static_cast<std::size_t>(std::countl_one(lead));
+  if (length < 2 || length > 4 || length > text.size()) return 0;
+  std::uint32_t code = lead & (0x7FU >> length);
+  for (const char byte : text.substr(1, length - 1)) {
+    if ((byte & 0xC0) != 0x80) return 0;
+    code = code << 6 | (byte & 0x3F);
+  }
+  const std::uint32_t least = length == 2 ? 0xA0 : length == 3 ? 0x800 : 0x10000;
+  const bool excluded = (code >= 0xD800 && code <= 0xDFFF) || code == 0xFFFE || code == 0xFFFF;
+  return code >= least && code <= 0x10FFFF && !excluded ? length : 0;
 }
 
 }  // namespace
@@ -56,12 +73,11 @@ std::string shell_quoted(const std::string& word) {
 
 std::string printable(std::string_view text) {
   std::string shown;
-  for (const unsigned char letter : text) {
-    if ((letter < 0x20 && letter != '\n' && letter != '\t') || letter == 0x7F) {
-      shown += fmt::format("\\x{:02x}", letter);
-    } else {
-      shown += static_cast<char>(letter);
-    }
+  while (!text.empty()) {
+    const std::size_t length = printable_length(text);
+    shown += length > 0 ? std::string(text.substr(0, length))
+                        : fmt::format("\\x{:02x}", static_cast<unsigned char>(text.front()));
+    text.remove_prefix(std::max<std::size_t>(length, 1));
   }
   return shown;
 }

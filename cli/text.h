@@ -14,7 +14,8 @@ std::string join(const std::vector<std::string>& items, std::string_view separat
 // One word of a POSIX shell, whatever it holds.
 std::string shell_quoted(const std::string& word);
 
-// A user's text with its control characters spelt out, but for newlines and tabs: it cannot steer a terminal.
+// A user's text as UTF-8 that cannot steer a terminal and is fit for XML. Control characters other than
+// newlines and tabs, and bytes that are not UTF-8, are spelt out: "\x1b".
 std::string printable(std::string_view text);
 
 // "unknown operator 'scalar_mull'; did you mean scalar_mul?", or else with the list of known ones.

@@ -72,6 +72,11 @@ class Writer {
     return std::move(text_);
   }
 
+  std::string write_finding(std::size_t k) && {
+    finding(result_.report.findings[k], result_.saved[k]);
+    return std::move(text_);
+  }
+
  private:
   static std::optional<executor::SourceLine> first_line(const executor::Site& site) {
     return site.lines.empty() ? std::nullopt : std::optional(site.lines.front());
@@ -190,6 +195,10 @@ class Writer {
 }  // namespace
 
 std::string text_report(const FileResult& result, bool colour) { return Writer(result, colour).write(); }
+
+std::string text_finding(const FileResult& result, std::size_t finding) {
+  return Writer(result, false).write_finding(finding);
+}
 
 std::string text_totals(const std::vector<FileResult>& results) {
   std::map<Verdict, std::uint64_t> counts;

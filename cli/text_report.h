@@ -9,6 +9,9 @@ namespace warpcheck::cli {
 
 std::string text_report(const FileResult& result, bool colour);
 
+// Without colour.
+std::string text_finding(const FileResult& result, std::size_t finding);
+
 // "3 checks: 2 pass, 1 fault".
 std::string text_totals(const std::vector<FileResult>& results);
 

@@ -7,3 +7,12 @@ target_link_libraries(warpcheck_properties PUBLIC warpcheck_reference warpcheck_
 # A check spends its time in the other files, and these take the longest to optimise.
 set_source_files_properties(case_file.cpp describe.cpp report.cpp target.cpp triage.cpp
                             PROPERTIES COMPILE_OPTIONS -O0)
+
+if(WARPCHECK_TESTS)
+  add_library(warpcheck_properties_testing STATIC testing/fake_subject.cpp)
+  target_link_libraries(warpcheck_properties_testing PUBLIC warpcheck_properties warpcheck_reference_testing)
+endif()
+warpcheck_test(properties_test SOURCES case_file_test.cpp check_test.cpp generate_test.cpp judge_test.cpp
+               LIBRARIES warpcheck_properties_testing rapidcheck)
+warpcheck_test(kernel_properties_test SOURCES kernels_test.cpp LIBRARIES warpcheck_properties
+               LABEL property OWN_MAIN)

@@ -192,6 +192,9 @@ std::optional<std::string> find_defect(const Case& c) {
   if (c.law && find_law(op, c.law->name) == nullptr) {
     return fmt::format("{} has no law named '{}'", op.name, c.law->name);
   }
+  if (c.law && largest_array(op, c.sizes) > most_elements_for_laws) {
+    return fmt::format("a law needs arrays of at most {} elements", most_elements_for_laws);
+  }
   return std::nullopt;
 }
 

@@ -38,6 +38,9 @@ struct Input {
   std::optional<std::size_t> same_as;  // An earlier input, which then supplies the other fields.
 };
 
+// Laws and schedules are checked on outputs of at most this size.
+inline constexpr Index most_elements_for_laws = 1 << 14;
+
 struct LawChoice {
   std::string name;
   std::uint64_t salt = 0;

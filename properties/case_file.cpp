@@ -8,6 +8,7 @@
 #include <cmath>
 #include <limits>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "properties/describe.h"
 
@@ -300,12 +301,18 @@ Json parse(std::string_view text) {
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
     throw CaseError("it is UTF-16; save it as UTF-8");
   }
-  const auto limit_depth = [](int depth, Json::parse_event_t, Json&) {
+  std::vector<std::set<std::string>> keys;  // Of each open object.
+  const auto watch = [&keys](int depth, Json::parse_event_t event, const Json& parsed) {
     if (depth > 16) throw CaseError("it is nested more deeply than any case");
+    if (event == Json::parse_event_t::object_start) keys.emplace_back();
+    if (event == Json::parse_event_t::object_end) keys.pop_back();
+    if (event == Json::parse_event_t::key && !keys.back().insert(parsed.get<std::string>()).second) {
+      throw CaseError(fmt::format("the field '{}' is given twice", parsed.get<std::string>()));
+    }
     return true;
   };
   try {
-    return Json::parse(text, limit_depth, true, /*ignore_comments=*/true);
+    return Json::parse(text, watch, true, /*ignore_comments=*/true);
   } catch (const Json::exception& error) {
     const std::string what = error.what();  // "[json.exception.parse_error.101] parse error at line 1..."
     throw CaseError("it is not JSON: " + what.substr(what.find(' ') + 1));

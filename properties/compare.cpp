@@ -17,7 +17,6 @@ using executor::Severity;
 using runner::ElementType;
 
 constexpr double most_precise_work = 500;
-constexpr Index most_kept_values = 1 << 14;
 constexpr double least_element_effort = 4;
 
 template <class T>
@@ -99,7 +98,7 @@ class Comparer {
   void check_elements(const runner::Output& output) {
     const Index count = runner::element_count(wanted_.shape);
     const Index defined = defined_elements(output);
-    if (defined != count || count > most_kept_values) result_.values.reset();
+    if (defined != count || count > most_elements_for_laws) result_.values.reset();
     if (result_.values) result_.values->emplace_back().reserve(count);
     // Past the allowance one value in `thinning` is compared. The state of every element is looked at.
     const double wanted = static_cast<double>(defined) * element_effort_;
@@ -145,6 +144,7 @@ class Comparer {
       using reference::Tier;
       oracle_ = case_.op->oracle(inputs_, work_ <= most_precise_work ? Tier::precise : Tier::fast);
     }
+    runner::throw_if_interrupted();
     const reference::Expected expected = oracle_(output_, index);
     ++result_.judged;
     result_.effort += element_effort_;

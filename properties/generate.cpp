@@ -153,14 +153,18 @@ Case huge(const Scope& scope, Choices& choices) {
 
 }  // namespace
 
+bool applies(Domain domain, const Operator& op) {
+  return domain != Domain::values || !op.inputs.empty() || !op.scalars.empty();
+}
+
 std::optional<Case> generate(Domain domain, const Scope& scope, const Aim& aim, Choices& choices) {
+  if (!applies(domain, *scope.op)) return std::nullopt;
   switch (domain) {
     case Domain::nominal:
       return nominal(scope, choices);
     case Domain::shapes:
       return shapes(scope, aim, choices);
     case Domain::values:
-      if (scope.op->inputs.empty() && scope.op->scalars.empty()) return std::nullopt;
       return values(scope, aim, choices);
     case Domain::empty:
       return empty(scope, choices);

@@ -8,6 +8,9 @@
 
 namespace warpcheck::properties {
 
+// An operator without inputs or scalars has no `values`.
+bool applies(Domain domain, const Operator& op);
+
 // A valid case for any tape; none if the domain does not apply to the operator. `nominal`, `empty` and `huge`
 // have sizes of their own, and ignore the aim.
 std::optional<Case> generate(Domain domain, const Scope& scope, const Aim& aim, Choices& choices);

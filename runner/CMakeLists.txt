@@ -6,6 +6,7 @@ warpcheck_expose_headers(warpcheck_runner_common runner)
 target_link_libraries(warpcheck_runner_common PUBLIC warpcheck_findings fmt::fmt Threads::Threads)
 set_source_files_properties(build/toolchain.cpp PROPERTIES COMPILE_DEFINITIONS
   "WARPCHECK_CONFIGURED_NVCC=\"${WARPCHECK_NVCC}\";WARPCHECK_CONFIGURED_PYTHON=\"${WARPCHECK_PYTHON}\"")
+warpcheck_test(tensor_test SOURCES tensor_test.cpp LIBRARIES warpcheck_runner_common)
 
 # The harness's side. It never links the executor.
 add_library(warpcheck_runner STATIC

@@ -1,0 +1,227 @@
+// The program from outside: exit codes, messages, and what it leaves behind.
+#include "cli/testing/program.h"
+
+#include <fcntl.h>
+#include <gmock/gmock.h>
+#include <sys/stat.h>
+
+#include <csignal>
+#include <nlohmann/json.hpp>
+#include <thread>
+
+#include "cli/text.h"
+
+namespace warpcheck::cli::testing {
+namespace {
+
+namespace fs = std::filesystem;
+using ::testing::AllOf;
+using ::testing::HasSubstr;
+using ::testing::IsEmpty;
+using ::testing::Not;
+using ::testing::StartsWith;
+
+// Given by their own paths, so that the tests share the builds in the cache.
+constexpr const char* example = WARPCHECK_SOURCE_DIR "/examples/scale.cu";
+constexpr const char* right = WARPCHECK_SOURCE_DIR "/cli/test_files/scale.cu";
+
+Result run(std::vector<std::string> arguments, std::vector<std::string> environment = {}) {
+  return Program(std::move(arguments), std::move(environment)).wait();
+}
+
+// The first file's entry, of a command with `--json -`.
+nlohmann::json entry(const Result& result) { return nlohmann::json::parse(result.out).at("files").at(0); }
+
+class InAFolder : public ::testing::Test {
+ protected:
+  InAFolder() { fs::current_path(folder_.path()); }
+  ~InAFolder() override { fs::current_path(WARPCHECK_BINARY_DIR); }
+
+  runner::TemporaryFolder folder_;
+};
+
+using Usage = InAFolder;
+using BadInput = InAFolder;
+using CheckCommand = InAFolder;
+using Interrupt = InAFolder;
+
+TEST_F(Usage, WrongArgumentsExitWithTwoAndNameTheMistake) {
+  const std::vector<std::pair<std::string, std::string>> mistakes{
+      {"chek k.cu", "did you mean check?"},
+      {"check", "FILE is required"},
+      {"check k.cu --op scalar_mull", "did you mean scalar_mul?"},
+      {"check k.cu --stirct", "did you mean --strict?"},
+      {"check k.cu --domains shapes,vales", "did you mean values?"},
+      {"check k.cu --seed x", "--seed takes a whole number"},
+      {"check k.cu --cases 0", "--cases takes a whole number"},
+      {"check k.cu -j0", "-j takes a whole number"},
+      {"check k.cu --arch fast", "--arch takes a whole number"},
+      {"check k.cu --seed", "--seed"},
+      {"check k.cu -Iinclude", "nvcc's flags go after --"},
+      {"check k.cu --use_fast_math", "nvcc's flags go after --"},
+      {"check --json a.cu b.cu", "would overwrite a.cu"},
+      {"check k.cu --json r --junit ./r", "the same file"},
+      {"replay case.json", "FILE is required"},
+      {"ops -- x", "takes nothing after --"}};
+  for (const auto& [line, expected] : mistakes) {
+    const Result result = run(split(line, ' '));
+    EXPECT_EQ(result.code, 2) << line;
+    EXPECT_THAT(result.error, HasSubstr(expected)) << line;
+  }
+}
+
+TEST_F(Usage, HelpHasExamplesAndOpsHasSignatures) {
+  const Result help = run({"check", "--help"});
+  EXPECT_EQ(help.code, 0);
+  EXPECT_THAT(help.out, HasSubstr("warpcheck check scale.cu"));
+  EXPECT_THAT(run({"ops"}).out, AllOf(HasSubstr("cudaError_t scalar_mul_f64(const double* x"),
+                                      HasSubstr("ModelNew(margin)(anchor, positive, negative)")));
+}
+
+TEST_F(Usage, DoctorNeedsNvccAndOnlyMentionsPytorch) {
+  const Result without_pytorch = run({"doctor"}, {"WARPCHECK_PYTHON=/nowhere"});
+  EXPECT_EQ(without_pytorch.code, 0);
+  EXPECT_THAT(without_pytorch.out, AllOf(HasSubstr("found    nvcc"), HasSubstr("MISSING  PyTorch")));
+  EXPECT_EQ(run({"doctor"}, {"WARPCHECK_PYTHON=/nowhere", "WARPCHECK_NVCC=/nowhere"}).code, 2);
+}
+
+void expect_unusable(const Result& result, const std::string& text) {
+  EXPECT_EQ(result.code, 2) << result.out;
+  EXPECT_THAT(result.out, HasSubstr(text));
+}
+
+TEST_F(BadInput, AFileThatIsNotThereOrNotSourceIsNamed) {
+  fs::create_directory("folder.cu");
+  runner::write_file("notes.doc", "");
+  expect_unusable(run({"check", "absent.cu"}), "absent.cu: unusable: cannot read the file: No such file");
+  expect_unusable(run({"check", "folder.cu"}), "is a folder");
+  expect_unusable(run({"check", "notes.doc"}), "neither CUDA source");
+}
+
+TEST_F(BadInput, AMissingToolIsNamed) {
+  runner::write_file("k.py", "");
+  expect_unusable(run({"check", right}, {"WARPCHECK_NVCC=/nowhere"}), "nvcc was not found");
+  expect_unusable(run({"check", "k.py", "--op", "scalar_mul"}, {"WARPCHECK_PYTHON=/nowhere"}),
+                  "PyTorch was not found");
+  expect_unusable(run({"check", "k.py"}), "needs --op");
+}
+
+TEST_F(BadInput, ACompileErrorIsShownAtItsLine) {
+  runner::write_file("my k.cu", "\n__global__ void f() { undeclared = 1; }\n");
+  const Result result = run({"check", "my k.cu"});
+  expect_unusable(result, "    2 | __global__ void f()");
+  EXPECT_THAT(result.out, AllOf(StartsWith("my k.cu:2: unusable: "), HasSubstr("undefined")));
+}
+
+TEST_F(BadInput, AMissingSymbolIsAnsweredWithItsDeclaration) {
+  expect_unusable(run({"check", right, "--op", "triu_matmul"}), "cudaError_t triu_matmul(const float* a");
+}
+
+TEST_F(BadInput, ACaseIsValidatedBeforeAnythingIsBuilt) {
+  runner::write_file("case.json", R"({"format": 1, "op": "scalar_mul", "size": 3})");
+  expect_unusable(run({"replay", "case.json", "absent.cu"}),
+                  "case.json: unusable: not a valid case: unknown field 'size'");
+  expect_unusable(run({"replay", "absent.json", right}), "cannot read the case");
+  expect_unusable(run({"replay", right, "case.json"}), "the case comes first");
+}
+
+TEST_F(CheckCommand, ARightKernelExitsWithZeroAndLeavesNothing) {
+  const Result result =
+      run({"check", right, "--seed", "1", "--json", "-"}, {"TMPDIR=" + folder_.path().string()});
+  ASSERT_EQ(result.code, 0) << result.error;
+  EXPECT_GE(entry(result)["cases"], 500);
+  EXPECT_EQ(entry(result)["domains"].size(), 7);
+  EXPECT_THAT(result.error, AllOf(HasSubstr("seed 1"), Not(HasSubstr("noise")), Not(HasSubstr("\033"))));
+  EXPECT_TRUE(fs::is_empty("."));
+}
+
+TEST_F(CheckCommand, AFaultExitsWithOneAndReplaysUntilItIsMended) {
+  const Result result = run({"check", example, "--seed", "1", "--domains", "nominal,shapes", "--json", "-"});
+  ASSERT_EQ(result.code, 1) << result.error;
+  EXPECT_EQ(entry(result)["domains"], nlohmann::json({{"nominal", "pass"}, {"shapes", "fault"}}));
+  const nlohmann::json finding = entry(result)["findings"].at(0);
+  EXPECT_EQ(finding["kind"], "out-of-bounds");
+  EXPECT_EQ(finding["line"], 7);
+  EXPECT_EQ(finding["input"], "count=1");
+  const Result again = run({"replay", finding["case"], example});
+  EXPECT_EQ(again.code, 1);
+  EXPECT_THAT(again.out, HasSubstr(finding["message"].get<std::string>()));
+  EXPECT_EQ(run({"replay", finding["case"], right}).code, 0);
+}
+
+TEST_F(CheckCommand, AnInstructionThatWeLackExitsWithThreeByName) {
+  const Result result = run({"check", right, "--cases", "10", "--", "-DBEYOND_US", "-arch=sm_90a"});
+  EXPECT_EQ(result.code, 3);
+  EXPECT_THAT(result.out, HasSubstr("scale.cu:9: inconclusive: warpcheck lacks the instruction wgmma"));
+}
+
+TEST_F(CheckCommand, GoesOnAfterHostCodeCrashesExitsAndHangs) {
+  const Result result = run({"check", right, "--seed", "1", "--domains", "shapes,empty,layout", "--json", "-",
+                             "--", "-DMISBEHAVE"});
+  ASSERT_EQ(result.code, 1) << result.error;
+  std::vector<std::string> findings;
+  const nlohmann::json file = entry(result);
+  for (const auto& each : file["findings"]) {
+    findings.push_back(each["kind"].get<std::string>() + " " + each["input"].get<std::string>());
+  }
+  EXPECT_THAT(findings, ::testing::ElementsAre("crash count=2", "crash count=3", "hang count=0"));
+  EXPECT_EQ(file["domains"]["layout"], "pass");
+}
+
+TEST_F(CheckCommand, SeveralFilesAreReportedInOrderAndAFaultDecides) {
+  const Result result =
+      run({"check", right, "absent.cu", example, "--cases", "30", "-j", "3", "--json", "r.json"});
+  EXPECT_EQ(result.code, 1);
+  EXPECT_THAT(result.out, HasSubstr("3 checks: 1 pass, 1 fault, 1 unusable"));
+  const auto files = nlohmann::json::parse(runner::read_file("r.json").value_or("")).at("files");
+  EXPECT_EQ(files.at(0)["verdict"], "pass");
+  EXPECT_EQ(files.at(1)["verdict"], "unusable");
+  EXPECT_EQ(files.at(2)["verdict"], "fault");
+}
+
+template <class Condition>
+bool eventually(Condition condition) {
+  for (int attempt = 0; attempt < 12'000 && !condition(); ++attempt) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
+  return condition();
+}
+
+// To its process group, as a terminal does.
+void expect_clean_interrupt(Program& program) {
+  const std::vector<pid_t> tree = process_tree(program.id());
+  ASSERT_GT(tree.size(), 1);
+  ASSERT_FALSE(fs::is_empty("tmp"));
+  kill(-program.id(), SIGINT);
+  const Result result = program.wait();
+  EXPECT_EQ(result.code, 130) << result.out;
+  EXPECT_THAT(result.out, IsEmpty());
+  EXPECT_TRUE(eventually([&] { return std::ranges::none_of(tree, is_running); }));
+  EXPECT_TRUE(fs::is_empty("tmp"));
+}
+
+TEST_F(Interrupt, WhileCasesRunLeavesNoWorkerAndNoTemporaryFolder) {
+  fs::create_directory("tmp");
+  Program program(
+      {"check", right, "--cases", "1000000", "--", "-DANNOUNCE"},
+      {"TMPDIR=" + fs::absolute("tmp").string(), "ANNOUNCEMENT=" + fs::absolute("called").string()});
+  ASSERT_TRUE(eventually([&] { return fs::exists("called") || !is_running(program.id()); }));
+  expect_clean_interrupt(program);
+}
+
+TEST_F(Interrupt, WhileTheCompilerRunsEndsItToo) {
+  fs::create_directory("tmp");
+  // The preprocessor waits for ever on a pipe that is open for writing.
+  ASSERT_EQ(mkfifo("endless.h", 0600), 0);
+  runner::write_file("k.cu", "#include \"endless.h\"\n");
+  Program program({"check", "k.cu"}, {"TMPDIR=" + fs::absolute("tmp").string()});
+  runner::Descriptor writer;
+  ASSERT_TRUE(eventually([&] {
+    if (writer.number() < 0) writer = runner::Descriptor(open("endless.h", O_WRONLY | O_NONBLOCK));
+    return writer.number() >= 0 || !is_running(program.id());
+  }));
+  expect_clean_interrupt(program);
+}
+
+}  // namespace
+}  // namespace warpcheck::cli::testing

@@ -1,0 +1,39 @@
+// The built program, run as a user would run it.
+#pragma once
+
+#include <sys/types.h>
+
+#include <string>
+#include <vector>
+
+#include "runner/system/files.h"
+#include "runner/system/process.h"
+
+namespace warpcheck::cli::testing {
+
+struct Result {
+  int code = 0;  // Negative for a signal.
+  std::string out;
+  std::string error;
+};
+
+// Runs in the current folder.
+class Program {
+ public:
+  explicit Program(std::vector<std::string> arguments, std::vector<std::string> environment = {});
+
+  [[nodiscard]] pid_t id() const { return process_.id(); }
+  Result wait();
+
+ private:
+  runner::TemporaryFolder streams_;
+  runner::Descriptor out_;
+  runner::Descriptor error_;
+  runner::Process process_;
+};
+
+// Those that still run, the root among them.
+std::vector<pid_t> process_tree(pid_t root);
+bool is_running(pid_t process);
+
+}  // namespace warpcheck::cli::testing

@@ -1,0 +1,290 @@
+#include "properties/check.h"
+
+#include <gmock/gmock.h>
+
+#include <cmath>
+
+#include "properties/case_file.h"
+#include "properties/describe.h"
+#include "properties/testing/fake_subject.h"
+
+namespace warpcheck::properties::testing {
+namespace {
+
+using executor::Kind;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+
+Report checked(FakeSubject& subject, const CheckOptions& options = {.cases = 300}) {
+  return check(subject, find_targets(subject, &subject.op).at(0), options);
+}
+
+Report checked(const std::string& op, const Flaw& flaw, const CheckOptions& options = {.cases = 300}) {
+  FakeSubject subject(op, flaw);
+  return checked(subject, options);
+}
+
+// The domains that did not pass: "shapes fault, layout refused".
+std::string exceptions(const Report& report) {
+  std::string text;
+  for (const DomainReport& domain : report.domains) {
+    if (domain.verdict() == DomainVerdict::pass) continue;
+    text.append(text.empty() ? "" : ", ")
+        .append(name(domain.domain))
+        .append(" ")
+        .append(name(domain.verdict()));
+  }
+  return text;
+}
+
+// "out-of-bounds at 4: count=3".
+std::vector<std::string> findings(const Report& report,
+                                  runner::Interface interface = runner::Interface::c_entry_point) {
+  std::vector<std::string> lines;
+  for (const Counterexample& each : report.findings) {
+    const auto& site = each.finding.site.lines;
+    lines.push_back(std::string(name(each.finding.kind)) + " at " +
+                    std::to_string(site.empty() ? 0 : site[0].line) + ": " +
+                    describe(each.smallest, interface));
+  }
+  return lines;
+}
+
+void spoil_last(FakeCall& run) {
+  if (run.has_values()) run.values[0].back() = 12345;
+}
+
+TEST(Check, PassesEveryOperatorInEveryPrecisionOverAtLeast500Cases) {
+  for (const Operator& op : reference::operators()) {
+    FakeSubject subject(op.name);
+    const Report report = check(subject, {&op, op.precisions}, {.seed = 1});
+    EXPECT_EQ(report.verdict, Verdict::pass) << op.name << ::testing::PrintToString(findings(report));
+    EXPECT_GE(report.total(&DomainReport::cases), 500 * op.precisions.size()) << op.name;
+    for (const reference::Law& law : op.laws) EXPECT_TRUE(report.laws_held.contains(law.name)) << law.name;
+  }
+}
+
+TEST(Check, RaisesNoFaultOnAnyHonestOrderOfSummation) {
+  std::uint64_t seed = 0;
+  for (const char* op : {"triu_matmul", "triplet_loss"}) {
+    for (const reference::testing::Style& style : reference::testing::honest_styles()) {
+      FakeSubject subject(op);
+      subject.style = style;
+      const Report report = checked(subject, {.domains = {Domain::values}, .seed = ++seed, .cases = 100});
+      EXPECT_EQ(report.verdict, Verdict::pass) << op << seed << ::testing::PrintToString(findings(report));
+    }
+  }
+}
+
+TEST(Check, CatchesEachFlawInTheArithmeticUnderEverySeed) {
+  using namespace reference::testing;
+  const std::vector<std::pair<std::string, Style>> flaws{{"triu_matmul", {.operands = Operands::tf32}},
+                                                         {"triu_matmul", {.drops_last_term = true}},
+                                                         {"triplet_loss", {.eps = Eps::missing}},
+                                                         {"triplet_loss", {.drops_last_term = true}}};
+  for (const auto& [op, style] : flaws) {
+    for (std::uint64_t seed = 0; seed < 3; ++seed) {
+      FakeSubject subject(op);
+      subject.style = style;
+      EXPECT_EQ(checked(subject, {.domains = {Domain::values}, .seed = seed, .cases = 150}).verdict,
+                Verdict::fault)
+          << op << seed;
+    }
+  }
+}
+
+TEST(Check, BlamesARaggedSizeOnShapesAlone) {
+  const Report report = checked("scalar_mul", [](FakeCall& run) {
+    if (run.elements() % 4 != 0) run.report(Kind::out_of_bounds, 4);
+  });
+  EXPECT_EQ(exceptions(report), "shapes fault");
+  EXPECT_THAT(findings(report), ElementsAre("out-of-bounds at 4: count=1"));
+}
+
+TEST(Check, ShrinksToTheFirstBadSizeAndTracesTheStore) {
+  const Report report = checked("scalar_mul", [](FakeCall& run) {
+    if (run.elements() > 1000) spoil_last(run);
+  });
+  EXPECT_THAT(findings(report), ElementsAre("wrong-value at 7: count=1001"));
+}
+
+TEST(Check, ShrinksValuesToTheOneThatMatters) {
+  const Report report = checked("scalar_mul", [](FakeCall& run) {
+    if (!run.has_values()) return;
+    for (Index k = 0; k < run.elements(); ++k) {
+      if (std::isnan(run.inputs.arrays[0][k])) run.values[0][k] = 0;
+    }
+  });
+  EXPECT_EQ(exceptions(report), "values fault");
+  ASSERT_EQ(report.findings.size(), 1);
+  EXPECT_EQ(describe_values(report.findings[0].smallest), "x=[NaN], s=3.14");
+}
+
+TEST(Check, GoesOnAfterAFindingAndReportsEachOnce) {
+  const Report report = checked("scalar_mul", [](FakeCall& run) {
+    if (run.elements() == 0) run.report(Kind::launch_error, 1);
+    if (run.call.inputs[0].offset != 0) run.report(Kind::misaligned, 2);
+    if (run.call.options.side_stream) run.report(Kind::stream, 3);
+    if (run.elements() > Index{1} << 32) run.report(Kind::race, 4);
+  });
+  EXPECT_EQ(exceptions(report), "empty fault, layout fault, streams fault, huge fault");
+  EXPECT_THAT(findings(report),
+              ElementsAre("launch-error at 1: count=0", "misaligned at 2: count=1, x offset by 1 element",
+                          "stream at 3: count=1, on a non-blocking stream", "race at 4: count=4294967297"));
+}
+
+TEST(Check, FailsEveryDomainThatShowsAFaultAlreadyReported) {
+  const Report report = checked("scalar_mul", [](FakeCall& run) { run.report(Kind::input_modified, 4); });
+  ASSERT_EQ(report.findings.size(), 1);
+  EXPECT_EQ(report.findings[0].domains.size(), all_domains.size());
+  for (const DomainReport& domain : report.domains) EXPECT_EQ(domain.verdict(), DomainVerdict::fault);
+}
+
+TEST(Check, GivesStridedViewsToPytorchFilesOnly) {
+  FakeSubject subject("triu_matmul", [](FakeCall& run) {
+    const runner::Tensor& b = run.call.inputs[1];
+    if (b.shape[0] > 1 && b.strides[0] == 1) spoil_last(run);
+  });
+  const CheckOptions layout{.domains = {Domain::layout}};
+  EXPECT_EQ(checked(subject, layout).verdict, Verdict::pass);
+  subject.kind = runner::Interface::pytorch;
+  EXPECT_THAT(findings(checked(subject, layout), subject.kind),
+              ::testing::Contains("wrong-value at 7: n=2, b transposed"));
+}
+
+TEST(Check, TriesBothSidesOfTheKernelsOwnBlockSize) {
+  const Flaw at_an_edge = [](FakeCall& run) {
+    if (run.elements() > 96 && run.elements() % 96 == 1) spoil_last(run);
+  };
+  EXPECT_THAT(findings(checked("scalar_mul", at_an_edge, {.domains = {Domain::shapes}})),
+              ElementsAre(HasSubstr("wrong-value")));
+}
+
+TEST(Check, KeepsTheEarlierCallThatAFaultNeeds) {
+  FakeSubject subject("scalar_mul", [](FakeCall& run) {
+    if (run.earlier_calls > 0) spoil_last(run);
+  });
+  const Report report = checked(subject, {.domains = {Domain::shapes}, .cases = 20});
+  ASSERT_THAT(findings(report), ElementsAre("wrong-value at 7: count=1, after 1 earlier case"));
+  subject.reset();
+  EXPECT_EQ(replay(subject, case_from_json(to_json(report.findings[0].smallest)), false).verdict,
+            Verdict::fault);
+}
+
+TEST(Check, KeepsAFaultThatDoesNotRecurAndSaysSo) {
+  int calls = 0;
+  const Report report = checked("scalar_mul", [&](FakeCall& run) {
+    if (++calls == 3) spoil_last(run);
+  });
+  EXPECT_EQ(report.verdict, Verdict::fault);
+  EXPECT_FALSE(report.findings.at(0).recurs);
+}
+
+TEST(Check, ARefusalNarrowsADomainAndStillPasses) {
+  const Report report = checked("scalar_mul", [](FakeCall& run) {
+    if (run.elements() % 4 != 0 || run.call.inputs[0].offset + run.call.outputs[0].offset != 0) run.refuse();
+  });
+  EXPECT_EQ(report.verdict, Verdict::pass);
+  EXPECT_EQ(exceptions(report), "layout refused");
+}
+
+TEST(Check, NeverPassesWhenEveryCaseIsRefused) {
+  EXPECT_EQ(checked("scalar_mul", &FakeCall::refuse).verdict, Verdict::fault);
+  const Report report = checked("scalar_mul", &FakeCall::refuse, {.domains = {Domain::shapes}, .cases = 20});
+  EXPECT_EQ(report.verdict, Verdict::inconclusive);
+  EXPECT_EQ(report.message, "every case was refused: not this one");
+}
+
+TEST(Check, NeverPassesWithoutComparingAValue) {
+  const Flaw unjudged = [](FakeCall& run) { run.outcome.status = runner::Outcome::Status::unjudged; };
+  const Report report =
+      checked("scalar_mul", unjudged, {.domains = {Domain::shapes, Domain::empty}, .cases = 20});
+  EXPECT_EQ(report.verdict, Verdict::inconclusive);
+  EXPECT_EQ(checked("scalar_mul", {}, {.domains = {Domain::empty}}).verdict, Verdict::pass);
+  EXPECT_EQ(checked("scalar_mul", spoil_last, {.domains = {Domain::empty}}).verdict, Verdict::inconclusive);
+}
+
+TEST(Check, NamesALimitationYetAFaultOutranksIt) {
+  const Flaw lacking = [](FakeCall& run) {
+    if (run.elements() != 5) return;
+    run.outcome.status = runner::Outcome::Status::unsupported;
+    run.outcome.limitation = {.what = "the instruction frob"};
+  };
+  const CheckOptions shapes{.domains = {Domain::shapes}};
+  const Report report = checked("scalar_mul", lacking, shapes);
+  EXPECT_EQ(report.verdict, Verdict::inconclusive);
+  EXPECT_EQ(report.message, "warpcheck lacks the instruction frob");
+  EXPECT_EQ(exceptions(report), "shapes inconclusive");
+  const Flaw both = [&](FakeCall& run) { run.elements() == 6 ? spoil_last(run) : lacking(run); };
+  EXPECT_EQ(checked("scalar_mul", both, shapes).verdict, Verdict::fault);
+}
+
+TEST(Check, SkipsADomainThatDoesNotApply) {
+  EXPECT_EQ(exceptions(checked("triu_indices", {})), "values skipped");
+}
+
+TEST(Check, TheSeedDecidesTheCases) {
+  const auto trace = [](std::uint64_t seed) {
+    reference::Outputs results;
+    const Flaw record = [&](FakeCall& run) {
+      if (run.has_values() && !std::isnan(run.values[0][0])) results.push_back(run.values[0]);
+    };
+    checked("triplet_loss", record, {.seed = seed, .cases = 40});
+    return results;
+  };
+  EXPECT_EQ(trace(1), trace(1));
+  EXPECT_NE(trace(1), trace(2));
+}
+
+TEST(Replay, ShowsASavedFaultUntilItIsMended) {
+  FakeSubject faulty("triplet_loss");
+  faulty.style.eps = reference::testing::Eps::missing;
+  const Report report = checked(faulty, {.domains = {Domain::values}});
+  const Case saved = case_from_json(to_json(report.findings.at(0).smallest));
+  const Report again = replay(faulty, saved, false);
+  EXPECT_EQ(again.findings.at(0).finding.message, report.findings[0].finding.message);
+  FakeSubject mended("triplet_loss");
+  EXPECT_EQ(replay(mended, saved, false).verdict, Verdict::pass);
+}
+
+TEST(Verdicts, OfSeveralFilesAreTheFirstOfFaultUnusableAndInconclusive) {
+  EXPECT_EQ(combine(Verdict::unusable, Verdict::fault), Verdict::fault);
+  EXPECT_EQ(combine(Verdict::unusable, Verdict::inconclusive), Verdict::unusable);
+  EXPECT_EQ(combine(Verdict::pass, Verdict::inconclusive), Verdict::inconclusive);
+}
+
+std::string why_unusable(const FakeSubject& subject, const Operator* wanted) {
+  try {
+    find_targets(subject, wanted);
+  } catch (const runner::LoadError& error) {
+    return error.what();
+  }
+  return "usable";
+}
+
+TEST(Targets, FollowFromTheSymbols) {
+  FakeSubject subject("scalar_mul");
+  subject.exported = {"helper", "triu_indices", "scalar_mul_f64"};
+  const std::vector<Target> targets = find_targets(subject, nullptr);
+  ASSERT_EQ(targets.size(), 2);
+  EXPECT_THAT(targets[0].precisions, ElementsAre(Precision::float64));
+  EXPECT_EQ(targets[1].op->name, "triu_indices");
+  EXPECT_THAT(why_unusable(subject, reference::find_operator("triu_matmul")),
+              HasSubstr("does not export triu_matmul"));
+}
+
+TEST(Targets, NameAnEntryPointThatLacksExternC) {
+  FakeSubject subject("scalar_mul");
+  subject.exported.emplace_back("scalar_mul_f64(double const*, double, double*, long, CUstream_st*)");
+  EXPECT_THAT(why_unusable(subject, nullptr), HasSubstr("scalar_mul_f64 lacks extern \"C\""));
+}
+
+TEST(Targets, OfAPytorchFileMustBeNamed) {
+  FakeSubject subject("scalar_mul");
+  subject.kind = runner::Interface::pytorch;
+  EXPECT_THAT(why_unusable(subject, nullptr), HasSubstr("needs --op"));
+  EXPECT_THAT(why_unusable(subject, reference::find_operator("triu_indices")), HasSubstr("no PyTorch form"));
+}
+
+}  // namespace
+}  // namespace warpcheck::properties::testing

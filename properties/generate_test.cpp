@@ -1,0 +1,133 @@
+#include "properties/generate.h"
+
+#include <gmock/gmock.h>
+#include <rapidcheck/Random.h>
+
+#include <cmath>
+#include <set>
+
+#include "properties/case_file.h"
+#include "properties/plan.h"
+
+namespace warpcheck::properties {
+namespace {
+
+using runner::Interface;
+
+std::vector<Scope> every_scope() {
+  std::vector<Scope> scopes;
+  for (const Operator& op : reference::operators()) {
+    for (const Precision precision : op.precisions)
+      scopes.emplace_back(op, Interface::c_entry_point, precision);
+    if (op.python) scopes.emplace_back(op, Interface::pytorch, Precision::float32);
+  }
+  return scopes;
+}
+
+Scope scope_of(const std::string& op, Interface interface = Interface::c_entry_point) {
+  return {*reference::find_operator(op), interface, Precision::float32};
+}
+
+// The cases of a default check, were none too costly.
+std::vector<Case> planned(Domain domain, const Scope& scope) {
+  std::vector<Case> cases;
+  std::uint64_t ordinal = 0;
+  for (const Step& step : make_plan(domain, scope, default_cases(domain)).steps) {
+    Choices choices = Choices::random(1, 0, ordinal++);
+    if (auto c = generate(domain, scope, step.aim, choices)) cases.push_back(std::move(*c));
+  }
+  return cases;
+}
+
+// As a fuzzer would write it: of any length, with small numbers and the largest among its entries.
+Choices hostile_tape(rc::Random& random) {
+  std::vector<std::uint64_t> tape(random.next() % 40);
+  for (std::uint64_t& entry : tape)
+    entry = random.next() % 5 == 0 ? UINT64_MAX : random.next() >> random.next() % 64;
+  return Choices(std::move(tape));
+}
+
+TEST(Generate, AnyTapeGivesAValidCaseThatItsChoicesAndItsFileGiveAgain) {
+  rc::Random random(1);
+  for (const Scope& scope : every_scope()) {
+    for (const Domain domain : all_domains) {
+      for (int k = 0; k < 25; ++k) {
+        Choices choices = hostile_tape(random);
+        const std::optional<Case> c = generate(domain, scope, {}, choices);
+        if (!c) continue;
+        const std::string text = to_json(*c);
+        ASSERT_EQ(find_defect(*c), std::nullopt) << text;
+        Choices normalised(choices.made());
+        ASSERT_EQ(to_json(generate(domain, scope, {}, normalised).value_or(Case{})), text);
+        ASSERT_EQ(to_json(case_from_json(text)), text);
+      }
+    }
+  }
+}
+
+TEST(Generate, EachDomainVariesOnlyWhatItIsAbout) {
+  for (const Scope& scope : every_scope()) {
+    for (const Domain domain : all_domains) {
+      for (const Case& c : planned(domain, scope)) {
+        ASSERT_EQ(find_defect(c), std::nullopt) << to_json(c);
+        ASSERT_EQ(is_empty(*c.op, c.sizes), domain == Domain::empty) << to_json(c);
+        ASSERT_EQ(has_layout(c), domain == Domain::layout) << to_json(c);
+        ASSERT_EQ(c.side_stream || c.again, domain == Domain::streams) << to_json(c);
+      }
+    }
+  }
+}
+
+TEST(Generate, ShapesHaveEverySmallSizeBothSidesOfPowersAndOnePastTheGridsLimit) {
+  const std::vector<Case> cases = planned(Domain::shapes, scope_of("triplet_loss"));
+  for (const std::size_t axis : {0, 1}) {
+    std::set<Index> sizes;
+    for (const Case& c : cases) sizes.insert(c.sizes[axis]);
+    EXPECT_THAT(sizes, ::testing::IsSupersetOf({1, 2, 3, 17, 31, 32, 33, 255, 256, 257, 4097, 65537}));
+  }
+}
+
+TEST(Generate, ValuesPutEachNonFiniteNumberAloneInEachInput) {
+  std::set<std::pair<std::size_t, std::string>> seen;
+  for (const Case& c : planned(Domain::values, scope_of("triplet_loss"))) {
+    for (std::size_t k = 0; k < c.inputs.size(); ++k) {
+      for (const auto& [index, value] : c.inputs[k].values.planted) {
+        if (!std::isfinite(value)) seen.emplace(k, std::to_string(value));
+      }
+    }
+  }
+  EXPECT_EQ(seen.size(), 9);
+}
+
+TEST(Generate, EmptyZeroesEachSizeAloneAndAllTogether) {
+  std::set<std::pair<bool, bool>> zeroed;
+  for (const Case& c : planned(Domain::empty, scope_of("triplet_loss"))) {
+    zeroed.emplace(c.sizes[0] == 0, c.sizes[1] == 0);
+  }
+  EXPECT_EQ(zeroed.size(), 3);
+}
+
+TEST(Generate, HugePassesEachThresholdInBytesAndInElements) {
+  for (const char* op : {"scalar_mul", "triplet_loss", "triu_matmul"}) {
+    std::set<int> powers;
+    for (const Case& c : planned(Domain::huge, scope_of(op))) {
+      const double elements = largest_array(*c.op, c.sizes);
+      EXPECT_GT(elements, std::ldexp(1, std::ilogb(elements)));
+      EXPECT_LT(elements, std::ldexp(1.01, std::ilogb(elements)));
+      powers.insert(std::ilogb(elements));
+    }
+    EXPECT_THAT(powers, ::testing::ElementsAre(29, 30, 31, 32)) << op;
+  }
+}
+
+TEST(CostModel, ScalesFromTheNearestSample) {
+  CostModel model(*reference::find_operator("scalar_mul"));
+  EXPECT_EQ(model.estimate({1, 1000}), 0);
+  model.observe({1, 1}, 500);
+  model.observe({1, 1000}, 2000);
+  EXPECT_EQ(model.estimate({1, 10}), 2000);
+  EXPECT_EQ(model.estimate({1, 4000}), 8000);
+}
+
+}  // namespace
+}  // namespace warpcheck::properties
