@@ -1,55 +1,216 @@
-// torch.nn.TripletMarginLoss: a warp for each row, then one block for the mean.
+// torch.nn.TripletMarginLoss, in one read of the inputs.
+//
+// Blocks leave partial results in scratch memory, and one block adds them up in a fixed order, so the same
+// values always give the same bits. A batch that fits one block takes one launch and no scratch.
 #include "../common/arguments.h"
-#include "../common/portable.h"
+#include "../common/pack.cuh"
+#include "../common/scratch.h"
 #include "../warpcheck_kernels.h"
+#include "plan.h"
 
 namespace warpcheck::kernels {
 namespace {
 
-__device__ double warp_sum(double value) {
-  for (int offset = warp_size / 2; offset > 0; offset /= 2) value += __shfl_xor_sync(~0U, value, offset);
+// Aiming at more blocks on a multiprocessor, the compiler would save registers by waiting for each load.
+constexpr int min_blocks = 4;
+
+template <class T>
+struct Triplets {
+  const T* anchor;
+  const T* positive;
+  const T* negative;
+  int64_t batch;
+  int64_t dim;
+  T margin;
+};
+
+// The squared distances from an anchor, or a part of them.
+template <class T>
+struct alignas(2 * sizeof(T)) Squares {
+  T positive;
+  T negative;
+};
+
+template <class T>
+__device__ T add_across(T value, int lanes) {
+  for (int offset = lanes / 2; offset > 0; offset /= 2) value += __shfl_xor_sync(~0U, value, offset);
   return value;
 }
 
 template <class T>
-__global__ void row_losses(const T* anchor, const T* positive, const T* negative, double* losses, int64_t dim,
-                           T margin) {
-  const int64_t start = blockIdx.x * dim;
-  double near = 0;
-  double far = 0;
-  for (int64_t i = start + threadIdx.x; i < start + dim; i += warp_size) {
-    const double p = anchor[i] - positive[i] + T(1e-6);
-    const double n = anchor[i] - negative[i] + T(1e-6);
-    near += p * p;
-    far += n * n;
+__device__ Squares<T> add_across(Squares<T> value, int lanes) {
+  return {add_across(value.positive, lanes), add_across(value.negative, lanes)};
+}
+
+// Gives each thread its team's sum. The whole block must call it.
+template <class Value>
+__device__ Value team_sum(Value value, int team_size) {
+  if (team_size <= warp_size) return add_across(value, team_size);
+  __shared__ Value warp_sums[warp_size];
+  const unsigned warp = threadIdx.x / warp_size;
+  const unsigned warps = team_size / warp_size;
+  value = add_across(value, warp_size);
+  __syncthreads();  // The previous call may still be reading.
+  if (threadIdx.x % warp_size == 0) warp_sums[warp] = value;
+  __syncthreads();
+  return add_across(warp_sums[(warp & ~(warps - 1)) + (threadIdx.x & (warps - 1))], warps);
+}
+
+__device__ int team_rank(int team_size) { return static_cast<int>(threadIdx.x) & (team_size - 1); }
+
+// The team's sums over `length` elements from `start`. They do not depend on `aligned`.
+template <bool aligned, class T>
+__device__ Squares<T> sum_squares(const Triplets<T>& in, int64_t start, int length, int team_size) {
+  constexpr int packs = loss_plan::packs_in_flight;
+  constexpr T epsilon = 1e-6;
+  const int stride = team_size * Pack<T>::size;
+  Squares<T> sums{};
+#pragma unroll 1
+  for (int first = team_rank(team_size) * Pack<T>::size; first < length; first += packs * stride) {
+    Pack<T> anchor[packs];
+    Pack<T> positive[packs];
+    Pack<T> negative[packs];
+#pragma unroll
+    for (int p = 0; p < packs; ++p) {
+      const int at = first + p * stride;
+      anchor[p] = load_first<aligned>(in.anchor + start + at, length - at);
+      positive[p] = load_first<aligned>(in.positive + start + at, length - at);
+      negative[p] = load_first<aligned>(in.negative + start + at, length - at);
+    }
+#pragma unroll
+    for (int p = 0; p < packs; ++p) {
+#pragma unroll
+      for (int i = 0; i < Pack<T>::size; ++i) {
+        // Past the end the loads gave zeros, and so must the differences.
+        const T shift = first + p * stride + (aligned ? 0 : i) < length ? epsilon : 0;
+        const T to_positive = anchor[p].at[i] - positive[p].at[i] + shift;
+        const T to_negative = anchor[p].at[i] - negative[p].at[i] + shift;
+        sums.positive = fma(to_positive, to_positive, sums.positive);
+        sums.negative = fma(to_negative, to_negative, sums.negative);
+      }
+    }
   }
-  const double loss = margin + (sqrt(warp_sum(near)) - sqrt(warp_sum(far)));
-  if (threadIdx.x == 0) losses[blockIdx.x] = loss < 0 ? 0 : loss;
+  return team_sum(sums, team_size);
 }
 
 template <class T>
-__global__ void mean(const double* losses, int64_t batch, T* loss) {
+__device__ T hinge(Squares<T> squares, T margin) {
+  const T loss = margin + (sqrt(squares.positive) - sqrt(squares.negative));
+  return loss < 0 ? 0 : loss;  // Unlike fmax, this keeps a NaN.
+}
+
+// The sum of row_loss(row) over this block's rows. Every thread calls row_loss, also for rows past the batch.
+template <class RowLoss>
+__device__ double sum_rows(const Teams& teams, int64_t batch, const RowLoss& row_loss) {
   double sum = 0;
-  for (int64_t i = threadIdx.x; i < batch; i += warp_size) sum += losses[i];
-  sum = warp_sum(sum);
+  int64_t row = teams.row(blockIdx.x, 0, static_cast<int>(threadIdx.x));
+  const int step = teams.per_block();
+  for (int64_t pass = 0; pass < teams.passes; ++pass, row += step) {
+    const double loss = row_loss(row);
+    if (row < batch && team_rank(teams.team_size) == 0) sum += loss;
+  }
+  return step == 1 ? sum : team_sum(sum, teams.threads);
+}
+
+template <class T>
+__device__ void store_mean(T* loss, double sum, int64_t batch) {
   if (threadIdx.x == 0) *loss = static_cast<T>(sum / static_cast<double>(batch));
 }
 
+// A lone block writes the loss. Several write their sums.
+template <class T, bool aligned>
+__global__ void __launch_bounds__(loss_plan::max_threads, min_blocks)
+    sum_whole_rows(const Triplets<T> in, const Teams teams, double* block_sums, T* loss) {
+  const double sum = sum_rows(teams, in.batch, [&](int64_t row) {
+    const int length = row < in.batch ? static_cast<int>(in.dim) : 0;
+    return hinge(sum_squares<aligned>(in, row * in.dim, length, teams.team_size), in.margin);
+  });
+  if (gridDim.x == 1) {
+    store_mean(loss, sum, in.batch);
+  } else if (threadIdx.x == 0) {
+    block_sums[blockIdx.x] = sum;
+  }
+}
+
 template <class T>
-cudaError_t run(const T* anchor, const T* positive, const T* negative, T* loss, int64_t batch, int64_t dim,
-                T margin, cudaStream_t stream) {
-  if (!is_array(anchor, batch, dim) || !is_array(positive, batch, dim) || !is_array(negative, batch, dim) ||
-      !is_array(loss, 1) || !(margin > 0) || batch > max_grid_blocks) {
+__global__ void __launch_bounds__(loss_plan::max_final_threads)
+    mean_of_blocks(const double* block_sums, int64_t blocks, int64_t batch, T* loss) {
+  double sum = 0;
+#pragma unroll 8
+  for (int64_t block = threadIdx.x; block < blocks; block += blockDim.x) sum += block_sums[block];
+  store_mean(loss, team_sum(sum, static_cast<int>(blockDim.x)), batch);
+}
+
+template <class T, bool aligned>
+__global__ void __launch_bounds__(loss_plan::max_threads, min_blocks)
+    sum_segments(const Triplets<T> in, unsigned segments, int segment_length, Squares<T>* segment_sums) {
+  const int64_t row = blockIdx.x / segments;
+  const int64_t col = int64_t{blockIdx.x % segments} * segment_length;
+  const auto length = static_cast<int>(lesser<int64_t>(in.dim - col, segment_length));
+  const Squares<T> sums = sum_squares<aligned>(in, row * in.dim + col, length, loss_plan::max_threads);
+  if (threadIdx.x == 0) segment_sums[blockIdx.x] = sums;
+}
+
+template <class T>
+__global__ void __launch_bounds__(loss_plan::max_final_threads)
+    mean_of_segments(const Squares<T>* segment_sums, int64_t segments, int64_t batch, T margin,
+                     const Teams teams, T* loss) {
+  const double sum = sum_rows(teams, batch, [&](int64_t row) {
+    Squares<double> sums{};
+    const int64_t count = row < batch ? segments : 0;
+#pragma unroll 8
+    for (int64_t segment = team_rank(teams.team_size); segment < count; segment += teams.team_size) {
+      const Squares<T> part = segment_sums[row * segments + segment];
+      sums.positive += part.positive;
+      sums.negative += part.negative;
+    }
+    return hinge<double>(team_sum(sums, teams.team_size), margin);
+  });
+  store_mean(loss, sum, batch);
+}
+
+template <class T, bool aligned>
+cudaError_t launch(const Triplets<T>& in, T* loss, cudaStream_t stream) {
+  // An empty batch gets a block too, which divides 0 by 0.
+  const LossPlan plan = plan_loss(greater<int64_t>(in.batch, 1), in.dim, Pack<T>::size);
+  const int threads = plan.teams.threads;
+  if (plan.blocks > max_grid_blocks) return cudaErrorInvalidValue;
+  if (plan.blocks == 1) {
+    sum_whole_rows<T, aligned><<<1, threads, 0, stream>>>(in, plan.teams, nullptr, loss);
+    return cudaGetLastError();
+  }
+  if (plan.segments == 1) {
+    return with_scratch<double>(plan.blocks, stream, [&](double* sums) {
+      sum_whole_rows<T, aligned><<<plan.blocks, threads, 0, stream>>>(in, plan.teams, sums, nullptr);
+      WARPCHECK_TRY(cudaGetLastError());
+      mean_of_blocks<<<1, plan_final(1, plan.blocks).threads, 0, stream>>>(sums, plan.blocks, in.batch, loss);
+      return cudaGetLastError();
+    });
+  }
+  return with_scratch<Squares<T>>(plan.blocks, stream, [&](Squares<T>* sums) {
+    sum_segments<T, aligned>
+        <<<plan.blocks, threads, 0, stream>>>(in, plan.segments, plan.segment_length, sums);
+    WARPCHECK_TRY(cudaGetLastError());
+    const Teams teams = plan_final(in.batch, plan.segments);
+    mean_of_segments<<<1, teams.threads, 0, stream>>>(sums, plan.segments, in.batch, in.margin, teams, loss);
+    return cudaGetLastError();
+  });
+}
+
+template <class T>
+cudaError_t run(Triplets<T> in, T* loss, cudaStream_t stream) {
+  if (!is_array(in.anchor, in.batch, in.dim) || !is_array(in.positive, in.batch, in.dim) ||
+      !is_array(in.negative, in.batch, in.dim) || !is_array(loss, 1) || !(in.margin > 0)) {
     return cudaErrorInvalidValue;
   }
-  double* losses = nullptr;
-  if (batch > 0) {
-    if (const cudaError_t error = cudaMallocAsync(&losses, batch * sizeof(double), stream)) return error;
-    row_losses<<<batch, warp_size, 0, stream>>>(anchor, positive, negative, losses, dim, margin);
+  // With no elements the other size can be anything, and makes no difference.
+  if (in.batch == 0 || in.dim == 0) {
+    in.batch = lesser<int64_t>(in.batch, 1);
+    in.dim = 0;
   }
-  mean<<<1, warp_size, 0, stream>>>(losses, batch, loss);
-  if (batch > 0) cudaFreeAsync(losses, stream);
-  return cudaGetLastError();
+  const bool aligned = in.dim % Pack<T>::size == 0 && starts_a_pack(in.anchor) &&
+                       starts_a_pack(in.positive) && starts_a_pack(in.negative);
+  return aligned ? launch<T, true>(in, loss, stream) : launch<T, false>(in, loss, stream);
 }
 
 }  // namespace
@@ -57,10 +218,10 @@ cudaError_t run(const T* anchor, const T* positive, const T* negative, T* loss, 
 
 cudaError_t triplet_loss(const float* anchor, const float* positive, const float* negative, float* loss,
                          int64_t batch, int64_t dim, float margin, cudaStream_t stream) {
-  return warpcheck::kernels::run(anchor, positive, negative, loss, batch, dim, margin, stream);
+  return warpcheck::kernels::run<float>({anchor, positive, negative, batch, dim, margin}, loss, stream);
 }
 
 cudaError_t triplet_loss_f64(const double* anchor, const double* positive, const double* negative,
                              double* loss, int64_t batch, int64_t dim, double margin, cudaStream_t stream) {
-  return warpcheck::kernels::run(anchor, positive, negative, loss, batch, dim, margin, stream);
+  return warpcheck::kernels::run<double>({anchor, positive, negative, batch, dim, margin}, loss, stream);
 }

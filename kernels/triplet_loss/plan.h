@@ -1,0 +1,86 @@
+// How the rows of a batch are dealt out to blocks and threads.
+//
+// A plan depends on the shape alone, never on the card or the addresses, and fixes the order of every sum.
+#pragma once
+
+#include <cstdint>
+
+#include "../common/portable.h"
+
+namespace warpcheck::kernels {
+
+// A team of threads works on one row at a time. A block's teams take consecutive rows, `passes` times over.
+struct Teams {
+  int threads;
+  int team_size;  // A power of two, as is `threads`.
+  int64_t passes;
+
+  [[nodiscard]] WARPCHECK_HOST_DEVICE constexpr int per_block() const { return threads / team_size; }
+  [[nodiscard]] WARPCHECK_HOST_DEVICE constexpr int64_t row(int64_t block, int64_t pass, int thread) const {
+    return (block * passes + pass) * per_block() + thread / team_size;
+  }
+};
+
+struct LossPlan {
+  Teams teams;
+  int64_t blocks;
+  // A row with more than one segment is split: each segment has a block, whose threads are one team.
+  int64_t segments;
+  int segment_length;
+};
+
+namespace loss_plan {
+
+inline constexpr int max_threads = 256;
+inline constexpr int max_final_threads = 1024;
+// The packs of each input that a thread loads before it uses the first.
+inline constexpr int packs_in_flight = 2;
+// The most of each input that a block reads. It also keeps a thread's running sum short, and so accurate.
+inline constexpr int max_block_elements = 16384;
+// About what a large card runs at once. A grid with fewer blocks gives each one less to do.
+inline constexpr int full_grid = 1024;
+// Up to here, more passes cost less than a second launch.
+inline constexpr int max_lone_passes = 4;
+
+constexpr int power_of_two_covering(int64_t count, int limit) {
+  int power = 1;
+  while (power < count && power < limit) power *= 2;
+  return power;
+}
+
+// One block for all of `rows` > 0 rows, each of which can occupy `width` threads.
+constexpr Teams lone_block(int64_t rows, int64_t width, int thread_limit) {
+  const int team_size = power_of_two_covering(width, thread_limit);
+  const int threads = greater(warp_size, team_size * power_of_two_covering(rows, thread_limit / team_size));
+  return {threads, team_size, ceil_div(rows, threads / team_size)};
+}
+
+}  // namespace loss_plan
+
+// For batch > 0 and dim >= 0 whose product fits, and packs of `pack_size` elements.
+constexpr LossPlan plan_loss(int64_t batch, int64_t dim, int pack_size) {
+  using namespace loss_plan;
+  const int segment_length =
+      batch * dim < int64_t{full_grid} * max_block_elements / 8 ? max_block_elements / 4 : max_block_elements;
+  if (dim > segment_length) {
+    const int64_t segments = ceil_div(dim, segment_length);
+    return {{max_threads, max_threads, 1}, batch * segments, segments, segment_length};
+  }
+  Teams teams = lone_block(batch, ceil_div(dim, packs_in_flight * pack_size), max_threads);
+  const int64_t all_passes = teams.passes;
+  if (all_passes > max_lone_passes) {
+    const int64_t most = max_block_elements / (teams.per_block() * greater<int64_t>(dim, 1));
+    teams.passes = greater<int64_t>(1, lesser(all_passes / (4 * full_grid), most));
+  }
+  return {teams, ceil_div(all_passes, teams.passes), 1, static_cast<int>(dim)};
+}
+
+// The block that adds up `parts` results for each of `rows` rows.
+constexpr Teams plan_final(int64_t rows, int64_t parts) {
+  // Rows come first: a team of more than a warp needs barriers in every pass.
+  const int64_t spare =
+      greater<int64_t>(loss_plan::max_final_threads / rows, lesser<int64_t>(parts / 8, warp_size));
+  return loss_plan::lone_block(rows, lesser(parts, spare), loss_plan::max_final_threads);
+}
+
+}  // namespace warpcheck::kernels

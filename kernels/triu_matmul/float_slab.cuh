@@ -1,0 +1,265 @@
+// Float32 products on the float16 tensor cores.
+//
+// A slab is scaled by a power of two, and each value is split into two halves: high + low / 2^11. That keeps
+// it to 2^-22, and three products of halves stand for one of floats, as in three-term TF32 splitting but at
+// twice the rate. Halves span only 2^28 at that precision, so a slab with a wider range, an Inf or a NaN is
+// multiplied in plain float32 instead.
+#pragma once
+
+#include <cuda_fp16.h>
+
+#include <cfloat>
+#include <cstdint>
+
+#include "matrix.cuh"
+
+namespace warpcheck::kernels {
+namespace halves {
+
+inline constexpr float low_weight = 0x1p-11F;
+// Scaled magnitudes lie in [2^-14, 2^15), where a half is normal and cannot round to Inf.
+inline constexpr int max_exponent = 14;
+inline constexpr float min_magnitude = 0x1p-14F;
+
+__device__ inline uint32_t warp_max(uint32_t value) {
+#if __CUDA_ARCH__ >= 800
+  return __reduce_max_sync(~0U, value);
+#else
+  for (int offset = warp_size / 2; offset > 0; offset /= 2)
+    value = max(value, __shfl_xor_sync(~0U, value, offset));
+  return value;
+#endif
+}
+
+// The larger magnitude, or NaN if either is one.
+__device__ inline float max_magnitude(float x, float y) {
+#if __CUDA_ARCH__ >= 800
+  float result;
+  asm("max.NaN.f32 %0, %1, %2;" : "=f"(result) : "f"(fabsf(x)), "f"(fabsf(y)));
+  return result;
+#else
+  return __uint_as_float(max(__float_as_uint(fabsf(x)), __float_as_uint(fabsf(y))));
+#endif
+}
+
+// Orders floats by magnitude, but puts zero last.
+__device__ inline uint32_t nonzero_rank(float x) { return __float_as_uint(x) * 2 - 1; }
+
+struct Scale {
+  float factor;   // Brings a slab into the range of halves.
+  float inverse;  // NaN if no factor does.
+};
+
+__device__ inline Scale scale_of(const Strip<float>& strip) {
+  float largest[Pack<float>::size] = {};
+  uint32_t smallest[Pack<float>::size] = {~0U, ~0U, ~0U, ~0U};
+#pragma unroll
+  for (const Pack<float>& pack : strip.row) {
+#pragma unroll
+    for (int i = 0; i < pack.size; ++i) {
+      largest[i] = max_magnitude(largest[i], pack.at[i]);
+      smallest[i] = min(smallest[i], nonzero_rank(pack.at[i]));
+    }
+  }
+  const uint32_t top = warp_max(__float_as_uint(
+      max_magnitude(max_magnitude(largest[0], largest[1]), max_magnitude(largest[2], largest[3]))));
+  const uint32_t bottom = ~warp_max(~min(min(smallest[0], smallest[1]), min(smallest[2], smallest[3])));
+
+  constexpr int bias = 127;
+  constexpr int fraction_bits = 23;
+  const int exponent =
+      top == 0 ? 0 : max(static_cast<int>(top >> fraction_bits) - bias - max_exponent, 1 - bias);
+  const float inverse = __int_as_float((bias + exponent) << fraction_bits);
+  const bool fits = top <= __float_as_uint(FLT_MAX) && bottom >= nonzero_rank(min_magnitude * inverse);
+  return {__int_as_float((bias - exponent) << fraction_bits), fits ? inverse : NAN};
+}
+
+// Two values that are consecutive terms, as the tensor cores take them.
+struct Pair {
+  uint32_t high;
+  uint32_t low;
+};
+
+__device__ inline uint32_t bits_of(__half2 pair) {
+  uint32_t bits;
+  memcpy(&bits, &pair, sizeof bits);
+  return bits;
+}
+
+__device__ inline Pair split(float x, float y, float factor) {
+  x *= factor;
+  y *= factor;
+  const __half2 high = __floats2half2_rn(x, y);
+  const __half2 low =
+      __floats2half2_rn((x - __low2float(high)) / low_weight, (y - __high2float(high)) / low_weight);
+  return {bits_of(high), bits_of(low)};
+}
+
+// sums += a * b for 16 x 16 and 16 x 8 halves (PTX ISA, "Matrix Fragments for mma.m16n8k16").
+__device__ inline void mma(float (&sums)[4], uint4 a, uint32_t b0, uint32_t b1) {
+#if __CUDA_ARCH__ >= 800
+  asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, "
+      "{%0,%1,%2,%3};"
+      : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
+      : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b0), "r"(b1));
+#else
+  asm("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5}, {%8}, {%0,%1,%2,%3};\n"
+      "mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%6,%7}, {%9}, {%0,%1,%2,%3};"
+      : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
+      : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b0), "r"(b1));
+#endif
+}
+
+// The same over 32 terms.
+__device__ inline void mma(float (&sums)[4], const uint4 (&a)[2], uint4 b) {
+  mma(sums, a[0], b.x, b.y);
+  mma(sums, a[1], b.z, b.w);
+}
+
+}  // namespace halves
+
+// A slab in shared memory, as four fragments for each lane.
+//
+// The order of rows, columns and terms within an mma is free, and is chosen so that a strip splits into whole
+// fragments: member m of a group takes terms 8m to 8m + 7, and rows and columns fall as in Sums.
+class FloatSlab {
+ public:
+  // Fragment 2i + h holds rows 2i and 2i + 1 of a group, and half h of a member's terms.
+  __device__ void store_a(const Strip<float>& strip) {
+    const float factor = store_scale(strip);
+    const int member = lane_id() % 8 / 2;
+    const int half = lane_id() % 2;
+#pragma unroll
+    for (int i = 0; i < strip.rows; i += 2) {
+      const auto& upper = strip.row[i].at;
+      const auto& lower = strip.row[i + 1].at;
+      const int group = lane_id() / 8 * 2 + i / 4;
+      store(i % 4 + half, a_slot(group * 4 + member, half), halves::split(upper[0], upper[1], factor),
+            halves::split(lower[0], lower[1], factor), halves::split(upper[2], upper[3], factor),
+            halves::split(lower[2], lower[3], factor));
+    }
+  }
+
+  // Fragment j holds column j of a pack, and all of a member's terms.
+  __device__ void store_b(const Strip<float>& strip) {
+    const float factor = store_scale(strip);
+#pragma unroll
+    for (int j = 0; j < Pack<float>::size; ++j) {
+      const auto terms = [&](int i) {
+        return halves::split(strip.row[i].at[j], strip.row[i + 1].at[j], factor);
+      };
+      store(j, b_slot(lane_id() % 8, lane_id() / 8), terms(0), terms(2), terms(4), terms(6));
+    }
+  }
+
+  // sums[s] += a[s] * b, where a[0] starts at (row, term) and b at (term, col).
+  template <int squares, bool aligned>
+  __device__ static void multiply(Sums<float> (&sums)[squares], const FloatSlab* a, const FloatSlab& b,
+                                  const Matrices<float, aligned>& matrices, int row, int col, int term) {
+    float scales[squares];
+    bool fits = true;
+#pragma unroll
+    for (int s = 0; s < squares; ++s) {
+      scales[s] = a[s].scale_ * b.scale_;
+      fits &= scales[s] >= FLT_MIN && scales[s] <= FLT_MAX;
+    }
+    if (fits) {
+      multiply_halves(sums, a, b, scales);
+    } else {
+      multiply_floats(sums, matrices, row, col, term);
+    }
+  }
+
+ private:
+  // These permutations spare both the stores and the loads from bank conflicts.
+  __device__ static int a_slot(int lane, int half) { return lane ^ (half * 4); }
+  __device__ static int b_slot(int pack, int member) { return member * 8 + (pack ^ member); }
+
+  __device__ float store_scale(const Strip<float>& strip) {
+    const halves::Scale scale = halves::scale_of(strip);
+    if (lane_id() == 0) scale_ = scale.inverse;
+    return scale.factor;
+  }
+
+  __device__ void store(int fragment, int slot, halves::Pair x, halves::Pair y, halves::Pair z,
+                        halves::Pair w) {
+    high_[fragment][slot] = {x.high, y.high, z.high, w.high};
+    low_[fragment][slot] = {x.low, y.low, z.low, w.low};
+  }
+
+  template <int squares>
+  __device__ static void multiply_halves(Sums<float> (&sums)[squares], const FloatSlab* a, const FloatSlab& b,
+                                         const float (&scales)[squares]) {
+    uint4 b_high[4];
+    uint4 b_low[4];
+    const int slot = b_slot(lane_group() / 2 + lane_group() % 2 * 4, lane_member());
+#pragma unroll
+    for (int j = 0; j < 4; ++j) {
+      b_high[j] = b.high_[j][slot];
+      b_low[j] = b.low_[j][slot];
+    }
+    const int slots[] = {a_slot(lane_id(), 0), a_slot(lane_id(), 1)};
+#pragma unroll
+    for (int s = 0; s < squares; ++s) {
+#pragma unroll
+      for (int i = 0; i < Sums<float>::rows; i += 2) {
+        const uint4 a_high[] = {a[s].high_[i][slots[0]], a[s].high_[i + 1][slots[1]]};
+        const uint4 a_low[] = {a[s].low_[i][slots[0]], a[s].low_[i + 1][slots[1]]};
+#pragma unroll
+        for (int j = 0; j < 4; ++j) {
+          // The tensor cores truncate their sums, which would bias a long one. So each step starts from zero.
+          float cross[4] = {};
+          float main[4] = {};
+          halves::mma(cross, a_high, b_low[j]);
+          halves::mma(cross, a_low, b_high[j]);
+          halves::mma(main, a_high, b_high[j]);
+#pragma unroll
+          for (int e = 0; e < 4; ++e) {
+            float& sum = sums[s].at[i + e / 2][e % 2].at[j];
+            sum = fmaf(fmaf(cross[e], halves::low_weight, main[e]), scales[s], sum);
+          }
+        }
+      }
+    }
+  }
+
+  template <int squares, bool aligned>
+  __device__ static void multiply_floats(Sums<float> (&sums)[squares],
+                                         const Matrices<float, aligned>& matrices, int row, int col,
+                                         int term) {
+    using Share = Sums<float>;
+    constexpr int size = Pack<float>::size;
+    const int end = min(term + slab_depth<float>, matrices.n);
+#pragma unroll 1
+    for (; term < end; term += size) {
+      Pack<float> b[size][Share::packs];
+#pragma unroll
+      for (int k = 0; k < size; ++k) {
+#pragma unroll
+        for (int p = 0; p < Share::packs; ++p)
+          b[k][p] = matrices.load(matrices.b, term + k, col + Share::col(p));
+      }
+      Pack<float> a[squares * Share::rows];
+#pragma unroll
+      for (int i = 0; i < squares * Share::rows; ++i) {
+        a[i] =
+            matrices.load(matrices.a, row + i / Share::rows * slab_side + Share::row(i % Share::rows), term);
+      }
+#pragma unroll
+      for (int i = 0; i < squares * Share::rows; ++i) {
+#pragma unroll
+        for (int j = 0; j < Share::packs * size; ++j) {
+          float& sum = sums[i / Share::rows].at[i % Share::rows][j / size].at[j % size];
+#pragma unroll
+          for (int k = 0; k < size; ++k) sum = fmaf(a[i].at[k], b[k][j / size].at[j % size], sum);
+        }
+      }
+    }
+  }
+
+  uint4 high_[4][warp_size];
+  uint4 low_[4][warp_size];
+  float scale_;  // What the halves must be multiplied by. NaN if they are of no use.
+};
+
+}  // namespace warpcheck::kernels
