@@ -19,6 +19,7 @@ inline constexpr std::uint32_t default_shared = 49152;
 inline constexpr std::uint32_t opt_in_shared = 232448;
 inline constexpr std::uint32_t shared_per_multiprocessor = 233472;
 inline constexpr std::uint32_t reserved_shared_per_block = 1024;
+inline constexpr std::uint64_t default_heap = 8 << 20;
 inline constexpr std::uint64_t memory_size = 85'017'624'576;
 
 // Registers are left out: only ptxas knows how many a kernel takes.

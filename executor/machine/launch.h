@@ -9,6 +9,7 @@
 
 #include "executor/call.h"
 #include "executor/machine/block_order.h"
+#include "executor/machine/hardware.h"
 #include "executor/machine/observer.h"
 #include "executor/machine/program.h"
 
@@ -44,6 +45,9 @@ struct Machine {
   CallOptions options;
   std::uint32_t block_serial = 0;  // The last that was given out.
   std::uint64_t clock = 0;
+  std::set<Address> heap;  // What kernels have allocated.
+  std::uint64_t heap_size = hardware::default_heap;
+  std::uint64_t heap_used = 0;
   // What this call has reported, so that a million threads make one finding.
   std::set<std::tuple<Kind, const Instruction*, const void*>> reported;
 };

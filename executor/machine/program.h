@@ -40,6 +40,7 @@ struct Semantics {
   Scope scope = Scope::device;
   bool acquire = false;
   bool release = false;
+  bool observes = true;  // False for `red`, which reads yet tells the thread nothing.
 };
 
 struct Instruction {
@@ -111,7 +112,6 @@ struct Program {
 
   std::vector<Width> widths;  // Of each row. A double word takes two.
   std::vector<FixedRegister> fixed;
-  Reg fixed_rows = 0;  // They come first.
   Reg spare_rows = 0;  // The first of spare_registers double words that no instruction names.
   // The registers on which branches depend, and whether they depend on nothing else.
   std::vector<Reg> control_registers;

@@ -1,0 +1,89 @@
+#include "executor/decode/linker.h"
+
+#include "executor/decode/form.h"
+#include "executor/instructions/table.h"
+#include "executor/machine/launch.h"
+
+namespace warpcheck::executor {
+namespace {
+
+void report_lack(Warp& warp, const Instruction& instruction, Mask lanes) {
+  warp.launch.stop(
+      Limitation{warp.program.lacks[instruction.immediate], warp.site(instruction, first_lane(lanes))});
+}
+
+void decode_statement(Draft& draft, Symbols& symbols, const ptx::Statement& statement) {
+  const std::size_t first = draft.steps.size();
+  try {
+    Form form(draft, symbols, statement);
+    decode(form);
+  } catch (const Unsupported& lack) {
+    draft.steps.resize(first);
+    std::vector<std::string>& lacks = draft.program.lacks;
+    lacks.push_back(*lack.what() != '\0' ? lack.what() : "the instruction " + statement.opcode);
+    const Instruction report{.run = report_lack,
+                             .immediate = static_cast<std::int64_t>(lacks.size() - 1),
+                             .location = statement.location,
+                             .flow = Flow::pause};
+    try {
+      Instruction& guarded = Form(draft, symbols, statement).emit(report_lack, {}, {});
+      guarded.immediate = report.immediate;
+      guarded.flow = report.flow;
+    } catch (const Unsupported&) {
+      draft.steps.back().instruction = report;
+    }
+  }
+}
+
+// Lanes join only after a step that is not straight, so code that runs into a label jumps to it.
+void jump_to_label(Draft& draft, Symbols& symbols, std::uint32_t label, std::uint32_t location) {
+  decode_statement(
+      draft, symbols,
+      {.opcode = "bra", .operands = {{.kind = ptx::Operand::Kind::label, .index = label}}, .location = location});
+}
+
+void decode_routine(Draft& draft, Symbols& symbols, std::size_t routine) {
+  const auto entry = static_cast<std::uint32_t>(draft.steps.size());
+  draft.program.routines[routine].entry = entry;
+  symbols.enter(routine);
+  const std::vector<ptx::Statement>& body = symbols.function().body;
+  std::vector<std::uint32_t> starts(body.size());
+  for (std::uint32_t at = 0; at < body.size(); ++at) {
+    const bool reached = at == 0 || body[at - 1].guard || !body[at - 1].opcode.starts_with("bra");
+    if (body[at].labelled && reached) jump_to_label(draft, symbols, at, body[at].location);
+    starts[at] = draft.steps.size();
+    if (!body[at].opcode.empty()) decode_statement(draft, symbols, body[at]);
+  }
+  // A body that ends in `ret` gives every label a step.
+  draft.steps[entry].labelled = true;
+  for (std::uint32_t at = 0; at < body.size(); ++at) draft.steps[starts[at]].labelled |= body[at].labelled;
+  for (Step& step : std::span(draft.steps).subspan(entry)) {
+    Instruction& instruction = step.instruction;
+    if (instruction.flow == Flow::branch) instruction.immediate = starts[instruction.immediate];
+    if (instruction.flow != Flow::table) continue;
+    for (std::uint32_t& target : draft.program.tables[instruction.immediate]) target = starts[target];
+  }
+}
+
+}  // namespace
+
+std::shared_ptr<const Program> link(std::shared_ptr<const ptx::Module> module, std::uint32_t kernel,
+                                    std::span<const Address> addresses) {
+  Draft draft;
+  Program& program = draft.program;
+  program.module = std::move(module);
+  program.name = readable_name(program.module->functions[kernel].name);
+  Symbols symbols(draft, addresses);
+  symbols.routine_of(kernel);
+  for (std::size_t routine = 0; routine < program.routines.size(); ++routine) {
+    decode_routine(draft, symbols, routine);
+  }
+  constexpr std::uint32_t dynamic_alignment = 16;
+  program.shared[dynamic_shared_slot].offset = (program.static_shared + dynamic_alignment - 1) & -dynamic_alignment;
+  rank_steps(draft);
+  trace_dependences(draft);
+  allocate_rows(draft);
+  return std::make_shared<const Program>(std::move(program));
+}
+
+}  // namespace warpcheck::executor

@@ -1,0 +1,164 @@
+#include "executor/decode/symbols.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "executor/machine/addresses.h"
+
+namespace warpcheck::executor {
+namespace {
+
+using ptx::Operand;
+using ptx::Space;
+
+// A slot has as much room after its start.
+constexpr std::uint64_t largest_in_slot = slot_start(0) / 2;
+
+ByteRange append(std::uint32_t& end, const ptx::Variable& variable) {
+  const std::uint64_t offset = (std::uint64_t{end} + variable.alignment - 1) & ~(variable.alignment - 1ULL);
+  if (offset + variable.size > largest_in_slot) {
+    throw Unsupported("room for the variable " + readable_name(variable.name));
+  }
+  end = offset + variable.size;
+  return {offset, variable.size};
+}
+
+template <class Visit>
+void for_each_part(const Operand& operand, Operand::Kind kind, const Visit& visit) {
+  if (operand.kind == kind) visit(operand.index);
+  for (const Operand& part : operand.parts) for_each_part(part, kind, visit);
+}
+
+}  // namespace
+
+std::vector<ByteRange> lay_out_parameters(const ptx::Function& kernel) {
+  std::vector<ByteRange> ranges;
+  std::uint32_t end = 0;
+  ranges.reserve(kernel.parameters.size());
+  for (const std::uint32_t index : kernel.parameters) ranges.push_back(append(end, kernel.variables[index]));
+  return ranges;
+}
+
+Symbols::Symbols(Draft& draft, std::span<const Address> addresses)
+    : draft_(draft), module_(*draft.program.module), addresses_(addresses) {
+  draft.program.shared.resize(dynamic_shared_slot + 1);
+  draft.program.shared[dynamic_shared_slot].name = "the dynamic shared array";
+}
+
+std::uint32_t Symbols::routine_of(std::uint32_t function) {
+  std::vector<Routine>& routines = draft_.program.routines;
+  const auto [entry, added] = routines_.try_emplace(function, routines.size());
+  if (added) routines.push_back({.function = function});
+  return entry->second;
+}
+
+void Symbols::add_indirect_routines() {
+  if (std::exchange(indirect_routines_, true)) return;
+  const auto add = [&](std::uint32_t index) {
+    if (module_.functions[index].defined && !module_.functions[index].entry) routine_of(index);
+  };
+  for (const ptx::Variable& variable : module_.variables) {
+    for (const ptx::Relocation& entry : variable.relocations) {
+      for_each_part(entry.target, Operand::Kind::function, add);
+    }
+  }
+  for (const ptx::Function& function : module_.functions) {
+    for (const ptx::Statement& statement : function.body) {
+      if (statement.opcode.starts_with("call")) continue;
+      for (const Operand& operand : statement.operands) for_each_part(operand, Operand::Kind::function, add);
+    }
+  }
+}
+
+void Symbols::enter(std::size_t index) {
+  Routine& routine = draft_.program.routines[index];
+  function_ = &module_.functions[routine.function];
+  const std::vector<ptx::Variable>& variables = function_->variables;
+  values_.assign(function_->registers.size(), std::nullopt);
+  carry_.reset();
+  placements_.assign(variables.size(), std::nullopt);
+
+  const bool entry = function_->entry;
+  std::uint32_t& end = entry ? draft_.program.parameter_bytes : routine.parameter_bytes;
+  const auto place_all = [&](const std::vector<std::uint32_t>& all, std::vector<ByteRange>& ranges) {
+    for (const std::uint32_t n : all) {
+      const ByteRange range = ranges.emplace_back(append(end, variables[n]));
+      placements_[n] = {entry ? Placement::Kind::kernel_parameter : Placement::Kind::parameter, range.offset,
+                        range.size, entry ? Space::constant : Space::local};
+    }
+  };
+  place_all(function_->parameters, routine.parameters);
+  place_all(function_->results, routine.results);
+  place_call_parameters(routine.parameter_bytes, routine.parameter_bytes);
+  for (std::size_t n = 0; n < variables.size(); ++n) {
+    if (variables[n].space != Space::local) continue;
+    const ByteRange range = append(routine.local_bytes, variables[n]);
+    placements_[n] = {Placement::Kind::local, range.offset, range.size, Space::local};
+  }
+}
+
+// Each call declares parameters of its own. They take the place of those that are mentioned no more.
+void Symbols::place_call_parameters(std::uint32_t start, std::uint32_t& end) {
+  const auto for_each_mention = [&](const auto& visit) {
+    for (std::size_t at = 0; at < function_->body.size(); ++at) {
+      for (const Operand& operand : function_->body[at].operands) {
+        for_each_part(operand, Operand::Kind::variable, [&](std::uint32_t n) {
+          if (function_->variables[n].space == Space::param && !placements_[n]) visit(at, n);
+        });
+      }
+    }
+  };
+  std::vector<std::size_t> last(placements_.size());
+  for_each_mention([&](std::size_t at, std::uint32_t n) { last[n] = at; });
+  std::uint32_t cursor = start;
+  std::size_t busy_until = 0;
+  for_each_mention([&](std::size_t at, std::uint32_t n) {
+    if (at > busy_until) cursor = start;
+    const ByteRange range = append(cursor, function_->variables[n]);
+    placements_[n] = {Placement::Kind::parameter, range.offset, range.size, Space::local};
+    busy_until = std::max(busy_until, last[n]);
+    end = std::max(end, cursor);
+  });
+}
+
+Reg Symbols::value_of(std::uint32_t reg) {
+  std::optional<Reg>& value = values_[reg];
+  if (!value) value = draft_.add_value(width_of(function_->registers[reg]), Value::Kind::named);
+  return *value;
+}
+
+Reg Symbols::carry() {
+  if (!carry_) carry_ = draft_.add_value(Width::predicate, Value::Kind::named);
+  return *carry_;
+}
+
+Placement Symbols::place_shared(const ptx::Variable& variable) {
+  Program& program = draft_.program;
+  std::uint32_t slot = dynamic_shared_slot;
+  if (variable.external) {
+    program.shared[slot].name = readable_name(variable.name);
+  } else if (const auto known = shared_slots_.find(&variable); known != shared_slots_.end()) {
+    slot = known->second;
+  } else {
+    if (program.shared.size() == small_slots) throw Unsupported("room for so many shared variables");
+    const ByteRange range = append(program.static_shared, variable);
+    slot = shared_slots_[&variable] = program.shared.size();
+    program.shared.push_back({readable_name(variable.name), static_cast<std::uint32_t>(range.offset),
+                              static_cast<std::uint32_t>(range.size)});
+  }
+  return {Placement::Kind::absolute, slot_start(slot), variable.size, Space::shared};
+}
+
+Placement Symbols::place(const Operand& operand) {
+  const bool own = operand.kind == Operand::Kind::variable;
+  if (own && placements_[operand.index]) return *placements_[operand.index];
+  const ptx::Variable& variable = (own ? function_->variables : module_.variables)[operand.index];
+  if (variable.space == Space::shared) return place_shared(variable);
+  const Address address = own ? 0 : addresses_[operand.index];
+  if (address == 0) throw Unsupported("the definition of the variable " + readable_name(variable.name));
+  std::vector<Address>& named = draft_.program.variables;
+  if (std::ranges::count(named, address) == 0) named.push_back(address);
+  return {Placement::Kind::absolute, address, variable.size, variable.space};
+}
+
+}  // namespace warpcheck::executor

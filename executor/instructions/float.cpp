@@ -1,0 +1,143 @@
+// Arithmetic in float32 and float64 (§9.7.3). An approximate instruction gives the nearest value, which is
+// inside its specified error.
+#include "executor/instructions/rounding.h"
+#include "executor/instructions/table.h"
+
+namespace warpcheck::executor {
+namespace {
+
+using ptx::Type;
+
+template <class T> T add(T a, T b) { return a + b; }
+template <class T> T subtract(T a, T b) { return a - b; }
+template <class T> T multiply(T a, T b) { return a * b; }
+template <class T> T fused(T a, T b, T c) { return std::fma(a, b, c); }
+template <class T> T divide(T a, T b) { return a / b; }
+template <class T> T reciprocal(T a) { return 1 / a; }
+template <class T> T root(T a) { return std::sqrt(a); }
+template <class T> T inverse_root(T a) { return static_cast<T>(1 / std::sqrt(static_cast<long double>(a))); }
+template <class T> T magnitude(T a) { return std::abs(a); }
+template <class T> T negate(T a) { return -a; }
+template <class T> T with_sign_of(T a, T b) { return std::copysign(b, a); }
+
+float sine(float a) { return std::sin(a); }
+float cosine(float a) { return std::cos(a); }
+float logarithm(float a) { return std::log2(a); }
+float power(float a) { return std::exp2(a); }
+float hyperbolic_tangent(float a) { return std::tanh(a); }
+
+// It multiplies by a reciprocal, which is flushed.
+float divide_roughly(float a, float b) { return std::abs(b) > 0x1p126F ? a * std::copysign(0.0F, b) : a / b; }
+
+// §9.7.3.14: only the upper words count.
+template <double (*Function)(double)>
+double on_upper_word(double a) {
+  const auto upper = [](double x) {
+    if (std::abs(x) < 0x1p-1022) return std::copysign(0.0, x);
+    return std::bit_cast<double>(std::bit_cast<std::uint64_t>(x) >> 32 << 32);
+  };
+  const double result = std::isnan(a) ? a : Function(upper(a));
+  return std::isnan(result) ? std::bit_cast<double>(0x7FFFFFFF00000000) : upper(result);
+}
+
+template <auto Function>
+struct Modified;
+
+template <class T, class... Arguments, T (*Function)(Arguments...)>
+struct Modified<Function> {
+  static T plain(Arguments... arguments) { return canonical(Function(arguments...)); }
+  static T flushing(Arguments... arguments, Mode mode) {
+    return flushed(canonical(Function(flushed(arguments, mode)...)), mode);
+  }
+};
+
+float saturate(float a) { return saturated(a); }
+
+void finish(Form& form, const Op& op, std::uint32_t mode) {
+  Reg result = form.compute(op, mode);
+  round_as_asked(form);
+  if ((mode & flag::sat) != 0) result = form.compute(cold<saturate>(), std::vector{result});
+  form.assign(result, op.result);
+}
+
+template <auto Single, auto Double>
+void decode_common(Form& form) {
+  const std::uint32_t mode = take_float_modifiers(form);
+  if (form.type() == Type::f64) return finish(form, hot<Double>(), mode);
+  finish(form, (mode & flag::ftz) != 0 ? hot<Modified<Single>::flushing>() : hot<Modified<Single>::plain>(), mode);
+}
+
+template <auto Single>
+void decode_approximate(Form& form) {
+  form.require({"approx"});
+  form.require({"f32"});
+  finish(form, cold<Modified<Single>::flushing>(), take_float_modifiers(form));
+}
+
+void decode_division(Form& form) {
+  if (std::ranges::count(form.modifiers(), "approx") != 0) return decode_approximate<divide_roughly>(form);
+  form.take("full");
+  decode_common<divide<float>, divide<double>>(form);
+}
+
+template <auto Single, auto Double>
+void decode_inverse(Form& form) {
+  if (form.take("approx") && std::ranges::count(form.modifiers(), "f64") != 0 && form.take("ftz")) {
+    form.type();
+    return form.apply(cold<on_upper_word<Double>>());
+  }
+  decode_common<Single, Double>(form);
+}
+
+template <bool IsMax, class T>
+T pick(T a, T b, Mode mode) {
+  return canonical(extremum<IsMax>(flushed(a, mode), flushed(b, mode), mode));
+}
+
+template <bool IsMax>
+void decode_extremum(Form& form) {
+  const std::uint32_t mode = take_float_modifiers(form);
+  form.apply(for_floats(form.type(), []<class T>(T) { return cold<pick<IsMax, T>>(); }), mode);
+}
+
+// The mode has a bit for each class that passes: zero, subnormal, normal, infinite, NaN.
+template <class T>
+bool is_of_class(T a, Mode mode) {
+  const int kind = std::fpclassify(a);
+  return mode.has(kind == FP_ZERO ? 1 : kind == FP_SUBNORMAL ? 2 : kind == FP_NORMAL ? 4 : kind == FP_INFINITE ? 8 : 16);
+}
+
+void decode_test(Form& form) {
+  constexpr std::array<std::uint32_t, 6> classes{7, 8, 15, 16, 5, 2};
+  const int test = form.require({"finite", "infinite", "number", "notanumber", "normal", "subnormal"});
+  form.apply(for_floats(form.type(), []<class T>(T) { return cold<is_of_class<T>>(); }), classes.at(test));
+}
+
+}  // namespace
+
+Family float_family() {
+  return {"float32 and float64",
+          {{"add", decode_common<add<float>, add<double>>},
+           {"sub", decode_common<subtract<float>, subtract<double>>},
+           {"mul", decode_common<multiply<float>, multiply<double>>},
+           {"fma", decode_common<fused<float>, fused<double>>},
+           {"mad", decode_common<fused<float>, fused<double>>},
+           {"div", decode_division},
+           {"abs", decode_common<magnitude<float>, magnitude<double>>},
+           {"neg", decode_common<negate<float>, negate<double>>},
+           {"min", decode_extremum<false>},
+           {"max", decode_extremum<true>},
+           {"rcp", decode_inverse<reciprocal<float>, reciprocal<double>>},
+           {"sqrt", decode_inverse<root<float>, root<double>>},
+           {"rsqrt", decode_inverse<inverse_root<float>, inverse_root<double>>},
+           {"sin", decode_approximate<sine>},
+           {"cos", decode_approximate<cosine>},
+           {"lg2", decode_approximate<logarithm>},
+           {"ex2", decode_approximate<power>},
+           {"tanh", decode_approximate<hyperbolic_tangent>},
+           {"copysign", [](Form& form) { form.apply(for_floats(form.type(), []<class T>(T) { return cold<with_sign_of<T>>(); })); }},
+           {"testp", decode_test}},
+          [](Type type) { return type == Type::f32 || type == Type::f64; }};
+}
+
+}  // namespace warpcheck::executor

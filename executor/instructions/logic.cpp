@@ -1,0 +1,138 @@
+#include "executor/instructions/logic.h"
+
+#include <algorithm>
+
+#include "executor/decode/form.h"
+#include "executor/instructions/table.h"
+
+namespace warpcheck::executor {
+namespace {
+
+using ptx::Type;
+using std::uint32_t;
+
+// A sound operand that decides the result, as false does for `and`, hides the other's stain: compilers
+// evaluate both sides of && ahead of time.
+template <bool IsOr>
+Stain logic_stain(const Registers& registers, const Instruction& instruction) {
+  Stain stain = registers.stain_of_sources(instruction);
+  for (int n = 0; n < 2; ++n) {
+    const Reg own = instruction.source(n);
+    const Taint taint = registers.taint(own);
+    const Mask decides = lanes_where([&](int lane) { return (registers.get(own, lane) != 0) == IsOr; });
+    stain = stain & ~(decides & ~taint.poison & ~taint.unknown);
+  }
+  return stain;
+}
+
+// Uninitialised bytes are all ones. A poisoned operand that has zeros where the other has ones was masked or
+// shifted to make room, and the two are being packed.
+template <class T>
+Stain or_stain(const Registers& registers, const Instruction& instruction) {
+  const View<T> a = registers.view<T>(instruction.source(0));
+  const View<T> b = registers.view<T>(instruction.source(1));
+  const Mask packed = lanes_where([&](int lane) { return (a[lane] & b[lane]) == 0 && a[lane] != ~T{0} && b[lane] != ~T{0}; });
+  Stain stain = packed_stain(registers, instruction) & packed;
+  return stain |= computed_stain(registers, instruction) & ~packed;
+}
+
+template <bool IsOr>
+void combine_predicates(Warp& warp, const Instruction& instruction, Mask lanes) {
+  Registers& registers = warp.registers;
+  const Reg a = instruction.source(0);
+  const Reg b = instruction.source(1);
+  pass_on_stain(registers, instruction, lanes, logic_stain<IsOr>, a, b);
+  registers.set_predicate(instruction.result(), lanes,
+                          IsOr ? registers.predicate(a) | registers.predicate(b)
+                               : registers.predicate(a) & registers.predicate(b));
+}
+
+// Masking keeps a copy a copy.
+Stain and_stain(const Registers& registers, const Instruction& instruction) {
+  Stain stain = logic_stain<false>(registers, instruction);
+  stain.lineage.computed = copied_stain(registers, instruction).lineage.computed;
+  return stain;
+}
+
+template <class T> T both(T a, T b) { return a & b; }
+template <class T> T either(T a, T b) { return a | b; }
+template <class T> T complement(T a) { return ~a; }
+template <class T> T is_zero(T a) { return a == 0 ? 1 : 0; }
+
+template <class T>
+T shifted_left(T a, uint32_t count) {
+  return count < 8 * sizeof(T) ? a << (count % (8 * sizeof(T))) : 0;
+}
+
+template <class T>
+T shifted_right(T a, uint32_t count) {
+  constexpr uint32_t top = 8 * sizeof(T) - 1;
+  const T shifted = static_cast<T>(a >> std::min(count, top));
+  return std::is_signed_v<T> || count <= top ? shifted : 0;
+}
+
+constexpr uint32_t to_the_right = 1;
+constexpr uint32_t clamps = 2;
+
+uint32_t funnel_shift(uint32_t low, uint32_t high, uint32_t count, Mode mode) {
+  const uint32_t by = mode.has(clamps) ? std::min(count, 32U) : count & 31;
+  return static_cast<uint32_t>((std::uint64_t{high} << 32 | low) >> (mode.has(to_the_right) ? by : 32 - by));
+}
+
+// The mode is the truth table.
+uint32_t look_up(uint32_t a, uint32_t b, uint32_t c, Mode table) {
+  uint32_t result = 0;
+  for (uint32_t row = 0; row < 8; ++row) {
+    if (table.has(1U << row)) result |= ((row & 4) != 0 ? a : ~a) & ((row & 2) != 0 ? b : ~b) & ((row & 1) != 0 ? c : ~c);
+  }
+  return result;
+}
+
+void decode_lop3(Form& form) {
+  const Type type = form.type();
+  form.assign(form.compute(cold<look_up>(), {form.source(1, type), form.source(2, type), form.source(3, type)},
+                           form.literal(4) & 0xFF),
+              type);
+}
+
+void decode_not(Form& form) {
+  const Type type = form.type();
+  form.apply(type == Type::pred ? predicate_not() : for_words(type, []<class T>(T) { return hot<complement<T>>(); }));
+}
+
+void decode_shf(Form& form) {
+  form.type();
+  const uint32_t direction = form.require({"l", "r"}) * to_the_right;
+  form.apply(cold<funnel_shift, packed_stain>(), direction | form.require({"wrap", "clamp"}) * clamps);
+}
+
+}  // namespace
+
+Op conjunction(Type type) {
+  if (type == Type::pred) return {combine_predicates<false>, type, 2, {type, type}};
+  return for_words(type, []<class T>(T) { return hot<both<T>, and_stain>(); });
+}
+
+Op disjunction(Type type) {
+  if (type == Type::pred) return {combine_predicates<true>, type, 2, {type, type}};
+  return for_words(type, []<class T>(T) { return hot<either<T>, or_stain<T>>(); });
+}
+
+Op shift_right(Type type) {
+  return for_integers(type, []<class T>(T) { return hot<shifted_right<T>, copied_stain>(); });
+}
+
+Family logic_family() {
+  return {"Logic and shifts",
+          {{"and", [](Form& form) { form.apply(conjunction(form.type())); }},
+           {"or", [](Form& form) { form.apply(disjunction(form.type())); }},
+           {"xor", [](Form& form) { form.apply(exclusive_or(form.type())); }},
+           {"not", decode_not},
+           {"cnot", [](Form& form) { form.apply(for_type<std::uint16_t, uint32_t, std::uint64_t>(form.type(), []<class T>(T) { return cold<is_zero<T>>(); })); }},
+           {"lop3", decode_lop3, "with a predicate"},
+           {"shf", decode_shf},
+           {"shl", [](Form& form) { form.apply(for_words(form.type(), []<class T>(T) { return hot<shifted_left<T>, copied_stain>(); })); }},
+           {"shr", [](Form& form) { form.apply(shift_right(form.type())); }}}};
+}
+
+}  // namespace warpcheck::executor

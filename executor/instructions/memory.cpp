@@ -1,0 +1,127 @@
+// Loads and stores (§9.7.9.8–11).
+#include "executor/instructions/table.h"
+#include "executor/instructions/transfer.h"
+#include "executor/machine/launch.h"
+
+namespace warpcheck::executor {
+namespace {
+
+using ptx::Operand;
+using ptx::Type;
+
+template <class T, std::size_t Count>
+void run_load(Warp& warp, const Instruction& instruction, Mask lanes) {
+  Addresses addresses;
+  Parcel parcel;
+  resolve(warp, instruction, lanes, addresses);
+  load(warp, instruction, lanes, addresses, Count * sizeof(T), parcel);
+  unpack<T>(warp.registers, instruction, lanes, parcel, {instruction.operands, Count});
+}
+
+template <class T, std::size_t Count>
+void run_store(Warp& warp, const Instruction& instruction, Mask lanes) {
+  Addresses addresses;
+  Parcel parcel;
+  resolve(warp, instruction, lanes, addresses);
+  pack<T>(warp.registers, lanes, {instruction.operands + 1, Count}, parcel);
+  store(warp, instruction, addresses, Count * sizeof(T), parcel);
+}
+
+template <class T, std::size_t Count>
+Handler handler_for(bool stores) {
+  if constexpr (Count * sizeof(T) > max_access_size) {
+    throw Unsupported();
+  } else {
+    return stores ? Tuned<run_store<std::make_unsigned_t<T>, Count>>::pick() : Tuned<run_load<T, Count>>::pick();
+  }
+}
+
+template <class T>
+Handler handler_for(bool stores, std::uint32_t count) {
+  if (count > 4) throw Unsupported();
+  return count == 1 ? handler_for<T, 1>(stores) : count == 2 ? handler_for<T, 2>(stores) : handler_for<T, 4>(stores);
+}
+
+Handler handler_for(bool stores, std::uint32_t count, Type type) {
+  switch (size_of(type)) {
+    case 1:
+      return is_signed(type) ? handler_for<std::int8_t>(stores, count) : handler_for<std::uint8_t>(stores, count);
+    case 2:
+      return is_signed(type) ? handler_for<std::int16_t>(stores, count) : handler_for<std::uint16_t>(stores, count);
+    case 4:
+      return handler_for<std::uint32_t>(stores, count);
+    case 8:
+      return handler_for<std::uint64_t>(stores, count);
+    default:
+      throw Unsupported();
+  }
+}
+
+// The argument holds an offset above a type.
+std::uint64_t read_parameter(const Warp& warp, int, std::uint64_t argument) {
+  const auto type = static_cast<Type>(argument & 0xFF);
+  const int unused = 64 - 8 * static_cast<int>(size_of(type));
+  std::uint64_t value = 0;
+  std::memcpy(&value, &warp.launch.config.parameters[argument >> 8], size_of(type));
+  return is_signed(type) ? static_cast<std::int64_t>(value << unused) >> unused : value;
+}
+
+// A kernel's parameters never change, so they wait in registers.
+bool load_kernel_parameter(Form& form, std::span<const Operand> targets, Type type) {
+  const Operand& address = form.operand(1);
+  if (address.kind != Operand::Kind::address || address.parts[0].kind != Operand::Kind::variable) return false;
+  const Placement placement = form.symbols.place(address.parts[0]);
+  const auto offset = static_cast<std::uint64_t>(address.value);
+  if (placement.kind != Placement::Kind::kernel_parameter || offset > placement.size ||
+      placement.at + offset + targets.size() * size_of(type) > form.draft.program.parameter_bytes) {
+    return false;
+  }
+  for (std::size_t n = 0; n < targets.size(); ++n) {
+    const std::uint64_t argument = (placement.at + offset + n * size_of(type)) << 8 | static_cast<int>(type);
+    form.assign(targets[n], form.draft.fixed(width_of(type), {.read = read_parameter, .argument = argument}), type);
+  }
+  return true;
+}
+
+void decode_load(Form& form) {
+  const Semantics semantics = take_semantics(form, Strength::weak);
+  const auto targets = form.elements(0, take_vector(form));
+  const Type type = form.type();
+  const Handler run = handler_for(false, targets.size(), type);
+  if (load_kernel_parameter(form, targets, type)) return;
+  std::vector<Reg> values(targets.size());
+  for (Reg& value : values) value = form.temporary(type);
+  emit_access(form, run, form.pointer(1, semantics.space), semantics, values, {});
+  for (std::size_t n = 0; n < values.size(); ++n) form.assign(targets[n], values[n], type);
+}
+
+void decode_store(Form& form) {
+  const Semantics semantics = take_semantics(form, Strength::weak);
+  const auto sources = form.elements(1, take_vector(form));
+  const Type type = form.type();
+  std::vector<Reg> values;
+  for (const Operand& source : sources) values.push_back(form.source(source, type));
+  emit_access(form, handler_for(true, values.size(), type), form.pointer(0, semantics.space), semantics, {}, values);
+}
+
+void ignore_hint(Form& form) { form.modifiers().clear(); }
+
+void decode_policy(Form& form) {
+  ignore_hint(form);
+  form.assign(form.constant(Type::b64, 0), Type::b64);
+}
+
+}  // namespace
+
+Family memory_family() {
+  return {"Loads and stores",
+          {{"ld", decode_load, ".b128"},
+           {"ldu", decode_load},
+           {"st", decode_store, ".b128, .async, .bulk"},
+           {"prefetch", ignore_hint},
+           {"prefetchu", ignore_hint},
+           {"applypriority", ignore_hint},
+           {"createpolicy", decode_policy}}};
+}
+
+}  // namespace warpcheck::executor

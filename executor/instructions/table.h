@@ -1,0 +1,48 @@
+// The instructions that the executor runs, by family.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "executor/ptx/syntax.h"
+
+namespace warpcheck::executor {
+
+class Form;
+
+struct Opcode {
+  std::string_view name;
+  void (*decode)(Form&);
+  std::string_view except;  // The forms that it lacks, for the manual.
+};
+
+struct Family {
+  std::string_view title;
+  std::vector<Opcode> opcodes;
+  // For names that several families share: whether the last type of a statement makes it this one's.
+  bool (*accepts)(ptx::Type) = nullptr;
+};
+
+const std::vector<Family>& families();
+
+// Throws Unsupported unless it understands the statement and each of its modifiers.
+void decode(Form& form);
+
+Family integer_family();
+Family bit_family();
+Family packed_integer_family();
+Family logic_family();
+Family float_family();
+Family half_family();
+Family comparison_family();
+Family conversion_family();
+Family move_family();
+Family memory_family();
+Family atomic_family();
+Family async_family();
+Family control_family();
+Family barrier_family();
+Family warp_family();
+Family matrix_family();
+
+}  // namespace warpcheck::executor

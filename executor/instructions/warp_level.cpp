@@ -1,0 +1,179 @@
+#include "executor/instructions/warp_level.h"
+
+#include <algorithm>
+
+#include "executor/instructions/table.h"
+#include "executor/machine/gathering.h"
+#include "executor/machine/launch.h"
+
+namespace warpcheck::executor {
+namespace {
+
+using ptx::Type;
+using std::uint32_t;
+
+// Gives each lane the same value, stained if the first source is in any of them.
+void broadcast(Warp& warp, const Instruction& instruction, Mask lanes, int result, uint32_t value, Stain stain) {
+  for (const int lane : LanesOf{lanes}) warp.registers.put(instruction.result(result), lane, value);
+  stain = stain & lanes;
+  stain.taint = {stain.taint.poison != 0 ? all_lanes : 0, stain.taint.unknown != 0 ? all_lanes : 0};
+  warp.registers.set_stain(instruction.result(result), lanes, stain.computed());
+}
+
+enum Direction : std::uint8_t { up, down, butterfly, index };
+
+// Sources: the value, the lane or distance, and the clamp with the segment mask.
+void shuffle(Warp& warp, const Instruction& instruction, Mask lanes) {
+  Registers& registers = warp.registers;
+  const uint32_t* values = registers.words(instruction.source(0));
+  const uint32_t* steps = registers.words(instruction.source(1));
+  const uint32_t* limits = registers.words(instruction.source(2));
+  const uint32_t direction = instruction.mode;
+  alignas(32) PerLane<int> from;
+  alignas(32) PerLane<uint32_t> result;
+  Mask in_range = 0;
+  Mask absent = 0;
+  for (int lane = 0; lane < warp_size; ++lane) {
+    const auto step = static_cast<int>(steps[lane] & 31);
+    const auto segment = static_cast<int>(limits[lane] >> 8 & 31);
+    const int bound = (lane & segment) | (static_cast<int>(limits[lane] & 31) & ~segment);
+    const int wanted = direction == up          ? lane - step
+                       : direction == down      ? lane + step
+                       : direction == butterfly ? lane ^ step
+                                                : (lane & segment) | (step & ~segment);
+    const bool valid = direction == up ? wanted >= bound : wanted <= bound;
+    from[lane] = valid ? wanted : lane;
+    in_range |= valid ? lane_bit[lane] : 0;
+    absent |= (lanes >> from[lane] & 1) == 0 ? lane_bit[lane] : 0;
+  }
+  for (int lane = 0; lane < warp_size; ++lane) result[lane] = values[from[lane]];
+
+  Stain steering = registers.stain(instruction.source(1));
+  steering |= registers.stain(instruction.source(2));
+  Stain stain = registers.stain(instruction.source(0)) & lanes;
+  if (stain.taint) {
+    const auto moved = [&](Mask mask) { return lanes_where([&](int lane) { return (mask >> from[lane] & 1) != 0; }); };
+    stain = {{moved(stain.taint.poison), moved(stain.taint.unknown)}, {moved(stain.lineage.computed), stain.lineage.origin}};
+  }
+  stain |= Stain{{.poison = absent & lanes}, {all_lanes, &instruction}};
+  stain |= steering.computed();
+  registers.set(instruction.result(0), lanes, result);
+  registers.set_stain(instruction.result(0), lanes, stain);
+  registers.set_predicate(instruction.result(1), lanes, in_range);
+  registers.set_stain(instruction.result(1), lanes, steering);
+}
+
+// The mode: all, any, uni, ballot.
+void vote(Warp& warp, const Instruction& instruction, Mask lanes) {
+  const Mask yes = warp.registers.predicate(instruction.source(0)) & lanes;
+  const std::array<uint32_t, 4> results{yes == lanes, yes != 0, yes == lanes || yes == 0, yes};
+  Stain stain = warp.registers.stain(instruction.source(0));
+  const Mask sound = lanes & ~stain.taint.poison & ~stain.taint.unknown;
+  const bool decided = instruction.mode < 2 && ((instruction.mode == 0 ? ~yes : yes) & sound) != 0;
+  if (decided) stain = {};
+  // A ballot is sound in the bits of its sound lanes, and right kernels mask the others away.
+  if (instruction.mode == 3 && sound != 0) stain.taint.poison = 0;
+  broadcast(warp, instruction, lanes, 0, results.at(instruction.mode), stain);
+}
+
+// A mode of 1 asks whether all match.
+template <class T>
+void match(Warp& warp, const Instruction& instruction, Mask lanes) {
+  PerLane<T> values;
+  std::copy_n(warp.registers.words<T>(instruction.source(0)), warp_size, values.begin());
+  const auto alike = [&](int own) { return lanes & lanes_where([&](int lane) { return values[lane] == values[own]; }); };
+  const bool all = alike(first_lane(lanes)) == lanes;
+  const Stain stain = warp.registers.stain(instruction.source(0));
+  broadcast(warp, instruction, lanes, 0, all ? lanes : 0, stain);
+  broadcast(warp, instruction, lanes, 1, all ? 1 : 0, stain);
+  if (instruction.mode == 1) return;
+  for (const int lane : LanesOf{lanes}) warp.registers.put(instruction.result(), lane, alike(lane));
+}
+
+constexpr uint32_t signed_order = 8;
+
+// The mode: add, min, max, and, or, xor.
+void reduce(Warp& warp, const Instruction& instruction, Mask lanes) {
+  const uint32_t* values = warp.registers.words(instruction.source(0));
+  const uint32_t sign = (instruction.mode & signed_order) != 0 ? 0x80000000 : 0;
+  uint32_t a = values[first_lane(lanes)];
+  for (const int lane : LanesOf{lanes & (lanes - 1)}) {
+    const uint32_t b = values[lane];
+    const bool less = (a ^ sign) < (b ^ sign);
+    a = std::array{a + b, less ? a : b, less ? b : a, a & b, a | b, a ^ b}.at(instruction.mode % signed_order);
+  }
+  broadcast(warp, instruction, lanes, 0, a, warp.registers.stain(instruction.source(0)));
+}
+
+void elect(Warp& warp, const Instruction& instruction, Mask lanes) {
+  broadcast(warp, instruction, lanes, 0, first_lane(lanes), {});
+  broadcast(warp, instruction, lanes, 1, 0, {});
+  warp.registers.put(instruction.result(1), first_lane(lanes), 1);
+}
+
+void active_mask(Warp& warp, const Instruction& instruction, Mask lanes) { broadcast(warp, instruction, lanes, 0, lanes, {}); }
+
+// The first operand is a value and perhaps a predicate, and the last a mask.
+void decode_gathering(Form& form, Handler inner, uint32_t mode, Type result, std::initializer_list<Type> types) {
+  form.require({"sync"});
+  std::vector<Reg> sources;
+  for (const Type type : types) sources.push_back(form.source(sources.size() + 1, type));
+  sources.push_back(form.source(sources.size() + 1, Type::b32));
+  const std::vector results{form.temporary(result), form.temporary(Type::pred)};
+  emit_gathering(form, inner, results, sources, mode);
+  const auto targets = form.elements(0);
+  form.assign(targets[0], results[0], result);
+  if (targets.size() > 1) form.assign(targets[1], results[1], Type::pred);
+}
+
+void decode_shuffle(Form& form) {
+  static const Handler tuned = Tuned<shuffle>::pick();
+  form.require({"b32"});
+  decode_gathering(form, tuned, form.require({"up", "down", "bfly", "idx"}), Type::b32, {Type::b32, Type::b32, Type::b32});
+}
+
+void decode_vote(Form& form) {
+  const Type type = form.type();
+  decode_gathering(form, vote, form.require({"all", "any", "uni", "ballot"}), type, {Type::pred});
+}
+
+void decode_match(Form& form) {
+  const Type type = form.type();
+  decode_gathering(form, size_of(type) == 8 ? match<std::uint64_t> : match<uint32_t>, form.require({"any", "all"}), Type::b32, {type});
+}
+
+void decode_reduction(Form& form) {
+  const uint32_t order = form.require({"s32", "u32", "b32"}) == 0 ? signed_order : 0;
+  decode_gathering(form, reduce, order | form.require({"add", "min", "max", "and", "or", "xor"}), Type::b32, {Type::b32});
+}
+
+void decode_active_mask(Form& form) {
+  const Reg mask = form.temporary(form.type());
+  form.emit(active_mask, {mask}, {}).flow = Flow::pause;
+  form.assign(mask, Type::b32);
+}
+
+}  // namespace
+
+void emit_gathering(Form& form, Handler inner, std::vector<Reg> results, const std::vector<Reg>& sources, uint32_t mode) {
+  Instruction& step = form.emit(gather, std::move(results), sources);
+  step.inner = inner;
+  step.mode = mode;
+  step.flow = Flow::pause;
+}
+
+void order_lanes(Warp& warp, const Instruction& instruction, Mask lanes) {
+  warp.launch.notify({.kind = Sync::Kind::warp, .block = warp.block, .instruction = instruction, .warp = &warp, .lanes = lanes});
+}
+
+Family warp_family() {
+  return {"Warps",
+          {{"shfl", decode_shuffle},
+           {"vote", decode_vote},
+           {"match", decode_match},
+           {"redux", decode_reduction},
+           {"elect", [](Form& form) { decode_gathering(form, elect, 0, Type::b32, {}); }},
+           {"activemask", decode_active_mask}}};
+}
+
+}  // namespace warpcheck::executor

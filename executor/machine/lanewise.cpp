@@ -1,0 +1,92 @@
+#include "executor/machine/lanewise.h"
+
+namespace warpcheck::executor {
+namespace {
+
+using ptx::Type;
+
+template <class To, class From>
+To cast(From value) {
+  return static_cast<To>(value);
+}
+
+template <class T>
+T differing_bits(T a, T b) {
+  return a ^ b;
+}
+
+void copy_predicate(Warp& warp, const Instruction& instruction, Mask lanes) {
+  Registers& registers = warp.registers;
+  pass_on_stain(registers, instruction, lanes, copied_stain, instruction.source(0));
+  registers.set_predicate(instruction.result(), lanes, registers.predicate(instruction.source(0)));
+}
+
+void invert_predicate(Warp& warp, const Instruction& instruction, Mask lanes) {
+  copy_predicate(warp, instruction, lanes);
+  warp.registers.set_predicate(instruction.result(), lanes, ~warp.registers.predicate(instruction.result()));
+}
+
+void compare_predicates(Warp& warp, const Instruction& instruction, Mask lanes) {
+  Registers& registers = warp.registers;
+  const Reg a = instruction.source(0);
+  const Reg b = instruction.source(1);
+  pass_on_stain(registers, instruction, lanes, computed_stain, a, b);
+  registers.set_predicate(instruction.result(), lanes, registers.predicate(a) ^ registers.predicate(b));
+}
+
+}  // namespace
+
+Stain computed_stain(const Registers& registers, const Instruction& instruction) {
+  return registers.stain_of_sources(instruction);
+}
+
+Stain copied_stain(const Registers& registers, const Instruction& instruction) {
+  Stain stain = registers.stain(instruction.source(0));
+  for (int n = 1; n < instruction.sources; ++n) stain |= registers.stain(instruction.source(n)).computed();
+  return stain;
+}
+
+Stain packed_stain(const Registers& registers, const Instruction& instruction) {
+  const Stain second = registers.stain(instruction.source(1));
+  Stain stain = registers.stain(instruction.source(0));
+  const Mask both = stain.taint.poison & second.taint.poison;
+  stain |= second;
+  stain.taint.poison = both;
+  for (int n = 2; n < instruction.sources; ++n) stain |= registers.stain(instruction.source(n)).computed();
+  return stain;
+}
+
+Op copy_of(Type type) {
+  if (type == Type::pred) return {copy_predicate, type, 1, {type}};
+  return size_of(type) == 8 ? hot<cast<std::uint64_t, std::uint64_t>, copied_stain>()
+                            : hot<cast<std::uint32_t, std::uint32_t>, copied_stain>();
+}
+
+Op to_word_from(Type type) {
+  switch (size_of(type)) {
+    case 1:
+      return is_signed(type) ? hot<cast<std::int32_t, std::int8_t>, copied_stain>()
+                             : hot<cast<std::uint32_t, std::uint8_t>, copied_stain>();
+    case 2:
+      return is_signed(type) ? hot<cast<std::int32_t, std::int16_t>, copied_stain>()
+                             : hot<cast<std::uint32_t, std::uint16_t>, copied_stain>();
+    case 8:
+      return hot<cast<std::uint32_t, std::uint64_t>, copied_stain>();
+    default:
+      return copy_of(type);
+  }
+}
+
+Op to_double_word(bool is_signed) {
+  return is_signed ? hot<cast<std::int64_t, std::int32_t>, copied_stain>()
+                   : hot<cast<std::uint64_t, std::uint32_t>, copied_stain>();
+}
+
+Op predicate_not() { return {invert_predicate, Type::pred, 1, {Type::pred}}; }
+
+Op exclusive_or(Type type) {
+  if (type == Type::pred) return {compare_predicates, type, 2, {type, type}};
+  return size_of(type) == 8 ? hot<differing_bits<std::uint64_t>>() : hot<differing_bits<std::uint32_t>>();
+}
+
+}  // namespace warpcheck::executor

@@ -1,0 +1,124 @@
+// Turns a function of one lane's values into the handler of an instruction.
+#pragma once
+
+#include <utility>
+
+#include "executor/machine/warp.h"
+
+namespace warpcheck::executor {
+
+// As a function's last parameter, it receives Instruction::mode.
+struct Mode {
+  std::uint32_t bits;
+
+  [[nodiscard]] bool has(std::uint32_t flag) const { return (bits & flag) != 0; }
+};
+
+// How the stains of an instruction's sources reach its result.
+using StainRule = Stain (*)(const Registers&, const Instruction&);
+
+Stain computed_stain(const Registers& registers, const Instruction& instruction);
+// The result holds bits of the first source, as a copy of a struct and its padding does.
+Stain copied_stain(const Registers& registers, const Instruction& instruction);
+// The result is put together from the first two sources, and is poison only if both are.
+Stain packed_stain(const Registers& registers, const Instruction& instruction);
+
+// A handler with one result, and the types that it reads and writes.
+struct Op {
+  Handler run = nullptr;
+  ptx::Type result = ptx::Type::b32;
+  std::uint8_t arity = 0;
+  std::array<ptx::Type, 4> sources{};
+};
+
+template <class T>
+constexpr ptx::Type type_of() {
+  using ptx::Type;
+  if (std::is_same_v<T, bool>) return Type::pred;
+  if (std::is_floating_point_v<T>) return sizeof(T) == 4 ? Type::f32 : Type::f64;
+  const Type first = std::is_signed_v<T> ? Type::s8 : Type::u8;
+  return static_cast<Type>(static_cast<int>(first) + std::countr_zero(sizeof(T)));
+}
+
+template <class... Regs>
+void pass_on_stain(Registers& registers, const Instruction& instruction, Mask lanes, StainRule rule,
+                   Regs... sources) {
+  if ((Taint{} | ... | registers.taint(sources)) & lanes) [[unlikely]] {
+    registers.set_stain(instruction.result(), lanes, rule(registers, instruction));
+  } else {
+    registers.clean(instruction.result(), lanes);
+  }
+}
+
+template <auto Function, StainRule Rule>
+struct Lanewise;
+
+// Function runs for inactive lanes too, so it must be defined for all values.
+template <class Result, class... Arguments, Result (*Function)(Arguments...), StainRule Rule>
+struct Lanewise<Function, Rule> {
+  static constexpr bool takes_mode = (std::is_same_v<Arguments, Mode> || ...);
+  static constexpr std::size_t arity = sizeof...(Arguments) - (takes_mode ? 1 : 0);
+  template <std::size_t N>
+  using Argument = std::tuple_element_t<N, std::tuple<Arguments...>>;
+
+  template <class... Views>
+  static void compute(Registers& registers, Reg result, Mask lanes, Mode mode, Views... views) {
+    const auto value = [&](int lane) {
+      if constexpr (takes_mode) {
+        return Function(views[lane]..., mode);
+      } else {
+        return Function(views[lane]...);
+      }
+    };
+    if constexpr (std::is_same_v<Result, bool>) {
+      registers.set_predicate(result, lanes, lanes_where(value));
+    } else {
+      alignas(32) PerLane<Word<Result>> values;
+      for (int lane = 0; lane < warp_size; ++lane) values[lane] = to_word(value(lane));
+      registers.set(result, lanes, values);
+    }
+  }
+
+  template <std::size_t... N>
+  static void run_with(Warp& warp, const Instruction& instruction, Mask lanes, std::index_sequence<N...>) {
+    Registers& registers = warp.registers;
+    const Reg* operands = instruction.operands;
+    pass_on_stain(registers, instruction, lanes, Rule, operands[N + 1]...);
+    compute(registers, operands[0], lanes, {instruction.mode},
+            registers.view<Argument<N>>(operands[N + 1])...);
+  }
+
+  static void run(Warp& warp, const Instruction& instruction, Mask lanes) {
+    run_with(warp, instruction, lanes, std::make_index_sequence<arity>{});
+  }
+
+  static Op describe(Handler handler) {
+    return [&]<std::size_t... N>(std::index_sequence<N...>) {
+      return Op{handler, type_of<Result>(), arity, {type_of<Argument<N>>()...}};
+    }
+    (std::make_index_sequence<arity>{});
+  }
+};
+
+// For what inner loops run: it is compiled for AVX2 as well.
+template <auto Function, StainRule Rule = computed_stain>
+Op hot() {
+  using Loop = Lanewise<Function, Rule>;
+  return Loop::describe(Tuned<&Loop::run>::pick());
+}
+
+template <auto Function, StainRule Rule = computed_stain>
+Op cold() {
+  using Loop = Lanewise<Function, Rule>;
+  return Loop::describe(&Loop::run);
+}
+
+// The moves and integer casts from which operands of every width are made.
+Op copy_of(ptx::Type type);
+// To a word from any integer of up to 32 bits, extended as its sign asks; from a wider one, truncated.
+Op to_word_from(ptx::Type type);
+Op to_double_word(bool is_signed);
+Op predicate_not();
+Op exclusive_or(ptx::Type type);
+
+}  // namespace warpcheck::executor
