@@ -93,6 +93,36 @@ TEST(Check, CatchesEachFlawInTheArithmeticUnderEverySeed) {
   }
 }
 
+// Finds the row from a square root in T, with that many steps of correction.
+template <class T, int Corrections>
+void decode_by_root(FakeCall& run) {
+  const auto triangular = [](Index k) { return k * (k + 1) / 2; };
+  const Index n = run.inputs.sizes[0];
+  for (Index k = 0; run.has_values() && k < run.elements(); ++k) {
+    const Index from_end = triangular(n) - 1 - (run.inputs.sizes[1] + k);
+    auto below = static_cast<Index>((std::sqrt(8 * static_cast<T>(from_end) + 1) - 1) / 2);
+    for (int step = 0; step < Corrections; ++step) {
+      below += triangular(below) > from_end ? -1 : triangular(below + 1) <= from_end ? 1 : 0;
+    }
+    run.values[0][k] = static_cast<double>(n - 1 - below);
+    run.values[1][k] = static_cast<double>(n - 1 - (from_end - triangular(below)));
+  }
+}
+
+TEST(Check, HugeCatchesInexactSquareRootsAndPassesACorrectedOne) {
+  for (std::uint64_t seed = 0; seed < 3; ++seed) {
+    const CheckOptions huge{.domains = {Domain::huge}, .seed = seed};
+    EXPECT_EQ(checked("triu_indices", decode_by_root<double, 0>, huge).verdict, Verdict::fault);
+    EXPECT_EQ(checked("triu_indices", decode_by_root<float, 1>, huge).verdict, Verdict::fault);
+    EXPECT_EQ(checked("triu_indices", decode_by_root<double, 1>, huge).verdict, Verdict::pass);
+  }
+}
+
+TEST(Check, ShrinksAWindowToOnePair) {
+  const Report report = checked("triu_indices", decode_by_root<float, 0>, {.domains = {Domain::shapes}});
+  EXPECT_EQ(report.findings.at(0).smallest.sizes.back(), 1);
+}
+
 TEST(Check, BlamesARaggedSizeOnShapesAlone) {
   const Report report = checked("scalar_mul", [](FakeCall& run) {
     if (run.elements() % 4 != 0) run.report(Kind::out_of_bounds, 4);

@@ -16,7 +16,8 @@ using executor::Kind;
 using executor::Severity;
 using runner::ElementType;
 
-constexpr double most_precise_work = 500;
+constexpr double most_precise_work = 128;
+constexpr double precise_slowness = 100;
 constexpr double least_element_effort = 4;
 
 template <class T>
@@ -52,8 +53,8 @@ double allowance(const Case& c) {
 
 class Comparer {
  public:
-  Comparer(const Case& c, const reference::Inputs& inputs)
-      : case_(c), inputs_(inputs), work_(c.op->work(c.sizes)) {
+  Comparer(const Case& c, runner::Interface interface, const reference::Inputs& inputs)
+      : case_(c), interface_(interface), inputs_(inputs), work_(c.op->work(c.sizes)) {
     const double elements = std::max(element_count(c.op->outputs, c.sizes), 1.0);
     element_effort_ = std::max(work_ / elements, least_element_effort);
     result_.values.emplace();
@@ -140,14 +141,13 @@ class Comparer {
   }
 
   void check_value(Index index, double value) {
-    if (!oracle_) {
-      using reference::Tier;
-      oracle_ = case_.op->oracle(inputs_, work_ <= most_precise_work ? Tier::precise : Tier::fast);
-    }
+    const bool precise = work_ <= most_precise_work;
+    if (!oracle_)
+      oracle_ = case_.op->oracle(inputs_, precise ? reference::Tier::precise : reference::Tier::fast);
     runner::throw_if_interrupted();
     const reference::Expected expected = oracle_(output_, index);
     ++result_.judged;
-    result_.effort += element_effort_;
+    result_.effort += element_effort_ * (precise ? precise_slowness : 1);
     result_.informative += expected.informative() ? 1 : 0;
     result_.all_zero = result_.all_zero && value == 0;
     const auto contrast = [&] {
@@ -179,7 +179,7 @@ class Comparer {
     result_.observations.push_back(
         {{.kind = kind,
           .severity = kind == Kind::inaccurate ? Severity::warning : Severity::fault,
-          .message = describe_element(wanted_, index) + " " + predicate(),
+          .message = describe_element(case_, interface_, {output_, index}) + " " + predicate(),
           .variant = std::string(variant),
           .place = executor::Place{wanted_.name, index * size, size}},
          runner::ElementRef{output_, index}});
@@ -192,6 +192,7 @@ class Comparer {
   }
 
   const Case& case_;
+  runner::Interface interface_;
   const reference::Inputs& inputs_;
   double work_;
   double element_effort_ = 0;
@@ -204,9 +205,9 @@ class Comparer {
 
 }  // namespace
 
-Comparison compare(const Case& c, const reference::Inputs& inputs,
+Comparison compare(const Case& c, runner::Interface interface, const reference::Inputs& inputs,
                    const std::vector<runner::Output>& outputs) {
-  return Comparer(c, inputs).run(outputs);
+  return Comparer(c, interface, inputs).run(outputs);
 }
 
 }  // namespace warpcheck::properties

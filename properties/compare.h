@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "properties/case.h"
-#include "runner/call.h"
+#include "runner/subject.h"
 
 namespace warpcheck::properties {
 
@@ -25,7 +25,7 @@ struct Comparison {
   std::optional<reference::Outputs> values;
 };
 
-Comparison compare(const Case& c, const reference::Inputs& inputs,
+Comparison compare(const Case& c, runner::Interface interface, const reference::Inputs& inputs,
                    const std::vector<runner::Output>& outputs);
 
 }  // namespace warpcheck::properties

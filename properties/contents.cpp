@@ -57,11 +57,11 @@ class Filler {
   }
 
   void awkward() {
-    static constexpr std::array styles{&Filler::signed_values, &Filler::one_not_finite, &Filler::odd_scalars,
-                                       &Filler::tiny,          &Filler::large,          &Filler::mixed,
-                                       &Filler::cancellation,  &Filler::ties,           &Filler::zeros,
-                                       &Filler::subnormals,    &Filler::one_not_finite, &Filler::edges,
-                                       &Filler::small_integers};
+    static constexpr std::array styles{&Filler::signed_values,  &Filler::one_not_finite, &Filler::odd_scalars,
+                                       &Filler::tiny,           &Filler::large,          &Filler::mixed,
+                                       &Filler::cancellation,   &Filler::ties,           &Filler::zeros,
+                                       &Filler::subnormals,     &Filler::one_not_finite, &Filler::edges,
+                                       &Filler::small_integers, &Filler::near_epsilon};
     if (case_.inputs.empty()) return odd_scalars();
     (this->*styles.at(choices_.in_turn(styles.size())))();
   }
@@ -86,8 +86,15 @@ class Filler {
     if (choices_.one_in(2)) scalars([&] { return static_cast<double>(choices_.between(-4, 9)); });
   }
 
-  // Near an epsilon of 1e-6; below it; where squares underflow; at the end of the normal range.
-  void tiny() { around(choices_.pick({-20, -17, -30, exponents_.normal / 2 - 4, exponents_.normal + 4})); }
+  // Where the epsilons of definitions, such as 1e-6, are a large part of the result.
+  void near_epsilon() {
+    const int exponent = choices_.pick({-20, -17, -14});
+    all([&] { return rule(Rule::magnitudes, exponent - 2, exponent + 1); });
+    scalars_near(exponent + 3);
+  }
+
+  // Below any such epsilon; where squares underflow; at the end of the normal range.
+  void tiny() { around(choices_.pick({-30, exponents_.normal / 2 - 4, exponents_.normal + 4})); }
 
   // Past half precision; past an int; either side of where squares overflow; at the end of the range.
   void large() {

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 namespace warpcheck::properties {
 namespace {
 
@@ -65,7 +67,13 @@ std::string describe_shape(std::span<const Index> shape) {
   return fmt::format("({}{})", list, shape.size() == 1 ? "," : "");
 }
 
-std::string describe_element(const runner::Tensor& tensor, Index index) {
+std::string describe_element(const Case& c, runner::Interface interface, runner::ElementRef element) {
+  const runner::Tensor tensor = output_tensor(c, element.output);
+  Index index = element.index;
+  if (interface != runner::Interface::pytorch &&
+      std::ranges::any_of(c.op->sizes, &reference::SizeSpec::tensors_only)) {
+    return fmt::format("{}[{}]", tensor.name, index);
+  }
   std::string list;
   for (const Index stride : runner::row_major_strides(tensor.shape)) {
     append(list, std::to_string(index / stride));

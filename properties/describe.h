@@ -17,8 +17,8 @@ std::string counted(std::uint64_t number, std::string_view noun);
 std::string describe(double value, runner::ElementType type);
 // As Python writes it: "()", "(1,)", "(2, 3)".
 std::string describe_shape(std::span<const Index> shape);
-// "c[2, 3]" for a row-major index, or "loss" where the shape is ().
-std::string describe_element(const runner::Tensor& tensor, Index index);
+// "c[2, 3]" for a row-major index, "loss" where the shape is (), and "y[7]" where the code sees no shape.
+std::string describe_element(const Case& c, runner::Interface interface, runner::ElementRef element);
 
 // The sizes, and whatever else is unusual: "count=3, float64, x offset by 1 element".
 std::string describe(const Case& c, runner::Interface interface);

@@ -46,7 +46,8 @@ bool needs_a_kernel(const Case& c, const Comparison& comparison) {
   return !(trivial && comparison.observations.empty());
 }
 
-std::optional<Observation> first_difference(const Case& c, const reference::Outputs& first,
+std::optional<Observation> first_difference(const Case& c, runner::Interface interface,
+                                            const reference::Outputs& first,
                                             const reference::Outputs& second) {
   for (std::size_t output = 0; output < first.size(); ++output) {
     const auto [a, b] = std::ranges::mismatch(first[output], second[output], [](double x, double y) {
@@ -58,8 +59,8 @@ std::optional<Observation> first_difference(const Case& c, const reference::Outp
     return Observation{{.kind = Kind::nondeterministic,
                         .severity = Severity::warning,
                         .message = fmt::format("{} is {} or {}, depending on the order of blocks and warps",
-                                               describe_element(tensor, index), describe(*a, tensor.type),
-                                               describe(*b, tensor.type))},
+                                               describe_element(c, interface, {output, index}),
+                                               describe(*a, tensor.type), describe(*b, tensor.type))},
                        runner::ElementRef{output, index}};
   }
   return std::nullopt;
@@ -111,7 +112,7 @@ class Judge {
     if (outcome.status != Status::completed || std::ranges::any_of(outcome.findings, spoils_values)) {
       return std::nullopt;
     }
-    Comparison comparison = compare(c, inputs, outcome.outputs);
+    Comparison comparison = compare(c, subject_.interface(), inputs, outcome.outputs);
     result_.cost += comparison.effort;
     result_.compared = result_.compared || comparison.informative > 0;
     for (const Observation& observation : comparison.observations) add(observation);
@@ -147,7 +148,8 @@ class Judge {
     c.schedule = c.other_schedule.value_or(0);
     const std::optional<Comparison> second = examine(c, inputs, call(c, false));
     if (!second || !second->values) return;
-    if (const auto difference = first_difference(c, first, *second->values)) add(*difference);
+    if (const auto difference = first_difference(c, subject_.interface(), first, *second->values))
+      add(*difference);
   }
 
   void check_laws(const Case& c, const reference::Inputs& inputs, const reference::Outputs& outputs) {
@@ -157,7 +159,7 @@ class Judge {
       if (outcome.status != Status::completed || std::ranges::any_of(outcome.findings, spoils_values)) {
         return std::nullopt;
       }
-      return compare(other, related, outcome.outputs).values;
+      return compare(other, subject_.interface(), related, outcome.outputs).values;
     };
     const reference::Trial trial{inputs, outputs, c.law ? c.law->salt : 0, run_related};
     for (const reference::Law& law : c.op->laws) {

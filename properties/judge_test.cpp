@@ -50,7 +50,7 @@ TEST(Judge, NamesTheFirstWrongElementAndCountsTheRest) {
     for (const int k : {3, 4, 8}) run.values[0][k] = next_float(run.values[0][k]);
   });
   EXPECT_THAT(kinds(judgement), ElementsAre("wrong-value"));
-  EXPECT_THAT(message(judgement), ::testing::MatchesRegex(R"(y\[0, 3\] is .* \(and 2 more\))"));
+  EXPECT_THAT(message(judgement), ::testing::MatchesRegex(R"(y\[3\] is .* \(and 2 more\))"));
 }
 
 TEST(Judge, NeverTakesANanForANumber) {
@@ -62,7 +62,7 @@ TEST(Judge, NeverTakesANanForANumber) {
 TEST(Judge, ReportsAnElementThatWasNeverWritten) {
   const Judgement judgement = judged(scaling(9), [](FakeCall& run) { run.unwritten = 8; });
   EXPECT_THAT(kinds(judgement), ElementsAre("unwritten-output"));
-  EXPECT_EQ(message(judgement), "y[0, 8] was never written");
+  EXPECT_EQ(message(judgement), "y[8] was never written");
 }
 
 TEST(Judge, StillComparesValuesAfterAWrongShape) {
@@ -166,7 +166,8 @@ TEST(Judge, ChecksALawThatNeedsRelatedCalls) {
 
 Comparison compared(const Case& c, const std::vector<runner::Piece>& pieces) {
   const runner::Tensor y = output_tensor(c, 0);
-  return compare(c, reference_inputs(c, false), {{.type = y.type, .shape = y.shape, .pieces = pieces}});
+  return compare(c, runner::Interface::c_entry_point, reference_inputs(c, false),
+                 {{.type = y.type, .shape = y.shape, .pieces = pieces}});
 }
 
 TEST(Compare, JudgesNothingThatIsUnknown) {

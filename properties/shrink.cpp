@@ -135,10 +135,17 @@ std::vector<Index> smaller_than(Index size) {
 Cases smaller_sizes(const Case& c) {
   const bool listed = !c.inputs.empty() && c.inputs[0].values.rule == Rule::listed;
   Cases cases;
-  for (std::size_t axis = 0; axis < c.sizes.size(); ++axis) {
+  for (std::size_t turn = 0; turn < c.sizes.size(); ++turn) {
+    // Where sizes depend on each other, the later ones are a window into what the earlier ones describe.
+    const bool dependent = static_cast<bool>(c.op->draw_sizes);
+    const std::size_t axis = dependent ? c.sizes.size() - 1 - turn : turn;
     for (const Index size : smaller_than(c.sizes[axis])) {
       cases.push_back(resized(c, axis, size, false));
       if (listed) cases.push_back(resized(c, axis, size, true));
+      // The window's end stays, and its start moves up.
+      if (dependent && turn == 0 && axis > 0 && c.inputs.empty()) {
+        cases.emplace_back(resized(c, axis, size, false)).sizes[axis - 1] += c.sizes[axis] - size;
+      }
     }
   }
   return cases;

@@ -14,6 +14,9 @@ constexpr double all_shrinks_budget = 4e8;
 constexpr double least_shrink_budget = 2e6;
 constexpr double reset_cost = 1e6;
 
+// A fault that comes and goes with a large size would otherwise be followed down in small steps.
+constexpr int most_shrink_runs = 2000;
+
 const Observation* find_fault(const Judgement& judgement, const Observation& wanted) {
   const auto found = std::ranges::find_if(judgement.observations,
                                           [&](const Observation& seen) { return same_fault(seen, wanted); });
@@ -72,7 +75,10 @@ bool Triage::add_history(Case& c, Observation& seen, const std::vector<Case>& ea
 
 Case Triage::shrunk(const Case& c, Observation& seen, bool fresh) {
   const double limit = spent_ + std::clamp(all_shrinks_budget - spent_, least_shrink_budget, shrink_budget);
-  return shrink(c, [&](const Case& smaller) { return spent_ < limit && shows(smaller, seen, fresh); });
+  int runs = 0;
+  return shrink(c, [&](const Case& smaller) {
+    return spent_ < limit && ++runs <= most_shrink_runs && shows(smaller, seen, fresh);
+  });
 }
 
 }  // namespace warpcheck::properties

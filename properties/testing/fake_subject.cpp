@@ -8,6 +8,7 @@ using runner::ElementType;
 
 // Far above a real kernel's, so that checks keep to sizes that are quick here.
 constexpr double cost_per_work = 100;
+constexpr double most_work_for_a_sample = 1e4;
 
 Sizes sizes_of(const Operator& op, const runner::Call& call) {
   if (!call.inputs.empty()) {
@@ -72,7 +73,8 @@ FakeSubject::FakeSubject(const std::string& op, Flaw flaw)
     : op(*reference::find_operator(op)), exported{op}, flaw_(std::move(flaw)) {}
 
 runner::Outcome FakeSubject::run(const runner::Call& call) {
-  const bool sampled = call.options.extent == executor::Extent::sampled;
+  const bool sampled =
+      call.options.extent == executor::Extent::sampled && call.options.work > most_work_for_a_sample;
   const reference::Inputs inputs = inputs_of(op, call, !sampled);
   FakeCall run{.call = call, .inputs = inputs, .earlier_calls = calls_++};
   if (!sampled) run.values = reference::testing::compute(op, inputs, style);
