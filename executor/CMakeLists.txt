@@ -1,3 +1,32 @@
 # The vocabulary of findings, which the harness shares without linking the executor.
 add_library(warpcheck_findings STATIC finding.cpp)
 warpcheck_expose_headers(warpcheck_findings executor)
+
+file(GLOB sources CONFIGURE_DEPENDS checks/*.cpp decode/*.cpp instructions/*.cpp machine/*.cpp memory/*.cpp ptx/*.cpp)
+list(FILTER sources EXCLUDE REGEX "_(test|benchmark)\\.cpp$")
+add_library(warpcheck_executor STATIC ${sources})
+target_link_libraries(warpcheck_executor PUBLIC warpcheck_findings fmt::fmt PRIVATE PkgConfig::lz4 PkgConfig::zstd)
+# Without these, loops over lanes that call sqrt or round do not vectorise, and calls inside the runtime
+# library are not inlined.
+target_compile_options(warpcheck_executor PUBLIC -fno-math-errno -fno-trapping-math -fno-semantic-interposition)
+
+file(STRINGS ${WARPCHECK_CUDA_INCLUDE_DIR}/driver_types.h error_lines REGEX "^ *cuda(Success|Error[A-Za-z0-9]+) *= *[0-9]+")
+list(TRANSFORM error_lines REPLACE "^ *([A-Za-z0-9]+) *= *([0-9]+).*" "{\\2, \"\\1\"},")
+list(JOIN error_lines "\n" error_names)
+file(CONFIGURE OUTPUT generated/error_names.inc CONTENT "${error_names}\n")
+
+# The CUDA runtime API. `warpcheck run` links these objects under NVIDIA's name.
+file(GLOB sources CONFIGURE_DEPENDS runtime/*.cpp)
+list(FILTER sources EXCLUDE REGEX "_test\\.cpp$")
+add_library(warpcheck_runtime_objects OBJECT ${sources})
+target_link_libraries(warpcheck_runtime_objects PUBLIC warpcheck_executor Threads::Threads ${CMAKE_DL_LIBS})
+target_include_directories(warpcheck_runtime_objects SYSTEM PRIVATE ${WARPCHECK_CUDA_INCLUDE_DIR}
+                                                                    ${CMAKE_CURRENT_BINARY_DIR}/generated)
+target_compile_options(warpcheck_runtime_objects PRIVATE -O1)
+
+add_library(warpcheck_runtime SHARED)
+target_link_libraries(warpcheck_runtime PRIVATE warpcheck_runtime_objects PUBLIC warpcheck_findings)
+target_link_options(warpcheck_runtime PRIVATE
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/runtime/exports.map,--no-undefined,-Bsymbolic)
+set_target_properties(warpcheck_runtime PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${WARPCHECK_LIB_DIR}
+                                                   LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/runtime/exports.map)

@@ -27,6 +27,8 @@ struct CallOptions {
   bool side_stream = false;
   // The call repeats the one before it, on the same addresses. What it allocates and keeps is a leak.
   bool again = false;
+  // The call is a whole program. What it never frees is a leak, and what it never reads again is its output.
+  bool whole_program = false;
 };
 
 struct CallStatistics {
@@ -34,7 +36,8 @@ struct CallStatistics {
   std::uint64_t blocks = 0;
   std::uint64_t blocks_run = 0;  // To their end. Fewer than `blocks` means sampled, or stopped by a fault.
   bool sampled = false;          // Blocks were skipped.
-  bool order_matters = false;    // Atomics or other strong accesses ran, so another schedule may give other bits.
+  bool order_matters =
+      false;  // Atomics or other strong accesses ran, so another schedule may give other bits.
   // Warp instructions, and their equivalent in computed loads: a repeatable measure of time, near 10 ns each.
   std::uint64_t cost = 0;
   // Distinct extents and volumes of the blocks launched, for choosing sizes on both sides of them.

@@ -40,9 +40,8 @@ void trace_dependences(Draft& draft) {
     if (instruction.results == 0) steering.insert(steering.end(), step.operands.begin(), step.operands.end());
   }
   program.control_is_pure = true;
-  program.control_registers = slice(writers, steering, [&](Reg, const Instruction& writer) {
-    program.control_is_pure &= !writer.impure;
-  });
+  program.control_registers = slice(
+      writers, steering, [&](Reg, const Instruction& writer) { program.control_is_pure &= !writer.impure; });
   slice(writers, draft.addresses, [&](Reg value, const Instruction& writer) {
     program.loads_pointers |= writer.impure && draft.values[value].width == Width::double_word;
   });

@@ -160,7 +160,8 @@ Pointer Form::pointer(std::size_t n, Space space) {
         base.kind == Operand::Kind::reg && draft.values[symbols.value_of(base.index)].width == Width::word;
     pointer.base = source(base, is_word ? Type::u32 : Type::u64);
   }
-  if (pointer.space == Space::generic || pointer.space == Space::global) draft.addresses.push_back(pointer.base);
+  if (pointer.space == Space::generic || pointer.space == Space::global)
+    draft.addresses.push_back(pointer.base);
   return pointer;
 }
 

@@ -84,7 +84,8 @@ template <class... Types, class Make>
 Op for_type(ptx::Type type, Make make) {
   using ptx::Type;
   if (type >= Type::b8 && type <= Type::b64) {
-    type = static_cast<Type>(static_cast<int>(type) - static_cast<int>(Type::b8) + static_cast<int>(Type::u8));
+    type =
+        static_cast<Type>(static_cast<int>(type) - static_cast<int>(Type::b8) + static_cast<int>(Type::u8));
   }
   Op op;
   if (!((type == type_of<Types>() && (op = make(Types{}), true)) || ...)) throw Unsupported();
@@ -93,8 +94,8 @@ Op for_type(ptx::Type type, Make make) {
 
 template <class Make>
 Op for_integers(ptx::Type type, Make make) {
-  return for_type<std::uint16_t, std::int16_t, std::uint32_t, std::int32_t, std::uint64_t, std::int64_t>(type,
-                                                                                                         make);
+  return for_type<std::uint16_t, std::int16_t, std::uint32_t, std::int32_t, std::uint64_t, std::int64_t>(
+      type, make);
 }
 
 // For an operation whose low bits depend on neither the sign nor the high bits.

@@ -37,9 +37,10 @@ void decode_statement(Draft& draft, Symbols& symbols, const ptx::Statement& stat
 
 // Lanes join only after a step that is not straight, so code that runs into a label jumps to it.
 void jump_to_label(Draft& draft, Symbols& symbols, std::uint32_t label, std::uint32_t location) {
-  decode_statement(
-      draft, symbols,
-      {.opcode = "bra", .operands = {{.kind = ptx::Operand::Kind::label, .index = label}}, .location = location});
+  decode_statement(draft, symbols,
+                   {.opcode = "bra",
+                    .operands = {{.kind = ptx::Operand::Kind::label, .index = label}},
+                    .location = location});
 }
 
 void decode_routine(Draft& draft, Symbols& symbols, std::size_t routine) {
@@ -79,7 +80,8 @@ std::shared_ptr<const Program> link(std::shared_ptr<const ptx::Module> module, s
     decode_routine(draft, symbols, routine);
   }
   constexpr std::uint32_t dynamic_alignment = 16;
-  program.shared[dynamic_shared_slot].offset = (program.static_shared + dynamic_alignment - 1) & -dynamic_alignment;
+  program.shared[dynamic_shared_slot].offset =
+      (program.static_shared + dynamic_alignment - 1) & -dynamic_alignment;
   rank_steps(draft);
   trace_dependences(draft);
   allocate_rows(draft);

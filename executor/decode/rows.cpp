@@ -87,14 +87,17 @@ void allocate_rows(Draft& draft) {
     fixed.reg = rows[value] = add_row(program, draft.values[value].width);
   }
   program.spare_rows = program.widths.size();
-  for (int n = 0; n < Program::spare_registers; ++n) add_row(program, Width::double_word);
+  for (int n = 0; n < Program::spare_registers; ++n) {
+    for (const Width width : {Width::predicate, Width::word, Width::double_word}) add_row(program, width);
+  }
   for (std::size_t index = 0; index < program.routines.size(); ++index) {
     allocate_routine(draft, index, lives, rows);
   }
 
   // A brief value is dead wherever a loop begins.
-  std::erase_if(program.control_registers,
-                [&](Reg value) { return lives[value].brief || draft.values[value].kind == Value::Kind::fixed; });
+  std::erase_if(program.control_registers, [&](Reg value) {
+    return lives[value].brief || draft.values[value].kind == Value::Kind::fixed;
+  });
   for (Reg& value : program.control_registers) value = rows[value];
 
   for (const Step& step : draft.steps) {

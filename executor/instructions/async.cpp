@@ -118,8 +118,12 @@ void store_phase(Warp& warp, const Instruction& instruction, Mask lanes) {
 }
 
 uint64_t first_phase(uint32_t count) { return std::bit_cast<uint64_t>(Phase{count, count, 0}); }
-bool parity_differs(uint64_t now, uint32_t parity) { return ((std::bit_cast<Phase>(now).number ^ parity) & 1) != 0; }
-bool phase_differs(uint64_t now, uint64_t then) { return parity_differs(now, std::bit_cast<Phase>(then).number); }
+bool parity_differs(uint64_t now, uint32_t parity) {
+  return ((std::bit_cast<Phase>(now).number ^ parity) & 1) != 0;
+}
+bool phase_differs(uint64_t now, uint64_t then) {
+  return parity_differs(now, std::bit_cast<Phase>(then).number);
+}
 uint32_t pending_count(uint64_t state) { return std::bit_cast<Phase>(state).pending; }
 uint64_t plus(uint64_t a, uint64_t b) { return a + b; }
 uint32_t size_unless(uint32_t size, bool ignored) { return ignored ? 0 : size; }
@@ -137,7 +141,8 @@ Semantics take_barrier_semantics(Form& form, bool releases) {
 }
 
 void decode_mbarrier(Form& form) {
-  const int action = form.require({"arrive", "arrive_drop", "test_wait", "try_wait", "init", "inval", "pending_count"});
+  const int action =
+      form.require({"arrive", "arrive_drop", "test_wait", "try_wait", "init", "inval", "pending_count"});
   const Semantics semantics = take_barrier_semantics(form, action < 2);
   const Reg state = form.temporary(Type::b64);
   if (action < 2) {
@@ -176,10 +181,14 @@ void decode_copy(Form& form) {
   Reg count = form.constant(Type::u32, size);
   if (form.operand_count() > (hinted ? 4 : 3)) {
     const ptx::Operand& limit = form.operand(3);
-    const bool is_predicate = limit.kind == ptx::Operand::Kind::reg && form.symbols.function().registers[limit.index] == Type::pred;
-    count = is_predicate ? form.compute(cold<size_unless>(), {count, form.source(limit, Type::pred)}) : form.source(limit, Type::u32);
+    const bool is_predicate =
+        limit.kind == ptx::Operand::Kind::reg && form.symbols.function().registers[limit.index] == Type::pred;
+    count = is_predicate ? form.compute(cold<size_unless>(), {count, form.source(limit, Type::pred)})
+                         : form.source(limit, Type::u32);
   }
-  const Reg address = from.offset == 0 ? from.base : form.compute(cold<plus>(), {from.base, form.constant(Type::u64, from.offset)});
+  const Reg address = from.offset == 0
+                          ? from.base
+                          : form.compute(cold<plus>(), {from.base, form.constant(Type::u64, from.offset)});
   emit_access(form, start_copy, form.pointer(0, Space::shared), semantics, {}, {address, count}).mode = size;
 }
 
@@ -205,7 +214,8 @@ void decode_cp(Form& form) {
 }  // namespace
 
 Family async_family() {
-  return {"Asynchronous copies", {{"cp", decode_cp, ".bulk"}, {"mbarrier", decode_mbarrier, "transaction counts"}}};
+  return {"Asynchronous copies",
+          {{"cp", decode_cp, ".bulk"}, {"mbarrier", decode_mbarrier, "transaction counts"}}};
 }
 
 }  // namespace warpcheck::executor

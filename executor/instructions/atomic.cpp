@@ -12,7 +12,18 @@ using ptx::Type;
 using std::uint64_t;
 
 // The low bits of the mode. The type lies above them.
-enum Change : std::uint8_t { add, least, greatest, increment, decrement, bit_and, bit_or, bit_xor, exchange, swap_if };
+enum Change : std::uint8_t {
+  add,
+  least,
+  greatest,
+  increment,
+  decrement,
+  bit_and,
+  bit_or,
+  bit_xor,
+  exchange,
+  swap_if
+};
 
 uint64_t change_halves(Change change, Type type, uint64_t old, uint64_t operand) {
   const Type element = element_of(type);
@@ -20,7 +31,9 @@ uint64_t change_halves(Change change, Type type, uint64_t old, uint64_t operand)
   for (std::uint32_t shift = 0; shift < 8 * size_of(type); shift += 16) {
     const double a = widen(old >> shift, element);
     const double b = widen(operand >> shift, element);
-    const double value = change == add ? a + b : change == least ? extremum<false>(a, b, {}) : extremum<true>(a, b, {});
+    const double value = change == add     ? a + b
+                         : change == least ? extremum<false>(a, b, {})
+                                           : extremum<true>(a, b, {});
     result |= narrow(value, element) << shift;
   }
   return result;
@@ -31,7 +44,8 @@ uint64_t change_float(Change change, Type type, uint64_t old, uint64_t operand, 
   if (type == Type::f64) return to_word(from_word<double>(old) + from_word<double>(operand));
   if (type != Type::f32) return change_halves(change, type, old, operand);
   const Mode mode{global ? flag::ftz : 0};
-  return to_word(flushed(canonical(flushed(from_word<float>(old), mode) + flushed(from_word<float>(operand), mode)), mode));
+  return to_word(flushed(
+      canonical(flushed(from_word<float>(old), mode) + flushed(from_word<float>(operand), mode)), mode));
 }
 
 // `old` and `operand` hold no bits beyond their type.
@@ -82,15 +96,17 @@ void run_atomic(Warp& warp, const Instruction& instruction, Mask lanes) {
     uint64_t old = 0;
     std::memcpy(&old, bytes, size);
     const uint64_t operand = registers.get(first, lane) & UINT64_MAX >> (64 - 8 * size);
-    const uint64_t value = is_float(type) ? change_float(change, type, old, operand, global)
-                                          : change_integer(change, type, old, operand, registers.get(last, lane));
+    const uint64_t value = is_float(type)
+                               ? change_float(change, type, old, operand, global)
+                               : change_integer(change, type, old, operand, registers.get(last, lane));
     std::memcpy(bytes, &value, size);
     if (change == exchange) state = ByteState::defined;
     return (has(state, ByteState::unwritten) ? state | ByteState::computed : state) | state_of(taint, lane);
   };
   update(warp, instruction, lanes, addresses, size, std::cref(apply), before);
-  (size == 8 ? unpack<uint64_t> : size == 4 ? unpack<std::uint32_t> : unpack<std::uint16_t>)(
-      registers, instruction, lanes, before, {instruction.operands, 1});
+  (size == 8   ? unpack<uint64_t>
+   : size == 4 ? unpack<std::uint32_t>
+               : unpack<std::uint16_t>)(registers, instruction, lanes, before, {instruction.operands, 1});
 }
 
 void decode_atomic(Form& form) {
@@ -114,11 +130,14 @@ void decode_atomic(Form& form) {
     step.semantics.observes = returns;
     pointer.offset += size_of(type);
   }
-  for (std::size_t n = 0; returns && n < count; ++n) form.assign(form.elements(0, count)[n], results[n], type);
+  for (std::size_t n = 0; returns && n < count; ++n)
+    form.assign(form.elements(0, count)[n], results[n], type);
 }
 
 }  // namespace
 
-Family atomic_family() { return {"Atomics", {{"atom", decode_atomic, ".b128"}, {"red", decode_atomic, ".async"}}}; }
+Family atomic_family() {
+  return {"Atomics", {{"atom", decode_atomic, ".b128"}, {"red", decode_atomic, ".async"}}};
+}
 
 }  // namespace warpcheck::executor

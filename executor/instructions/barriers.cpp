@@ -1,8 +1,8 @@
 // Barriers and fences (§9.7.13.1–4).
 #include "executor/instructions/table.h"
 #include "executor/instructions/transfer.h"
-#include "executor/machine/block.h"
 #include "executor/instructions/warp_level.h"
+#include "executor/machine/block.h"
 #include "executor/machine/launch.h"
 
 namespace warpcheck::executor {
@@ -16,13 +16,15 @@ constexpr std::uint32_t only_arrives = 4;
 constexpr std::uint32_t aligned = 8;
 
 Barrier& barrier_of(Warp& warp, const Instruction& instruction, Mask lanes) {
-  return warp.block.barrier(warp.registers.get(instruction.source(0), first_lane(lanes)) % Block::barrier_count);
+  return warp.block.barrier(warp.registers.get(instruction.source(0), first_lane(lanes)) %
+                            Block::barrier_count);
 }
 
 // Sources: the barrier, the count of threads, and the vote.
 void arrive(Warp& warp, const Instruction& instruction, Mask lanes) {
   const Registers& registers = warp.registers;
-  for (const int n : {0, 1}) warp.require_sound(instruction, instruction.source(n), lanes, "a barrier depends on");
+  for (const int n : {0, 1})
+    warp.require_sound(instruction, instruction.source(n), lanes, "a barrier depends on");
   const Reg vote = instruction.source(2);
   barrier_of(warp, instruction, lanes)
       .arrive(warp, instruction, lanes,
@@ -54,11 +56,13 @@ void decode_barrier(Form& form) {
   const std::size_t first = reduces ? 1 : 0;
   const bool counted = form.operand_count() > (reduces ? 3 : 1);
   const Reg result = form.temporary(type);
-  Instruction& step = form.emit(arrive, {result},
-                                {form.source(first, Type::u32),
-                                 counted ? form.source(first + 1, Type::u32) : form.constant(Type::u32, 0),
-                                 reduces ? form.source(form.operand_count() - 1, Type::pred) : form.constant(Type::pred, 0)});
-  step.mode = kind | (action == 1 ? only_arrives : 0) | (form.take("aligned") || form.name() == "bar" ? aligned : 0);
+  Instruction& step =
+      form.emit(arrive, {result},
+                {form.source(first, Type::u32),
+                 counted ? form.source(first + 1, Type::u32) : form.constant(Type::u32, 0),
+                 reduces ? form.source(form.operand_count() - 1, Type::pred) : form.constant(Type::pred, 0)});
+  step.mode =
+      kind | (action == 1 ? only_arrives : 0) | (form.take("aligned") || form.name() == "bar" ? aligned : 0);
   step.flow = Flow::pause;
   step.impure = true;
   if (!reduces) return;
@@ -67,7 +71,11 @@ void decode_barrier(Form& form) {
 }
 
 void fence(Warp& warp, const Instruction& instruction, Mask lanes) {
-  warp.launch.notify({.kind = Sync::Kind::fence, .block = warp.block, .instruction = instruction, .warp = &warp, .lanes = lanes});
+  warp.launch.notify({.kind = Sync::Kind::fence,
+                      .block = warp.block,
+                      .instruction = instruction,
+                      .warp = &warp,
+                      .lanes = lanes});
 }
 
 void decode_fence(Form& form) {
@@ -88,7 +96,9 @@ Family barrier_family() {
            {"membar", decode_fence},
            {"fence", decode_fence},
            // Launches never overlap, so there is nothing to wait for.
-           {"griddepcontrol", [](Form& form) { form.require({"wait", "launch_dependents"}); }}}};
+           {"griddepcontrol", [](Form& form) {
+              form.require({"wait", "launch_dependents"});
+            }}}};
 }
 
 }  // namespace warpcheck::executor

@@ -20,8 +20,14 @@ T low_bits(uint32_t count) {
   return count >= bit_count<T> ? ~T{0} : (T{1} << count) - 1;
 }
 
-template <class T> uint32_t population(T a) { return std::popcount(a); }
-template <class T> uint32_t leading_zeros(T a) { return std::countl_zero(a); }
+template <class T>
+uint32_t population(T a) {
+  return std::popcount(a);
+}
+template <class T>
+uint32_t leading_zeros(T a) {
+  return std::countl_zero(a);
+}
 
 template <class T>
 T reverse(T a) {
@@ -53,7 +59,8 @@ T extract(T a, uint32_t position, uint32_t length) {
   position &= 0xFF;
   length &= 0xFF;
   if (length == 0) return 0;
-  const bool negative = std::is_signed_v<T> && (to_word(a) >> std::min(position + length - 1, bit_count<T> - 1) & 1) != 0;
+  const bool negative =
+      std::is_signed_v<T> && (to_word(a) >> std::min(position + length - 1, bit_count<T> - 1) & 1) != 0;
   const W sign = negative ? ~W{0} : 0;
   if (position >= bit_count<T>) return static_cast<T>(sign);
   const W kept = low_bits<W>(std::min(length, bit_count<T> - position));
@@ -107,16 +114,53 @@ Op for_signed_words(Type type, Make make) {
 
 Family bit_family() {
   return {"Bits",
-          {{"popc", [](Form& form) { form.apply(for_words(form.type(), []<class T>(T) { return hot<population<T>>(); })); }},
-           {"clz", [](Form& form) { form.apply(for_words(form.type(), []<class T>(T) { return cold<leading_zeros<T>>(); })); }},
-           {"brev", [](Form& form) { form.apply(for_words(form.type(), []<class T>(T) { return cold<reverse<T>>(); })); }},
-           {"bfind", [](Form& form) { form.apply(for_signed_words(form.type(), []<class T>(T) { return cold<find_top_bit<T>>(); }), form.choose({"shiftamt"}) + 1); }},
-           {"fns", [](Form& form) { form.type(); form.apply(cold<find_nth_bit>()); }},
-           {"bfe", [](Form& form) { form.apply(for_signed_words(form.type(), []<class T>(T) { return cold<extract<T>, copied_stain>(); })); }},
-           {"bfi", [](Form& form) { form.apply(for_words(form.type(), []<class T>(T) { return cold<insert<T>, packed_stain>(); })); }},
-           {"szext", [](Form& form) { form.apply(for_type<uint32_t, int32_t>(form.type(), []<class T>(T) { return cold<extend<T>>(); }), form.require({"wrap", "clamp"})); }},
-           {"bmsk", [](Form& form) { form.type(); form.apply(cold<bit_mask>(), form.require({"wrap", "clamp"})); }},
-           {"prmt", [](Form& form) { form.type(); form.apply(cold<permute_bytes, packed_stain>(), form.choose({"f4e", "b4e", "rc8", "ecl", "ecr", "rc16"}) + 1); }}}};
+          {{"popc",
+            [](Form& form) {
+              form.apply(for_words(form.type(), []<class T>(T) { return hot<population<T>>(); }));
+            }},
+           {"clz",
+            [](Form& form) {
+              form.apply(for_words(form.type(), []<class T>(T) { return cold<leading_zeros<T>>(); }));
+            }},
+           {"brev",
+            [](Form& form) {
+              form.apply(for_words(form.type(), []<class T>(T) { return cold<reverse<T>>(); }));
+            }},
+           {"bfind",
+            [](Form& form) {
+              form.apply(for_signed_words(form.type(), []<class T>(T) { return cold<find_top_bit<T>>(); }),
+                         form.choose({"shiftamt"}) + 1);
+            }},
+           {"fns",
+            [](Form& form) {
+              form.type();
+              form.apply(cold<find_nth_bit>());
+            }},
+           {"bfe",
+            [](Form& form) {
+              form.apply(
+                  for_signed_words(form.type(), []<class T>(T) { return cold<extract<T>, copied_stain>(); }));
+            }},
+           {"bfi",
+            [](Form& form) {
+              form.apply(for_words(form.type(), []<class T>(T) { return cold<insert<T>, packed_stain>(); }));
+            }},
+           {"szext",
+            [](Form& form) {
+              form.apply(
+                  for_type<uint32_t, int32_t>(form.type(), []<class T>(T) { return cold<extend<T>>(); }),
+                  form.require({"wrap", "clamp"}));
+            }},
+           {"bmsk",
+            [](Form& form) {
+              form.type();
+              form.apply(cold<bit_mask>(), form.require({"wrap", "clamp"}));
+            }},
+           {"prmt", [](Form& form) {
+              form.type();
+              form.apply(cold<permute_bytes, packed_stain>(),
+                         form.choose({"f4e", "b4e", "rc8", "ecl", "ecr", "rc16"}) + 1);
+            }}}};
 }
 
 }  // namespace warpcheck::executor

@@ -62,7 +62,8 @@ uint64_t print(Warp& warp, const Instruction& instruction, int lane, std::span<c
   };
   std::string out;
   for (std::size_t at = 0; at < format.size(); ++at) {
-    const std::size_t end = format[at] == '%' ? format.find_first_not_of("-+ #0123456789.*hlzjt", at + 1) : std::string::npos;
+    const std::size_t end =
+        format[at] == '%' ? format.find_first_not_of("-+ #0123456789.*hlzjt", at + 1) : std::string::npos;
     if (end == std::string::npos) {
       out += format[at];
       continue;
@@ -78,7 +79,8 @@ uint64_t print(Warp& warp, const Instruction& instruction, int lane, std::span<c
     const char kind = format[end];
     const auto among = [&](std::string_view kinds) { return kinds.find(kind) != std::string_view::npos; };
     if (among("diouxXc")) {
-      wide ? append_formatted(out, conversion + "l" + kind, next(8)) : append_formatted(out, conversion + kind, static_cast<int>(next(4)));
+      wide ? append_formatted(out, conversion + "l" + kind, next(8))
+           : append_formatted(out, conversion + kind, static_cast<int>(next(4)));
     } else if (among("aAeEfFgG")) {
       append_formatted(out, conversion + kind, std::bit_cast<double>(next(8)));
     } else if (kind == 's') {
@@ -93,12 +95,13 @@ uint64_t print(Warp& warp, const Instruction& instruction, int lane, std::span<c
   return count;
 }
 
-uint64_t fail_assertion(Warp& warp, const Instruction& instruction, int lane, std::span<const uint64_t> arguments) {
-  warp.launch.stop(Failure::assertion,
-                   {.kind = Kind::crash,
-                    .message = "device assertion failed: " + Reader{warp, instruction, lane}.text(arguments[0]),
-                    .variant = "device assertion",
-                    .site = warp.site(instruction, lane)});
+uint64_t fail_assertion(Warp& warp, const Instruction& instruction, int lane,
+                        std::span<const uint64_t> arguments) {
+  warp.launch.stop(Failure::assertion, {.kind = Kind::crash,
+                                        .message = "device assertion failed: " +
+                                                   Reader{warp, instruction, lane}.text(arguments[0]),
+                                        .variant = "device assertion",
+                                        .site = warp.site(instruction, lane)});
 }
 
 uint64_t allocate(Warp& warp, const Instruction&, int, std::span<const uint64_t> arguments) {
@@ -106,7 +109,8 @@ uint64_t allocate(Warp& warp, const Instruction&, int, std::span<const uint64_t>
   const uint64_t size = arguments[0];
   if (size == 0 || size > machine.heap_size - machine.heap_used) return 0;
   machine.heap_used += size;
-  const Allocation& allocation = machine.memory.allocate({"a block from malloc in a kernel"}, size, fresh_storage(size));
+  const Allocation& allocation =
+      machine.memory.allocate({"a block from malloc in a kernel"}, size, fresh_storage(size));
   machine.heap.insert(allocation.address);
   return allocation.address;
 }
@@ -117,11 +121,12 @@ uint64_t release(Warp& warp, const Instruction& instruction, int lane, std::span
   Allocation* allocation = machine.memory.find(arguments[0]);
   if (machine.heap.erase(arguments[0]) == 0) {
     const bool again = allocation != nullptr && !allocation->storage;
-    warp.launch.stop(Failure::trap, {.kind = Kind::out_of_bounds,
-                                     .message = again ? "free of " + describe(*allocation) + ", which has been freed"
-                                                      : "free of a pointer that malloc in a kernel did not return",
-                                     .variant = "free",
-                                     .site = warp.site(instruction, lane)});
+    warp.launch.stop(Failure::trap,
+                     {.kind = Kind::out_of_bounds,
+                      .message = again ? "free of " + describe(*allocation) + ", which has been freed"
+                                       : "free of a pointer that malloc in a kernel did not return",
+                      .variant = "free",
+                      .site = warp.site(instruction, lane)});
   }
   machine.heap_used -= allocation->size;
   machine.memory.release(*allocation);
@@ -131,8 +136,10 @@ uint64_t release(Warp& warp, const Instruction& instruction, int lane, std::span
 }  // namespace
 
 std::span<const Builtin> builtins() {
-  static constexpr std::array<Builtin, 4> all{
-      {{"vprintf", 2, print}, {"__assertfail", 5, fail_assertion}, {"malloc", 1, allocate}, {"free", 1, release}}};
+  static constexpr std::array<Builtin, 4> all{{{"vprintf", 2, print},
+                                               {"__assertfail", 5, fail_assertion},
+                                               {"malloc", 1, allocate},
+                                               {"free", 1, release}}};
   return all;
 }
 

@@ -12,7 +12,8 @@ struct Builtin {
   std::string_view name;
   std::size_t arity;
   // Runs for one lane, and returns its result.
-  std::uint64_t (*call)(Warp& warp, const Instruction& instruction, int lane, std::span<const std::uint64_t> arguments);
+  std::uint64_t (*call)(Warp& warp, const Instruction& instruction, int lane,
+                        std::span<const std::uint64_t> arguments);
 };
 
 std::span<const Builtin> builtins();

@@ -64,7 +64,8 @@ void copy_parameters(Mask lanes, const Area& from, std::span<const ByteRange> so
 
 template <class Visit>
 void for_each_register(const Program& program, const Routine& routine, Visit visit) {
-  for (Reg reg = routine.first_row; reg < routine.end_row; reg += program.widths[reg] == Width::double_word ? 2 : 1) {
+  for (Reg reg = routine.first_row; reg < routine.end_row;
+       reg += program.widths[reg] == Width::double_word ? 2 : 1) {
     visit(reg);
   }
 }
@@ -72,11 +73,13 @@ void for_each_register(const Program& program, const Routine& routine, Visit vis
 void enter(Warp& warp, const Instruction& instruction, Mask lanes, const Routine& routine) {
   const std::uint32_t depth = warp.paths.current.depth;
   if (depth == Stack::max_depth) {
-    warp.launch.stop(Limitation{fmt::format("room for calls more than {} deep", depth), warp.site(instruction, first_lane(lanes), 0)});
+    warp.launch.stop(Limitation{fmt::format("room for calls more than {} deep", depth),
+                                warp.site(instruction, first_lane(lanes), 0)});
   }
   Frame& frame = warp.stack.open(depth + 1, lanes, routine);
-  copy_parameters(lanes, warp.stack[depth].areas[Frame::parameters], warp.program.calls[instruction.immediate].arguments,
-                  frame.areas[Frame::parameters], routine.parameters);
+  copy_parameters(lanes, warp.stack[depth].areas[Frame::parameters],
+                  warp.program.calls[instruction.immediate].arguments, frame.areas[Frame::parameters],
+                  routine.parameters);
   for (const int lane : LanesOf{lanes}) {
     frame.call[lane] = &instruction;
     frame.saved[lane].clear();
@@ -103,8 +106,10 @@ void call_indirectly(Warp& warp, const Instruction& instruction, Mask lanes) {
   for_each_alike(
       lanes, [&](int lane) { return targets[lane]; },
       [&](Address target, Mask alike) {
-        const auto routine = std::ranges::find(callable, target, [](const Routine& one) { return function_address(one.function); });
-        if (routine == callable.end()) crash(warp, instruction, alike, "a call through a pointer to no device function");
+        const auto routine = std::ranges::find(
+            callable, target, [](const Routine& one) { return function_address(one.function); });
+        if (routine == callable.end())
+          crash(warp, instruction, alike, "a call through a pointer to no device function");
         enter(warp, instruction, alike, *routine);
       });
 }
@@ -148,13 +153,16 @@ void leave(Warp& warp, const Instruction& instruction, Mask lanes) {
       lanes, [&](int lane) { return frame.call[lane]; },
       [&](const Instruction* site, Mask alike) {
         copy_parameters(alike, frame.areas[Frame::parameters], routine.results,
-                        warp.stack[depth - 1].areas[Frame::parameters], warp.program.calls[site->immediate].results);
+                        warp.stack[depth - 1].areas[Frame::parameters],
+                        warp.program.calls[site->immediate].results);
         warp.paths.add({site + 1, warp.paths.take(alike).lanes, depth - 1});
       });
   warp.stack.close(depth, lanes);
 }
 
-void trap(Warp& warp, const Instruction& instruction, Mask lanes) { crash(warp, instruction, lanes, "the kernel traps"); }
+void trap(Warp& warp, const Instruction& instruction, Mask lanes) {
+  crash(warp, instruction, lanes, "the kernel traps");
+}
 
 void sleep(Warp& warp, const Instruction&, Mask) { warp.loops.polled(0); }
 
@@ -214,7 +222,8 @@ void decode_call(Form& form) {
   if (target.kind != Operand::Kind::function) {
     form.symbols.add_indirect_routines();
     form.emit(call_indirectly, {}, {form.source(target, Type::u64)});
-  } else if (const ptx::Function& function = program.module->functions[target.index]; function.defined && !function.entry) {
+  } else if (const ptx::Function& function = program.module->functions[target.index];
+             function.defined && !function.entry) {
     site.routine = form.symbols.routine_of(target.index);
     form.emit(call, {}, {});
   } else {
@@ -242,7 +251,11 @@ Family control_family() {
            {"exit", decode_leave<end_threads>},
            {"trap", decode_leave<trap>},
            {"brkpt", decode_leave<trap>},
-           {"nanosleep", [](Form& form) { form.type(); form.emit(sleep, {}, {}); }},
+           {"nanosleep",
+            [](Form& form) {
+              form.type();
+              form.emit(sleep, {}, {});
+            }},
            {"pmevent", [](Form& form) { form.take("mask"); }}}};
 }
 

@@ -35,7 +35,10 @@ double saturate(double a) { return saturated(a); }
 
 template <Rounding R>
 double to_whole(double a) {
-  return R == Rounding::zero ? std::trunc(a) : R == Rounding::down ? std::floor(a) : R == Rounding::up ? std::ceil(a) : std::nearbyint(a);
+  return R == Rounding::zero   ? std::trunc(a)
+         : R == Rounding::down ? std::floor(a)
+         : R == Rounding::up   ? std::ceil(a)
+                               : std::nearbyint(a);
 }
 
 // A mode of 1 turns NaN into the top bit alone.
@@ -56,7 +59,9 @@ T clamp_to(uint64_t a, Mode mode) {
 }
 
 // The mode is the width of each part.
-uint32_t join(uint32_t high, uint32_t low, Mode mode) { return high << mode.bits | (low & ((1U << mode.bits) - 1)); }
+uint32_t join(uint32_t high, uint32_t low, Mode mode) {
+  return high << mode.bits | (low & ((1U << mode.bits) - 1));
+}
 
 template <class Make>
 Op for_any_integer(Type type, Make make) {
@@ -74,9 +79,11 @@ Reg extended(Form& form, Reg value, Type type) {
 
 Reg between_integers(Form& form, Reg value, Type to, Type from, bool saturates) {
   value = extended(form, value, from);
-  if (size_of(from) < 8 && (saturates || size_of(to) == 8)) value = through(form, to_double_word(is_signed(from)), value);
+  if (size_of(from) < 8 && (saturates || size_of(to) == 8))
+    value = through(form, to_double_word(is_signed(from)), value);
   if (saturates) {
-    return through(form, for_any_integer(to, []<class T>(T) { return cold<clamp_to<T>>(); }), value, is_signed(from) ? 1 : 0);
+    return through(form, for_any_integer(to, []<class T>(T) { return cold<clamp_to<T>>(); }), value,
+                   is_signed(from) ? 1 : 0);
   }
   if (size_of(from) == 8 && size_of(to) < 8) value = through(form, to_word_from(from), value);
   return extended(form, value, to);
@@ -87,14 +94,17 @@ Reg as_double(Form& form, Reg value, Type from, uint32_t mode) {
   if (from == Type::f32) return through(form, hot<from_float>(), value, mode);
   if (is_float(from)) return through(form, cold<from_narrow>(), value, with_type(0, from));
   if (size_of(from) == 8) {
-    return through(form, is_signed(from) ? cold<sticky_double<int64_t>>() : cold<sticky_double<uint64_t>>(), value);
+    return through(form, is_signed(from) ? cold<sticky_double<int64_t>>() : cold<sticky_double<uint64_t>>(),
+                   value);
   }
-  return through(form, is_signed(from) ? hot<cast<double, int32_t>>() : hot<cast<double, uint32_t>>(), extended(form, value, from));
+  return through(form, is_signed(from) ? hot<cast<double, int32_t>>() : hot<cast<double, uint32_t>>(),
+                 extended(form, value, from));
 }
 
 Reg round_to_whole(Form& form, Reg value, int direction) {
   using enum Rounding;
-  const std::array ops{hot<to_whole<nearest_even>>(), hot<to_whole<zero>>(), hot<to_whole<down>>(), hot<to_whole<up>>()};
+  const std::array ops{hot<to_whole<nearest_even>>(), hot<to_whole<zero>>(), hot<to_whole<down>>(),
+                       hot<to_whole<up>>()};
   return through(form, ops.at(direction), value);
 }
 
@@ -103,7 +113,8 @@ Reg convert(Form& form, Reg value, Type to, Type from, uint32_t mode, int whole)
   if (!is_float(to) && !is_float(from)) return between_integers(form, value, to, from, saturates);
   if (from == Type::bf16 && to == Type::f32 && mode == 0) return through(form, hot<from_bfloat>(), value);
   if (to == Type::f64 && !is_float(from) && size_of(from) == 8) {
-    value = through(form, is_signed(from) ? cold<cast<double, int64_t>>() : cold<cast<double, uint64_t>>(), value, mode);
+    value = through(form, is_signed(from) ? cold<cast<double, int64_t>>() : cold<cast<double, uint64_t>>(),
+                    value, mode);
     round_as_asked(form);
   } else {
     value = as_double(form, value, from, mode);
@@ -152,7 +163,8 @@ void decode_cvt(Form& form) {
   if (element_of(to) == to) return form.assign(convert_element(first), to);
   const bool from_pair = element_of(from) != from;
   const Reg high = convert_element(
-      from_pair ? form.compute(shift_right(Type::u32), {first, form.constant(Type::u32, 4 * size_of(from))}) : first);
+      from_pair ? form.compute(shift_right(Type::u32), {first, form.constant(Type::u32, 4 * size_of(from))})
+                : first);
   const Reg low = convert_element(from_pair ? first : form.source(2, from));
   form.assign(form.compute(cold<join, packed_stain>(), {high, low}, 4 * size_of(to)), to);
 }

@@ -1,5 +1,7 @@
 // Arithmetic in float32 and float64 (§9.7.3). An approximate instruction gives the nearest value, which is
 // inside its specified error.
+#include <algorithm>
+
 #include "executor/instructions/rounding.h"
 #include "executor/instructions/table.h"
 
@@ -8,17 +10,50 @@ namespace {
 
 using ptx::Type;
 
-template <class T> T add(T a, T b) { return a + b; }
-template <class T> T subtract(T a, T b) { return a - b; }
-template <class T> T multiply(T a, T b) { return a * b; }
-template <class T> T fused(T a, T b, T c) { return std::fma(a, b, c); }
-template <class T> T divide(T a, T b) { return a / b; }
-template <class T> T reciprocal(T a) { return 1 / a; }
-template <class T> T root(T a) { return std::sqrt(a); }
-template <class T> T inverse_root(T a) { return static_cast<T>(1 / std::sqrt(static_cast<long double>(a))); }
-template <class T> T magnitude(T a) { return std::abs(a); }
-template <class T> T negate(T a) { return -a; }
-template <class T> T with_sign_of(T a, T b) { return std::copysign(b, a); }
+template <class T>
+T add(T a, T b) {
+  return a + b;
+}
+template <class T>
+T subtract(T a, T b) {
+  return a - b;
+}
+template <class T>
+T multiply(T a, T b) {
+  return a * b;
+}
+template <class T>
+T fused(T a, T b, T c) {
+  return std::fma(a, b, c);
+}
+template <class T>
+T divide(T a, T b) {
+  return a / b;
+}
+template <class T>
+T reciprocal(T a) {
+  return 1 / a;
+}
+template <class T>
+T root(T a) {
+  return std::sqrt(a);
+}
+template <class T>
+T inverse_root(T a) {
+  return static_cast<T>(1 / std::sqrt(static_cast<long double>(a)));
+}
+template <class T>
+T magnitude(T a) {
+  return std::abs(a);
+}
+template <class T>
+T negate(T a) {
+  return -a;
+}
+template <class T>
+T with_sign_of(T a, T b) {
+  return std::copysign(b, a);
+}
 
 float sine(float a) { return std::sin(a); }
 float cosine(float a) { return std::cos(a); }
@@ -64,7 +99,8 @@ template <auto Single, auto Double>
 void decode_common(Form& form) {
   const std::uint32_t mode = take_float_modifiers(form);
   if (form.type() == Type::f64) return finish(form, hot<Double>(), mode);
-  finish(form, (mode & flag::ftz) != 0 ? hot<Modified<Single>::flushing>() : hot<Modified<Single>::plain>(), mode);
+  finish(form, (mode & flag::ftz) != 0 ? hot<Modified<Single>::flushing>() : hot<Modified<Single>::plain>(),
+         mode);
 }
 
 template <auto Single>
@@ -104,7 +140,11 @@ void decode_extremum(Form& form) {
 template <class T>
 bool is_of_class(T a, Mode mode) {
   const int kind = std::fpclassify(a);
-  return mode.has(kind == FP_ZERO ? 1 : kind == FP_SUBNORMAL ? 2 : kind == FP_NORMAL ? 4 : kind == FP_INFINITE ? 8 : 16);
+  return mode.has(kind == FP_ZERO        ? 1
+                  : kind == FP_SUBNORMAL ? 2
+                  : kind == FP_NORMAL    ? 4
+                  : kind == FP_INFINITE  ? 8
+                                         : 16);
 }
 
 void decode_test(Form& form) {
@@ -135,7 +175,10 @@ Family float_family() {
            {"lg2", decode_approximate<logarithm>},
            {"ex2", decode_approximate<power>},
            {"tanh", decode_approximate<hyperbolic_tangent>},
-           {"copysign", [](Form& form) { form.apply(for_floats(form.type(), []<class T>(T) { return cold<with_sign_of<T>>(); })); }},
+           {"copysign",
+            [](Form& form) {
+              form.apply(for_floats(form.type(), []<class T>(T) { return cold<with_sign_of<T>>(); }));
+            }},
            {"testp", decode_test}},
           [](Type type) { return type == Type::f32 || type == Type::f64; }};
 }

@@ -19,9 +19,12 @@ uint32_t evaluate(Formula formula, uint32_t a, uint32_t b, uint32_t c, Mode mode
   const Type element = element_of(type_in(mode));
   uint32_t result = 0;
   for (uint32_t shift = 0; shift < 8 * size_of(type_in(mode)); shift += 16) {
-    const auto read = [&](uint32_t word) { return widen(flush(word >> shift & 0xFFFF, element, mode), element); };
+    const auto read = [&](uint32_t word) {
+      return widen(flush(word >> shift & 0xFFFF, element, mode), element);
+    };
     const double value = formula(read(a), read(b), read(c), mode);
-    result |= flush(narrow(mode.has(flag::sat) ? saturated(value) : value, element, mode), element, mode) << shift;
+    result |= flush(narrow(mode.has(flag::sat) ? saturated(value) : value, element, mode), element, mode)
+              << shift;
   }
   return result;
 }

@@ -19,19 +19,50 @@ __extension__ using Uint128 = unsigned __int128;
 
 template <class T>
 using Twice = std::conditional_t<
-    std::is_signed_v<T>, std::conditional_t<sizeof(T) == 2, int32_t, std::conditional_t<sizeof(T) == 4, int64_t, Int128>>,
+    std::is_signed_v<T>,
+    std::conditional_t<sizeof(T) == 2, int32_t, std::conditional_t<sizeof(T) == 4, int64_t, Int128>>,
     std::conditional_t<sizeof(T) == 2, uint32_t, std::conditional_t<sizeof(T) == 4, uint64_t, Uint128>>>;
 
-template <class T> T add(T a, T b) { return a + b; }
-template <class T> T subtract(T a, T b) { return a - b; }
-template <class T> T multiply(T a, T b) { return a * b; }
-template <class T> T multiply_add(T a, T b, T c) { return a * b + c; }
-template <class T> Twice<T> multiply_wide(T a, T b) { return Twice<T>{a} * b; }
-template <class T> T multiply_high(T a, T b) { return static_cast<T>(multiply_wide(a, b) >> (8 * sizeof(T))); }
-template <class T> T negate(T a) { return static_cast<T>(0 - static_cast<Word<T>>(a)); }
-template <class T> T magnitude(T a) { return a < 0 ? negate(a) : a; }
-template <class T> T least(T a, T b) { return std::min(a, b); }
-template <class T> T greatest(T a, T b) { return std::max(a, b); }
+template <class T>
+T add(T a, T b) {
+  return a + b;
+}
+template <class T>
+T subtract(T a, T b) {
+  return a - b;
+}
+template <class T>
+T multiply(T a, T b) {
+  return a * b;
+}
+template <class T>
+T multiply_add(T a, T b, T c) {
+  return a * b + c;
+}
+template <class T>
+Twice<T> multiply_wide(T a, T b) {
+  return Twice<T>{a} * b;
+}
+template <class T>
+T multiply_high(T a, T b) {
+  return static_cast<T>(multiply_wide(a, b) >> (8 * sizeof(T)));
+}
+template <class T>
+T negate(T a) {
+  return static_cast<T>(0 - static_cast<Word<T>>(a));
+}
+template <class T>
+T magnitude(T a) {
+  return a < 0 ? negate(a) : a;
+}
+template <class T>
+T least(T a, T b) {
+  return std::min(a, b);
+}
+template <class T>
+T greatest(T a, T b) {
+  return std::max(a, b);
+}
 
 template <class T>
 T add_difference(T a, T b, T c) {
@@ -88,7 +119,8 @@ void assign_sum(Form& form, Type type, Reg a, Reg b, bool subtracts) {
     return form.assign(form.compute(op, {a, b}), type);
   }
   const Reg carry = carry_in ? form.symbols.carry() : form.constant(Type::pred, 0);
-  const Reg out = form.compute(for_words(type, []<class T>(T) { return cold<carry_out<T>>(); }), {a, b, carry}, mode);
+  const Reg out =
+      form.compute(for_words(type, []<class T>(T) { return cold<carry_out<T>>(); }), {a, b, carry}, mode);
   const Op op = for_words(type, []<class T>(T) { return cold<add_with_carry<T>>(); });
   form.assign(form.compute(op, {a, b, carry}, mode), type);
   if (sets_carry) form.assign_value(form.symbols.carry(), out);
@@ -127,7 +159,8 @@ void decode_extremum(Form& form) {
   const Type type = form.type();
   if (is_packed(type)) return decode_on_halves(form, type);
   const bool is_max = form.name() == "max";
-  Reg result = form.compute(for_integers(type, [&]<class T>(T) { return is_max ? hot<greatest<T>>() : hot<least<T>>(); }));
+  Reg result = form.compute(
+      for_integers(type, [&]<class T>(T) { return is_max ? hot<greatest<T>>() : hot<least<T>>(); }));
   if (form.take("relu")) result = form.compute(hot<greatest<int32_t>>(), {result, form.constant(type, 0)});
   form.assign(result, type);
 }
@@ -148,11 +181,25 @@ Family integer_family() {
        {"mad24", decode_product},
        {"min", decode_extremum},
        {"max", decode_extremum},
-       {"sad", [](Form& form) { form.apply(for_integers(form.type(), []<class T>(T) { return cold<add_difference<T>>(); })); }},
-       {"div", [](Form& form) { form.apply(for_integers(form.type(), []<class T>(T) { return cold<divide<T>>(); })); }},
-       {"rem", [](Form& form) { form.apply(for_integers(form.type(), []<class T>(T) { return cold<remainder_of<T>>(); })); }},
-       {"neg", [](Form& form) { form.apply(for_words(form.type(), []<class T>(T) { return hot<negate<T>>(); })); }},
-       {"abs", [](Form& form) { form.apply(for_type<std::int16_t, int32_t, int64_t>(form.type(), []<class T>(T) { return cold<magnitude<T>>(); })); }}},
+       {"sad",
+        [](Form& form) {
+          form.apply(for_integers(form.type(), []<class T>(T) { return cold<add_difference<T>>(); }));
+        }},
+       {"div",
+        [](Form& form) {
+          form.apply(for_integers(form.type(), []<class T>(T) { return cold<divide<T>>(); }));
+        }},
+       {"rem",
+        [](Form& form) {
+          form.apply(for_integers(form.type(), []<class T>(T) { return cold<remainder_of<T>>(); }));
+        }},
+       {"neg",
+        [](Form& form) { form.apply(for_words(form.type(), []<class T>(T) { return hot<negate<T>>(); })); }},
+       {"abs",
+        [](Form& form) {
+          form.apply(for_type<std::int16_t, int32_t, int64_t>(
+              form.type(), []<class T>(T) { return cold<magnitude<T>>(); }));
+        }}},
       [](Type type) { return !is_float(type); }};
 }
 

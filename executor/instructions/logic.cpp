@@ -31,7 +31,8 @@ template <class T>
 Stain or_stain(const Registers& registers, const Instruction& instruction) {
   const View<T> a = registers.view<T>(instruction.source(0));
   const View<T> b = registers.view<T>(instruction.source(1));
-  const Mask packed = lanes_where([&](int lane) { return (a[lane] & b[lane]) == 0 && a[lane] != ~T{0} && b[lane] != ~T{0}; });
+  const Mask packed =
+      lanes_where([&](int lane) { return (a[lane] & b[lane]) == 0 && a[lane] != ~T{0} && b[lane] != ~T{0}; });
   Stain stain = packed_stain(registers, instruction) & packed;
   return stain |= computed_stain(registers, instruction) & ~packed;
 }
@@ -54,10 +55,22 @@ Stain and_stain(const Registers& registers, const Instruction& instruction) {
   return stain;
 }
 
-template <class T> T both(T a, T b) { return a & b; }
-template <class T> T either(T a, T b) { return a | b; }
-template <class T> T complement(T a) { return ~a; }
-template <class T> T is_zero(T a) { return a == 0 ? 1 : 0; }
+template <class T>
+T both(T a, T b) {
+  return a & b;
+}
+template <class T>
+T either(T a, T b) {
+  return a | b;
+}
+template <class T>
+T complement(T a) {
+  return ~a;
+}
+template <class T>
+T is_zero(T a) {
+  return a == 0 ? 1 : 0;
+}
 
 template <class T>
 T shifted_left(T a, uint32_t count) {
@@ -83,21 +96,24 @@ uint32_t funnel_shift(uint32_t low, uint32_t high, uint32_t count, Mode mode) {
 uint32_t look_up(uint32_t a, uint32_t b, uint32_t c, Mode table) {
   uint32_t result = 0;
   for (uint32_t row = 0; row < 8; ++row) {
-    if (table.has(1U << row)) result |= ((row & 4) != 0 ? a : ~a) & ((row & 2) != 0 ? b : ~b) & ((row & 1) != 0 ? c : ~c);
+    if (table.has(1U << row))
+      result |= ((row & 4) != 0 ? a : ~a) & ((row & 2) != 0 ? b : ~b) & ((row & 1) != 0 ? c : ~c);
   }
   return result;
 }
 
 void decode_lop3(Form& form) {
   const Type type = form.type();
-  form.assign(form.compute(cold<look_up>(), {form.source(1, type), form.source(2, type), form.source(3, type)},
-                           form.literal(4) & 0xFF),
-              type);
+  form.assign(
+      form.compute(cold<look_up>(), {form.source(1, type), form.source(2, type), form.source(3, type)},
+                   form.literal(4) & 0xFF),
+      type);
 }
 
 void decode_not(Form& form) {
   const Type type = form.type();
-  form.apply(type == Type::pred ? predicate_not() : for_words(type, []<class T>(T) { return hot<complement<T>>(); }));
+  form.apply(type == Type::pred ? predicate_not()
+                                : for_words(type, []<class T>(T) { return hot<complement<T>>(); }));
 }
 
 void decode_shf(Form& form) {
@@ -123,16 +139,24 @@ Op shift_right(Type type) {
 }
 
 Family logic_family() {
-  return {"Logic and shifts",
-          {{"and", [](Form& form) { form.apply(conjunction(form.type())); }},
-           {"or", [](Form& form) { form.apply(disjunction(form.type())); }},
-           {"xor", [](Form& form) { form.apply(exclusive_or(form.type())); }},
-           {"not", decode_not},
-           {"cnot", [](Form& form) { form.apply(for_type<std::uint16_t, uint32_t, std::uint64_t>(form.type(), []<class T>(T) { return cold<is_zero<T>>(); })); }},
-           {"lop3", decode_lop3, "with a predicate"},
-           {"shf", decode_shf},
-           {"shl", [](Form& form) { form.apply(for_words(form.type(), []<class T>(T) { return hot<shifted_left<T>, copied_stain>(); })); }},
-           {"shr", [](Form& form) { form.apply(shift_right(form.type())); }}}};
+  return {
+      "Logic and shifts",
+      {{"and", [](Form& form) { form.apply(conjunction(form.type())); }},
+       {"or", [](Form& form) { form.apply(disjunction(form.type())); }},
+       {"xor", [](Form& form) { form.apply(exclusive_or(form.type())); }},
+       {"not", decode_not},
+       {"cnot",
+        [](Form& form) {
+          form.apply(for_type<std::uint16_t, uint32_t, std::uint64_t>(
+              form.type(), []<class T>(T) { return cold<is_zero<T>>(); }));
+        }},
+       {"lop3", decode_lop3, "with a predicate"},
+       {"shf", decode_shf},
+       {"shl",
+        [](Form& form) {
+          form.apply(for_words(form.type(), []<class T>(T) { return hot<shifted_left<T>, copied_stain>(); }));
+        }},
+       {"shr", [](Form& form) { form.apply(shift_right(form.type())); }}}};
 }
 
 }  // namespace warpcheck::executor

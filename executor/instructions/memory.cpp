@@ -32,22 +32,27 @@ Handler handler_for(bool stores) {
   if constexpr (Count * sizeof(T) > max_access_size) {
     throw Unsupported();
   } else {
-    return stores ? Tuned<run_store<std::make_unsigned_t<T>, Count>>::pick() : Tuned<run_load<T, Count>>::pick();
+    return stores ? Tuned<run_store<std::make_unsigned_t<T>, Count>>::pick()
+                  : Tuned<run_load<T, Count>>::pick();
   }
 }
 
 template <class T>
 Handler handler_for(bool stores, std::uint32_t count) {
   if (count > 4) throw Unsupported();
-  return count == 1 ? handler_for<T, 1>(stores) : count == 2 ? handler_for<T, 2>(stores) : handler_for<T, 4>(stores);
+  return count == 1   ? handler_for<T, 1>(stores)
+         : count == 2 ? handler_for<T, 2>(stores)
+                      : handler_for<T, 4>(stores);
 }
 
 Handler handler_for(bool stores, std::uint32_t count, Type type) {
   switch (size_of(type)) {
     case 1:
-      return is_signed(type) ? handler_for<std::int8_t>(stores, count) : handler_for<std::uint8_t>(stores, count);
+      return is_signed(type) ? handler_for<std::int8_t>(stores, count)
+                             : handler_for<std::uint8_t>(stores, count);
     case 2:
-      return is_signed(type) ? handler_for<std::int16_t>(stores, count) : handler_for<std::uint16_t>(stores, count);
+      return is_signed(type) ? handler_for<std::int16_t>(stores, count)
+                             : handler_for<std::uint16_t>(stores, count);
     case 4:
       return handler_for<std::uint32_t>(stores, count);
     case 8:
@@ -69,7 +74,8 @@ std::uint64_t read_parameter(const Warp& warp, int, std::uint64_t argument) {
 // A kernel's parameters never change, so they wait in registers.
 bool load_kernel_parameter(Form& form, std::span<const Operand> targets, Type type) {
   const Operand& address = form.operand(1);
-  if (address.kind != Operand::Kind::address || address.parts[0].kind != Operand::Kind::variable) return false;
+  if (address.kind != Operand::Kind::address || address.parts[0].kind != Operand::Kind::variable)
+    return false;
   const Placement placement = form.symbols.place(address.parts[0]);
   const auto offset = static_cast<std::uint64_t>(address.value);
   if (placement.kind != Placement::Kind::kernel_parameter || offset > placement.size ||
@@ -78,7 +84,8 @@ bool load_kernel_parameter(Form& form, std::span<const Operand> targets, Type ty
   }
   for (std::size_t n = 0; n < targets.size(); ++n) {
     const std::uint64_t argument = (placement.at + offset + n * size_of(type)) << 8 | static_cast<int>(type);
-    form.assign(targets[n], form.draft.fixed(width_of(type), {.read = read_parameter, .argument = argument}), type);
+    form.assign(targets[n], form.draft.fixed(width_of(type), {.read = read_parameter, .argument = argument}),
+                type);
   }
   return true;
 }
@@ -101,7 +108,8 @@ void decode_store(Form& form) {
   const Type type = form.type();
   std::vector<Reg> values;
   for (const Operand& source : sources) values.push_back(form.source(source, type));
-  emit_access(form, handler_for(true, values.size(), type), form.pointer(0, semantics.space), semantics, {}, values);
+  emit_access(form, handler_for(true, values.size(), type), form.pointer(0, semantics.space), semantics, {},
+              values);
 }
 
 void ignore_hint(Form& form) { form.modifiers().clear(); }

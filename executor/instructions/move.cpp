@@ -46,13 +46,15 @@ void read_clock(Warp& warp, const Instruction& instruction, Mask lanes) {
   constexpr uint64_t ticks_between_reads = 10'000;
   const uint64_t now = warp.launch.machine.clock += ticks_between_reads;
   ++warp.launch.changes;
-  for (const int lane : LanesOf{lanes}) warp.registers.put(instruction.result(), lane, now >> instruction.mode);
+  for (const int lane : LanesOf{lanes})
+    warp.registers.put(instruction.result(), lane, now >> instruction.mode);
   warp.registers.clean(instruction.result(), lanes);
 }
 
 bool decode_clock(Form& form, Type type) {
   const std::string& name = form.operand(1).name;
-  if (form.operand(1).kind != Operand::Kind::name || !(name.starts_with("%clock") || name.starts_with("%globaltimer"))) {
+  if (form.operand(1).kind != Operand::Kind::name ||
+      !(name.starts_with("%clock") || name.starts_with("%globaltimer"))) {
     return false;
   }
   const Reg time = form.temporary(type);
@@ -88,10 +90,13 @@ uint64_t into_window(uint64_t address, uint64_t window) { return window | static
 
 // The window is that of shared or local memory, or zero for all that lies outside both.
 bool lies_in(uint64_t address, uint64_t window) {
-  return window != 0 ? in_window(address, window) : !in_window(address, shared_window) && !in_window(address, local_window);
+  return window != 0 ? in_window(address, window)
+                     : !in_window(address, shared_window) && !in_window(address, local_window);
 }
 
-Address window_of(Space space) { return space == Space::shared ? shared_window : space == Space::local ? local_window : 0; }
+Address window_of(Space space) {
+  return space == Space::shared ? shared_window : space == Space::local ? local_window : 0;
+}
 
 void decode_cvta(Form& form) {
   const bool to_space = form.take("to");
@@ -99,20 +104,25 @@ void decode_cvta(Form& form) {
   const Type type = form.type();
   const Reg address = form.source(1, type);
   if (window == 0) return form.assign(address, type);
-  form.assign(form.compute(hot<into_window, copied_stain>(), {address, form.constant(type, to_space ? 0 : window)}), type);
+  form.assign(
+      form.compute(hot<into_window, copied_stain>(), {address, form.constant(type, to_space ? 0 : window)}),
+      type);
 }
 
 void decode_isspacep(Form& form) {
   const Space space = form.space();
   if (space == Space::constant || space == Space::param) throw Unsupported();
-  form.assign(form.compute(cold<lies_in>(), {form.source(1, Type::u64), form.constant(Type::u64, window_of(space))}), Type::pred);
+  form.assign(
+      form.compute(cold<lies_in>(), {form.source(1, Type::u64), form.constant(Type::u64, window_of(space))}),
+      Type::pred);
 }
 
 }  // namespace
 
 Family move_family() {
-  return {"Moves and addresses",
-          {{"mov", decode_mov, ".b128"}, {"cvta", decode_cvta}, {"isspacep", decode_isspacep, ".const, .param"}}};
+  return {
+      "Moves and addresses",
+      {{"mov", decode_mov, ".b128"}, {"cvta", decode_cvta}, {"isspacep", decode_isspacep, ".const, .param"}}};
 }
 
 }  // namespace warpcheck::executor

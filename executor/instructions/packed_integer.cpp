@@ -30,7 +30,7 @@ int32_t field(uint32_t word, int index, int bits, bool is_signed) {
 int32_t combine(uint32_t operation, int32_t a, int32_t b) {
   const std::array<int32_t, 12> results{
       a + b,  a - b,  (a + b + (a + b >= 0)) >> 1, std::abs(a - b), std::min(a, b), std::max(a, b),
-      a == b, a != b, a < b, a <= b, a > b, a >= b};
+      a == b, a != b, a<b, a <= b, a> b,           a >= b};
   return results.at(operation);
 }
 
@@ -51,7 +51,8 @@ uint32_t simd(uint32_t a, uint32_t b, uint32_t c, Mode mode) {
 uint32_t dot_product(uint32_t a, uint32_t b, uint32_t c, Mode mode) {
   const int bits = mode.has(on_bytes) ? 8 : 16;
   for (int n = 0; n < 32 / bits; ++n) {
-    c += field(a, n, bits, mode.has(signed_a)) * field(b, n + (mode.has(upper_bytes) ? 2 : 0), 8, mode.has(signed_b));
+    c += field(a, n, bits, mode.has(signed_a)) *
+         field(b, n + (mode.has(upper_bytes) ? 2 : 0), 8, mode.has(signed_b));
   }
   return c;
 }
@@ -82,9 +83,13 @@ void decode_dot_product(Form& form) {
 void decode_on_halves(Form& form, Type type) {
   const std::string_view name = form.name();
   if (name != "add" && name != "min" && name != "max") throw Unsupported();
-  const uint32_t mode = (name == "add" ? sum : name == "min" ? least : greatest) |
+  const uint32_t mode = (name == "add"   ? sum
+                         : name == "min" ? least
+                                         : greatest) |
                         (type == Type::s16x2 ? signed_a | signed_b : 0) | (form.take("relu") ? relu : 0);
-  form.assign(form.compute(cold<simd>(), {form.source(1, type), form.source(2, type), form.constant(type, 0)}, mode), type);
+  form.assign(
+      form.compute(cold<simd>(), {form.source(1, type), form.source(2, type), form.constant(type, 0)}, mode),
+      type);
 }
 
 Family packed_integer_family() {

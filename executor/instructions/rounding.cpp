@@ -33,7 +33,9 @@ Format format_of(Type type) {
   }
 }
 
-double power_of_two(int exponent) { return std::bit_cast<double>(static_cast<std::uint64_t>(exponent + 1023) << 52); }
+double power_of_two(int exponent) {
+  return std::bit_cast<double>(static_cast<std::uint64_t>(exponent + 1023) << 52);
+}
 
 void run_rounded(Warp& warp, const Instruction& instruction, Mask lanes) {
   constexpr std::array directions{FE_TONEAREST, FE_TOWARDZERO, FE_DOWNWARD, FE_UPWARD};
@@ -81,7 +83,8 @@ std::uint32_t narrow(double value, Type type, Mode mode) {
   const bool nearest = rounding == Rounding::nearest_even || rounding == Rounding::nearest_away;
 
   const double size = std::min(std::abs(value), 0x1p200);
-  const int exponent = std::max(static_cast<int>(std::bit_cast<std::uint64_t>(size) >> 52) - 1023, format.least_exponent());
+  const int exponent =
+      std::max(static_cast<int>(std::bit_cast<std::uint64_t>(size) >> 52) - 1023, format.least_exponent());
   const double units = size * power_of_two(format.fraction_bits - exponent);
   auto whole = static_cast<std::uint32_t>(units);
   const double rest = units - whole;

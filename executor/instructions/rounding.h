@@ -49,7 +49,8 @@ T flushed(T x, Mode mode) {
 template <class T>
 T canonical(T x) {
   if constexpr (std::is_same_v<T, float>) {
-    return std::bit_cast<float>(std::bit_cast<std::uint32_t>(x) << 1 > 0xFF000000 ? 0x7FFFFFFF : std::bit_cast<std::uint32_t>(x));
+    return std::bit_cast<float>(
+        std::bit_cast<std::uint32_t>(x) << 1 > 0xFF000000 ? 0x7FFFFFFF : std::bit_cast<std::uint32_t>(x));
   } else {
     return x;
   }

@@ -5,7 +5,8 @@ namespace warpcheck::executor {
 Semantics take_semantics(Form& form, Strength strength) {
   Semantics semantics{.space = form.space(), .strength = strength};
   const int order = form.choose({"relaxed", "acquire", "release", "acq_rel", "sc", "volatile", "weak"});
-  if (order >= 0) semantics.strength = order < 5 ? Strength::atomic : order == 5 ? Strength::volatile_ : Strength::weak;
+  if (order >= 0)
+    semantics.strength = order < 5 ? Strength::atomic : order == 5 ? Strength::volatile_ : Strength::weak;
   semantics.acquire = order == 1 || order == 3 || order == 4;
   semantics.release = order == 2 || order == 3 || order == 4;
   // Without a launch in clusters, each block is one.
@@ -14,7 +15,8 @@ Semantics take_semantics(Form& form, Strength strength) {
   form.take("mmio");
   form.choose({"ca", "cg", "cs", "lu", "cv", "wb", "wt"});
   form.take("nc");
-  std::erase_if(form.modifiers(), [](std::string_view hint) { return hint.starts_with("L1::") || hint.starts_with("L2::"); });
+  std::erase_if(form.modifiers(),
+                [](std::string_view hint) { return hint.starts_with("L1::") || hint.starts_with("L2::"); });
   form.draft.program.synchronises |= semantics.acquire || semantics.release;
   return semantics;
 }

@@ -20,7 +20,8 @@ Instruction& emit_access(Form& form, Handler run, const Pointer& pointer, Semant
 
 // The addresses of such a step.
 inline void resolve(Warp& warp, const Instruction& instruction, Mask lanes, Addresses& addresses) {
-  resolve(warp, instruction, lanes, instruction.source(0), instruction.immediate, instruction.semantics.space, addresses);
+  resolve(warp, instruction, lanes, instruction.source(0), instruction.immediate, instruction.semantics.space,
+          addresses);
 }
 
 // Each lane has one T for each of `regs`.
@@ -37,7 +38,8 @@ void unpack(Registers& registers, const Instruction& instruction, Mask lanes, co
     }
     registers.set(regs[n], lanes, words);
     if (parcel.tainted) [[unlikely]] {
-      registers.set_stain(regs[n], lanes, parcel.stain(instruction, lanes, count * sizeof(T), n * sizeof(T), sizeof(T)));
+      registers.set_stain(regs[n], lanes,
+                          parcel.stain(instruction, lanes, count * sizeof(T), n * sizeof(T), sizeof(T)));
     } else {
       registers.clean(regs[n], lanes);
     }

@@ -13,7 +13,8 @@ using ptx::Type;
 using std::uint32_t;
 
 // Gives each lane the same value, stained if the first source is in any of them.
-void broadcast(Warp& warp, const Instruction& instruction, Mask lanes, int result, uint32_t value, Stain stain) {
+void broadcast(Warp& warp, const Instruction& instruction, Mask lanes, int result, uint32_t value,
+               Stain stain) {
   for (const int lane : LanesOf{lanes}) warp.registers.put(instruction.result(result), lane, value);
   stain = stain & lanes;
   stain.taint = {stain.taint.poison != 0 ? all_lanes : 0, stain.taint.unknown != 0 ? all_lanes : 0};
@@ -52,8 +53,11 @@ void shuffle(Warp& warp, const Instruction& instruction, Mask lanes) {
   steering |= registers.stain(instruction.source(2));
   Stain stain = registers.stain(instruction.source(0)) & lanes;
   if (stain.taint) {
-    const auto moved = [&](Mask mask) { return lanes_where([&](int lane) { return (mask >> from[lane] & 1) != 0; }); };
-    stain = {{moved(stain.taint.poison), moved(stain.taint.unknown)}, {moved(stain.lineage.computed), stain.lineage.origin}};
+    const auto moved = [&](Mask mask) {
+      return lanes_where([&](int lane) { return (mask >> from[lane] & 1) != 0; });
+    };
+    stain = {{moved(stain.taint.poison), moved(stain.taint.unknown)},
+             {moved(stain.lineage.computed), stain.lineage.origin}};
   }
   stain |= Stain{{.poison = absent & lanes}, {all_lanes, &instruction}};
   stain |= steering.computed();
@@ -81,7 +85,9 @@ template <class T>
 void match(Warp& warp, const Instruction& instruction, Mask lanes) {
   PerLane<T> values;
   std::copy_n(warp.registers.words<T>(instruction.source(0)), warp_size, values.begin());
-  const auto alike = [&](int own) { return lanes & lanes_where([&](int lane) { return values[lane] == values[own]; }); };
+  const auto alike = [&](int own) {
+    return lanes & lanes_where([&](int lane) { return values[lane] == values[own]; });
+  };
   const bool all = alike(first_lane(lanes)) == lanes;
   const Stain stain = warp.registers.stain(instruction.source(0));
   broadcast(warp, instruction, lanes, 0, all ? lanes : 0, stain);
@@ -100,7 +106,8 @@ void reduce(Warp& warp, const Instruction& instruction, Mask lanes) {
   for (const int lane : LanesOf{lanes & (lanes - 1)}) {
     const uint32_t b = values[lane];
     const bool less = (a ^ sign) < (b ^ sign);
-    a = std::array{a + b, less ? a : b, less ? b : a, a & b, a | b, a ^ b}.at(instruction.mode % signed_order);
+    a = std::array{a + b, less ? a : b, less ? b : a, a & b, a | b, a ^ b}.at(instruction.mode %
+                                                                              signed_order);
   }
   broadcast(warp, instruction, lanes, 0, a, warp.registers.stain(instruction.source(0)));
 }
@@ -111,10 +118,13 @@ void elect(Warp& warp, const Instruction& instruction, Mask lanes) {
   warp.registers.put(instruction.result(1), first_lane(lanes), 1);
 }
 
-void active_mask(Warp& warp, const Instruction& instruction, Mask lanes) { broadcast(warp, instruction, lanes, 0, lanes, {}); }
+void active_mask(Warp& warp, const Instruction& instruction, Mask lanes) {
+  broadcast(warp, instruction, lanes, 0, lanes, {});
+}
 
 // The first operand is a value and perhaps a predicate, and the last a mask.
-void decode_gathering(Form& form, Handler inner, uint32_t mode, Type result, std::initializer_list<Type> types) {
+void decode_gathering(Form& form, Handler inner, uint32_t mode, Type result,
+                      std::initializer_list<Type> types) {
   form.require({"sync"});
   std::vector<Reg> sources;
   for (const Type type : types) sources.push_back(form.source(sources.size() + 1, type));
@@ -129,7 +139,8 @@ void decode_gathering(Form& form, Handler inner, uint32_t mode, Type result, std
 void decode_shuffle(Form& form) {
   static const Handler tuned = Tuned<shuffle>::pick();
   form.require({"b32"});
-  decode_gathering(form, tuned, form.require({"up", "down", "bfly", "idx"}), Type::b32, {Type::b32, Type::b32, Type::b32});
+  decode_gathering(form, tuned, form.require({"up", "down", "bfly", "idx"}), Type::b32,
+                   {Type::b32, Type::b32, Type::b32});
 }
 
 void decode_vote(Form& form) {
@@ -139,12 +150,14 @@ void decode_vote(Form& form) {
 
 void decode_match(Form& form) {
   const Type type = form.type();
-  decode_gathering(form, size_of(type) == 8 ? match<std::uint64_t> : match<uint32_t>, form.require({"any", "all"}), Type::b32, {type});
+  decode_gathering(form, size_of(type) == 8 ? match<std::uint64_t> : match<uint32_t>,
+                   form.require({"any", "all"}), Type::b32, {type});
 }
 
 void decode_reduction(Form& form) {
   const uint32_t order = form.require({"s32", "u32", "b32"}) == 0 ? signed_order : 0;
-  decode_gathering(form, reduce, order | form.require({"add", "min", "max", "and", "or", "xor"}), Type::b32, {Type::b32});
+  decode_gathering(form, reduce, order | form.require({"add", "min", "max", "and", "or", "xor"}), Type::b32,
+                   {Type::b32});
 }
 
 void decode_active_mask(Form& form) {
@@ -155,7 +168,8 @@ void decode_active_mask(Form& form) {
 
 }  // namespace
 
-void emit_gathering(Form& form, Handler inner, std::vector<Reg> results, const std::vector<Reg>& sources, uint32_t mode) {
+void emit_gathering(Form& form, Handler inner, std::vector<Reg> results, const std::vector<Reg>& sources,
+                    uint32_t mode) {
   Instruction& step = form.emit(gather, std::move(results), sources);
   step.inner = inner;
   step.mode = mode;
@@ -163,7 +177,11 @@ void emit_gathering(Form& form, Handler inner, std::vector<Reg> results, const s
 }
 
 void order_lanes(Warp& warp, const Instruction& instruction, Mask lanes) {
-  warp.launch.notify({.kind = Sync::Kind::warp, .block = warp.block, .instruction = instruction, .warp = &warp, .lanes = lanes});
+  warp.launch.notify({.kind = Sync::Kind::warp,
+                      .block = warp.block,
+                      .instruction = instruction,
+                      .warp = &warp,
+                      .lanes = lanes});
 }
 
 Family warp_family() {

@@ -34,7 +34,9 @@ Mask agreeing(const Warp& warp, const Instruction& instruction, Mask lanes, Mask
 void run_mixed(Warp& warp, const std::vector<Path>& party, Mask lanes) {
   Instruction joint = *party[0].pc;
   std::array<Reg, Program::spare_registers> spare{};
-  for (std::size_t n = 0; n < spare.size(); ++n) spare[n] = warp.program.spare_rows + 2 * n;
+  for (int n = 0; n < joint.results + joint.sources; ++n) {
+    spare.at(n) = warp.program.spare(n, warp.program.widths[joint.operands[n]]);
+  }
   joint.operands = spare.data();
   for (const Path& path : party) {
     for (int n = 0; n < joint.sources; ++n) {

@@ -13,6 +13,7 @@ inline constexpr std::uint32_t multiprocessors = 132;
 inline constexpr std::uint32_t max_threads_per_block = 1024;
 inline constexpr std::uint32_t max_threads_per_multiprocessor = 2048;
 inline constexpr std::uint32_t max_blocks_per_multiprocessor = 32;
+inline constexpr std::uint32_t registers_per_multiprocessor = 65536;
 inline constexpr Dim3 max_block{1024, 1024, 64};
 inline constexpr Dim3 max_grid{0x7FFFFFFF, 65535, 65535};
 inline constexpr std::uint32_t default_shared = 49152;

@@ -4,7 +4,7 @@
 #include <memory>
 #include <set>
 #include <span>
-#include <tuple>
+#include <utility>
 #include <vector>
 
 #include "executor/call.h"
@@ -49,7 +49,7 @@ struct Machine {
   std::uint64_t heap_size = hardware::default_heap;
   std::uint64_t heap_used = 0;
   // What this call has reported, so that a million threads make one finding.
-  std::set<std::tuple<Kind, const Instruction*, const void*>> reported;
+  std::set<std::pair<Kind, const Instruction*>> reported;
 };
 
 struct Budget {
@@ -68,9 +68,12 @@ class Launch {
 
   void run();
 
-  // Whether this is the call's first finding of the kind at the instruction, with this `detail`.
-  bool first_report(Kind kind, const Instruction& instruction, const void* detail = nullptr) {
-    return machine.reported.emplace(kind, &instruction, detail).second;
+  // Whether this is the call's first finding of the kind at the instruction.
+  bool first_report(Kind kind, const Instruction& instruction) {
+    return machine.reported.emplace(kind, &instruction).second;
+  }
+  [[nodiscard]] bool has_reported(Kind kind, const Instruction& instruction) const {
+    return machine.reported.contains({kind, &instruction});
   }
   void report(const Finding& finding) const { machine.listener->on_finding(finding); }
   // The launch has failed, yet goes on for a while to find what else is wrong.

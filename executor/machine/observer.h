@@ -58,6 +58,9 @@ class Observer {
  public:
   virtual ~Observer() = default;
 
+  virtual void on_call() {}
+  // The host has waited for all work.
+  virtual void on_idle() {}
   virtual void on_launch(Launch&) {}
   virtual void on_block_start(Block&) {}
   virtual void on_access(const Access&) {}

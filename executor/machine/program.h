@@ -112,7 +112,7 @@ struct Program {
 
   std::vector<Width> widths;  // Of each row. A double word takes two.
   std::vector<FixedRegister> fixed;
-  Reg spare_rows = 0;  // The first of spare_registers double words that no instruction names.
+  Reg spare_rows = 0;  // No instruction names these: see spare().
   // The registers on which branches depend, and whether they depend on nothing else.
   std::vector<Reg> control_registers;
   bool control_is_pure = false;
@@ -126,6 +126,7 @@ struct Program {
   bool synchronises = false;    // It has a fence, an acquire or a release.
 
   static constexpr int spare_registers = 8;
+  [[nodiscard]] Reg spare(int n, Width width) const { return spare_rows + 4 * n + static_cast<Reg>(width); }
 
   [[nodiscard]] const ptx::Function& kernel() const { return module->functions[routines[0].function]; }
   // Innermost first.

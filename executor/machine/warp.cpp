@@ -115,7 +115,9 @@ Mask Warp::report_unsound(const Instruction& instruction, Reg reg, Mask lanes, s
   if (launch.first_report(Kind::uninitialised, instruction)) {
     const int lane = first_lane(stain.taint.poison);
     const Instruction* origin = stain.lineage.origin;
-    const char* what = origin == nullptr ? "a variable that was never set" : origin->impure ? "uninitialised memory" : "a value shuffled from a lane that took no part";
+    const char* what = origin == nullptr ? "a variable that was never set"
+                       : origin->impure  ? "uninitialised memory"
+                                         : "a value shuffled from a lane that took no part";
     Finding finding{.kind = Kind::uninitialised,
                     .message = fmt::format("{} {}", use, what),
                     .variant = std::string(use),

@@ -26,7 +26,8 @@ class DenseStorage final : public Storage {
     std::copy_n(states_ + offset, states.size(), states.data());
   }
 
-  void write(std::uint64_t offset, std::span<const std::byte> data, std::span<const ByteState> states) override {
+  void write(std::uint64_t offset, std::span<const std::byte> data,
+             std::span<const ByteState> states) override {
     std::ranges::copy(data, bytes_ + offset);
     std::ranges::copy(states, states_ + offset);
   }

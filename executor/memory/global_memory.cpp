@@ -18,8 +18,8 @@ std::string describe(const Allocation& allocation) {
   return fmt::format("{} ({} {}{})", label.name, count, label.element, count == 1 ? "" : "s");
 }
 
-Allocation& GlobalMemory::allocate(Label label, std::uint64_t size, std::unique_ptr<Storage> storage, Role role,
-                                   std::uint32_t misalignment) {
+Allocation& GlobalMemory::allocate(Label label, std::uint64_t size, std::unique_ptr<Storage> storage,
+                                   Role role, std::uint32_t misalignment) {
   std::size_t slot = slots_.size();
   if (released_.size() > quarantine) {
     slot = released_.front();
@@ -28,8 +28,8 @@ Allocation& GlobalMemory::allocate(Label label, std::uint64_t size, std::unique_
     slots_.emplace_back();
   }
   const Address address = ((first_slot + slot) << slot_bits) + (Address{1} << (slot_bits - 1)) + misalignment;
-  slots_[slot] =
-      std::make_unique<Allocation>(Allocation{std::move(label), role, address, size, std::move(storage), ++serials_});
+  slots_[slot] = std::make_unique<Allocation>(
+      Allocation{std::move(label), role, address, size, std::move(storage), ++serials_});
   return *(live_[serials_] = slots_[slot].get());
 }
 

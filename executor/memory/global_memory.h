@@ -1,5 +1,5 @@
-// The device's address space. Each allocation has a slot of 2^40 addresses to itself and sits in the middle of
-// it, so that an overrun in either direction resolves to its own buffer. The host cannot dereference them.
+// The device's address space. Each allocation has a slot of 2^40 addresses to itself and sits in the middle
+// of it, so that an overrun in either direction resolves to its own buffer. The host cannot dereference them.
 #pragma once
 
 #include <cstdint>
@@ -35,6 +35,9 @@ struct Allocation {
   std::uint64_t size = 0;
   std::unique_ptr<Storage> storage;  // Null once released.
   std::uint64_t serial = 0;          // Never used again, unlike the address.
+
+  // Pinned or managed memory, whose address is the host's own.
+  [[nodiscard]] bool on_host() const { return address < Address{1} << 47; }
 };
 
 // "x (3 floats)".

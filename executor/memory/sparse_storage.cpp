@@ -44,7 +44,8 @@ class SparseStorage final : public Storage {
     });
   }
 
-  void write(std::uint64_t offset, std::span<const std::byte> data, std::span<const ByteState> states) override {
+  void write(std::uint64_t offset, std::span<const std::byte> data,
+             std::span<const ByteState> states) override {
     for_each_page({offset, data.size()}, [&](std::uint64_t index, std::uint64_t at, std::uint64_t count) {
       const std::uint64_t done = index * page_size + at - offset;
       const auto [entry, added] = pages_.try_emplace(index);
@@ -81,8 +82,8 @@ class SparseStorage final : public Storage {
   }
 
   [[nodiscard]] Source snapshot() const override {
-    return [copy = std::make_shared<const SparseStorage>(*this)](std::uint64_t offset, std::span<std::byte> data,
-                                                                 std::span<ByteState> states) {
+    return [copy = std::make_shared<const SparseStorage>(*this)](
+               std::uint64_t offset, std::span<std::byte> data, std::span<ByteState> states) {
       copy->read(offset, data, states);
     };
   }
@@ -147,7 +148,8 @@ class SparseStorage final : public Storage {
       const Segment& segment = std::prev(next)->second;
       std::uint64_t count = data.size() - done;
       if (next != segments_.end()) count = std::min(count, (next++)->first - (offset + done));
-      (*segment.source)(offset + done - segment.origin, data.subspan(done, count), states.subspan(done, count));
+      (*segment.source)(offset + done - segment.origin, data.subspan(done, count),
+                        states.subspan(done, count));
       if (segment.state) std::fill_n(&states[done], count, *segment.state);
       done += count;
     }

@@ -14,8 +14,8 @@ namespace warpcheck::executor {
 enum class ByteState : std::uint8_t {
   defined = 0,
   unwritten = 1,
-  unknown = 2,   // A block that sampling skipped may have written it, or it derives from such a byte.
-  poisoned = 5,  // Written, with a copy of uninitialised data, which may be the padding of a struct.
+  unknown = 2,    // A block that sampling skipped may have written it, or it derives from such a byte.
+  poisoned = 5,   // Written, with a copy of uninitialised data, which may be the padding of a struct.
   computed = 13,  // Poisoned, and by a value that was computed from uninitialised data.
 };
 
@@ -23,7 +23,8 @@ constexpr ByteState operator|(ByteState a, ByteState b) {
   return static_cast<ByteState>(static_cast<std::uint8_t>(a) | static_cast<std::uint8_t>(b));
 }
 
-// Whether `state` has every bit of `part`: a computed byte is also poisoned, and a poisoned one also unwritten.
+// Whether `state` has every bit of `part`: a computed byte is also poisoned, and a poisoned one also
+// unwritten.
 constexpr bool has(ByteState state, ByteState part) { return (state | part) == state; }
 
 struct ByteRange {
@@ -31,8 +32,9 @@ struct ByteRange {
   std::uint64_t size = 0;
 };
 
-// Computes any range of a buffer's bytes and their states. The two spans have one size. It is called for every
-// load from a large input, and must stay valid and give the same answers for as long as a copy of it exists.
+// Computes any range of a buffer's bytes and their states. The two spans have one size. It is called for
+// every load from a large input, and must stay valid and give the same answers for as long as a copy of it
+// exists.
 using Source = std::function<void(std::uint64_t offset, std::span<std::byte>, std::span<ByteState>)>;
 
 // Every byte has this value and state.
@@ -46,7 +48,8 @@ class Storage {
   virtual void read(std::uint64_t offset, std::span<std::byte> data, std::span<ByteState> states) const = 0;
   virtual void write(std::uint64_t offset, std::span<const std::byte> data,
                      std::span<const ByteState> states) = 0;
-  // Byte `range.offset + k` becomes byte k of `source`. A sparse storage does this without visiting the bytes.
+  // Byte `range.offset + k` becomes byte k of `source`. A sparse storage does this without visiting the
+  // bytes.
   virtual void assign(ByteRange range, Source source) = 0;
   // Changes states and keeps values.
   virtual void mark(ByteRange range, ByteState state) = 0;

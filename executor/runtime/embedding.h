@@ -22,14 +22,15 @@ void* call_stream();
 
 enum class Use : std::uint8_t { read, write };
 
-// Queues on `stream` a use of a whole allocation by work that the executor does not run: the caller's copy into
-// an input, its read of an output, a PyTorch operation. `who` reads as a subject: "the caller". A launch or copy
-// that conflicts with it, before or after, and is not ordered with it is a `stream` finding. Changes no bytes.
+// Queues on `stream` a use of a whole allocation by work that the executor does not run: the caller's copy
+// into an input, its read of an output, a PyTorch operation. `who` reads as a subject: "the caller". A launch
+// or copy that conflicts with it, before or after, and is not ordered with it is a `stream` finding. Changes
+// no bytes.
 void queue_use(Allocation& allocation, void* stream, Use use, std::string_view who);
 
 // These two answer for the current call, or the last one.
-// The store that last wrote the byte, else the last store to its allocation, else the last global store of all.
-// Needs CallOptions::trace_writers.
+// The store that last wrote the byte, else the last store to its allocation, else the last global store of
+// all. Needs CallOptions::trace_writers.
 std::optional<Site> writer_of(Address address);
 // The host code that made the last launch.
 std::optional<Site> last_launch_site();
@@ -39,5 +40,6 @@ std::vector<HostFrame> host_stack();
 
 }  // namespace warpcheck::executor
 
-// Stands in for a function of CUDA's libraries that the runtime lacks: tells the listener, and returns an error.
+// Stands in for a function of CUDA's libraries that the runtime lacks: tells the listener, and returns an
+// error.
 extern "C" int warpcheck_missing_call(const char* function);

@@ -1,0 +1,147 @@
+#include "executor/checks/causality.h"
+
+#include "executor/machine/block.h"
+
+namespace warpcheck::executor {
+
+void Causality::start(const Block& block) {
+  serial = block.serial;
+  now = last_barrier = 0;
+  if (!only_barriers_ || warps_.size() != block.warps.size()) warps_.assign(block.warps.size(), {Outlook{}});
+  only_barriers_ = true;
+}
+
+void Causality::Outlook::join(const Outlook& other) {
+  known.join(other.known);
+  for (std::size_t scope = 0; scope < fenced.size(); ++scope) {
+    if (!other.fenced[scope] || other.fenced[scope] == fenced[scope]) continue;
+    if (!fenced[scope]) {
+      fenced[scope] = other.fenced[scope];
+      continue;
+    }
+    auto both = std::make_shared<Knowledge>(*fenced[scope]);
+    both->join(*other.fenced[scope]);
+    fenced[scope] = std::move(both);
+  }
+}
+
+template <class Visit>
+void Causality::for_lanes(std::uint32_t warp, Mask lanes, Visit visit) {
+  only_barriers_ = false;
+  std::vector<Outlook>& outlooks = warps_[warp];
+  for (std::size_t n = outlooks.size(); n-- > 0;) {
+    const Mask others = outlooks[n].lanes & ~lanes;
+    if (others == outlooks[n].lanes) continue;
+    if (others != 0) {
+      outlooks.push_back(outlooks[n]);
+      outlooks.back().lanes = others;
+      outlooks[n].lanes &= lanes;
+    }
+    visit(outlooks[n]);
+  }
+}
+
+void Causality::meet(std::uint32_t first_warp, std::span<const Mask> arrived, std::span<const Mask> waited,
+                     bool whole_block) {
+  Outlook common;
+  for (std::uint32_t n = 0; n < arrived.size(); ++n) {
+    if (arrived[n] == 0) continue;
+    for (const Outlook& outlook : warps_[first_warp + n]) {
+      if ((outlook.lanes & arrived[n]) != 0) common.join(outlook);
+    }
+    if (!whole_block) common.known.learn_lanes(first_warp + n, arrived[n], now);
+  }
+  common.known.learn_block(last_barrier);
+  for (std::uint32_t n = 0; n < waited.size(); ++n) {
+    if (waited[n] == 0) continue;
+    std::vector<Outlook>& outlooks = warps_[first_warp + n];
+    std::erase_if(outlooks, [&](Outlook& outlook) { return (outlook.lanes &= ~waited[n]) == 0; });
+    outlooks.push_back(common);
+    outlooks.back().lanes = waited[n];
+  }
+  only_barriers_ = false;
+}
+
+void Causality::fence(std::uint32_t warp, Mask lanes, Semantics semantics) {
+  const bool device_scope = semantics.scope == Scope::device;
+  for_lanes(warp, lanes, [&](Outlook& outlook) {
+    if (semantics.acquire) outlook.known.acquire(device_scope);
+    if (!semantics.release) return;
+    auto released = std::make_shared<Knowledge>(outlook.known);
+    released->learn_block(last_barrier);
+    released->learn_lanes(warp, outlook.lanes, now);
+    outlook.fenced[static_cast<int>(Scope::block)] = released;
+    if (device_scope) outlook.fenced[static_cast<int>(Scope::device)] = released;
+  });
+}
+
+void Causality::synchronise(const Sync& sync) {
+  ++now;
+  switch (sync.kind) {
+    case Sync::Kind::block:
+      last_barrier = now;
+      if (!only_barriers_) meet(0, sync.arrived, sync.waited, true);
+      return;
+    case Sync::Kind::named:
+      return meet(0, sync.arrived, sync.waited, false);
+    case Sync::Kind::warp: {
+      const std::uint32_t warp = sync.warp->index;
+      for (Outlook& outlook : warps_[warp]) {
+        if (outlook.lanes != sync.lanes) continue;
+        only_barriers_ = false;
+        return outlook.known.learn_lanes(warp, sync.lanes, now);
+      }
+      return meet(warp, {&sync.lanes, 1}, {&sync.lanes, 1}, false);
+    }
+    case Sync::Kind::fence:
+      return fence(sync.warp->index, sync.lanes, sync.instruction.semantics);
+  }
+}
+
+// All lanes release before any observes, since a lane of an atomic may read what its neighbour wrote.
+void Causality::communicate(const Access& access, ReleaseLogs& logs) {
+  const Semantics semantics = access.instruction.semantics;
+  const std::uint32_t warp = access.warp.index;
+  const bool is_global = access.allocation != nullptr;
+  const auto for_each_key = [&](Mask lanes, const auto& visit) {
+    std::uint64_t previous = UINT64_MAX;
+    for (const int lane : LanesOf{lanes}) {
+      if (std::exchange(previous, access.offset(lane)) == access.offset(lane)) continue;
+      const std::uint64_t buffer = is_global ? access.allocation->serial : 0;
+      visit(Scope::block, std::tuple(buffer, previous, serial));
+      if (is_global && semantics.scope == Scope::device)
+        visit(Scope::device, std::tuple(buffer, previous, 0U));
+    }
+  };
+  if (access.operation != Operation::read) {
+    if (semantics.release) {
+      ++now;
+      fence(warp, access.lanes, {.scope = semantics.scope, .release = true});
+    }
+    for (const Outlook& outlook : warps_[warp]) {
+      if (!outlook.fenced[static_cast<int>(Scope::block)]) continue;
+      for_each_key(outlook.lanes & access.lanes, [&](Scope scope, const auto& key) {
+        const auto& released = outlook.fenced[static_cast<int>(scope)];
+        if (released) logs.try_emplace(key, scope == Scope::device).first->second.append(serial, released);
+      });
+    }
+  }
+  if (access.operation == Operation::write || !semantics.observes || logs.empty()) return;
+  for_lanes(warp, access.lanes, [&](Outlook& outlook) {
+    for_each_key(outlook.lanes, [&](Scope, const auto& key) {
+      if (const auto log = logs.find(key); log != logs.end())
+        outlook.known.observe(log->second, semantics.acquire);
+    });
+  });
+}
+
+Order Causality::order(const Stamp& stamp, std::uint32_t thread) const {
+  for (const Outlook& outlook : warps_[thread / warp_size]) {
+    if ((outlook.lanes & lane_bit[thread % warp_size]) == 0) continue;
+    if (stamp.block == serial && outlook.known.covers_own(stamp)) return Order::ordered;
+    return outlook.known.through_releases(stamp);
+  }
+  return Order::none;
+}
+
+}  // namespace warpcheck::executor

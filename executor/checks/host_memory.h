@@ -1,0 +1,19 @@
+// The host reads and writes pinned and managed memory unseen, so no taint may stay in it after a launch.
+#pragma once
+
+#include <set>
+
+#include "executor/machine/launch.h"
+
+namespace warpcheck::executor {
+
+class HostMemory final : public Observer {
+ public:
+  void on_access(const Access& access) override;
+  void on_launch_end(Launch& launch) override;
+
+ private:
+  std::set<std::uint64_t> written_;  // Serials.
+};
+
+}  // namespace warpcheck::executor

@@ -1,0 +1,37 @@
+// Finds values that were computed from uninitialised data and stored, once they count as a program's output.
+#pragma once
+
+#include <map>
+
+#include "executor/machine/launch.h"
+
+namespace warpcheck::executor {
+
+class PoisonedStores final : public Observer {
+ public:
+  explicit PoisonedStores(Machine& machine) : machine_(machine) {}
+
+  void on_call() override { stores_.clear(); }
+  void on_access(const Access& access) override;
+
+  // The host receives such a value from the allocation, by the copy at `site`.
+  void on_reached_host(const Allocation& allocation, const Site& site);
+  // For a whole program, a buffer that is written and never read again was the output.
+  void on_abandoned(const Allocation& allocation);
+
+ private:
+  struct Store {
+    std::uint64_t offset = 0;
+    Site site;
+    std::optional<Site> origin;
+    bool read_since = false;
+    bool reported = false;
+  };
+
+  void report(const Allocation& allocation, Store& store);
+
+  Machine& machine_;
+  std::map<std::uint64_t, Store> stores_;  // One for each allocation, by its serial.
+};
+
+}  // namespace warpcheck::executor

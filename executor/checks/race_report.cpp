@@ -1,0 +1,114 @@
+#include "executor/checks/race_report.h"
+
+#include <fmt/core.h>
+
+#include "executor/machine/block.h"
+#include "executor/machine/region.h"
+
+namespace warpcheck::executor {
+namespace {
+
+using With = Conflict::With;
+
+// Those before `race` are warnings.
+enum class Nature : std::uint8_t { repeats_value, lockstep, unacquired, race, out_of_scope };
+
+bool same_warp(const Conflict& conflict) {
+  return conflict.own.block == conflict.other.block &&
+         conflict.own.thread / warp_size == conflict.other.thread / warp_size;
+}
+
+bool is_write(With with) { return with == With::write || with == With::strong_write; }
+
+// No lane of the access has written yet, so an earlier lane's value is among the access's own.
+bool writes_same_value(const Conflict& conflict) {
+  const Access& access = conflict.access;
+  if (access.operation != Operation::write || (conflict.other.flags & Stamp::is_update) != 0) return false;
+  const int lane = conflict.own.thread % warp_size;
+  const int other = conflict.other.thread % warp_size;
+  const bool together = is_write(conflict.with) && same_warp(conflict) && other < lane &&
+                        (access.lanes & lane_bit[other]) != 0 &&
+                        access.offsets[other] == access.offsets[lane];
+  if (!together) return access.keeps_value(lane);
+  return std::memcmp(access.values + lane * access.size, access.values + other * access.size, access.size) ==
+         0;
+}
+
+// Whether the reader is likely one of several threads that all wrote the same value.
+bool reads_repeated_value(const Conflict& conflict) {
+  const auto flag = Stamp::repeated_wide | (same_warp(conflict) ? Stamp::repeated : 0);
+  return conflict.access.operation == Operation::read && (conflict.other.flags & flag) != 0;
+}
+
+Nature nature_of(const Conflict& conflict) {
+  const bool same_block = conflict.own.block == conflict.other.block;
+  const bool both_strong =
+      conflict.with >= With::strong_read && conflict.access.instruction.semantics.strength != Strength::weak;
+  if (both_strong && same_block) return Nature::lockstep;
+  if (conflict.unacquired) return Nature::unacquired;
+  if (both_strong) return Nature::out_of_scope;
+  return same_block && (writes_same_value(conflict) || reads_repeated_value(conflict)) ? Nature::repeats_value
+                                                                                       : Nature::race;
+}
+
+std::string_view describe_other(const Conflict& conflict) {
+  if ((conflict.other.flags & Stamp::is_update) != 0) return "an atomic update";
+  return is_write(conflict.with) ? "a write" : "a read";
+}
+
+std::string_view advice(Nature nature, const Conflict& conflict, bool same_launch) {
+  switch (nature) {
+    case Nature::repeats_value:
+      return "the value stays the same, yet one thread should write it";
+    case Nature::lockstep:
+      return "volatile does not keep lanes in step, so put __syncwarp() between them";
+    case Nature::unacquired:
+      return "the other thread fences before it signals, but no fence follows the read of that signal";
+    case Nature::out_of_scope:
+      return "an atomic of block scope is not atomic to other blocks";
+    default:
+      break;
+  }
+  if (!same_launch) return "nothing orders their streams";
+  if (conflict.own.block != conflict.other.block) return "no fence and flag order the two blocks";
+  return same_warp(conflict) ? "no __syncwarp() or barrier lies between them"
+                             : "no barrier lies between them";
+}
+
+Place place_of(const Access& access, int lane) {
+  const auto offset = static_cast<std::int64_t>(access.offset(lane));
+  if (access.allocation != nullptr) return {access.allocation->label.name, offset, access.size};
+  const SharedVariable& variable = access.warp.block.shared_variable_at(offset);
+  return {variable.name, offset - variable.offset, access.size};
+}
+
+}  // namespace
+
+void RaceReports::add(const Conflict& conflict) {
+  const Access& access = conflict.access;
+  const Nature nature = nature_of(conflict);
+  const auto [first, second] =
+      std::minmax(access.instruction.location, history_.instruction(conflict.other).location);
+  if (!reported_.emplace(&access.warp.program, first, second, static_cast<int>(nature)).second) return;
+
+  const int lane = conflict.own.thread % warp_size;
+  const bool same_launch = history_.in_current(conflict.other);
+  const Place place = place_of(access, lane);
+  const std::string_view whose = !same_launch                                 ? "another launch"
+                                 : conflict.own.block != conflict.other.block ? "another block"
+                                 : same_warp(conflict)                        ? "another lane of the warp"
+                                                                              : "another warp";
+  access.warp.launch.report(
+      {.kind = Kind::race,
+       .severity = nature < Nature::race ? Severity::warning : Severity::fault,
+       .message =
+           fmt::format("{} at byte {} of {}{} races with {} by {}: {}", name(access.operation), place.offset,
+                       place.buffer, access.allocation == nullptr ? " (shared memory)" : "",
+                       describe_other(conflict), whose, advice(nature, conflict, same_launch)),
+       .variant = place.buffer,
+       .site = access.warp.site(access.instruction, lane),
+       .place = place,
+       .related = history_.site(conflict.other)});
+}
+
+}  // namespace warpcheck::executor

@@ -1,0 +1,33 @@
+// Decides how bad two unordered accesses are, and says so once for each pair of source positions.
+#pragma once
+
+#include <set>
+#include <tuple>
+
+#include "executor/checks/launch_history.h"
+
+namespace warpcheck::executor {
+
+struct Conflict {
+  enum class With : std::uint8_t { read, write, strong_read, strong_write };
+
+  const Access& access;
+  const Stamp& own;
+  const Stamp& other;
+  With with;
+  bool unacquired;
+};
+
+class RaceReports {
+ public:
+  explicit RaceReports(const LaunchHistory& history) : history_(history) {}
+
+  void add(const Conflict& conflict);
+  void clear() { reported_.clear(); }
+
+ private:
+  const LaunchHistory& history_;
+  std::set<std::tuple<const Program*, std::uint32_t, std::uint32_t, int>> reported_;
+};
+
+}  // namespace warpcheck::executor

@@ -1,0 +1,227 @@
+#include "executor/checks/races.h"
+
+#include "executor/machine/block.h"
+
+namespace warpcheck::executor {
+namespace {
+
+Stamp stamp_of(const Access& access, const Causality& causality) {
+  const Semantics semantics = access.instruction.semantics;
+  return {causality.serial, causality.now,
+          static_cast<std::uint32_t>(&access.instruction - access.warp.program.code.data()),
+          static_cast<std::uint16_t>(access.warp.thread(0)),
+          static_cast<std::uint16_t>((semantics.strength == Strength::volatile_ ? Stamp::is_volatile : 0) |
+                                     (semantics.scope == Scope::block ? Stamp::block_scope : 0) |
+                                     (access.operation == Operation::update ? Stamp::is_update : 0))};
+}
+
+int distance(const Stamp& a, const Stamp& b) {
+  return a.block != b.block                             ? 3
+         : a.thread / warp_size != b.thread / warp_size ? 2
+         : a.thread != b.thread                         ? 1
+                                                        : 0;
+}
+
+}  // namespace
+
+// Checks and stamps the lanes of one access.
+class Races::Inspection {
+ public:
+  Inspection(Races& races, Resident& resident, const Access& access, Shadow& shadow)
+      : races_(races),
+        resident_(resident),
+        access_(access),
+        shadow_(shadow),
+        // Shared memory starts afresh with each block.
+        settled_(access.allocation != nullptr ? races.history_.settled() : resident.causality.serial) {}
+
+  void run(const Stamp& first) {
+    const bool strong = access_.instruction.semantics.strength != Strength::weak;
+    const auto each = [&](auto visit) {
+      for_each_cell(first, access_.lanes, access_.size, access_.base, access_.offsets, visit);
+    };
+    if (strong) return each([&](ShadowPage& page, std::uint32_t cell) { strong_access(page, cell); });
+    if (access_.operation != Operation::read)
+      return each([&](ShadowPage& page, std::uint32_t cell) { weak_write(page, cell); });
+    each([&](ShadowPage& page, std::uint32_t cell) { weak_read(page, cell); });
+  }
+
+  void record(const DeferredReads::Read& read) {
+    for_each_cell(read.stamp, read.lanes, read.size, 0, read.offsets,
+                  [&](ShadowPage& page, std::uint32_t cell) { remember(page.plane(page.reads)[cell]); });
+  }
+
+ private:
+  template <class Visit>
+  void for_each_cell(const Stamp& first, Mask lanes, std::uint32_t size, std::uint64_t base,
+                     const PerLane<std::uint32_t>& offsets, Visit visit) {
+    own_ = first;
+    // A buffer that starts off its alignment can make an access straddle cells, and pages.
+    std::uint32_t spread = size;
+    for (const std::uint32_t offset : offsets) spread |= static_cast<std::uint32_t>(base) + offset;
+    const int bits = std::countr_zero(spread);
+    for (const int lane : LanesOf{lanes}) {
+      own_.thread = first.thread + lane;
+      const std::uint64_t start = base + offsets[lane];
+      for (std::uint64_t at = start; at < start + size;) {
+        ShadowPage& page = shadow_.page(at, bits);
+        visit(page, at % ShadowPage::size >> page.cell_bits);
+        at += 1U << page.cell_bits;
+      }
+    }
+  }
+
+  [[nodiscard]] bool plainly_ordered(const Stamp& stamp) const {
+    return stamp.block < settled_ || resident_.causality.plainly_precedes(stamp, own_.thread);
+  }
+
+  [[nodiscard]] Order order(const Stamp& stamp) const {
+    if (plainly_ordered(stamp) ||
+        (!races_.history_.in_current(stamp) && races_.history_.precedes_current(stamp))) {
+      return Order::ordered;
+    }
+    return resident_.causality.order(stamp, own_.thread);
+  }
+
+  // False if the two accesses conflict.
+  bool check(const Stamp& other, Conflict::With with) {
+    return plainly_ordered(other) || examine(other, with);
+  }
+
+  [[gnu::noinline]] bool examine(const Stamp& other, Conflict::With with) {
+    const Order found = order(other);
+    if (found == Order::ordered) return true;
+    races_.reports_.add({access_, own_, other, with, found == Order::unacquired});
+    return false;
+  }
+
+  void remember(ReadStamps& reads) {
+    if (plainly_ordered(reads.first)) {
+      reads.first = own_;
+    } else if (plainly_ordered(reads.second) ||
+               distance(reads.first, own_) >= distance(reads.first, reads.second)) {
+      reads.second = own_;
+    }
+  }
+
+  // A strong write precedes what follows a strong read of it, fences or not (§8.9.2). So the block that
+  // takes the last ticket may reset the counter. Not every such read is kept, so any by this block counts.
+  void check_strong_write(const StrongStamps& strong) {
+    const Stamp& reader = strong.reads.second;
+    const bool observed = (reader.flags & Stamp::saw_latest) != 0 && resident_.has_polled;
+    if (!observed) check(strong.write, Conflict::With::strong_write);
+  }
+
+  void weak_read(ShadowPage& page, std::uint32_t cell) {
+    if (!page.writes.empty()) check(page.writes[cell], Conflict::With::write);
+    if (!page.strong.empty()) check_strong_write(page.strong[cell]);
+    remember(page.plane(page.reads)[cell]);
+  }
+
+  void check_weak_reads(ShadowPage& page, std::uint32_t cell) {
+    if (page.reads.empty()) return;
+    check(page.reads[cell].first, Conflict::With::read);
+    check(page.reads[cell].second, Conflict::With::read);
+  }
+
+  void weak_write(ShadowPage& page, std::uint32_t cell) {
+    Stamp& write = page.plane(page.writes)[cell];
+    Stamp next = own_;
+    if (!check(write, Conflict::With::write)) {
+      next.flags |= (write.flags & Stamp::repeated_wide) |
+                    (distance(write, own_) > 1 ? Stamp::repeated_wide : Stamp::repeated);
+    }
+    write = next;
+    check_weak_reads(page, cell);
+    if (page.strong.empty()) return;
+    StrongStamps& strong = page.strong[cell];
+    check_strong_write(strong);
+    check(strong.reads.first, Conflict::With::strong_read);
+    check(strong.reads.second, Conflict::With::strong_read);
+    strong = {};
+  }
+
+  // Two strong accesses race only if a scope leaves the other out. Lanes that share volatile memory in place
+  // of __syncwarp do not race, but they rely on a lockstep that no GPU promises.
+  void check_both_strong(const Stamp& other, Conflict::With with) {
+    const bool out_of_scope =
+        other.block != own_.block && ((other.flags | own_.flags) & Stamp::block_scope) != 0;
+    const bool in_lockstep = access_.allocation == nullptr &&
+                             (other.flags & own_.flags & Stamp::is_volatile) != 0 &&
+                             distance(other, own_) == 1;
+    if (out_of_scope || in_lockstep) check(other, with);
+  }
+
+  void strong_access(ShadowPage& page, std::uint32_t cell) {
+    if (!page.writes.empty()) check(page.writes[cell], Conflict::With::write);
+    StrongStamps& strong = page.plane(page.strong)[cell];
+    ReadStamps& reads = strong.reads;
+    check_both_strong(strong.write, Conflict::With::strong_write);
+    if (access_.operation == Operation::read) {
+      if (plainly_ordered(reads.first) || distance(reads.second, own_) > distance(reads.first, own_))
+        reads.first = reads.second;
+      reads.second = own_;
+      reads.second.flags |= Stamp::saw_latest;
+      resident_.has_polled = true;
+      return;
+    }
+    check_weak_reads(page, cell);
+    check_both_strong(reads.first, Conflict::With::strong_read);
+    check_both_strong(reads.second, Conflict::With::strong_read);
+    reads.second.flags &= ~Stamp::saw_latest;
+    strong.write = own_;
+  }
+
+  Races& races_;
+  Resident& resident_;
+  const Access& access_;
+  Shadow& shadow_;
+  const std::uint32_t settled_;
+  Stamp own_;
+};
+
+void Races::on_idle() {
+  history_.clear();
+  global_.clear();
+}
+
+void Races::on_launch(Launch& launch) {
+  history_.begin(launch);
+  residents_.clear();
+  if (history_.runs_alone()) releases_.clear();
+}
+
+void Races::on_block_start(Block& block) {
+  history_.add(block);
+  if (block.slot == residents_.size()) residents_.emplace_back();
+  Resident& resident = residents_[block.slot];
+  resident.causality.start(block);
+  resident.deferred.clear();
+  resident.has_polled = false;
+}
+
+void Races::on_access(const Access& access) {
+  // A write to an input is a finding in itself.
+  if (access.allocation != nullptr && access.allocation->role != Role::scratch) return;
+  Resident& resident = residents_[access.warp.block.slot];
+  const Stamp stamp = stamp_of(access, resident.causality);
+  const bool weak = access.instruction.semantics.strength == Strength::weak;
+  const bool shared = access.allocation == nullptr;
+  if (shared && weak && access.operation == Operation::read && resident.deferred.defer(access, stamp)) return;
+
+  Inspection inspection(*this, resident, access,
+                        shared ? resident.shared : global_[access.allocation->serial]);
+  if (shared && access.operation != Operation::read) {
+    resident.deferred.write(access, [&](const DeferredReads::Read& read) { inspection.record(read); });
+  }
+  inspection.run(stamp);
+  if (!weak && access.warp.program.synchronises) resident.causality.communicate(access, releases_);
+}
+
+void Races::on_sync(const Sync& sync) {
+  Resident& resident = residents_[sync.block.slot];
+  resident.causality.synchronise(sync);
+  if (sync.kind == Sync::Kind::block) resident.deferred.clear();
+}
+
+}  // namespace warpcheck::executor

@@ -1,0 +1,28 @@
+// After a launch that skipped blocks, makes unknown whatever they might have written.
+#pragma once
+
+#include <vector>
+
+#include "executor/machine/launch.h"
+
+namespace warpcheck::executor {
+
+class SkippedBlocks final : public Observer {
+ public:
+  void on_block_start(Block& block) override;
+  void on_access(const Access& access) override;
+  void on_block_end(Block& block, bool finished) override;
+  void on_launch_end(Launch& launch) override;
+
+ private:
+  struct Run {
+    std::uint64_t serial;
+    ByteRange range;
+  };
+
+  // A plain store by a block that finished is final: without a fence, any other write to it would be a race.
+  std::vector<std::vector<Run>> pending_;  // By Block::slot.
+  std::vector<Run> final_;
+};
+
+}  // namespace warpcheck::executor

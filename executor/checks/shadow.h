@@ -1,0 +1,80 @@
+// The last accesses to each part of a buffer.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <unordered_map>
+#include <vector>
+
+namespace warpcheck::executor {
+
+// Who made an access, and when.
+struct Stamp {
+  enum Flag : std::uint16_t {
+    is_volatile = 1,
+    block_scope = 2,
+    is_update = 4,
+    saw_latest = 8,      // A strong read, since which no strong write has come.
+    repeated = 16,       // A write of the value that another thread of its warp wrote in no order,
+    repeated_wide = 32,  // or of its block.
+  };
+
+  std::uint32_t block = 0;  // Block::serial; zero if there was no access.
+  std::uint32_t time = 0;   // Counts the block's synchronisations.
+  std::uint32_t instruction = 0;
+  std::uint16_t thread = 0;
+  std::uint16_t flags = 0;
+};
+
+// Two reads are enough to find a race with a write, if they are the two that lie furthest apart.
+struct ReadStamps {
+  Stamp first;
+  Stamp second;
+};
+
+struct StrongStamps {
+  Stamp write;
+  ReadStamps reads;
+};
+
+// A page is divided into cells the size of the smallest access to it. A plane is empty until it is needed.
+struct ShadowPage {
+  static constexpr int bits = 9;
+  static constexpr std::uint32_t size = 1 << bits;
+
+  int cell_bits = bits;
+  std::vector<Stamp> writes;
+  std::vector<ReadStamps> reads;
+  std::vector<StrongStamps> strong;
+
+  void divide(int finer_bits);
+
+  template <class Cell>
+  Cell* plane(std::vector<Cell>& cells) {
+    if (cells.empty()) cells.resize(size >> cell_bits);
+    return cells.data();
+  }
+};
+
+class Shadow {
+ public:
+  // The page that holds `offset`, with cells of at most 2^cell_bits bytes.
+  ShadowPage& page(std::uint64_t offset, int cell_bits) {
+    const std::uint64_t number = offset >> ShadowPage::bits;
+    Recent& recent = recent_[number % recent_.size()];
+    if (recent.number != number) recent = {number, &pages_[number]};
+    if (recent.page->cell_bits > cell_bits) recent.page->divide(cell_bits);
+    return *recent.page;
+  }
+
+ private:
+  struct Recent {
+    std::uint64_t number = UINT64_MAX;
+    ShadowPage* page = nullptr;
+  };
+
+  std::unordered_map<std::uint64_t, ShadowPage> pages_;
+  std::array<Recent, 61> recent_;
+};
+
+}  // namespace warpcheck::executor

@@ -1,0 +1,252 @@
+// The API's copies and memsets.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "executor/machine/region.h"
+#include "executor/runtime/device.h"
+
+using namespace warpcheck::executor;
+
+namespace {
+
+constexpr std::uint64_t chunk = 1 << 16;
+
+// One side of a copy. It has no allocation if it lies in pageable host memory.
+struct Side {
+  Allocation* allocation = nullptr;
+  std::uint64_t offset = 0;
+  std::byte* pointer = nullptr;
+
+  [[nodiscard]] bool on_host() const { return allocation == nullptr || allocation->on_host(); }
+};
+
+// One call of the API. It is queued when it is made, and may then move several rows.
+class Transfer {
+ public:
+  Transfer(Device& device, const char* function, cudaStream_t stream)
+      : device_(device),
+        work_{function, HostTrace::here()},
+        clock_(device.timeline.queue(device.streams.find(stream))) {}
+
+  void copy(void* to, const void* from, std::uint64_t size, cudaMemcpyKind kind) {
+    require(kind >= cudaMemcpyHostToHost && kind <= cudaMemcpyDefault, cudaErrorInvalidMemcpyDirection);
+    if (size == 0) return;
+    const bool both = kind == cudaMemcpyDeviceToDevice;
+    const Side source = locate(from, size, false, both || kind == cudaMemcpyDeviceToHost);
+    const Side target = locate(to, size, true, both || kind == cudaMemcpyHostToDevice);
+    involves_host_ = source.on_host() || target.on_host();
+    fills_pageable_ = target.allocation == nullptr;
+    if (!involves_host_ && size > chunk && target.allocation->storage->bytes() == nullptr) {
+      return assign(target, size,
+                    [contents = source.allocation->storage->snapshot(), start = source.offset](
+                        std::uint64_t at, std::span<std::byte> bytes, std::span<ByteState> states) {
+                      contents(start + at, bytes, states);
+                    });
+    }
+    for (std::uint64_t at = 0; at < size; at += chunk)
+      copy_chunk(target, source, at, std::min(chunk, size - at));
+  }
+
+  void fill(void* to, int value, std::uint64_t size) {
+    if (size == 0) return;
+    const Side target = locate(to, size, true, true);
+    involves_host_ = target.on_host();
+    assign(target, size, uniform_source(static_cast<std::byte>(value), ByteState::defined));
+  }
+
+  // Work within the device never makes the host wait, and a copy to pageable memory always does.
+  void finish(bool asynchronous) {
+    if (asynchronous ? fills_pageable_ : involves_host_) device_.timeline.host_waits(clock_);
+  }
+
+ private:
+  Side locate(const void* pointer, std::uint64_t size, bool writes, bool on_device) {
+    const auto address = reinterpret_cast<Address>(pointer);
+    Side side{device_.machine.memory.find(address), 0, static_cast<std::byte*>(const_cast<void*>(pointer))};
+    const auto refuse = [&](const std::string& what) {
+      const std::string_view verb = writes ? "writes" : "reads";
+      device_.fail(cudaErrorInvalidValue,
+                   {.kind = Kind::out_of_bounds,
+                    .message = fmt::format("{} {} {} bytes{}", work_.who, verb, size, what),
+                    .variant = fmt::format("{} {}", work_.who, verb)});
+    };
+    if (side.allocation != nullptr) {
+      side.offset = address - side.allocation->address;
+      // Pageable memory may lie beside pinned memory, or where some was.
+      if (side.on_host() && (!side.allocation->storage || side.offset >= side.allocation->size))
+        side.allocation = nullptr;
+    }
+    if (pointer == nullptr) refuse(" through a null pointer");
+    if (side.allocation == nullptr) {
+      if (on_device) refuse(" through a host pointer, where it needs device memory");
+      return side;
+    }
+    const Allocation& allocation = *side.allocation;
+    if (!allocation.storage) refuse(" in " + describe(allocation) + ", which has been freed");
+    if (side.offset > allocation.size || size > allocation.size - side.offset) {
+      refuse(", " + describe_overrun(static_cast<std::int64_t>(side.offset), size, allocation.size,
+                                     describe(allocation)));
+    }
+    const ByteRange range{side.offset, size};
+    device_.stream_order.touch(work_, allocation, range, writes);
+    if (writes && device_.machine.options.trace_writers)
+      device_.writers.on_host_write(allocation, range, work_.trace);
+    return side;
+  }
+
+  void assign(const Side& target, std::uint64_t size, Source source) {
+    if (target.allocation->role == Role::input) {
+      std::vector<std::byte> bytes(std::min(size, chunk));
+      std::vector<ByteState> states(bytes.size());
+      source(0, bytes, states);
+      check_input(*target.allocation, target.offset, bytes);
+    }
+    target.allocation->storage->assign({target.offset, size}, std::move(source));
+  }
+
+  void check_input(const Allocation& input, std::uint64_t offset, std::span<const std::byte> next) {
+    std::vector<std::byte> bytes(next.size());
+    std::vector<ByteState> states(next.size());
+    input.storage->read(offset, bytes, states);
+    const std::uint64_t same = std::ranges::mismatch(bytes, next).in1 - bytes.begin();
+    if (same == next.size()) return;
+    device_.machine.listener->on_finding(
+        InputCheck::describe(work_.who, input, {offset + same, 1}, work_.trace.site()));
+  }
+
+  void copy_chunk(const Side& target, const Side& source, std::uint64_t at, std::uint64_t size) {
+    std::vector<std::byte> bytes(size);
+    std::vector<ByteState> states(size);
+    if (source.on_host()) {
+      std::copy_n(source.pointer + at, size, bytes.data());
+    } else {
+      source.allocation->storage->read(source.offset + at, bytes, states);
+    }
+    if (!target.on_host()) {
+      if (target.allocation->role == Role::input) check_input(*target.allocation, target.offset + at, bytes);
+      return target.allocation->storage->write(target.offset + at, bytes, states);
+    }
+    std::ranges::copy(bytes, target.pointer + at);
+    ByteState any = ByteState::defined;
+    for (const ByteState state : states) any = any | state;
+    if (has(any, ByteState::unknown)) device_.machine.listener->on_unknown_reached_host();
+    if (std::ranges::count(states, ByteState::computed) != 0) {
+      device_.poisoned_stores.on_reached_host(*source.allocation, work_.trace.site());
+    }
+  }
+
+  Device& device_;
+  const Work work_;
+  const VectorClock& clock_;
+  bool involves_host_ = false;
+  bool fills_pageable_ = false;
+};
+
+// A synchronous function has no stream.
+template <class Body>
+cudaError_t transfer(const char* function, std::optional<cudaStream_t> stream, const Body& body) {
+  return run_work([&](Device& device) {
+    Transfer work(device, function, stream.value_or(nullptr));
+    body(work);
+    work.finish(stream.has_value());
+  });
+}
+
+void* in_symbol(const void* symbol, std::size_t offset) {
+  return reinterpret_cast<void*>(Device::instance().modules.variable(symbol).address + offset);
+}
+
+void copy_rows(Transfer& work, void* to, std::size_t to_pitch, const void* from, std::size_t from_pitch,
+               std::size_t width, std::size_t height, cudaMemcpyKind kind) {
+  require(width <= to_pitch && width <= from_pitch, cudaErrorInvalidPitchValue);
+  for (std::size_t row = 0; row < height; ++row) {
+    work.copy(static_cast<char*>(to) + row * to_pitch, static_cast<const char*>(from) + row * from_pitch,
+              width, kind);
+  }
+}
+
+void fill_rows(Transfer& work, void* to, std::size_t pitch, int value, std::size_t width,
+               std::size_t height) {
+  require(width <= pitch || height <= 1);
+  for (std::size_t row = 0; row < height; ++row)
+    work.fill(static_cast<char*>(to) + row * pitch, value, width);
+}
+
+}  // namespace
+
+using std::size_t;
+
+cudaError_t cudaMemcpy(void* to, const void* from, size_t size, cudaMemcpyKind kind) {
+  return transfer("cudaMemcpy", {}, [&](Transfer& work) { work.copy(to, from, size, kind); });
+}
+
+cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t size, cudaMemcpyKind kind,
+                            cudaStream_t stream) {
+  return transfer("cudaMemcpyAsync", stream, [&](Transfer& work) { work.copy(to, from, size, kind); });
+}
+
+cudaError_t cudaMemcpy2D(void* to, size_t to_pitch, const void* from, size_t from_pitch, size_t width,
+                         size_t height, cudaMemcpyKind kind) {
+  return transfer("cudaMemcpy2D", {}, [&](Transfer& work) {
+    copy_rows(work, to, to_pitch, from, from_pitch, width, height, kind);
+  });
+}
+
+cudaError_t cudaMemcpy2DAsync(void* to, size_t to_pitch, const void* from, size_t from_pitch, size_t width,
+                              size_t height, cudaMemcpyKind kind, cudaStream_t stream) {
+  return transfer("cudaMemcpy2DAsync", stream, [&](Transfer& work) {
+    copy_rows(work, to, to_pitch, from, from_pitch, width, height, kind);
+  });
+}
+
+cudaError_t cudaMemcpyToSymbol(const void* symbol, const void* from, size_t size, size_t offset,
+                               cudaMemcpyKind kind) {
+  return transfer("cudaMemcpyToSymbol", {},
+                  [&](Transfer& work) { work.copy(in_symbol(symbol, offset), from, size, kind); });
+}
+
+cudaError_t cudaMemcpyToSymbolAsync(const void* symbol, const void* from, size_t size, size_t offset,
+                                    cudaMemcpyKind kind, cudaStream_t stream) {
+  return transfer("cudaMemcpyToSymbolAsync", stream,
+                  [&](Transfer& work) { work.copy(in_symbol(symbol, offset), from, size, kind); });
+}
+
+cudaError_t cudaMemcpyFromSymbol(void* to, const void* symbol, size_t size, size_t offset,
+                                 cudaMemcpyKind kind) {
+  return transfer("cudaMemcpyFromSymbol", {},
+                  [&](Transfer& work) { work.copy(to, in_symbol(symbol, offset), size, kind); });
+}
+
+cudaError_t cudaMemcpyFromSymbolAsync(void* to, const void* symbol, size_t size, size_t offset,
+                                      cudaMemcpyKind kind, cudaStream_t stream) {
+  return transfer("cudaMemcpyFromSymbolAsync", stream,
+                  [&](Transfer& work) { work.copy(to, in_symbol(symbol, offset), size, kind); });
+}
+
+cudaError_t cudaMemset(void* to, int value, size_t size) {
+  return transfer("cudaMemset", {}, [&](Transfer& work) { work.fill(to, value, size); });
+}
+
+cudaError_t cudaMemsetAsync(void* to, int value, size_t size, cudaStream_t stream) {
+  return transfer("cudaMemsetAsync", stream, [&](Transfer& work) { work.fill(to, value, size); });
+}
+
+cudaError_t cudaMemset2D(void* to, size_t pitch, int value, size_t width, size_t height) {
+  return transfer("cudaMemset2D", {},
+                  [&](Transfer& work) { fill_rows(work, to, pitch, value, width, height); });
+}
+
+cudaError_t cudaMemset2DAsync(void* to, size_t pitch, int value, size_t width, size_t height,
+                              cudaStream_t stream) {
+  return transfer("cudaMemset2DAsync", stream,
+                  [&](Transfer& work) { fill_rows(work, to, pitch, value, width, height); });
+}
+
+cudaError_t cudaGetSymbolAddress(void** pointer, const void* symbol) {
+  return answer(pointer, [&](Device&) { return in_symbol(symbol, 0); });
+}
+
+cudaError_t cudaGetSymbolSize(size_t* size, const void* symbol) {
+  return answer(size, [&](Device& device) { return device.modules.variable(symbol).size; });
+}

@@ -1,0 +1,53 @@
+// The PTX that host code has registered, with its kernels and variables.
+#pragma once
+
+#include <list>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "executor/machine/program.h"
+
+namespace warpcheck::executor {
+
+class Device;
+
+struct LoadedModule {
+  std::shared_ptr<const ptx::Module> syntax;  // Null if `problem` says why it cannot be run.
+  std::string problem;
+  std::vector<Address> addresses;  // Of its variables, once `placed`.
+  bool placed = false;
+  std::map<std::string, void**> managed;  // Where host code looks for the address of each.
+};
+
+struct Kernel {
+  LoadedModule* module = nullptr;
+  std::string symbol;
+  std::shared_ptr<const Program> program;  // Null until it is needed.
+  std::optional<std::uint32_t> max_dynamic_shared;
+};
+
+class Modules {
+ public:
+  explicit Modules(Device& device) : device_(device) {}
+
+  LoadedModule& add(const void* fatbin_wrapper);
+  void add_kernel(LoadedModule& module, const void* host_function, const char* symbol);
+  void add_variable(LoadedModule& module, const void* host_variable, const char* symbol);
+
+  // Allocates and initialises the module's variables, once.
+  void place(LoadedModule& module);
+  // With its program.
+  Kernel& kernel(const void* host_function);
+  const Allocation& variable(const void* host_variable);
+
+ private:
+  Device& device_;
+  std::list<LoadedModule> modules_;
+  std::map<const void*, Kernel> kernels_;
+  std::map<const void*, std::pair<LoadedModule*, std::string>> variables_;
+};
+
+}  // namespace warpcheck::executor
