@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "cli/text.h"
+#include "runner/system/text.h"
 
 namespace warpcheck::cli::testing {
 namespace {
@@ -147,6 +148,32 @@ TEST_F(CheckCommand, AFaultExitsWithOneAndReplaysUntilItIsMended) {
   EXPECT_EQ(again.code, 1);
   EXPECT_THAT(again.out, HasSubstr(finding["message"].get<std::string>()));
   EXPECT_EQ(run({"replay", finding["case"], right}).code, 0);
+}
+
+// The first code block of that language, without its fences.
+std::string code_block(const std::string& page, const std::string& language) {
+  const std::string text = runner::read_file(WARPCHECK_SOURCE_DIR "/" + page).value_or("");
+  return std::string(runner::before(runner::after(text, "```" + language + "\n"), "\n```"));
+}
+
+TEST_F(CheckCommand, PrintsWhatTheReadmeShows) {
+  fs::create_directory_symlink(WARPCHECK_SOURCE_DIR "/examples", "examples");
+  const std::vector<std::string> lines = split(code_block("README.md", "console"), '\n');
+  ASSERT_GT(lines.size(), 4);
+  const std::vector<std::string> words = split(lines.front(), ' ');
+  const Result result = run({words.begin() + 2, words.end()});
+  for (const std::string& line : std::span(lines).subspan(1)) {
+    const std::string_view replay = runner::after(line, words[1]);
+    if (line != "...") {
+      EXPECT_THAT(result.out, HasSubstr(replay.empty() ? line : std::string(replay)));
+    }
+  }
+}
+
+TEST_F(CheckCommand, ReplaysTheCaseThatTheManualShows) {
+  runner::write_file("case.json", code_block("docs/formats.md", "json"));
+  const Result result = run({"replay", "case.json", right});
+  EXPECT_EQ(result.code, 0) << result.out;
 }
 
 TEST_F(CheckCommand, AnInstructionThatWeLackExitsWithThreeByName) {

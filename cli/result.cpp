@@ -1,5 +1,6 @@
 #include "cli/result.h"
 
+#include <cerrno>
 #include <filesystem>
 
 #include "cli/text.h"
@@ -19,6 +20,12 @@ int parse_arch(std::string text) {
 // So that it is not taken for an option.
 std::string path_argument(const std::string& path) {
   return shell_quoted(path.starts_with('-') ? "./" + path : path);
+}
+
+// As it was started, if that was by a path: it may not be on PATH.
+std::string program_name() {
+  const fs::path started = program_invocation_name;
+  return started.filename() == "warpcheck" ? shell_quoted(started) : "warpcheck";
 }
 
 }  // namespace
@@ -68,7 +75,7 @@ void record_failure(FileResult& result, const std::function<void()>& work) {
 }
 
 std::string replay_line(const std::string& case_file, const std::string& file, const Settings& settings) {
-  std::vector<std::string> words{"warpcheck replay", path_argument(case_file), path_argument(file)};
+  std::vector<std::string> words{program_name(), "replay", path_argument(case_file), path_argument(file)};
   if (settings.strict) words.emplace_back("--strict");
   if (settings.build.arch) words.push_back("--arch " + std::to_string(*settings.build.arch));
   if (!settings.build.nvcc_flags.empty()) words.emplace_back("--");
