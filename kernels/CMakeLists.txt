@@ -28,3 +28,26 @@ install(EXPORT warpcheck_kernels NAMESPACE warpcheck:: FILE warpcheck_kernels-ta
         DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/warpcheck_kernels COMPONENT kernels)
 install(FILES warpcheck_kernels-config.cmake DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/warpcheck_kernels
         COMPONENT kernels)
+
+if(NOT WARPCHECK_TESTS)
+  return()
+endif()
+
+# The headers that compile without CUDA: the decode and the maps from shapes to launches.
+add_library(warpcheck_kernel_headers INTERFACE)
+set(header_root ${PROJECT_BINARY_DIR}/include/kernels)
+file(MAKE_DIRECTORY ${header_root})
+file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${header_root}/kernels SYMBOLIC)
+target_include_directories(warpcheck_kernel_headers INTERFACE ${header_root})
+
+warpcheck_test(triangular_test SOURCES triangular_test.cpp LIBRARIES warpcheck_kernel_headers Boost::headers
+               OWN_MAIN)
+
+find_package(CUDAToolkit REQUIRED)
+set(test_libraries warpcheck_kernel_headers warpcheck_kernels CUDA::cudart)
+warpcheck_test(kernels_launch_test SOURCES launch_test.cpp LIBRARIES ${test_libraries})
+warpcheck_test(kernels_gpu_test SOURCES gpu_test.cpp LIBRARIES ${test_libraries} LABEL gpu)
+
+# These two do their own arithmetic.
+target_compile_options(triangular_test PRIVATE -O2)
+target_compile_options(kernels_gpu_test PRIVATE -O1)

@@ -2,8 +2,8 @@
  *
  * Arrays are dense, row-major, in the current device's memory, and aligned to one element. Inputs may alias
  * each other and are never written; an output is written in full. All work is ordered on `stream`, and no
- * call waits for the device. A negative or impossible size, or a null or misaligned pointer to an array that
- * is not empty, returns cudaErrorInvalidValue and queues nothing.
+ * call waits for the device. A negative or impossible size, a null or misaligned pointer to an array that
+ * is not empty, or an overlap that is forbidden below returns cudaErrorInvalidValue and queues nothing.
  */
 #ifndef WARPCHECK_KERNELS_H
 #define WARPCHECK_KERNELS_H
@@ -26,13 +26,14 @@ cudaError_t scalar_mul_f64(const double* x, double s, double* y, int64_t count, 
 
 /* *loss = the mean over `batch` rows of max(margin + d(anchor, positive) - d(anchor, negative), 0), where
  * d(x, y) = |x - y + 1e-6|, as torch.nn.TripletMarginLoss. The margin must be positive. An empty batch gives
- * NaN. */
+ * NaN. The same values give the same bits on every call. */
 cudaError_t triplet_loss(const float* anchor, const float* positive, const float* negative, float* loss,
                          int64_t batch, int64_t dim, float margin, cudaStream_t stream);
 cudaError_t triplet_loss_f64(const double* anchor, const double* positive, const double* negative,
                              double* loss, int64_t batch, int64_t dim, double margin, cudaStream_t stream);
 
-/* Pairs first to first + count - 1 of torch.triu_indices(n, n), for n < 2^31. */
+/* Pairs first to first + count - 1 of torch.triu_indices(n, n), for n < 2^31.
+ * rows and cols must not overlap. */
 cudaError_t triu_indices(int64_t n, int64_t first, int64_t count, int64_t* rows, int64_t* cols,
                          cudaStream_t stream);
 

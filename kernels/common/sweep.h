@@ -13,6 +13,11 @@ struct Run {
   int count;
 };
 
+struct Grid {
+  int64_t blocks;
+  int threads;
+};
+
 // Cuts an output into packs at aligned addresses, numbered from the cache line in which it starts. Every warp
 // then writes whole lines, and only the two packs at the ends can be cut short.
 template <int pack_size>
@@ -22,22 +27,17 @@ struct Sweep {
   int64_t count;
   int lead;  // The elements of the first line that come before the output.
 
-  [[nodiscard]] constexpr int64_t packs() const { return ceil_div(lead + count, pack_size); }
+  // A thread for each pack. Only a lone block has fewer than `max_threads`.
+  [[nodiscard]] constexpr Grid grid(int max_threads) const {
+    const int64_t packs = ceil_div(lead + count, pack_size);
+    return {ceil_div(packs, max_threads), static_cast<int>(lesser<int64_t>(packs, max_threads))};
+  }
 
-  // For any pack >= 0. Outside the output, its count is not positive.
+  // For any pack >= 0. One that lies outside the output is empty.
   [[nodiscard]] WARPCHECK_HOST_DEVICE constexpr Run run(int64_t pack) const {
-    const int64_t first = greater<int64_t>(start(pack), 0);
-    const int64_t end = lesser(start(pack) + pack_size, count);
-    return {first, static_cast<int>(greater<int64_t>(end - first, 0))};
-  }
-
-  [[nodiscard]] WARPCHECK_HOST_DEVICE constexpr int64_t start(int64_t pack) const {
-    return pack * pack_size - lead;
-  }
-
-  // Whether `packs` packs from `first` on are all whole.
-  [[nodiscard]] WARPCHECK_HOST_DEVICE constexpr bool whole(int64_t first, int packs) const {
-    return start(first) >= 0 && start(first + packs) <= count;
+    const int64_t start = pack * pack_size - lead;
+    const int64_t first = greater<int64_t>(start, 0);
+    return {first, static_cast<int>(greater<int64_t>(lesser(start + pack_size, count) - first, 0))};
   }
 };
 

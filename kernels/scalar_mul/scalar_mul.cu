@@ -7,34 +7,21 @@
 namespace warpcheck::kernels {
 namespace {
 
-constexpr int threads = 256;
-constexpr int packs_per_thread = 1;
-constexpr int packs_per_block = threads * packs_per_thread;
-
-template <class T>
-__device__ Pack<T> times(Pack<T> pack, T s) {
-#pragma unroll
-  for (T& value : pack.at) value *= s;
-  return pack;
-}
+// Large blocks with one pack for each thread measure fastest.
+constexpr int max_threads = 512;
 
 template <class T, bool x_aligned>
-__global__ void __launch_bounds__(threads) scale(const T* x, T s, T* y, const Sweep<Pack<T>::size> sweep) {
-  const int64_t first = int64_t{blockIdx.x} * packs_per_block;
-  if (sweep.whole(first, packs_per_block)) {
-    const int64_t start = sweep.start(first + threadIdx.x);
-    constexpr int stride = threads * Pack<T>::size;
-    Pack<T> packs[packs_per_thread];
-#pragma unroll
-    for (int p = 0; p < packs_per_thread; ++p) packs[p] = load_pack<x_aligned>(x + start + p * stride);
-#pragma unroll
-    for (int p = 0; p < packs_per_thread; ++p) store_pack<true>(y + start + p * stride, times(packs[p], s));
+__global__ void __launch_bounds__(max_threads)
+    scale(const T* x, T s, T* y, const Sweep<Pack<T>::size> sweep) {
+  const Run run = sweep.run(int64_t{blockIdx.x} * max_threads + threadIdx.x);
+  if (run.count < Pack<T>::size) {
+    for (int64_t i = run.first; i < run.first + run.count; ++i) y[i] = x[i] * s;
     return;
   }
-  const int64_t end = lesser(sweep.start(first + packs_per_block), sweep.count);
-#pragma unroll 4
-  for (int64_t i = greater<int64_t>(sweep.start(first), 0) + threadIdx.x; i < end; i += threads)
-    y[i] = x[i] * s;
+  Pack<T> pack = load_pack<x_aligned>(x + run.first);
+#pragma unroll
+  for (T& value : pack.at) value *= s;
+  store_pack<true>(y + run.first, pack);
 }
 
 template <class T>
@@ -43,10 +30,10 @@ cudaError_t run(const T* x, T s, T* y, int64_t count, cudaStream_t stream) {
     return cudaErrorInvalidValue;
   if (count == 0) return cudaSuccess;
   const auto sweep = sweep_over(y, count);
-  const int64_t blocks = ceil_div(sweep.packs(), packs_per_block);
-  if (blocks > max_grid_blocks) return cudaErrorInvalidValue;
+  const Grid grid = sweep.grid(max_threads);
+  if (grid.blocks > max_grid_blocks) return cudaErrorInvalidValue;
   const auto kernel = in_step(x, y) ? scale<T, true> : scale<T, false>;
-  kernel<<<blocks, threads, 0, stream>>>(x, s, y, sweep);
+  kernel<<<grid.blocks, grid.threads, 0, stream>>>(x, s, y, sweep);
   return cudaGetLastError();
 }
 

@@ -21,17 +21,23 @@ struct Teams {
   }
 };
 
+enum class Rows {
+  narrow,  // A pack holds several rows. Each block takes a segment of the whole batch.
+  whole,   // Each row has a team.
+  split,   // Each block takes one of the segments of a row.
+};
+
 struct LossPlan {
-  Teams teams;
+  Rows rows;
   int64_t blocks;
-  // A row with more than one segment is split: each segment has a block, whose threads are one team.
-  int64_t segments;
+  Teams teams;  // A block that takes a segment is one team.
+  int64_t segments_per_row;
   int segment_length;
 };
 
 namespace loss_plan {
 
-inline constexpr int max_threads = 256;
+inline constexpr int max_threads = 512;
 inline constexpr int max_final_threads = 1024;
 // The packs of each input that a thread loads before it uses the first.
 inline constexpr int packs_in_flight = 2;
@@ -39,6 +45,7 @@ inline constexpr int packs_in_flight = 2;
 inline constexpr int max_block_elements = 16384;
 // About what a large card runs at once. A grid with fewer blocks gives each one less to do.
 inline constexpr int full_grid = 1024;
+inline constexpr int short_segment = 4096;
 // Up to here, more passes cost less than a second launch.
 inline constexpr int max_lone_passes = 4;
 
@@ -60,19 +67,24 @@ constexpr Teams lone_block(int64_t rows, int64_t width, int thread_limit) {
 // For batch > 0 and dim >= 0 whose product fits, and packs of `pack_size` elements.
 constexpr LossPlan plan_loss(int64_t batch, int64_t dim, int pack_size) {
   using namespace loss_plan;
-  const int segment_length =
-      batch * dim < int64_t{full_grid} * max_block_elements / 8 ? max_block_elements / 4 : max_block_elements;
+  const int64_t size = batch * dim;
+  const int segment_length = size < int64_t{full_grid} * short_segment ? short_segment : max_block_elements;
+  const int per_thread = packs_in_flight * pack_size;
+  if (dim > 0 && dim < pack_size && pack_size % dim == 0) {
+    const Teams teams = lone_block(1, greater<int64_t>(ceil_div(size, per_thread), warp_size), max_threads);
+    return {Rows::narrow, ceil_div(size, segment_length), teams, 1, segment_length};
+  }
   if (dim > segment_length) {
     const int64_t segments = ceil_div(dim, segment_length);
-    return {{max_threads, max_threads, 1}, batch * segments, segments, segment_length};
+    return {Rows::split, batch * segments, {max_threads, max_threads, 1}, segments, segment_length};
   }
-  Teams teams = lone_block(batch, ceil_div(dim, packs_in_flight * pack_size), max_threads);
+  Teams teams = lone_block(batch, ceil_div(dim, per_thread), max_threads);
   const int64_t all_passes = teams.passes;
   if (all_passes > max_lone_passes) {
     const int64_t most = max_block_elements / (teams.per_block() * greater<int64_t>(dim, 1));
     teams.passes = greater<int64_t>(1, lesser(all_passes / (4 * full_grid), most));
   }
-  return {teams, ceil_div(all_passes, teams.passes), 1, static_cast<int>(dim)};
+  return {Rows::whole, ceil_div(all_passes, teams.passes), teams, 1, static_cast<int>(dim)};
 }
 
 // The block that adds up `parts` results for each of `rows` rows.

@@ -12,7 +12,7 @@ namespace warpcheck::kernels {
 namespace {
 
 // Aiming at more blocks on a multiprocessor, the compiler would save registers by waiting for each load.
-constexpr int min_blocks = 4;
+constexpr int min_blocks = 2;
 
 template <class T>
 struct Triplets {
@@ -29,6 +29,11 @@ template <class T>
 struct alignas(2 * sizeof(T)) Squares {
   T positive;
   T negative;
+
+  __device__ void add(T to_positive, T to_negative) {
+    positive = fma(to_positive, to_positive, positive);
+    negative = fma(to_negative, to_negative, negative);
+  }
 };
 
 template <class T>
@@ -58,13 +63,15 @@ __device__ Value team_sum(Value value, int team_size) {
 
 __device__ int team_rank(int team_size) { return static_cast<int>(threadIdx.x) & (team_size - 1); }
 
-// The team's sums over `length` elements from `start`. They do not depend on `aligned`.
-template <bool aligned, class T>
-__device__ Squares<T> sum_squares(const Triplets<T>& in, int64_t start, int length, int team_size) {
+// Calls visit(to_positive, to_negative, count) with the differences in this thread's packs of the `length`
+// elements from `start`. Those from `count` on are zero. Neither the values nor their order depend on
+// `aligned`.
+template <bool aligned, class T, class Visit>
+__device__ void for_differences(const Triplets<T>& in, int64_t start, int length, int team_size,
+                                const Visit& visit) {
   constexpr int packs = loss_plan::packs_in_flight;
   constexpr T epsilon = 1e-6;
   const int stride = team_size * Pack<T>::size;
-  Squares<T> sums{};
 #pragma unroll 1
   for (int first = team_rank(team_size) * Pack<T>::size; first < length; first += packs * stride) {
     Pack<T> anchor[packs];
@@ -79,17 +86,28 @@ __device__ Squares<T> sum_squares(const Triplets<T>& in, int64_t start, int leng
     }
 #pragma unroll
     for (int p = 0; p < packs; ++p) {
+      const int count = length - (first + p * stride);
+      Pack<T> to_positive;
+      Pack<T> to_negative;
 #pragma unroll
       for (int i = 0; i < Pack<T>::size; ++i) {
-        // Past the end the loads gave zeros, and so must the differences.
-        const T shift = first + p * stride + (aligned ? 0 : i) < length ? epsilon : 0;
-        const T to_positive = anchor[p].at[i] - positive[p].at[i] + shift;
-        const T to_negative = anchor[p].at[i] - negative[p].at[i] + shift;
-        sums.positive = fma(to_positive, to_positive, sums.positive);
-        sums.negative = fma(to_negative, to_negative, sums.negative);
+        const T shift = (aligned ? 0 : i) < count ? epsilon : 0;
+        to_positive.at[i] = anchor[p].at[i] - positive[p].at[i] + shift;
+        to_negative.at[i] = anchor[p].at[i] - negative[p].at[i] + shift;
       }
+      visit(to_positive, to_negative, count);
     }
   }
+}
+
+// The team's sums over `length` elements from `start`.
+template <bool aligned, class T>
+__device__ Squares<T> sum_squares(const Triplets<T>& in, int64_t start, int length, int team_size) {
+  Squares<T> sums{};
+  for_differences<aligned>(in, start, length, team_size, [&](Pack<T> to_positive, Pack<T> to_negative, int) {
+#pragma unroll
+    for (int i = 0; i < Pack<T>::size; ++i) sums.add(to_positive.at[i], to_negative.at[i]);
+  });
   return team_sum(sums, team_size);
 }
 
@@ -118,18 +136,43 @@ __device__ void store_mean(T* loss, double sum, int64_t batch) {
 }
 
 // A lone block writes the loss. Several write their sums.
-template <class T, bool aligned>
-__global__ void __launch_bounds__(loss_plan::max_threads, min_blocks)
-    sum_whole_rows(const Triplets<T> in, const Teams teams, double* block_sums, T* loss) {
-  const double sum = sum_rows(teams, in.batch, [&](int64_t row) {
-    const int length = row < in.batch ? static_cast<int>(in.dim) : 0;
-    return hinge(sum_squares<aligned>(in, row * in.dim, length, teams.team_size), in.margin);
-  });
+template <class T>
+__device__ void store_block_sum(double sum, int64_t batch, double* block_sums, T* loss) {
   if (gridDim.x == 1) {
-    store_mean(loss, sum, in.batch);
+    store_mean(loss, sum, batch);
   } else if (threadIdx.x == 0) {
     block_sums[blockIdx.x] = sum;
   }
+}
+
+template <class T, bool aligned>
+__global__ void __launch_bounds__(loss_plan::max_threads, min_blocks)
+    sum_whole_rows(const Triplets<T> in, const LossPlan plan, double* block_sums, T* loss) {
+  const double sum = sum_rows(plan.teams, in.batch, [&](int64_t row) {
+    const int length = row < in.batch ? plan.segment_length : 0;
+    return hinge(sum_squares<aligned>(in, row * in.dim, length, plan.teams.team_size), in.margin);
+  });
+  store_block_sum(sum, in.batch, block_sums, loss);
+}
+
+template <class T, bool aligned>
+__global__ void __launch_bounds__(loss_plan::max_threads, min_blocks)
+    sum_narrow_rows(const Triplets<T> in, const LossPlan plan, double* block_sums, T* loss) {
+  const int64_t start = int64_t{blockIdx.x} * plan.segment_length;
+  const auto length = static_cast<int>(lesser<int64_t>(in.batch * in.dim - start, plan.segment_length));
+  double sum = 0;
+  const auto add_rows = [&](Pack<T> to_positive, Pack<T> to_negative, int count) {
+    Squares<T> row{};
+#pragma unroll
+    for (int i = 0; i < Pack<T>::size; ++i) {
+      row.add(to_positive.at[i], to_negative.at[i]);
+      if (i >= count || (in.dim == 2 && i % 2 == 0)) continue;
+      sum += hinge(row, in.margin);
+      row = {};
+    }
+  };
+  for_differences<aligned>(in, start, length, plan.teams.threads, add_rows);
+  store_block_sum(team_sum(sum, plan.teams.threads), in.batch, block_sums, loss);
 }
 
 template <class T>
@@ -170,29 +213,27 @@ __global__ void __launch_bounds__(loss_plan::max_final_threads)
 }
 
 template <class T, bool aligned>
-cudaError_t launch(const Triplets<T>& in, T* loss, cudaStream_t stream) {
-  // An empty batch gets a block too, which divides 0 by 0.
-  const LossPlan plan = plan_loss(greater<int64_t>(in.batch, 1), in.dim, Pack<T>::size);
+cudaError_t launch(const Triplets<T>& in, const LossPlan& plan, T* loss, cudaStream_t stream) {
   const int threads = plan.teams.threads;
-  if (plan.blocks > max_grid_blocks) return cudaErrorInvalidValue;
-  if (plan.blocks == 1) {
-    sum_whole_rows<T, aligned><<<1, threads, 0, stream>>>(in, plan.teams, nullptr, loss);
-    return cudaGetLastError();
-  }
-  if (plan.segments == 1) {
-    return with_scratch<double>(plan.blocks, stream, [&](double* sums) {
-      sum_whole_rows<T, aligned><<<plan.blocks, threads, 0, stream>>>(in, plan.teams, sums, nullptr);
+  if (plan.rows == Rows::split) {
+    return with_scratch<Squares<T>>(plan.blocks, stream, [&](Squares<T>* sums) {
+      const int64_t segments = plan.segments_per_row;
+      sum_segments<T, aligned><<<plan.blocks, threads, 0, stream>>>(in, segments, plan.segment_length, sums);
       WARPCHECK_TRY(cudaGetLastError());
-      mean_of_blocks<<<1, plan_final(1, plan.blocks).threads, 0, stream>>>(sums, plan.blocks, in.batch, loss);
+      const Teams teams = plan_final(in.batch, segments);
+      mean_of_segments<<<1, teams.threads, 0, stream>>>(sums, segments, in.batch, in.margin, teams, loss);
       return cudaGetLastError();
     });
   }
-  return with_scratch<Squares<T>>(plan.blocks, stream, [&](Squares<T>* sums) {
-    sum_segments<T, aligned>
-        <<<plan.blocks, threads, 0, stream>>>(in, plan.segments, plan.segment_length, sums);
+  const auto kernel = plan.rows == Rows::narrow ? sum_narrow_rows<T, aligned> : sum_whole_rows<T, aligned>;
+  if (plan.blocks == 1) {
+    kernel<<<1, threads, 0, stream>>>(in, plan, nullptr, loss);
+    return cudaGetLastError();
+  }
+  return with_scratch<double>(plan.blocks, stream, [&](double* sums) {
+    kernel<<<plan.blocks, threads, 0, stream>>>(in, plan, sums, nullptr);
     WARPCHECK_TRY(cudaGetLastError());
-    const Teams teams = plan_final(in.batch, plan.segments);
-    mean_of_segments<<<1, teams.threads, 0, stream>>>(sums, plan.segments, in.batch, in.margin, teams, loss);
+    mean_of_blocks<<<1, plan_final(1, plan.blocks).threads, 0, stream>>>(sums, plan.blocks, in.batch, loss);
     return cudaGetLastError();
   });
 }
@@ -208,9 +249,15 @@ cudaError_t run(Triplets<T> in, T* loss, cudaStream_t stream) {
     in.batch = lesser<int64_t>(in.batch, 1);
     in.dim = 0;
   }
-  const bool aligned = in.dim % Pack<T>::size == 0 && starts_a_pack(in.anchor) &&
-                       starts_a_pack(in.positive) && starts_a_pack(in.negative);
-  return aligned ? launch<T, true>(in, loss, stream) : launch<T, false>(in, loss, stream);
+  // An empty batch gets a block too, which divides 0 by 0.
+  const LossPlan plan = plan_loss(greater<int64_t>(in.batch, 1), in.dim, Pack<T>::size);
+  if (plan.blocks > max_grid_blocks) return cudaErrorInvalidValue;
+  const int64_t line = plan.rows == Rows::narrow ? in.batch * in.dim : in.dim;
+  if (line % Pack<T>::size == 0 && starts_a_pack(in.anchor) && starts_a_pack(in.positive) &&
+      starts_a_pack(in.negative)) {
+    return launch<T, true>(in, plan, loss, stream);
+  }
+  return launch<T, false>(in, plan, loss, stream);
 }
 
 }  // namespace

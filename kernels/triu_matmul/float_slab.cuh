@@ -17,33 +17,30 @@ namespace warpcheck::kernels {
 namespace halves {
 
 inline constexpr float low_weight = 0x1p-11F;
-// Scaled magnitudes lie in [2^-14, 2^15), where a half is normal and cannot round to Inf.
+// Scaled magnitudes lie in [2^-14, 2^15], where a half is normal and cannot round to Inf.
 inline constexpr int max_exponent = 14;
 inline constexpr float min_magnitude = 0x1p-14F;
 
-__device__ inline uint32_t warp_max(uint32_t value) {
+template <class Integer>
+__device__ Integer warp_max(Integer value) {
 #if __CUDA_ARCH__ >= 800
   return __reduce_max_sync(~0U, value);
 #else
-  for (int offset = warp_size / 2; offset > 0; offset /= 2)
+  for (int offset = warp_size / 2; offset > 0; offset /= 2) {
     value = max(value, __shfl_xor_sync(~0U, value, offset));
+  }
   return value;
 #endif
 }
 
-// The larger magnitude, or NaN if either is one.
-__device__ inline float max_magnitude(float x, float y) {
-#if __CUDA_ARCH__ >= 800
-  float result;
-  asm("max.NaN.f32 %0, %1, %2;" : "=f"(result) : "f"(fabsf(x)), "f"(fabsf(y)));
-  return result;
-#else
-  return __uint_as_float(max(__float_as_uint(fabsf(x)), __float_as_uint(fabsf(y))));
-#endif
+// The bits of the float just below |x|, or of Inf or NaN itself. They order floats by magnitude, and zero
+// gives a negative number: first as an int, last as an unsigned one. It is PTX so that no compiler flag can
+// flush it.
+__device__ inline int rank(float x) {
+  float below;
+  asm("sub.rz.f32 %0, %1, 0f00000001;" : "=f"(below) : "f"(fabsf(x)));
+  return __float_as_int(below);
 }
-
-// Orders floats by magnitude, but puts zero last.
-__device__ inline uint32_t nonzero_rank(float x) { return __float_as_uint(x) * 2 - 1; }
 
 struct Scale {
   float factor;   // Brings a slab into the range of halves.
@@ -51,26 +48,28 @@ struct Scale {
 };
 
 __device__ inline Scale scale_of(const Strip<float>& strip) {
-  float largest[Pack<float>::size] = {};
-  uint32_t smallest[Pack<float>::size] = {~0U, ~0U, ~0U, ~0U};
+  // Two of each, for shorter chains of dependent instructions.
+  int largest[2] = {-1, -1};
+  unsigned smallest[2] = {~0U, ~0U};
 #pragma unroll
   for (const Pack<float>& pack : strip.row) {
 #pragma unroll
-    for (int i = 0; i < pack.size; ++i) {
-      largest[i] = max_magnitude(largest[i], pack.at[i]);
-      smallest[i] = min(smallest[i], nonzero_rank(pack.at[i]));
+    for (int i = 0; i < 2; ++i) {
+      const int x = rank(pack.at[2 * i]);
+      const int y = rank(pack.at[2 * i + 1]);
+      largest[i] = max(largest[i], max(x, y));
+      smallest[i] = min(smallest[i], min(static_cast<unsigned>(x), static_cast<unsigned>(y)));
     }
   }
-  const uint32_t top = warp_max(__float_as_uint(
-      max_magnitude(max_magnitude(largest[0], largest[1]), max_magnitude(largest[2], largest[3]))));
-  const uint32_t bottom = ~warp_max(~min(min(smallest[0], smallest[1]), min(smallest[2], smallest[3])));
+  const int top = warp_max(max(largest[0], largest[1]));
+  const unsigned bottom = ~warp_max(~min(smallest[0], smallest[1]));
 
   constexpr int bias = 127;
   constexpr int fraction_bits = 23;
-  const int exponent =
-      top == 0 ? 0 : max(static_cast<int>(top >> fraction_bits) - bias - max_exponent, 1 - bias);
+  const int exponent = top < 0 ? 0 : max((top >> fraction_bits) - bias - max_exponent, 1 - bias);
   const float inverse = __int_as_float((bias + exponent) << fraction_bits);
-  const bool fits = top <= __float_as_uint(FLT_MAX) && bottom >= nonzero_rank(min_magnitude * inverse);
+  const bool fits =
+      top <= __float_as_int(FLT_MAX) && bottom >= static_cast<unsigned>(rank(min_magnitude * inverse));
   return {__int_as_float((bias - exponent) << fraction_bits), fits ? inverse : NAN};
 }
 
@@ -163,7 +162,7 @@ class FloatSlab {
       scales[s] = a[s].scale_ * b.scale_;
       fits &= scales[s] >= FLT_MIN && scales[s] <= FLT_MAX;
     }
-    if (fits) {
+    if (__builtin_expect(fits, true)) {
       multiply_halves(sums, a, b, scales);
     } else {
       multiply_floats(sums, matrices, row, col, term);

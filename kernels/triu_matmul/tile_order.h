@@ -28,6 +28,6 @@ WARPCHECK_HOST_DEVICE inline Cell tile_of_block(int tiles, int band, int64_t blo
 }
 
 // Wide bands balance the load worse, which matters only while each multiprocessor gets few tiles.
-constexpr int band_for(int tiles) { return greater(1, lesser(tiles / 8, 8)); }
+constexpr int band_for(int tiles) { return tiles <= 40 ? 1 : 8; }
 
 }  // namespace warpcheck::kernels

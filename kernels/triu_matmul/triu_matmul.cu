@@ -12,11 +12,6 @@
 #include "float_slab.cuh"
 #include "tile_order.h"
 
-// Below this n, large tiles are too few to fill the card. Define it as 1 to check them at small sizes.
-#ifndef WARPCHECK_LARGE_TILES_FROM
-#define WARPCHECK_LARGE_TILES_FROM 2048
-#endif
-
 namespace warpcheck::kernels {
 namespace {
 
@@ -33,6 +28,14 @@ struct Tile {
 
 constexpr int small_tile = 2;
 constexpr int large_tile = 4;
+
+// Below this n, large tiles are too few to fill the card. The macro lets a check reach them at small sizes.
+template <class T>
+#ifdef WARPCHECK_ALWAYS_LARGE_TILES
+constexpr int large_tiles_from = 0;
+#else
+constexpr int large_tiles_from = std::is_same_v<T, float> ? 2816 : 3584;
+#endif
 
 template <class T, int slabs, bool aligned>
 __device__ void clear_tile(const Matrices<T, aligned>& matrices, int row, int col) {
@@ -138,7 +141,7 @@ cudaError_t launch(const Matrices<T, aligned>& matrices, cudaStream_t stream) {
 
 template <class T, bool aligned>
 cudaError_t choose_tile(const Matrices<T, aligned>& matrices, cudaStream_t stream) {
-  if (matrices.n < WARPCHECK_LARGE_TILES_FROM) return launch<T, small_tile>(matrices, stream);
+  if (matrices.n < large_tiles_from<T>) return launch<T, small_tile>(matrices, stream);
   constexpr int needed = Tile<T, large_tile>::shared_bytes;
   int device = 0;
   int available = 0;
