@@ -18,13 +18,12 @@ add_library(warpcheck_worker STATIC
   build/cache.cpp build/compiler.cpp build/diagnostics.cpp build/flags.cpp build/linker.cpp
   worker/crash.cpp worker/fault_address.cpp worker/outputs.cpp worker/session.cpp worker/supervisor.cpp
   worker/watchdog.cpp)
-target_link_libraries(warpcheck_worker PUBLIC warpcheck_runner_common $<TARGET_NAME_IF_EXISTS:warpcheck_runtime> ${CMAKE_DL_LIBS})
+target_link_libraries(warpcheck_worker PUBLIC warpcheck_runner_common warpcheck_runtime ${CMAKE_DL_LIBS})
 
 # Everything in lib/warpcheck that the harness starts or loads.
 add_custom_target(warpcheck_helpers)
 add_dependencies(warpcheck_runner warpcheck_helpers)
 
-if(TARGET warpcheck_runtime)
 add_executable(warpcheck_cuda_worker cuda/buffers.cpp cuda/entry_point.cpp cuda/main.cpp)
 target_link_libraries(warpcheck_cuda_worker PRIVATE warpcheck_worker PkgConfig::ffi)
 target_include_directories(warpcheck_cuda_worker SYSTEM PRIVATE ${WARPCHECK_CUDA_INCLUDE_DIR})
@@ -36,7 +35,6 @@ warpcheck_test(runner_test
   SOURCES build/build_test.cpp harness/harness_test.cpp subject_test.cpp worker/worker_test.cpp
   LIBRARIES warpcheck_runner warpcheck_worker)
 warpcheck_benchmark(runner_benchmark SOURCES subject_benchmark.cpp LIBRARIES warpcheck_runner)
-endif()
 
 if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/pytorch/CMakeLists.txt)
   add_subdirectory(pytorch)

@@ -1,5 +1,7 @@
 #include "executor/checks/causality.h"
 
+#include <utility>
+
 #include "executor/machine/block.h"
 
 namespace warpcheck::executor {
