@@ -43,9 +43,9 @@ class Device:
             raise SystemExit("The benchmark needs a GPU, and a CUDA build of PyTorch.")
         self._kernels = build()
         self._cublas = ctypes.CDLL(f"libcublas.so.{str(torch.version.cuda).split('.')[0]}")
-        self._handle = ctypes.c_void_p(torch.cuda.current_blas_handle())
         self._evictor = torch.ones(1 << 28, device="cuda")
         self._sink = torch.zeros(1, dtype=torch.int32, device="cuda")
+        self._handle = ctypes.c_void_p(torch.cuda.current_blas_handle())
 
     def call(self, name: str, *arguments: torch.Tensor | int | float) -> None:
         """Calls an entry point on the null stream. A float64 first argument picks the float64 one."""

@@ -33,6 +33,21 @@ __device__ Pack<T> load_first(const T* data, int count) {
   return pack;
 }
 
+// The same, for data that is read once and should not push other data out of the cache. An unaligned pack
+// needs the cache between the loads of its elements.
+template <bool aligned, class T>
+__device__ Pack<T> stream_first(const T* data, int count) {
+  if constexpr (aligned) {
+    uint4 bits{};
+    if (count > 0) bits = __ldcs(reinterpret_cast<const uint4*>(data));
+    Pack<T> pack;
+    memcpy(&pack, &bits, sizeof bits);
+    return pack;
+  } else {
+    return load_first<false>(data, count);
+  }
+}
+
 template <bool aligned, class T>
 __device__ void store_first(T* data, const Pack<T>& pack, int count) {
   if constexpr (aligned) {

@@ -80,9 +80,9 @@ __device__ void for_differences(const Triplets<T>& in, int64_t start, int length
 #pragma unroll
     for (int p = 0; p < packs; ++p) {
       const int at = first + p * stride;
-      anchor[p] = load_first<aligned>(in.anchor + start + at, length - at);
-      positive[p] = load_first<aligned>(in.positive + start + at, length - at);
-      negative[p] = load_first<aligned>(in.negative + start + at, length - at);
+      anchor[p] = stream_first<aligned>(in.anchor + start + at, length - at);
+      positive[p] = stream_first<aligned>(in.positive + start + at, length - at);
+      negative[p] = stream_first<aligned>(in.negative + start + at, length - at);
     }
 #pragma unroll
     for (int p = 0; p < packs; ++p) {
@@ -166,6 +166,7 @@ __global__ void __launch_bounds__(loss_plan::max_threads, min_blocks)
 #pragma unroll
     for (int i = 0; i < Pack<T>::size; ++i) {
       row.add(to_positive.at[i], to_negative.at[i]);
+      // A narrow row has one element or two.
       if (i >= count || (in.dim == 2 && i % 2 == 0)) continue;
       sum += hinge(row, in.margin);
       row = {};
@@ -175,13 +176,30 @@ __global__ void __launch_bounds__(loss_plan::max_threads, min_blocks)
   store_block_sum(team_sum(sum, plan.teams.threads), in.batch, block_sums, loss);
 }
 
+// Calls add(part) for this thread's share of `count` parts, padded with zeros. The rest of the card is idle
+// by now, so the thread starts as many loads at once as its registers hold.
+template <class Part, class Add>
+__device__ void for_parts(const Part* parts, int64_t count, int team_size, const Add& add) {
+  constexpr int at_once = 128 / sizeof(Part);
+#pragma unroll 1
+  for (int64_t first = team_rank(team_size); first < count; first += at_once * team_size) {
+    Part loaded[at_once];
+#pragma unroll
+    for (int i = 0; i < at_once; ++i) {
+      loaded[i] = i * team_size < count - first ? parts[first + i * team_size] : Part{};
+    }
+#pragma unroll
+    for (const Part& part : loaded) add(part);
+  }
+}
+
 template <class T>
-__global__ void __launch_bounds__(loss_plan::max_final_threads)
+__global__ void __launch_bounds__(loss_plan::max_final_threads, 1)
     mean_of_blocks(const double* block_sums, int64_t blocks, int64_t batch, T* loss) {
   double sum = 0;
-#pragma unroll 8
-  for (int64_t block = threadIdx.x; block < blocks; block += blockDim.x) sum += block_sums[block];
-  store_mean(loss, team_sum(sum, static_cast<int>(blockDim.x)), batch);
+  const auto threads = static_cast<int>(blockDim.x);
+  for_parts(block_sums, blocks, threads, [&](double part) { sum += part; });
+  store_mean(loss, team_sum(sum, threads), batch);
 }
 
 template <class T, bool aligned>
@@ -195,18 +213,16 @@ __global__ void __launch_bounds__(loss_plan::max_threads, min_blocks)
 }
 
 template <class T>
-__global__ void __launch_bounds__(loss_plan::max_final_threads)
+__global__ void __launch_bounds__(loss_plan::max_final_threads, 1)
     mean_of_segments(const Squares<T>* segment_sums, int64_t segments, int64_t batch, T margin,
                      const Teams teams, T* loss) {
   const double sum = sum_rows(teams, batch, [&](int64_t row) {
     Squares<double> sums{};
-    const int64_t count = row < batch ? segments : 0;
-#pragma unroll 8
-    for (int64_t segment = team_rank(teams.team_size); segment < count; segment += teams.team_size) {
-      const Squares<T> part = segment_sums[row * segments + segment];
-      sums.positive += part.positive;
-      sums.negative += part.negative;
-    }
+    for_parts(segment_sums + row * segments, row < batch ? segments : 0, teams.team_size,
+              [&](Squares<T> part) {
+                sums.positive += part.positive;
+                sums.negative += part.negative;
+              });
     return hinge<double>(team_sum(sums, teams.team_size), margin);
   });
   store_mean(loss, sum, batch);

@@ -207,15 +207,16 @@ class FloatSlab {
 #pragma unroll
         for (int j = 0; j < 4; ++j) {
           // The tensor cores truncate their sums, which would bias a long one. So each step starts from zero.
-          float cross[4] = {};
-          float main[4] = {};
-          halves::mma(cross, a_high, b_low[j]);
-          halves::mma(cross, a_low, b_high[j]);
-          halves::mma(main, a_high, b_high[j]);
+          float step[4] = {};
+          halves::mma(step, a_high, b_low[j]);
+          halves::mma(step, a_low, b_high[j]);
+#pragma unroll
+          for (float& value : step) value *= halves::low_weight;
+          halves::mma(step, a_high, b_high[j]);
 #pragma unroll
           for (int e = 0; e < 4; ++e) {
             float& sum = sums[s].at[i + e / 2][e % 2].at[j];
-            sum = fmaf(fmaf(cross[e], halves::low_weight, main[e]), scales[s], sum);
+            sum = fmaf(step[e], scales[s], sum);
           }
         }
       }

@@ -68,7 +68,7 @@ __device__ void store_square(const Matrices<T, aligned>& matrices, const Sums<T>
 }
 
 template <class T, int slabs, bool aligned>
-__global__ void __launch_bounds__(Tile<T, slabs>::threads, slabs == small_tile ? 3 : 1)
+__global__ void __launch_bounds__(Tile<T, slabs>::threads, slabs == small_tile ? 2 : 1)
     multiply(const Matrices<T, aligned> matrices, int tiles, int band) {
   using Shape = Tile<T, slabs>;
   using Slab = typename Shape::Slab;
