@@ -109,7 +109,9 @@ void fit(Values& values, const Shape& from, const Shape& to, bool trailing) {
   }
   const auto index_of = &std::pair<Index, double>::first;
   std::ranges::stable_sort(values.planted, {}, index_of);
-  values.planted.erase(std::ranges::unique(values.planted, {}, index_of).begin(), values.planted.end());
+  const auto same_index = [](const auto& a, const auto& b) { return a.first == b.first; };
+  values.planted.erase(std::unique(values.planted.begin(), values.planted.end(), same_index),
+                       values.planted.end());
 }
 
 Case resized(Case c, std::size_t axis, Index size, bool trailing) {
