@@ -51,3 +51,20 @@ warpcheck_test(kernels_gpu_test SOURCES gpu_test.cpp LIBRARIES ${test_libraries}
 # These two do their own arithmetic.
 target_compile_options(triangular_test PRIVATE -O2)
 target_compile_options(kernels_gpu_test PRIVATE -O1)
+
+# Each kernel is checked like a user's file, for every architecture that it has code for.
+function(check_kernel name operator)
+  add_test(NAME kernels.${operator}.${name}
+           COMMAND warpcheck check ${operator}/${operator}.cu --strict --seed 1
+                   --out ${CMAKE_CURRENT_BINARY_DIR}/${operator}.${name} ${ARGN}
+           WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  set_tests_properties(kernels.${operator}.${name} PROPERTIES
+                       LABELS property TIMEOUT 600 ENVIRONMENT WARPCHECK_CACHE_DIR=${PROJECT_BINARY_DIR}/cache)
+endfunction()
+
+foreach(operator scalar_mul triplet_loss triu_indices triu_matmul)
+  check_kernel(sm_75 ${operator} --arch 75 --cases 300)
+  check_kernel(sm_80 ${operator} --arch 80 --cases 300)
+  check_kernel(sm_90 ${operator} --arch 90)
+endforeach()
+check_kernel(large_tiles triu_matmul --cases 300 -- -DWARPCHECK_ALWAYS_LARGE_TILES)

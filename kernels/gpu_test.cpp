@@ -239,7 +239,7 @@ TYPED_TEST(Gpu, ProductsMeetTheBoundOverEveryRangeOfMagnitudes) {
       this->check_product(this->triangle(n, -30, binades), this->triangle(n, -30, binades), n, 0);
     }
     this->check_product(this->triangle(n, -130, 10), this->triangle(n, 110, 17), n, 0);
-    this->check_product(this->triangle(n, -56, 2), this->triangle(n, -56, 2), n, 0);
+    this->check_product(this->triangle(n, -62, 2), this->triangle(n, -62, 2), n, 0);
   }
 }
 

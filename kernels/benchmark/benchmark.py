@@ -156,7 +156,6 @@ def table(
         ]
         cells += [" / ".join(f"{error:.1f}" for error in row.errors) or "n/a"] * with_errors
         print(f"| {' | '.join(cells)} |", flush=True)
-    torch.cuda.empty_cache()
 
 
 def main() -> None:
