@@ -58,9 +58,12 @@ properties::CheckOptions options_for(const std::string& file, const Request& req
   if (!request.domains.empty()) options.domains = request.domains;
   options.on_progress = [&file, &console,
                          last = properties::Progress{}](const properties::Progress& now) mutable {
-    console.progress(fmt::format("{}: {}, {}{}", file, name(now.domain),
-                                 properties::counted(now.cases, "case"), now.shrinking ? ", shrinking" : ""),
-                     now.shrinking || now.domain != last.domain);
+    console.progress(
+        fmt::format("{}: {}, {}{}", file, name(now.domain), properties::counted(now.cases, "case"),
+                    now.shrinking ? ", shrinking"
+                    : now.in_full ? ", running every block"
+                                  : ""),
+        now.shrinking || now.in_full || now.domain != last.domain);
     last = now;
   };
   return options;

@@ -113,7 +113,7 @@ class Checker {
     bool settled = false;
     for (std::size_t k = 0; k < plan.steps.size(); ++k) {
       Step step = plan.steps[k];
-      if (spent > plan.budget) {
+      if (spent > plan.budget && (k >= plan.essential || settled)) {
         if (settled || domain == Domain::huge || spent > 5 * plan.budget) break;
         if (step.excess != Step::Excess::sample)
           step = {.aim = {.effort = small_effort / 20}, .law = step.law};
@@ -146,7 +146,7 @@ class Checker {
   }
 
   Judgement run_case(const Case& c) {
-    progress(c.domain, false);
+    progress(c, false);
     Judgement judgement = judge(subject_, c, {.strict = options_.strict});
     tally(c.domain)->count(judgement);
     compared_ = compared_ || judgement.compared;
@@ -155,7 +155,7 @@ class Checker {
     bool disturbed = false;
     for (const Observation& seen : judgement.observations) {
       if (findings_.known(seen, c.domain) || !findings_.has_room_for(seen)) continue;
-      progress(c.domain, true);
+      progress(c, true);
       findings_.add(c, seen, judgement.cost, history_);
       disturbed = true;
     }
@@ -223,8 +223,10 @@ class Checker {
     }
   }
 
-  void progress(Domain domain, bool shrinking) const {
-    if (options_.on_progress) options_.on_progress({domain, report_.total(&DomainReport::cases), shrinking});
+  void progress(const Case& c, bool shrinking) const {
+    if (!options_.on_progress) return;
+    options_.on_progress(
+        {c.domain, report_.total(&DomainReport::cases), shrinking, c.extent == Extent::full});
   }
 
   struct Longest {

@@ -15,6 +15,7 @@ struct Progress {
   Domain domain = Domain::nominal;
   std::uint64_t cases = 0;
   bool shrinking = false;
+  bool in_full = false;  // Every block of a large case is running.
 };
 
 struct CheckOptions {

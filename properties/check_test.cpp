@@ -118,6 +118,14 @@ TEST(Check, HugeCatchesInexactSquareRootsAndPassesACorrectedOne) {
   }
 }
 
+TEST(Check, HugeStillTriesTheByteThresholdsOfCostlyCodeThatRefusesMoreElements) {
+  const Flaw flaw = [](FakeCall& run) {
+    run.outcome.statistics.cost = 1e9;
+    run.elements() > Index{1} << 31 ? run.refuse() : run.report(Kind::out_of_bounds, 4);
+  };
+  EXPECT_EQ(checked("scalar_mul", flaw, {.domains = {Domain::huge}}).verdict, Verdict::fault);
+}
+
 TEST(Check, ShrinksAWindowToOnePair) {
   const Report report = checked("triu_indices", decode_by_root<float, 0>, {.domains = {Domain::shapes}});
   EXPECT_EQ(report.findings.at(0).smallest.sizes.back(), 1);

@@ -48,6 +48,7 @@ Index defined_elements(const runner::Output& output) {
 // The reference's work for one output. Only a sampled call, or one with millions of results, can exceed it.
 double allowance(const Case& c) {
   if (c.extent == executor::Extent::full) return INFINITY;
+  if (c.domain == Domain::huge) return 3e6;
   return c.extent == executor::Extent::sampled ? 8e6 : 3e7;
 }
 

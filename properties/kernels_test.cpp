@@ -52,7 +52,10 @@ void add_tests() {
     for (const reference::Law& law : op.laws) add_test(op, law.name, {.cases = cases_for_a_law, .law = &law});
     for (const Domain domain : all_domains) {
       if (!applies(domain, op)) continue;
-      add_test(op, "agrees_with_reference_in_" + std::string(name(domain)), {.domains = {domain}});
+      CheckOptions options{.domains = {domain}};
+      // Alone, the nominal case of a reduction would be run in full to have a value to compare.
+      if (domain == Domain::nominal) options = {.domains = {domain, Domain::shapes}, .cases = 8};
+      add_test(op, "agrees_with_reference_in_" + std::string(name(domain)), options);
     }
   }
 }

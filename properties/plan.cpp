@@ -148,9 +148,12 @@ Plan make_plan(Domain domain, const Scope& scope, std::uint64_t cases) {
     case Domain::streams:
       return {mixed_sizes(cases), 3e7 * scale};
     case Domain::huge:
-      // Four thresholds along each axis; but the huge cases of an operator with its own sizes are cheap.
-      return {Steps(scope.op->draw_sizes ? cases : std::min<std::uint64_t>(cases, 4 * scope.axes.size())),
-              1e8 * scale};
+      // The huge cases of an operator with its own sizes are cheap.
+      if (scope.op->draw_sizes) return {Steps(cases), 1e8 * scale};
+      // Four thresholds along each axis. What overflows in bytes also does past 2^32 and 2^31 elements, which
+      // come first; the rest are for code that refuses those, and a refusal costs nothing.
+      return {Steps(std::min<std::uint64_t>(cases, 4 * scope.axes.size())), 3e7 * scale,
+              scope.axes.size() + 1};
   }
   return {};
 }

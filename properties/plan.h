@@ -23,6 +23,7 @@ struct Plan {
   std::vector<Step> steps;
   // Past this, only small cases and those marked Excess::sample still run; a domain that has faulted ends.
   double budget = 0;
+  std::size_t essential = 0;  // So many steps run whatever they cost.
 };
 
 std::uint64_t default_cases(Domain domain);
