@@ -174,7 +174,7 @@ def main() -> None:
     table(device, "scalar_mul", ["`A * s`", "A copy"], scale, cases)
 
     cases = [Case((32768, 8192)), Case((32768, 8192), offset=1), Case((32768, 8191))]
-    cases += [Case((2**28 // dim, dim)) for dim in (1, 3, 128, 2**28)]
+    cases += [Case((2**28 // dim, dim)) for dim in (1, 3, 128, 20000, 2**17, 2**28)]
     cases += [Case((4096, 512)), Case((32, 128)), Case((16384, 8192), DOUBLE)]
     table(device, "triplet_loss", ["Eager", "`torch.compile`", "One read"], loss, cases)
 

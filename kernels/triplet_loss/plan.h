@@ -41,11 +41,15 @@ inline constexpr int max_threads = 512;
 inline constexpr int max_final_threads = 1024;
 // The packs of each input that a thread loads before it uses the first.
 inline constexpr int packs_in_flight = 2;
-// The most of each input that a block reads. It also keeps a thread's running sum short, and so accurate.
-inline constexpr int max_block_elements = 16384;
-// About what a large card runs at once. A grid with fewer blocks gives each one less to do.
-inline constexpr int full_grid = 1024;
+// How much of each input a block reads. Little, so that the blocks in flight read neighbouring memory, and
+// still less when that would leave fewer blocks than a large card runs at once.
+inline constexpr int block_elements = 8192;
 inline constexpr int short_segment = 4096;
+inline constexpr int full_grid = 1024;
+// The final block would be slow over many split rows, so those stay whole, up to a length at which a thread's
+// running sum is still accurate.
+inline constexpr int many_rows = 4096;
+inline constexpr int max_whole_row = 65536;
 // Up to here, more passes cost less than a second launch.
 inline constexpr int max_lone_passes = 4;
 
@@ -68,20 +72,20 @@ constexpr Teams lone_block(int64_t rows, int64_t width, int thread_limit) {
 constexpr LossPlan plan_loss(int64_t batch, int64_t dim, int pack_size) {
   using namespace loss_plan;
   const int64_t size = batch * dim;
-  const int segment_length = size < int64_t{full_grid} * short_segment ? short_segment : max_block_elements;
+  const int segment_length = size < int64_t{full_grid} * short_segment ? short_segment : block_elements;
   const int per_thread = packs_in_flight * pack_size;
   if (dim > 0 && dim < pack_size && pack_size % dim == 0) {
     const Teams teams = lone_block(1, greater<int64_t>(ceil_div(size, per_thread), warp_size), max_threads);
     return {Rows::narrow, ceil_div(size, segment_length), teams, 1, segment_length};
   }
-  if (dim > segment_length) {
+  if (dim > (batch < many_rows ? segment_length : max_whole_row)) {
     const int64_t segments = ceil_div(dim, segment_length);
     return {Rows::split, batch * segments, {max_threads, max_threads, 1}, segments, segment_length};
   }
   Teams teams = lone_block(batch, ceil_div(dim, per_thread), max_threads);
   const int64_t all_passes = teams.passes;
   if (all_passes > max_lone_passes) {
-    const int64_t most = max_block_elements / (teams.per_block() * greater<int64_t>(dim, 1));
+    const int64_t most = block_elements / (teams.per_block() * greater<int64_t>(dim, 1));
     teams.passes = greater<int64_t>(1, lesser(all_passes / (4 * full_grid), most));
   }
   return {Rows::whole, ceil_div(all_passes, teams.passes), teams, 1, static_cast<int>(dim)};
