@@ -3,9 +3,6 @@ if(NOT WARPCHECK_TESTS OR NOT TARGET warpcheck)
   return()
 endif()
 
-# Specimens of these domains are kept, but `warpcheck check` does not run the domains.
-set(absent_domains huge)
-
 file(GLOB kernels CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} right/*.cu specimens/*/*.cu)
 foreach(kernel ${kernels})
   string(REGEX REPLACE "\\.cu$" "" name ${kernel})
@@ -16,10 +13,4 @@ foreach(kernel ${kernels})
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(${name} PROPERTIES LABELS corpus TIMEOUT 600
                                           ENVIRONMENT WARPCHECK_CACHE_DIR=${PROJECT_BINARY_DIR}/cache)
-  foreach(domain ${absent_domains})
-    file(STRINGS ${kernel} marked REGEX "// (fault|warning): [a-z-]+ in ${domain}")
-    if(marked)
-      set_tests_properties(${name} PROPERTIES DISABLED TRUE)
-    endif()
-  endforeach()
 endforeach()
