@@ -254,6 +254,14 @@ TYPED_TEST(Gpu, LargeProductsMeetTheBound) {
   for (const int64_t n : {3584, 5251}) this->check_product(this->triangle(n), this->triangle(n), n, 0, 4099);
 }
 
+TYPED_TEST(Gpu, TheLossStillWorksAfterTheDeviceIsReset) {
+  const auto in = this->triplets(300, 500);
+  const TypeParam before = this->loss_of(in, 1, 0);
+  this->stream_ = nullptr;
+  require(cudaDeviceReset());
+  EXPECT_EQ(this->loss_of(in, 1, 0), before);
+}
+
 using GpuIndices = Gpu<float>;
 
 TEST_F(GpuIndices, AWindowUpToTheLastPairIsRight) {
