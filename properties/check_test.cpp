@@ -126,6 +126,16 @@ TEST(Check, HugeStillTriesTheByteThresholdsOfCostlyCodeThatRefusesMoreElements) 
   EXPECT_EQ(checked("scalar_mul", flaw, {.domains = {Domain::huge}}).verdict, Verdict::fault);
 }
 
+TEST(Check, HugeCatchesAReductionWhoseCountOverflows) {
+  const Flaw flaw = [](FakeCall& run) {
+    if (run.inputs.sizes[0] * run.inputs.sizes[1] > INT32_MAX) run.values = {{1}};
+  };
+  const Report report = checked("triplet_loss", flaw, {.domains = {Domain::huge}});
+  ASSERT_EQ(report.findings.size(), 1);
+  EXPECT_EQ(report.findings[0].finding.message, "loss is 1, expected NaN");
+  EXPECT_THAT(describe_values(report.findings[0].smallest), HasSubstr("]=NaN"));
+}
+
 TEST(Check, ShrinksAWindowToOnePair) {
   const Report report = checked("triu_indices", decode_by_root<float, 0>, {.domains = {Domain::shapes}});
   EXPECT_EQ(report.findings.at(0).smallest.sizes.back(), 1);

@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "properties/describe.h"
+#include "properties/scope.h"
 
 namespace warpcheck::properties {
 namespace {
@@ -58,6 +59,10 @@ class Comparer {
       : case_(c), interface_(interface), inputs_(inputs), work_(c.op->work(c.sizes)) {
     const double elements = std::max(element_count(c.op->outputs, c.sizes), 1.0);
     element_effort_ = std::max(work_ / elements, least_element_effort);
+    ends_in_nan_ = std::ranges::any_of(inputs.arrays, [](const reference::Array& array) {
+      return array.size() > 0 && std::isnan(array[array.size() - 1]);
+    });
+    if (ends_in_nan_ && is_long_reduction(*c.op, c.sizes)) element_effort_ = least_element_effort;
     result_.values.emplace();
   }
 
@@ -84,6 +89,12 @@ class Comparer {
   }
 
  private:
+  // One sum over billions of elements would take the reference minutes.
+  [[nodiscard]] bool too_long() const {
+    if (case_.domain == Domain::nominal || case_.extent != executor::Extent::sampled) return false;
+    return is_long_reduction(*case_.op, case_.sizes);
+  }
+
   // Whether the elements can be matched with the reference's.
   bool check_form(const runner::Output& output) {
     if (output.type != wanted_.type) {
@@ -105,8 +116,7 @@ class Comparer {
     // Past the allowance one value in `thinning` is compared. The state of every element is looked at.
     const double wanted = static_cast<double>(defined) * element_effort_;
     const auto thinning = static_cast<std::uint64_t>(std::max(1.0, std::ceil(wanted / allowance(case_))));
-    // One sum over billions of elements would take the reference minutes.
-    const bool affordable = element_effort_ < 2e9 || case_.extent == executor::Extent::full;
+    const bool affordable = !too_long() || ends_in_nan_;
     Index seen = 0;
     for (const runner::Piece& piece : output.pieces) {
       if (piece.states.size() == 1 && piece.states[0] != ByteState::defined) {
@@ -197,6 +207,7 @@ class Comparer {
   const reference::Inputs& inputs_;
   double work_;
   double element_effort_ = 0;
+  bool ends_in_nan_ = false;  // Some input does.
   reference::Oracle oracle_;
   std::size_t output_ = 0;
   runner::Tensor wanted_;

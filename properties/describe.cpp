@@ -35,10 +35,16 @@ std::string describe_sizes(const Case& c, runner::Interface interface) {
 std::string describe_contents(const runner::Tensor& tensor) {
   constexpr Index most_shown = 9;
   if (runner::element_count(tensor.shape) > most_shown) {
-    const bool constant = tensor.values.rule == runner::Rule::constant && tensor.values.planted.empty();
-    return constant
-               ? fmt::format("{} filled with {}", tensor.name, describe(tensor.values.first, tensor.type))
-               : "";
+    const runner::Values& values = tensor.values;
+    std::string text;
+    if (values.rule == runner::Rule::constant) {
+      text = fmt::format("{} filled with {}", tensor.name, describe(values.first, tensor.type));
+    }
+    for (const auto& [index, value] :
+         std::span(values.planted).first(std::min<std::size_t>(values.planted.size(), 3))) {
+      append(text, fmt::format("{}[{}]={}", tensor.name, index, describe(value, tensor.type)));
+    }
+    return text;
   }
   std::string list;
   for (const double value : runner::logical_values(tensor)) append(list, describe(value, tensor.type));

@@ -1,5 +1,7 @@
 #include "properties/generate.h"
 
+#include <cmath>
+
 #include "properties/contents.h"
 #include "properties/sizes.h"
 
@@ -148,6 +150,12 @@ Case huge(const Scope& scope, Choices& choices) {
   Case c = start(Domain::huge, scope, draw_huge_sizes(scope, choices), choices);
   c.extent = executor::Extent::sampled;
   fill_nominal(c, choices);
+  // A sample of a right reduction gives an unknown result. One whose count overflows ends early with a known
+  // one, and this shows that it never reached the end.
+  if (is_long_reduction(*c.op, c.sizes)) {
+    const Index count = runner::element_count(c.op->inputs[scope.loud_input].shape(c.sizes));
+    c.inputs[scope.loud_input].values.planted = {{count - 1, NAN}};
+  }
   return c;
 }
 

@@ -1,5 +1,6 @@
 #include "properties/scope.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "properties/calls.h"
@@ -44,6 +45,10 @@ Scope::Scope(const Operator& op, runner::Interface interface, Precision precisio
   for (std::size_t k = 0; k < op.sizes.size(); ++k) {
     if (interface == runner::Interface::pytorch || !op.sizes[k].tensors_only) axes.push_back(k);
   }
+}
+
+bool is_long_reduction(const Operator& op, const Sizes& sizes) {
+  return op.work(sizes) > large_effort * std::max(element_count(op.outputs, sizes), 1.0);
 }
 
 double effort(const Operator& op, const Sizes& sizes) {

@@ -30,6 +30,9 @@ struct Scope {
 // A case's effort is the harness's own share of its cost: the work, and the handling of each element.
 double effort(const Operator& op, const Sizes& sizes);
 
+// Each output takes so much work that the reference is too slow for it outside the nominal case.
+bool is_long_reduction(const Operator& op, const Sizes& sizes);
+
 inline constexpr double small_effort = 2e4;
 inline constexpr double medium_effort = 4e5;
 inline constexpr double large_effort = 1e7;

@@ -69,6 +69,7 @@ enum class Tier : std::uint8_t {
 };
 
 // What element `index` (row-major) of output `output` may be. It keeps caches: give each thread its own.
+// An operator that reduces whole inputs must answer at once if one ends in NaN: its huge cases rely on that.
 using Oracle = std::function<Expected(std::size_t output, Index index)>;
 
 struct Operator {

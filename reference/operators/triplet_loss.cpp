@@ -180,6 +180,9 @@ std::optional<Expected> loss_in(const Inputs& in) {
 }
 
 Expected loss(const Inputs& in, Tier tier = Tier::fast) {
+  for (const Array& array : in.arrays) {
+    if (array.size() > 0 && std::isnan(array[array.size() - 1])) return Expected::exactly(kNan);
+  }
   return evaluate(tier, in.precision, [&]<typename Real>(const Real&) { return loss_in<Real>(in); });
 }
 

@@ -1,0 +1,238 @@
+// The commands through which Python builds extensions, takes calls from the harness and answers them.
+#include "runner/worker/session.h"
+
+#include <array>
+
+#include "executor/runtime/embedding.h"
+#include "runner/build/compiler.h"
+#include "runner/build/toolchain.h"
+#include "runner/pytorch/bridge/buffers.h"
+#include "runner/worker/outputs.h"
+
+namespace warpcheck::runner::pytorch {
+namespace {
+
+// Hears of what the file's top level does on the device. That is no case, so it yields no findings.
+class ImportListener final : public executor::Listener {
+ public:
+  void on_finding(const executor::Finding& /*finding*/) override {}
+  void on_limitation(const executor::Limitation& limitation) override { lacking = limitation.what; }
+  void on_unknown_reached_host() override {
+    lacking = "the values of a large tensor at the file's top level";
+  }
+  void on_busy(bool /*busy*/) override {}
+
+  std::string lacking;
+};
+
+ImportListener import_listener;
+const Call* call = nullptr;
+
+Session& session() { return Session::instance(); }
+executor::Listener& listener() { return call != nullptr ? session().listener() : import_listener; }
+
+std::optional<executor::SourceLine> read_line(Reader& in) {
+  executor::SourceLine line{std::string(in.text()), static_cast<int>(in.integer())};
+  return line.line > 0 ? std::optional(std::move(line)) : std::nullopt;
+}
+
+executor::Site read_site(Reader& in) {
+  executor::Site site;
+  if (auto line = read_line(in)) site.lines.push_back(std::move(*line));
+  return site;
+}
+
+executor::Finding read_finding(Reader& in) {
+  return {.kind = executor::kind_named(in.text()).value(),
+          .message = std::string(in.text()),
+          .variant = std::string(in.text()),
+          .site = read_site(in)};
+}
+
+std::vector<std::string> read_texts(Reader& in) {
+  std::vector<std::string> texts(in.integer());
+  for (std::string& text : texts) text = in.text();
+  return texts;
+}
+
+std::vector<Unit> read_units(Reader& in) {
+  std::vector<Unit> units(in.integer());
+  for (Unit& unit : units) {
+    in.integer();
+    unit.source = in.text();
+    unit.flags = read_texts(in);
+  }
+  return units;
+}
+
+void write_error(Writer& out, const LoadError& error) {
+  out.list(4);
+  out.boolean(error.blame == LoadError::Blame::inconclusive);
+  out.text(error.what());
+  out.text(error.where ? error.where->file : "");
+  out.integer(error.where ? error.where->line : 0);
+}
+
+void setup(Reader& /*in*/, Writer& out) {
+  const Setup& setup = session().setup();
+  out.list(4);
+  out.text(setup.file.native());
+  out.text(setup.scratch.native());
+  out.text(setup.lib_dir.native());
+  out.integer(setup.options.arch.value_or(90));
+}
+
+// Gives the library's path and architecture, or the four fields of an error.
+void build(Reader& in, Writer& out) {
+  const std::vector<Unit> units = read_units(in);
+  try {
+    const Library library = build_library(session().setup(), units, read_texts(in));
+    out.list(2);
+    out.text(library.path.native());
+    out.integer(library.arch);
+  } catch (const LoadError& error) {
+    write_error(out, error);
+  }
+}
+
+void check(Reader& in, Writer& out) {
+  try {
+    check_syntax(session().setup(), read_units(in));
+  } catch (const LoadError& error) {
+    write_error(out, error);
+  }
+}
+
+// Nothing if there is no nvcc: the build says so.
+void cuda_home(Reader& /*in*/, Writer& out) {
+  try {
+    out.text(find_nvcc().parent_path().parent_path().native());
+  } catch (const LoadError&) {
+    out.none();
+  }
+}
+
+void fail(Reader& in, Writer& /*out*/) {
+  const auto blame = in.integer() != 0 ? LoadError::Blame::inconclusive : LoadError::Blame::unusable;
+  const std::string message(in.text());
+  session().fail(LoadError(blame, message, read_line(in)));
+}
+
+void write_arguments(Writer& out, const std::vector<Argument>& arguments) {
+  out.list(arguments.size());
+  for (const Argument& argument : arguments) {
+    if (argument.kind == Argument::Kind::input) {
+      out.integers(&argument.integer, 1);
+    } else if (argument.kind == Argument::Kind::integer) {
+      out.integer(argument.integer);
+    } else {
+      out.real(argument.real);
+    }
+  }
+}
+
+// The fields of Input in calls.py.
+void write_input(Writer& out, const Tensor& input) {
+  constexpr std::array type_names{"float32", "float64", "int64"};
+  out.list(7);
+  out.text(input.name);
+  out.text(type_names.at(static_cast<std::size_t>(input.type)));
+  out.integers(input.shape.data(), input.shape.size());
+  out.integers(input.strides.data(), input.strides.size());
+  out.integer(input.offset);
+  out.integer(storage_elements(input));
+  input.same_as ? out.integer(static_cast<std::int64_t>(*input.same_as)) : out.none();
+}
+
+void next(Reader& /*in*/, Writer& out) {
+  call = &session().next();
+  out.list(6);
+  out.list(call->inputs.size());
+  for (const Tensor& input : call->inputs) write_input(out, input);
+  write_arguments(out, call->constructor);
+  write_arguments(out, call->arguments);
+  out.boolean(call->options.again);
+  out.boolean(call->options.extent == executor::Extent::full);
+  out.pointer(executor::call_stream());
+}
+
+std::optional<ElementType> type_named(std::string_view name) {
+  if (name == "float32") return ElementType::float32;
+  if (name == "float64") return ElementType::float64;
+  if (name == "int64") return ElementType::int64;
+  return std::nullopt;
+}
+
+std::optional<executor::Site> writer_of(const BufferView& view, Index index) {
+  if (view.buffer->allocation == nullptr || index >= view.layout.count()) return std::nullopt;
+  return executor::writer_of(view.buffer->allocation->address +
+                             view.layout.position_of(index) * view.element_size);
+}
+
+void finish(Reader& in, Writer& /*out*/) {
+  std::vector<Output> outputs(in.integer());
+  std::optional<executor::Site> writer;
+  for (std::size_t k = 0; k < outputs.size(); ++k) {
+    Output& output = outputs[k];
+    in.integer();
+    output.type_name = in.text();
+    output.type = type_named(output.type_name);
+    const BufferView view = read_view(in);
+    output.shape = view.layout.shape();
+    if (output.type) {
+      const Tensor tensor{.type = *output.type,
+                          .shape = output.shape,
+                          .strides = view.layout.strides(),
+                          .offset = view.layout.offset()};
+      output.pieces = collect_pieces(*view.storage, tensor, call->options);
+    }
+    if (call->explain && call->explain->output == k) writer = writer_of(view, call->explain->index);
+  }
+  if (call->explain && !writer) writer = executor::last_launch_site();
+  session().finish(std::move(outputs), std::move(writer));
+}
+
+void refuse(Reader& in, Writer& /*out*/) {
+  const std::string message(in.text());
+  const executor::Site site = read_site(in);
+  session().refuse(message, site.lines.empty() ? std::nullopt : std::optional(site));
+}
+
+const Commands commands{
+    {"setup", setup},
+    {"build", build},
+    {"check_syntax", check},
+    {"cuda_home", cuda_home},
+    {"spellable_path",
+     [](Reader& in, Writer& out) { out.text(spellable_path(session().setup(), in.text()).native()); }},
+    {"fail", fail},
+    {"locate_script_with", [](Reader& in, Writer&) { session().locate_script_with(in.pointer<int()>()); }},
+    {"begin_import",
+     [](Reader&, Writer&) { executor::begin_call({.extent = executor::Extent::sampled}, import_listener); }},
+    {"lacking_at_import", [](Reader&, Writer& out) { out.text(import_listener.lacking); }},
+    {"ready",
+     [](Reader& in, Writer&) {
+       executor::end_call();
+       session().ready(static_cast<int>(in.integer()), {});
+     }},
+    {"next", next},
+    {"enter_user_code", [](Reader&, Writer&) { session().enter_user_code(); }},
+    {"leave_user_code", [](Reader&, Writer&) { session().leave_user_code(); }},
+    {"busy", [](Reader& in, Writer&) { listener().on_busy(in.integer() != 0); }},
+    {"finding", [](Reader& in, Writer&) { listener().on_finding(read_finding(in)); }},
+    {"limitation",
+     [](Reader& in, Writer&) {
+       listener().on_limitation({std::string(in.text()), read_site(in)});
+     }},
+    {"unknown_reached_host", [](Reader&, Writer&) { listener().on_unknown_reached_host(); }},
+    {"launched", [](Reader&, Writer& out) { out.boolean(executor::last_launch_site().has_value()); }},
+    {"finish", finish},
+    {"refuse", refuse},
+    {"abandon", [](Reader& in, Writer&) { session().abandon(read_finding(in)); }},
+};
+
+}  // namespace
+
+const Call& current_call() { return *call; }
+
+}  // namespace warpcheck::runner::pytorch

@@ -1,0 +1,147 @@
+// c10::Error, the macros that raise it, and the other macros of c10.
+#pragma once
+
+#if __cplusplus < 201703L
+#error C++17 or later compatible compiler is required to use PyTorch.
+#endif
+
+// Files rely on the standard headers that PyTorch's bring in. The costly ones are added on demand, by
+// prelude.py.
+#include <cassert>
+#include <climits>
+#include <cmath>
+#include <cstdint>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <limits>
+#include <optional>
+#include <sstream>
+#include <stdexcept>
+#include <string>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+namespace warpcheck::thin {
+
+// As a default argument, here() gives the caller's line.
+struct Line {
+  explicit Line(const char* file, int number) : file(file), number(number) {}
+
+  const char* file;
+  int number;
+};
+
+inline Line here(const char* file = __builtin_FILE(), int number = __builtin_LINE()) {
+  return Line(file, number);
+}
+
+inline Line nowhere() { return Line("", 0); }
+
+}  // namespace warpcheck::thin
+
+namespace c10 {
+
+template <typename... Parts>
+std::string str(const Parts&... parts) {
+  std::ostringstream text;
+  ((text << parts), ..., void());
+  return text.str();
+}
+
+class Error : public std::exception {
+ public:
+  Error(warpcheck::thin::Line line, std::string message) : line(line), message_(std::move(message)) {}
+
+  const char* what() const noexcept override { return message_.c_str(); }
+  const char* what_without_backtrace() const noexcept { return what(); }
+  const std::string& msg() const { return message_; }
+
+  warpcheck::thin::Line line;
+
+ private:
+  std::string message_;
+};
+
+}  // namespace c10
+
+namespace warpcheck::thin {
+
+// Stands for an exception that Python holds, and raises again if this one leaves the extension.
+struct PythonError : c10::Error {
+  using Error::Error;
+};
+
+template <typename... Parts>
+[[noreturn]] void fail_check(Line line, const char* condition, const Parts&... parts) {
+  if constexpr (sizeof...(parts) == 0) {
+    throw c10::Error(line, c10::str("Expected ", condition, " to be true, but got false."));
+  } else {
+    throw c10::Error(line, c10::str(parts...));
+  }
+}
+
+// Collects what is streamed after a failed TORCH_CHECK_EQ, and throws at the end of the statement.
+struct FailedComparison {
+  FailedComparison(Line line, const char* condition) : line(line) {
+    text << "Check failed: " << condition << ' ';
+  }
+  ~FailedComparison() noexcept(false) { throw c10::Error(line, text.str()); }
+
+  Line line;
+  std::ostringstream text;
+};
+
+}  // namespace warpcheck::thin
+
+#define WARPCHECK_LINE ::warpcheck::thin::Line(__FILE__, __LINE__)
+
+// A bare `if`, as in PyTorch: files leave out the semicolon after it.
+#define TORCH_CHECK(condition, ...)                                           \
+  if (!(condition)) {                                                         \
+    ::warpcheck::thin::fail_check(WARPCHECK_LINE, #condition, ##__VA_ARGS__); \
+  }
+#define TORCH_CHECK_INDEX TORCH_CHECK
+#define TORCH_CHECK_NOT_IMPLEMENTED TORCH_CHECK
+#define TORCH_CHECK_TYPE TORCH_CHECK
+#define TORCH_CHECK_VALUE TORCH_CHECK
+#define TORCH_INTERNAL_ASSERT TORCH_CHECK
+
+#define AT_ASSERT(...)       \
+  do {                       \
+    TORCH_CHECK(__VA_ARGS__) \
+  } while (false)
+#define AT_ASSERTM AT_ASSERT
+#define AT_ERROR(...) AT_ASSERT(false, ::c10::str(__VA_ARGS__))
+
+#define TORCH_WARN(...) static_cast<void>(::c10::str(__VA_ARGS__));
+#define TORCH_WARN_ONCE TORCH_WARN
+
+#define WARPCHECK_COMPARE(a, op, b) \
+  while (!((a)op(b))) ::warpcheck::thin::FailedComparison(WARPCHECK_LINE, #a " " #op " " #b).text
+#define TORCH_CHECK_EQ(a, b) WARPCHECK_COMPARE(a, ==, b)
+#define TORCH_CHECK_NE(a, b) WARPCHECK_COMPARE(a, !=, b)
+#define TORCH_CHECK_LE(a, b) WARPCHECK_COMPARE(a, <=, b)
+#define TORCH_CHECK_LT(a, b) WARPCHECK_COMPARE(a, <, b)
+#define TORCH_CHECK_GE(a, b) WARPCHECK_COMPARE(a, >=, b)
+#define TORCH_CHECK_GT(a, b) WARPCHECK_COMPARE(a, >, b)
+
+#define C10_LIKELY(condition) (__builtin_expect(static_cast<bool>(condition), 1))
+#define C10_UNLIKELY(condition) (__builtin_expect(static_cast<bool>(condition), 0))
+#define C10_RESTRICT __restrict
+#define C10_WARP_SIZE 32
+#define CUDA_KERNEL_ASSERT(condition) assert(condition);
+
+#ifdef __CUDACC__
+#define C10_HOST_DEVICE __host__ __device__
+#define C10_DEVICE __device__
+#define C10_HOST __host__
+#define C10_LAUNCH_BOUNDS_1(threads) __launch_bounds__(threads)
+#define C10_LAUNCH_BOUNDS_2(threads, blocks) __launch_bounds__(threads, blocks)
+#else
+#define C10_HOST_DEVICE
+#define C10_DEVICE
+#define C10_HOST
+#endif

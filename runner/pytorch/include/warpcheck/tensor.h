@@ -1,0 +1,280 @@
+// at::Tensor: a handle on a tensor that the worker's PyTorch holds, with a copy of its sizes and strides.
+#pragma once
+
+#include "accessor.h"
+#include "codec.h"
+
+// declarations.py defines these from PyTorch's own schemas, for the operations that a file names.
+#ifndef WARPCHECK_METHODS
+#define WARPCHECK_METHODS
+#define WARPCHECK_FUNCTIONS
+#endif
+
+#define WARPCHECK_CALLER ::warpcheck::thin::Line line = ::warpcheck::thin::here()
+
+namespace warpcheck::thin {
+
+struct Description {
+  c10::ScalarType type = c10::kFloat;
+  bool on_device = false;
+  bool contiguous = true;
+  bool requires_grad = false;
+  int64_t offset = 0;
+  int64_t numel = 0;
+  std::vector<int64_t> sizes{0};
+  std::vector<int64_t> strides{1};
+};
+
+struct SharedTensor {
+  int64_t handle = 0;
+  int references = 1;
+  Description description;
+};
+
+}  // namespace warpcheck::thin
+
+namespace at {
+
+class Tensor;
+using TensorList = ArrayRef<Tensor>;
+
+namespace indexing {
+class TensorIndex;
+}  // namespace indexing
+
+// What Tensor::type() returns.
+class DeprecatedTypeProperties {
+ public:
+  explicit DeprecatedTypeProperties(TensorOptions options) : options_(options) {}
+
+  bool is_cuda() const { return options_.device().is_cuda(); }
+  DeviceType device_type() const { return options_.device().type(); }
+  ScalarType scalarType() const { return options_.dtype().toScalarType(); }
+  TensorOptions options() const { return options_; }
+  operator TensorOptions() const { return options_; }
+  bool operator==(const DeprecatedTypeProperties& other) const {
+    return is_cuda() == other.is_cuda() && scalarType() == other.scalarType();
+  }
+  bool operator!=(const DeprecatedTypeProperties& other) const { return !(*this == other); }
+
+ private:
+  TensorOptions options_;
+};
+
+class Tensor {
+ public:
+  Tensor() = default;
+  Tensor(const Tensor& other) : shared_(other.shared_) {
+    if (defined()) ++shared_->references;
+  }
+  Tensor(Tensor&& other) noexcept : shared_(std::exchange(other.shared_, nullptr)) {}
+  ~Tensor() { reset(); }
+
+  Tensor& operator=(Tensor other) & {
+    std::swap(shared_, other.shared_);
+    return *this;
+  }
+  // Assigning to a temporary, as in `t[0] = 1`, writes the elements.
+  Tensor& operator=(const Tensor& other) && { return change("copy_", other); }
+  Tensor& operator=(const Scalar& value) && { return change("fill_", value); }
+
+  bool defined() const { return shared_ != nullptr; }
+  void reset() {
+    if (defined() && --shared_->references == 0) {
+      warpcheck_release_tensor(shared_->handle);
+      delete shared_;
+    }
+    shared_ = nullptr;
+  }
+
+  int64_t dim() const { return static_cast<int64_t>(about().sizes.size()); }
+  int64_t ndimension() const { return dim(); }
+  int64_t numel() const { return about().numel; }
+  IntArrayRef sizes() const { return about().sizes; }
+  IntArrayRef strides() const { return about().strides; }
+  int64_t size(int64_t d, WARPCHECK_CALLER) const { return sizes()[maybe_wrap_dim(d, dim(), false, line)]; }
+  int64_t stride(int64_t d, WARPCHECK_CALLER) const {
+    return strides()[maybe_wrap_dim(d, dim(), false, line)];
+  }
+  int64_t storage_offset() const { return about().offset; }
+  bool is_contiguous(MemoryFormat format = MemoryFormat::Contiguous) const {
+    return format == MemoryFormat::Contiguous ? about().contiguous : method<bool>("is_contiguous", format);
+  }
+
+  ScalarType scalar_type() const { return about().type; }
+  caffe2::TypeMeta dtype() const { return caffe2::TypeMeta::fromScalarType(scalar_type()); }
+  int64_t element_size() const { return static_cast<int64_t>(itemsize()); }
+  size_t itemsize() const { return elementSize(scalar_type()); }
+  size_t nbytes() const { return itemsize() * numel(); }
+  bool is_floating_point() const { return isFloatingType(scalar_type()); }
+  bool is_complex() const { return false; }
+  bool is_sparse() const { return false; }
+  Layout layout() const { return kStrided; }
+  bool requires_grad() const { return about().requires_grad; }
+
+  bool is_cuda() const { return about().on_device; }
+  bool is_cpu() const { return defined() && !is_cuda(); }
+  Device device() const {
+    TORCH_CHECK(defined(), "tensor does not have a device");
+    return is_cuda() ? Device(kCUDA, 0) : Device(kCPU);
+  }
+  DeviceIndex get_device() const { return device().index(); }
+  TensorOptions options() const { return TensorOptions(device()).dtype(scalar_type()); }
+  DeprecatedTypeProperties type() const { return DeprecatedTypeProperties(options()); }
+  bool is_same(const Tensor& other) const { return method<bool>("is_same", other); }
+
+  void* data_ptr() const { return reinterpret_cast<void*>(method<int64_t>("data_ptr")); }
+  void* mutable_data_ptr() const { return data_ptr(); }
+  const void* const_data_ptr() const { return data_ptr(); }
+  // Defined for the element types alone, so that any other fails to link, as it does with PyTorch.
+  template <typename T>
+  T* data_ptr(WARPCHECK_CALLER) const;
+  template <typename T>
+  T* mutable_data_ptr(WARPCHECK_CALLER) const {
+    return data_ptr<T>(line);
+  }
+  template <typename T>
+  const T* const_data_ptr(WARPCHECK_CALLER) const {
+    return data_ptr<std::remove_const_t<T>>(line);
+  }
+  template <typename T>
+  T* data(WARPCHECK_CALLER) const {
+    return data_ptr<T>(line);
+  }
+  Tensor data() const { return method<Tensor>("detach"); }
+
+  Scalar item(WARPCHECK_CALLER) const { return warpcheck::thin::ask<Scalar>(line, "item", *this); }
+  template <typename T>
+  T item(WARPCHECK_CALLER) const {
+    return item(line).to<T>();
+  }
+
+#define WARPCHECK_ACCESSOR(name, ...)                                                                    \
+  __VA_ARGS__ name(WARPCHECK_CALLER) const& {                                                            \
+    if (dim() != Rank) throw Error(line, str("the accessor expected ", Rank, " dims but got ", dim()));  \
+    if (sizeof(std::declval<__VA_ARGS__>().size(0)) == 4 && numel() > INT32_MAX) {                       \
+      throw Error(line, "numel needs to be smaller than int32_t max; otherwise, use packed_accessor64"); \
+    }                                                                                                    \
+    return {data_ptr<std::remove_const_t<T>>(line), sizes().data(), strides().data()};                   \
+  }
+#define WARPCHECK_TRAITS \
+  template <typename>    \
+  class Traits = DefaultPtrTraits
+  template <typename T, size_t Rank>
+  WARPCHECK_ACCESSOR(accessor, TensorAccessor<T, Rank>)
+  template <typename T, size_t Rank, WARPCHECK_TRAITS>
+  WARPCHECK_ACCESSOR(packed_accessor32, PackedTensorAccessor32<T, Rank, Traits>)
+  template <typename T, size_t Rank, WARPCHECK_TRAITS>
+  WARPCHECK_ACCESSOR(packed_accessor64, PackedTensorAccessor64<T, Rank, Traits>)
+  template <typename T, size_t Rank, WARPCHECK_TRAITS, typename Index = int64_t>
+  WARPCHECK_ACCESSOR(packed_accessor, GenericPackedTensorAccessor<T, Rank, Traits, Index>)
+  template <typename T, size_t Rank, WARPCHECK_TRAITS, typename Index = int64_t>
+  WARPCHECK_ACCESSOR(generic_packed_accessor, GenericPackedTensorAccessor<T, Rank, Traits, Index>)
+
+  Tensor contiguous(MemoryFormat format = MemoryFormat::Contiguous, WARPCHECK_CALLER) const {
+    return is_contiguous(format) ? *this : warpcheck::thin::ask<Tensor>(line, "contiguous", *this, format);
+  }
+
+  Tensor to(TensorOptions options = {}, bool non_blocking = false, bool copy = false,
+            std::optional<MemoryFormat> format = {}, WARPCHECK_CALLER) const {
+    if (format) options = options.memory_format(format);
+    return warpcheck::thin::ask<Tensor>(line, "to", *this, options, non_blocking, copy);
+  }
+  Tensor to(Device device, ScalarType type, bool non_blocking = false, bool copy = false) const {
+    return to(TensorOptions(device).dtype(type), non_blocking, copy);
+  }
+  Tensor to(Device device, caffe2::TypeMeta type, bool non_blocking = false, bool copy = false) const {
+    return to(device, type.toScalarType(), non_blocking, copy);
+  }
+  Tensor to(const Tensor& other, bool non_blocking = false, bool copy = false) const {
+    return to(other.options(), non_blocking, copy);
+  }
+  Tensor type_as(const Tensor& other) const { return to(other); }
+  Tensor toType(ScalarType type) const { return to(type); }
+  Tensor cuda() const { return to(kCUDA); }
+  Tensor cpu() const { return to(kCPU); }
+
+  Tensor operator[](int64_t i) const { return method<Tensor>("select", 0, i); }
+  Tensor operator[](const Tensor& i) const { return (*this)[i.item<int64_t>()]; }
+  Tensor index(ArrayRef<indexing::TensorIndex> indices) const;
+  Tensor& index_put_(ArrayRef<indexing::TensorIndex> indices, const Tensor& values);
+  Tensor& index_put_(ArrayRef<indexing::TensorIndex> indices, const Scalar& value);
+
+  Tensor operator-() const { return method<Tensor>("neg"); }
+  Tensor operator~() const { return method<Tensor>("bitwise_not"); }
+#define WARPCHECK_COMPOUND(op, name)                                       \
+  Tensor& operator op(const Tensor& other) { return change(name, other); } \
+  Tensor& operator op(const Scalar& other) { return change(name, other); }
+  WARPCHECK_COMPOUND(+=, "add_")
+  WARPCHECK_COMPOUND(-=, "sub_")
+  WARPCHECK_COMPOUND(*=, "mul_")
+  WARPCHECK_COMPOUND(/=, "div_")
+
+  WARPCHECK_METHODS
+
+  // Calls the Python method of this name.
+  template <typename Result, typename... Arguments>
+  Result method(const char* name, const Arguments&... arguments) const {
+    return warpcheck::thin::ask<Result>(warpcheck::thin::nowhere(), "method", name, *this, arguments...);
+  }
+
+  // After an operation in place, which may have changed the sizes. `result` is another handle on this tensor.
+  Tensor& refreshed(const Tensor& result) const {
+    // Views of the sizes stay valid, for a vector keeps its memory when it is assigned as many elements.
+    shared_->description = result.about();
+    return const_cast<Tensor&>(*this);
+  }
+
+ private:
+  friend struct warpcheck::thin::Codec<Tensor>;
+
+  const warpcheck::thin::Description& about() const {
+    static const warpcheck::thin::Description undefined;
+    return defined() ? shared_->description : undefined;
+  }
+
+  template <typename Other>
+  Tensor& change(const char* name, const Other& other) {
+    return refreshed(method<Tensor>(name, other));
+  }
+
+  warpcheck::thin::SharedTensor* shared_ = nullptr;
+};
+
+}  // namespace at
+
+template <>
+struct warpcheck::thin::Codec<at::Tensor> {
+  static std::string kind() { return "Tensor"; }
+
+  static void put(Writer& out, const at::Tensor& tensor) {
+    if (tensor.defined()) return out.tagged(Tag::tensor, tensor.shared_->handle);
+    out.none();
+  }
+
+  static at::Tensor get(Reader& in) {
+    at::Tensor tensor;
+    if (in.take(Tag::none)) return tensor;
+    tensor.shared_ = new SharedTensor{in.integer()};
+    Description& about = tensor.shared_->description;
+    about.type = static_cast<c10::ScalarType>(in.word());
+    about.on_device = in.word() != 0;
+    about.contiguous = in.word() != 0;
+    about.requires_grad = in.word() != 0;
+    about.offset = in.word();
+    about.numel = in.word();
+    about.sizes = in.integers();
+    about.strides = in.integers();
+    return tensor;
+  }
+};
+
+#define WARPCHECK_DATA_PTR(name, Element, number)                                         \
+  template <>                                                                             \
+  inline Element* at::Tensor::data_ptr<Element>(warpcheck::thin::Line line) const {       \
+    if (scalar_type() != ScalarType::name) {                                              \
+      throw Error(line, str("expected scalar type " #name " but found ", scalar_type())); \
+    }                                                                                     \
+    return static_cast<Element*>(data_ptr());                                             \
+  }
+WARPCHECK_ELEMENT_TYPES(WARPCHECK_DATA_PTR)

@@ -1,0 +1,1 @@
+"""The worker that runs a PyTorch file's ModelNew on warpcheck's executor. See docs/pytorch.md."""

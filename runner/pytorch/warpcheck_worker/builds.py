@@ -1,0 +1,219 @@
+"""Takes the place of the compiler behind load_inline and load.
+
+Those functions stay the installed PyTorch's own, and so does the one that chooses the flags. They check the
+arguments, write the sources and generate the binding as that version does.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import inspect
+import linecache
+import os
+import re
+import shlex
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from torch.utils import cpp_extension
+
+from . import buffers, extensions, lines, prelude, real_headers, session, source_map
+from .bridge import PATH as BRIDGE
+from .bridge import command
+from .errors import in_pytorch
+from .session import Line, LoadError
+
+_THIN_HEADERS = os.path.join(session.LIB_DIR, "include")
+_CUDA_HOME: str | None = command(b"cuda_home")
+_SOURCE_SUFFIXES = (".cu", ".cuh", ".cpp", ".h")
+_OWN_LIBRARIES = re.compile(r"-l(torch|c10)\w*")
+_COMPILE_SIGNATURE = inspect.signature(cpp_extension._jit_compile)
+
+_modules: dict[str, Any] = {}
+# A failed build that the user's code may have caught.
+failure: LoadError | None = None
+
+
+class _Source(NamedTuple):
+    path: Path
+    text: str
+
+
+def install() -> None:
+    vars(cpp_extension).update(
+        CUDA_HOME=_CUDA_HOME,
+        _jit_compile=_jit_compile,
+        _get_build_directory=_build_directory,
+        _get_cuda_arch_flags=lambda *_flags: [],
+        _check_and_build_extension_h_precompiler_headers=lambda *_flags: None,
+        remove_extension_h_precompiler_headers=lambda: None,
+    )
+
+
+def _build_directory(_name: str, verbose: bool = False) -> str:
+    folder = Path(session.SCRATCH, "inline")
+    folder.mkdir(exist_ok=True)
+    return str(folder)
+
+
+def _jit_compile(*args: Any, **kwargs: Any) -> Any:
+    global failure
+    request = _COMPILE_SIGNATURE.bind(*args, **kwargs).arguments
+    if request.get("is_standalone"):
+        session.fail(LoadError("warpcheck lacks is_standalone=True", lines.current(), our_limit=True))
+    try:
+        with session.busy(), buffers.plain():
+            module = _load(request)
+    except LoadError as error:
+        error.line = error.line if error.line.number else lines.current()
+        if error.our_limit:
+            session.fail(error)
+        failure = error
+        raise
+    failure = None
+    return module
+
+
+def _load(request: dict[str, Any]) -> Any:
+    sources = [_read(os.fspath(path)) for path in request["sources"]]
+    flags = [value for name, value in request.items() if name.startswith("extra_")]
+    key = hashlib.sha256(ascii((request["name"], sources, flags)).encode()).hexdigest()[:16]
+    if key not in _modules:
+        # The link outlives this process, so a build in ModelNew is not repeated after each reset.
+        link = Path(session.SCRATCH, f"extension-{key}.so")
+        if not link.exists():
+            link.symlink_to(_build(request, sources))
+        _modules[key] = extensions.load(request["name"], link, as_module=request["is_python_module"])
+    return _modules[key]
+
+
+def _read(name: str) -> _Source:
+    path = Path(name).absolute()
+    if not path.exists():
+        path = Path(session.FILE).parent / name
+    try:
+        return _Source(path, path.read_text(encoding="utf-8-sig", errors="surrogateescape"))
+    except OSError as error:
+        raise LoadError(f"cannot read the source {name}: {error.strerror}") from error
+
+
+def _build(request: dict[str, Any], sources: list[_Source]) -> str:
+    texts = [source.text for source in sources]
+    folders = [*(source.path.parent for source in sources), *map(Path, request["extra_include_paths"] or ())]
+    head = prelude.for_sources(texts + _local_headers(texts, folders))
+    numbered = [_numbered(source) for source in sources]
+    ldflags = [flag for flag in _split(request["extra_ldflags"]) if not _OWN_LIBRARIES.fullmatch(flag)]
+
+    units = _units(request, sources, [head + text for text in numbered], [_THIN_HEADERS])
+    reply = command(b"build", units, [BRIDGE, *ldflags])
+    if len(reply) == 2:
+        path: str
+        path, session.arch = reply
+        return path
+
+    error = _error(reply)
+    if error.our_limit or not real_headers.could_matter(error, "\n".join(texts)):
+        raise error
+    if not real_headers.folders():
+        reason = "PyTorch's and Python's headers are not installed to tell whether it builds with them"
+        raise LoadError(f"the file {error}, with warpcheck's headers; {reason}", error.line, our_limit=True)
+    units = _units(request, sources, numbered, real_headers.folders())
+    # The sources that hold the line are enough, and the others would double the time.
+    wanted = linecache.getline(*error.line).strip()
+    suspects = [unit for unit, text in zip(units, texts) if wanted in text]
+    if verdict := command(b"check_syntax", suspects or units):
+        raise _error(verdict)
+    detail = str(error).partition(": ")[2]
+    message = f"warpcheck's stand-ins for PyTorch's headers lack something that this file uses: {detail}"
+    raise LoadError(message, error.line, our_limit=True)
+
+
+def _error(reply: list[Any]) -> LoadError:
+    our_limit, message, file, number = reply
+    return LoadError(message, Line(file, number), our_limit=our_limit)
+
+
+def _local_headers(texts: list[str], folders: list[Path]) -> list[str]:
+    found: dict[Path, str] = {}
+    pending = list(texts)
+    while pending:
+        for name in re.findall(r'#\s*include\s*"([^"]+)"', pending.pop()):
+            for path in ((folder / name).resolve() for folder in folders):
+                if path.is_file() and path not in found:
+                    found[path] = path.read_text(errors="replace")
+                    pending.append(found[path])
+    return list(found.values())
+
+
+def _numbered(source: _Source) -> str:
+    """The source, with the line numbers of the file in which the user wrote it."""
+    caller = lines.current()
+    text_lines = source.text.split("\n")
+    is_inline = source.path.name in ("main.cpp", "cuda.cu") and not lines.is_users(str(source.path))
+    home = caller.file or session.FILE
+    numbers = source_map.Haystack(home).locate(text_lines)
+    if source_map.found_share(text_lines, numbers) < 0.8:
+        if not is_inline:
+            return f'#line 1 "{command(b"spellable_path", str(source.path))}"\n{source.text}\n'
+        for file in _neighbours(source.text):
+            others = source_map.Haystack(file).locate(text_lines)
+            if source_map.found_share(text_lines, others) > source_map.found_share(text_lines, numbers) + 0.2:
+                home, numbers = file, others
+    fallback = caller.number if home == caller.file else 1
+    return source_map.with_directives(text_lines, numbers, command(b"spellable_path", home), fallback)
+
+
+def _neighbours(text: str) -> list[str]:
+    """The user's other files from which a string may have come: imported modules, and sources read whole."""
+    modules = (
+        vars(module).get("__file__") for module in list(sys.modules.values()) if inspect.ismodule(module)
+    )
+    files = [file for file in modules if isinstance(file, str) and lines.is_users(file)]
+    for path in sorted(Path(session.FILE).parent.iterdir()):
+        if path.suffix in _SOURCE_SUFFIXES and (held := "".join(linecache.getlines(str(path))).strip()):
+            files += [str(path)] if held in text else []
+    return files
+
+
+def _units(
+    request: dict[str, Any], sources: list[_Source], texts: list[str], headers: list[str]
+) -> list[tuple[str, list[str]]]:
+    host_flags, cuda_flags = _flags(request, headers)
+    folder = Path(session.SCRATCH, "sources")
+    folder.mkdir(exist_ok=True)
+    units = []
+    for number, (source, text) in enumerate(zip(sources, texts)):
+        is_cuda = source.path.suffix in (".cu", ".cuh")
+        path = folder / f"{number}{'.cu' if is_cuda else '.cpp'}"
+        path.write_text(text, encoding="utf-8", errors="surrogateescape")
+        beside = [f"-I{source.path.parent}"] if re.search(r'#\s*include\s*"', text) else []
+        units.append((str(path), (cuda_flags if is_cuda else host_flags) + beside))
+    return units
+
+
+def _flags(request: dict[str, Any], headers: list[str]) -> tuple[list[str], list[str]]:
+    """The flags that PyTorch would write into its build file, for the host compiler and for nvcc."""
+    cuda = [f"{_CUDA_HOME}/include", *map(str, Path(_CUDA_HOME or "/").glob("targets/*/include"))]
+    written: dict[str, Any] = {}
+    stand_ins = {
+        "include_paths": lambda *_args, **_kwargs: [*headers, *cuda],
+        "_write_ninja_file": written.update,
+    }
+    originals = {name: getattr(cpp_extension, name) for name in stand_ins}
+    write: Callable[..., None] = cpp_extension._write_ninja_file_to_build_library
+    arguments = {name: request.get(name) or [] for name in inspect.signature(write).parameters}
+    vars(cpp_extension).update(stand_ins)
+    try:
+        in_pytorch(write, (), {**arguments, "with_cuda": True})
+    finally:
+        vars(cpp_extension).update(originals)
+    # Optimising the host's code would only lengthen the build.
+    host_flags = [flag for flag in _split(written["cflags"]) if not re.fullmatch(r"-O[123s]", flag)]
+    return host_flags, _split(written["cuda_cflags"])
+
+
+def _split(flags: list[str] | None) -> list[str]:
+    """PyTorch joins the flags into a line for the shell."""
+    return shlex.split(" ".join(flags or ()))

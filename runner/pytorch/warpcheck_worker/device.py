@@ -1,0 +1,89 @@
+"""Makes this process look as if it had a GPU: torch.cuda's stand-ins, and the two modes in every thread."""
+
+from __future__ import annotations
+
+import contextlib
+import sys
+import threading
+from collections.abc import Iterator
+from types import SimpleNamespace
+from typing import Any
+
+import torch
+
+from . import errors, streams
+from .dispatch_mode import DispatchMode
+from .function_mode import FunctionMode
+
+# The executor answers as an H100 too.
+_PROPERTIES = SimpleNamespace(
+    name="NVIDIA H100",
+    major=9,
+    minor=0,
+    total_memory=80 << 30,
+    multi_processor_count=132,
+    max_threads_per_block=1024,
+    max_threads_per_multi_processor=2048,
+    regs_per_multiprocessor=65536,
+    shared_memory_per_block=49152,
+    shared_memory_per_block_optin=232448,
+    shared_memory_per_multiprocessor=233472,
+    L2_cache_size=50 << 20,
+    warp_size=32,
+)
+
+_ANSWERS = {
+    "is_available": True,
+    "is_initialized": True,
+    "is_bf16_supported": True,
+    "is_current_stream_capturing": False,
+    "device_count": 1,
+    "current_device": 0,
+    "get_device_name": _PROPERTIES.name,
+    "get_device_capability": (_PROPERTIES.major, _PROPERTIES.minor),
+    "get_device_properties": _PROPERTIES,
+    "mem_get_info": (_PROPERTIES.total_memory, _PROPERTIES.total_memory),
+    "device": contextlib.nullcontext(),
+    "device_of": contextlib.nullcontext(),
+    **dict.fromkeys(("memory_allocated", "memory_reserved", "max_memory_allocated"), 0),
+    **dict.fromkeys(("init", "set_device", "empty_cache", "reset_peak_memory_stats")),
+    **dict.fromkeys(("manual_seed", "manual_seed_all")),
+}
+
+
+@contextlib.contextmanager
+def emulated() -> Iterator[None]:
+    with DispatchMode(), FunctionMode():
+        yield
+
+
+def install() -> None:
+    torch.set_num_threads(1)
+    stand_ins: dict[str, Any] = {name: lambda *_a, _it=answer, **_k: _it for name, answer in _ANSWERS.items()}
+    stand_ins.update(
+        Stream=streams.Stream,
+        Event=streams.Event,
+        current_stream=streams.current_stream,
+        default_stream=streams.default_stream,
+        set_stream=streams.set_stream,
+        stream=streams.using,
+        synchronize=lambda device=None: streams.runtime("cudaDeviceSynchronize"),
+    )
+    vars(torch.cuda).update(stand_ins)
+    vars(torch.cuda.nvtx).update(
+        range_push=lambda _text: 0, range_pop=lambda: 0, range=lambda *_a, **_k: contextlib.nullcontext()
+    )
+
+    # Compiled code would bypass the modes, and means the same as the code it came from.
+    vars(torch).update(compile=_uncompiled)
+    vars(torch.jit).update(script=_uncompiled)
+    for package in errors.FOREIGN_PACKAGES:
+        sys.modules[package] = None  # type: ignore[assignment]
+
+    # The modes are kept for each thread, and a new one starts without them.
+    bootstrap = threading.Thread._bootstrap_inner  # type: ignore[attr-defined]
+    threading.Thread._bootstrap_inner = emulated()(bootstrap)  # type: ignore[attr-defined]
+
+
+def _uncompiled(model: Any = None, *_args: Any, **_options: Any) -> Any:
+    return _uncompiled if model is None else model

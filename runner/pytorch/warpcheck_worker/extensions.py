@@ -1,0 +1,149 @@
+"""A built extension as a Python module: calls into its functions, and their requests back."""
+
+from __future__ import annotations
+
+import ctypes
+import threading
+import types
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import torch
+
+from . import arguments, errors, handles, lines, wire
+from .bridge import library
+from .errors import BadArguments, Refusal
+from .services import SERVICES
+from .session import Line, LoadError, Unjudged
+
+_Entry = ctypes.PYFUNCTYPE(None, ctypes.c_void_p, ctypes.c_char_p)
+
+
+class _Overload(NamedTuple):
+    kinds: list[str]
+    entry: Callable[[int, bytes], None]
+    function: int
+    # (name,) or (name, default) for each parameter, if the binding names them.
+    names: list[tuple[Any, ...]]
+
+    def bind(self, args: Sequence[Any], kwargs: dict[str, Any]) -> list[Any]:
+        values = list(args)
+        unused = dict(kwargs)
+        for name, *default in self.names[len(args) :]:
+            values += [unused.pop(name)] if name in unused else default
+        if unused or len(values) != len(self.kinds):
+            raise arguments.Mismatch
+        return [arguments.convert(kind, value) for kind, value in zip(self.kinds, values)]
+
+
+class _Visit(threading.local):
+    """The state of a call into C++."""
+
+    result: Any = None
+    error: BaseException | None = None  # That left the extension.
+    pending: BaseException | None = None  # That a service raised, and C++ may yet catch.
+    reply = b""
+    functions: dict[str, list[_Overload]]
+
+
+_visit = _Visit()
+# Told of each call's arguments, before it is made.
+on_call: Callable[[list[Any]], None] | None = None
+
+
+def load(name: str, path: Path, *, as_module: bool) -> Any:
+    try:
+        extension = ctypes.PyDLL(str(path.resolve()))
+    except OSError as error:
+        raise LoadError(f"the extension {name} does not load: {error}") from error
+    if not as_module:
+        return str(path)
+    define = getattr(extension, f"warpcheck_init_{name}", None)
+    if define is None:
+        raise LoadError(f"the extension defines no module {name}: it needs `functions` or a PYBIND11_MODULE")
+    _visit.functions = {}
+    _enter(define)
+    module = types.ModuleType(name)
+    for function, overloads in _visit.functions.items():
+        setattr(module, function, _Function(function, overloads))
+    return module
+
+
+class _Function:
+    """Like a built-in function, it does not become a method when a class holds it."""
+
+    def __init__(self, name: str, overloads: list[_Overload]) -> None:
+        self.__name__ = name
+        self._overloads = overloads
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        for overload in self._overloads:
+            try:
+                values = overload.bind(args, kwargs)
+            except arguments.Mismatch:
+                continue
+            with torch._C.DisableTorchFunction():
+                if on_call is not None:
+                    on_call(values)
+                return _enter(overload.entry, overload.function, wire.encode([handles.export(values)]))
+        taken = " or ".join(f"({', '.join(overload.kinds)})" for overload in self._overloads)
+        given = [type(value).__name__ for value in args] + [f"{name}=..." for name in kwargs]
+        raise BadArguments(f"{self.__name__}() takes {taken}, and cannot be given ({', '.join(given)})")
+
+
+def _enter(function: Callable[..., Any], *args: Any) -> Any:
+    try:
+        function(*args)
+        if _visit.error is not None:
+            raise _visit.error
+        return _visit.result
+    finally:
+        _visit.result = _visit.error = _visit.pending = None
+
+
+def _define(name: str, kinds: list[str], entry: int, function: int, *extras: Any) -> None:
+    names = [extra for extra in extras if isinstance(extra, tuple)]
+    _visit.functions.setdefault(name, []).append(_Overload(kinds, _Entry(entry), function, names))
+
+
+def _raise(message: str) -> None:
+    _visit.error = Refusal(message)
+    errors.place(_visit.error, lines.native.line)
+
+
+_SERVICES: dict[str, Callable[..., Any]] = {
+    **SERVICES,
+    "define": _define,
+    "return": lambda value: setattr(_visit, "result", value),
+    "raise": _raise,
+    "raise_again": lambda: setattr(_visit, "error", _visit.pending),
+}
+
+
+def _serve(request: bytes) -> Any:
+    service, file, number, *values = wire.decode(request)
+    lines.native.line = Line(file, number)
+    try:
+        return handles.export(_SERVICES[service](*values))
+    except Exception as error:
+        errors.report_if_ours(error)
+        errors.place(error, lines.native.line)
+        raise
+    finally:
+        lines.native.line = Line()
+
+
+@ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.c_void_p, ctypes.c_size_t)
+def _answer(request: int, words: int) -> int | None:
+    try:
+        reply = _serve(ctypes.string_at(request, 8 * words))
+    except (Exception, Unjudged) as error:
+        _visit.pending = error
+        reply = wire.Failure(error)
+    _visit.reply = wire.encode([reply])
+    return ctypes.cast(ctypes.c_char_p(_visit.reply), ctypes.c_void_p).value
+
+
+_release = ctypes.PYFUNCTYPE(None, ctypes.c_int64)(handles.release)
+library.warpcheck_connect(_answer, _release)

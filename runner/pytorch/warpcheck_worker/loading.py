@@ -1,0 +1,97 @@
+"""Runs the file's top level, and finds its ModelNew."""
+
+from __future__ import annotations
+import __future__
+
+import ast
+import os
+import sys
+import types
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from . import buffers, builds, errors, extensions, session
+from .bridge import command
+from .errors import Blame
+from .operation import tensors_in
+from .session import Line, LoadError, Unjudged
+
+MODEL = "ModelNew"
+
+
+class _OwnTrial(BaseException):
+    """The top level has begun to try the model out, which may take long and is not what we judge."""
+
+
+def load_model() -> Any:
+    """Raises LoadError."""
+    module = types.ModuleType("warpcheck_subject")
+    module.__file__ = session.FILE
+    sys.modules[module.__name__] = module
+    sys.path.insert(0, os.path.dirname(session.FILE))
+    sys.argv = [session.FILE]
+    _run(_statements(), vars(module))
+    if builds.failure is not None:
+        raise builds.failure
+    model = vars(module).get(MODEL)
+    if not callable(model):
+        classes = [
+            name for name, it in vars(module).items() if getattr(it, "__module__", "") == module.__name__
+        ]
+        found = f" (it defines {', '.join(classes)})" if classes else ""
+        raise LoadError(f"the file defines no class {MODEL}{found}")
+    return model
+
+
+def _statements() -> list[types.CodeType]:
+    try:
+        tree = ast.parse(Path(session.FILE).read_bytes(), session.FILE)
+        flags = compile(tree, session.FILE, "exec", dont_inherit=True).co_flags
+        flags &= __future__.annotations.compiler_flag
+        return [compile(ast.Module([node], []), session.FILE, "exec", flags, True) for node in tree.body]
+    except SyntaxError as error:
+        line = Line(session.FILE, error.lineno or 0)
+        raise LoadError(f"{type(error).__name__}: {error.msg}", line) from error
+    except (ValueError, OSError) as error:
+        raise LoadError(f"the file cannot be read as Python: {error}") from error
+
+
+def _run(statements: list[types.CodeType], names: dict[str, Any]) -> None:
+    def stop_large_calls(values: list[Any]) -> None:
+        if MODEL in names and any(buffers.buffer_of(tensor).virtual for tensor in tensors_in(values)):
+            raise _OwnTrial
+
+    def stop_the_model(module: torch.nn.Module, _inputs: Any) -> None:
+        if type(module) is names.get(MODEL):
+            raise _OwnTrial
+
+    extensions.on_call = stop_large_calls
+    # Once a statement has been cut short, later ones may miss what it would have made.
+    cut_short = False
+    with torch.nn.modules.module.register_module_forward_pre_hook(stop_the_model):
+        for statement in statements:
+            try:
+                exec(statement, names)
+            except LoadError:
+                raise
+            except (_OwnTrial, Unjudged):
+                cut_short = True
+                if MODEL not in names:
+                    raise LoadError(
+                        f"warpcheck lacks {command(b'lacking_at_import')}", our_limit=True
+                    ) from None
+            except (Exception, SystemExit) as error:
+                if not cut_short and not (MODEL in names and command(b"launched")):
+                    raise _explain(error) from error
+    extensions.on_call = None
+
+
+def _explain(error: BaseException) -> LoadError:
+    if builds.failure is not None:
+        return builds.failure
+    blame, message, line = errors.diagnose(error)
+    if lacking := command(b"lacking_at_import") or (message if blame is Blame.OURS else ""):
+        return LoadError(f"warpcheck lacks {lacking}", line, our_limit=True)
+    return LoadError(f"importing the file fails: {message}", line)

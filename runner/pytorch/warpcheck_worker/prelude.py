@@ -1,0 +1,57 @@
+"""What goes before a source, so that the thin header holds what this source needs and no more."""
+
+from __future__ import annotations
+
+import re
+
+from . import declarations, real_headers
+
+# The standard headers that PyTorch's bring in and that are slow to compile, each with what shows a need for it.
+# A match that means something else costs only time.
+_ON_DEMAND = {
+    "algorithm": "min|max|minmax|clamp|(stable_|partial_)?sort|reverse|(fill|copy)(_n|_if)?|(find|count)(_if)?"
+    "|transform|equal|for_each|(all|any|none)_of|(min|max|nth)_element|(lower|upper)_bound|unique|rotate",
+    "atomic": r"atomic\w*",
+    "bit": "bit_(cast|ceil|floor|width)|popcount|has_single_bit|count[lr]_(zero|one)",
+    "bitset": "bitset",
+    "chrono": "chrono",
+    "complex": "complex",
+    "deque": "deque",
+    "functional": "function|bind|c?ref|plus|minus|multiplies|greater|less",
+    "iomanip": "setw|setprecision|setfill",
+    "iostream": "cout|cerr|clog|cin",
+    "list": "list",
+    "map": "(multi)?map",
+    "memory": "(shared|unique|weak)_ptr|make_(shared|unique)",
+    "mutex": "(recursive_)?mutex|lock_guard|(unique|scoped)_lock|once_flag",
+    "numbers": "numbers",
+    "numeric": "accumulate|reduce|iota|gcd|lcm|partial_sum|inner_product|(in|ex)clusive_scan",
+    "set": "(multi)?set",
+    "thread": "thread|this_thread",
+    "unordered_map": "unordered_map",
+    "unordered_set": "unordered_set",
+    "variant": "variant",
+}
+# <sstream> has these already, and a full <algorithm> for their sake would slow most builds.
+_FREE = {"min", "max", "fill", "copy", "equal"}
+
+
+def for_sources(sources: list[str]) -> str:
+    """One prelude serves all of an extension's sources, so that they agree on what a Tensor is."""
+    text = "\n".join(sources)
+    qualifier = r"\b" if re.search(r"using\s+namespace\s+std", text) else r"\bstd\s*::\s*"
+    names = set(re.findall(qualifier + r"(\w+)", text))
+    if not re.search(r"\b(min|max)\s*(<[^;()]*>)?\s*\(\s*\{", text):
+        names -= _FREE
+    lines = [
+        f"#include <{header}>"
+        for header, pattern in _ON_DEMAND.items()
+        if any(re.fullmatch(pattern, name) for name in names)
+    ]
+    if re.search(r"half|bfloat|bf16|fp16|float16|\bkF16", text, re.IGNORECASE):
+        lines.append("#define WARPCHECK_HALF")
+    if re.search(r"\bcublas[A-Z]|CUDABlas", text):
+        lines.append("#define WARPCHECK_CUBLAS")
+    if real_headers.dispatch_takes_type():
+        lines.append("#define WARPCHECK_DISPATCH_ON_TYPE")
+    return "".join(line + "\n" for line in lines) + declarations.macros(text)

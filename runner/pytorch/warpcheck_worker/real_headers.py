@@ -1,0 +1,69 @@
+"""PyTorch's own headers, which decide whose fault it is when a source does not build against the thin ones."""
+
+from __future__ import annotations
+
+import functools
+import linecache
+import os
+import re
+import sysconfig
+from pathlib import Path
+
+from torch.utils import cpp_extension
+
+from . import session
+from .session import LoadError
+
+# PyTorch's function, which builds.py replaces while it asks for flags.
+_include_paths = cpp_extension.include_paths
+
+_UNDECLARED = re.compile(r"""identifier "(\w+)" is undefined|['‘](\w+)['’] was not declared in this scope""")
+_MISSING_FILE = re.compile(r"(\S+): No such file or directory")
+_PYTORCH_WORDS = re.compile(r"\b(at|c10|caffe2|torch|py|pybind11|warpcheck|std)\b|Tensor|\(in \w+\.h:\d+\)")
+
+
+def find(header: str) -> Path | None:
+    paths = (Path(folder, header) for folder in _include_paths())
+    return next((path for path in paths if path.is_file()), None)
+
+
+@functools.cache
+def dispatch_takes_type() -> bool:
+    """Whether AT_DISPATCH still accepts Tensor::type()."""
+    header = find("ATen/Dispatch.h")
+    return header is not None and "DeprecatedTypeProperties" in header.read_text()
+
+
+def folders() -> list[str]:
+    """The include path, or nothing if a part of it is not installed."""
+    python = sysconfig.get_path("include")
+    if find("torch/extension.h") is None or not os.path.exists(os.path.join(python, "Python.h")):
+        return []
+    # A CPU build lacks this generated header. It would define nothing that matters here.
+    patches = Path(session.SCRATCH, "real-headers")
+    macros = patches / "c10/cuda/impl/cuda_cmake_macros.h"
+    macros.parent.mkdir(parents=True, exist_ok=True)
+    macros.touch()
+    return [*_include_paths(), python, str(patches)]
+
+
+def could_matter(error: LoadError, source: str) -> bool:
+    """False if PyTorch's headers would plainly give the same error. They take half a minute to say so."""
+    message = str(error)
+    if not message.startswith("does not compile"):
+        return False
+    if missing := _MISSING_FILE.search(message):
+        return find(missing[1]) is not None or missing[1] == "Python.h"
+    if "or later compatible compiler" in message or not error.line.number:
+        return "(in " in message and "or later compatible compiler" not in message
+    line = linecache.getline(*error.line)
+    if undeclared := _UNDECLARED.search(message):
+        name = undeclared[1] or undeclared[2]
+        if f"wrap_pybind_function({name})" in source:
+            return False
+        # The real headers add macros, types and functions to the global namespace, but no variables.
+        is_variable = name.islower() and re.search(rf"\b{name}\s*([-+/%=,;)\[\]?]|[*&]\s)", line) is not None
+        return not is_variable or "using namespace" in source or "#define" in line
+    # A line with no member, no qualified name and no macro uses nothing of PyTorch's.
+    code = re.sub(r"\b(threadIdx|blockIdx|blockDim|gridDim)\.|\d\.|//.*", "", line)
+    return bool(_PYTORCH_WORDS.search(message) or re.search(r"\.|::|->|[A-Z]\w*_[A-Z_0-9]+|load", code))
