@@ -1,6 +1,6 @@
 add_library(warpcheck_cli STATIC
   check.cpp console.cpp doctor.cpp files.cpp json_report.cpp junit_report.cpp ops.cpp output.cpp replay.cpp
-  result.cpp text.cpp text_report.cpp)
+  result.cpp selection.cpp text.cpp text_report.cpp)
 warpcheck_expose_headers(warpcheck_cli cli)
 target_link_libraries(warpcheck_cli PUBLIC warpcheck_properties fmt::fmt nlohmann_json::nlohmann_json)
 target_compile_definitions(warpcheck_cli PUBLIC WARPCHECK_VERSION="${PROJECT_VERSION}")

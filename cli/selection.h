@@ -1,0 +1,39 @@
+// Which operator a file is held to and how it is built: the options of every command that runs a file.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "cli/command.h"
+#include "properties/target.h"
+
+namespace warpcheck::cli {
+
+struct Selection {
+  std::string op;  // Empty if the file decides.
+  runner::BuildOptions build;
+};
+
+// Adds the options that choose the operator and the build, and takes the nvcc flags. `selection` must outlive
+// the command.
+void add_selection_options(Command& command, Selection& selection);
+
+// The words that repeat the selection in another command, quoted for a shell. They must come last.
+std::vector<std::string> selection_words(const Selection& selection);
+
+// A file that is built and ready to run. Cases and reports point to its operators, so keep `operators` for as
+// long as them.
+struct LoadedFile {
+  std::shared_ptr<const void> operators;
+  std::unique_ptr<runner::Subject> subject;
+  std::vector<properties::Target> targets;  // Never none.
+
+  // Reads a saved case of one of the targets' operators. Throws runner::LoadError.
+  [[nodiscard]] properties::Case read_case(const std::string& path) const;
+};
+
+// Throws runner::LoadError.
+LoadedFile load_file(const std::string& file, const Selection& selection);
+
+}  // namespace warpcheck::cli
