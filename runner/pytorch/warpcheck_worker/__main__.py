@@ -1,5 +1,7 @@
 """Starts the worker. The harness runs this file by its path, with the channel on descriptor 3."""
 
+import gc
+import importlib
 import os
 import sys
 
@@ -12,28 +14,39 @@ sys.path.insert(0, os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
 os.environ.update(OMP_NUM_THREADS="1", MKL_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", CUDA_VISIBLE_DEVICES="")
 
 
-def main() -> None:
-    import gc
+_BRIDGE_FIRST = "--bridge-first"
 
-    from warpcheck_worker import session
 
+def _import_pytorch() -> str | None:
+    """Returns what is wrong, if anything is."""
     # Importing PyTorch makes a million objects, none of them garbage.
     gc.disable()
     try:
         import torch
     except (ImportError, OSError) as error:
-        session.fail(
-            session.LoadError(
-                f"checking a .py file needs PyTorch, which {sys.executable} cannot import ({error}); "
-                "run `pip install torch`, or set WARPCHECK_PYTHON to a Python that has it"
-            )
-        )
-    if torch.__version__ < "2.3":
-        session.fail(
-            session.LoadError(f"checking a .py file needs PyTorch 2.3 or later, not {torch.__version__}")
+        return (
+            f"checking a .py file needs PyTorch, which {sys.executable} cannot import ({error}); "
+            "run `pip install torch`, or set WARPCHECK_PYTHON to a Python that has it"
         )
     gc.freeze()
     gc.enable()
+    if torch.__version__ < "2.3":
+        return f"checking a .py file needs PyTorch 2.3 or later, not {torch.__version__}"
+    return None
+
+
+def main() -> None:
+    # Whichever of PyTorch and the bridge is loaded first brings the C++ library for both. That of a conda
+    # environment may be newer or older than the system's, and only the newer one serves.
+    if _BRIDGE_FIRST in sys.argv:
+        importlib.import_module("warpcheck_worker.bridge")
+    problem = _import_pytorch()
+    try:
+        from warpcheck_worker import session
+    except OSError:
+        os.execv(sys.executable, [sys.executable, *sys.argv, _BRIDGE_FIRST])
+    if problem is not None:
+        session.fail(session.LoadError(problem))
 
     from warpcheck_worker import calls
 

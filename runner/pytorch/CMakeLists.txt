@@ -1,0 +1,40 @@
+# The bridge, through which the Python worker reaches the session, the compiler and the executor.
+add_library(warpcheck_pytorch SHARED bridge/buffers.cpp bridge/entry.cpp bridge/session.cpp bridge/view.cpp)
+target_link_libraries(warpcheck_pytorch PRIVATE warpcheck_worker)
+target_link_options(warpcheck_pytorch PRIVATE LINKER:--no-undefined,--exclude-libs,ALL)
+set_target_properties(warpcheck_pytorch PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${WARPCHECK_LIB_DIR})
+
+# The worker goes to lib/warpcheck/python, and the thin headers to lib/warpcheck/include.
+file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} warpcheck_worker/*.py)
+file(GLOB headers CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} include/warpcheck/*.h)
+foreach(source IN LISTS modules headers)
+  string(REGEX REPLACE "^warpcheck_worker/" "python/warpcheck_worker/" copy ${source})
+  add_custom_command(OUTPUT ${WARPCHECK_LIB_DIR}/${copy} DEPENDS ${source} COMMENT "Copying ${source}"
+    COMMAND ${CMAKE_COMMAND} -E copy ${CMAKE_CURRENT_SOURCE_DIR}/${source} ${WARPCHECK_LIB_DIR}/${copy})
+  list(APPEND copies ${WARPCHECK_LIB_DIR}/${copy})
+endforeach()
+add_custom_target(warpcheck_pytorch_files DEPENDS ${copies})
+add_dependencies(warpcheck_helpers warpcheck_pytorch warpcheck_pytorch_files)
+
+# stand_in(THIN NAME...): a file that includes one of PyTorch's headers NAME gets warpcheck/THIN.
+function(stand_in thin)
+  foreach(name IN LISTS ARGN)
+    file(CONFIGURE OUTPUT ${WARPCHECK_LIB_DIR}/include/${name} CONTENT "#include <warpcheck/${thin}>\n")
+  endforeach()
+endfunction()
+
+stand_in(extension.h torch/extension.h torch/python.h pybind11/pybind11.h pybind11/stl.h)
+stand_in(types.h torch/types.h torch/torch.h torch/all.h torch/script.h)
+stand_in(aten.h ATen/ATen.h ATen/Context.h ATen/Dispatch.h ATen/Functions.h ATen/NativeFunctions.h ATen/Tensor.h
+                ATen/TensorUtils.h ATen/Utils.h ATen/DeviceGuard.h ATen/core/Tensor.h ATen/core/TensorAccessor.h)
+stand_in(accumulate.h ATen/AccumulateType.h ATen/OpMathType.h)
+stand_in(options.h c10/core/Device.h c10/core/DeviceGuard.h c10/core/Scalar.h c10/core/ScalarType.h
+                   c10/core/TensorOptions.h c10/util/BFloat16.h c10/util/Half.h)
+stand_in(array_ref.h c10/util/ArrayRef.h c10/util/Optional.h)
+stand_in(errors.h c10/macros/Macros.h c10/util/Exception.h)
+stand_in(cuda_context.h ATen/cuda/CUDAContext.h ATen/cuda/CUDAContextLight.h ATen/cuda/CUDAUtils.h
+                        ATen/cuda/Exceptions.h)
+stand_in(cuda_atomics.h ATen/cuda/Atomic.cuh THC/THCAtomics.cuh)
+stand_in(cuda_errors.h c10/cuda/CUDAException.h c10/cuda/CUDAMacros.h)
+stand_in(cuda_guards.h c10/cuda/CUDAGuard.h)
+stand_in(cuda_streams.h c10/cuda/CUDAFunctions.h c10/cuda/CUDAStream.h)
