@@ -18,7 +18,7 @@ struct UsageError : std::runtime_error {
 
 // Declared apart from CLI11, whose header takes longer to compile than all the commands together.
 struct Option {
-  std::string names;  // "--op", "-j,--jobs", or a word for a positional argument, which is then required.
+  std::string names;  // "--op", "-j,--jobs", or a positional argument: "FILE", or "[FILE]" if optional.
   std::string value;  // What the help calls its value. Empty for a flag.
   std::string help;
   // Called for each occurrence. May throw UsageError.
@@ -27,18 +27,21 @@ struct Option {
 };
 
 struct Command {
-  std::string name;
+  std::string name;  // One word, or two: "corpus add".
   std::string summary;
   std::string examples;
   std::vector<Option> options;
+  std::string rest;  // What the help calls the arguments after "--": "PROGRAM ARGS...".
   // Takes the arguments after "--". Unset if the command has no use for any.
   std::function<void(std::vector<std::string>)> set_rest;
   std::function<properties::Verdict()> run;
 };
 
-Command check_command();
-Command replay_command();
-Command ops_command();
-Command doctor_command();
+// Defining one at namespace scope adds a command to the program. --help lists the commands by rank.
+struct Registration {
+  Registration(int rank, Command (*make)()) noexcept;
+};
+
+std::vector<Command> registered_commands();
 
 }  // namespace warpcheck::cli

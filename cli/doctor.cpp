@@ -23,10 +23,11 @@ properties::Verdict run() {
   return usable ? properties::Verdict::pass : properties::Verdict::unusable;
 }
 
-}  // namespace
-
 Command doctor_command() {
   return {.name = "doctor", .summary = "Show which tools were found, and how to get the others", .run = run};
 }
 
+const Registration registration(90, doctor_command);
+
+}  // namespace
 }  // namespace warpcheck::cli

@@ -31,7 +31,6 @@ Json finding_json(const properties::Counterexample& example, const SavedCase& sa
   const properties::Case& smallest = example.smallest;
   Json json{{"kind", name(finding.kind)},
             {"severity", finding.severity == executor::Severity::fault ? "fault" : "warning"},
-            {"domain", name(smallest.domain)},
             {"message", finding.message}};
   add_site(json, finding.site, result);
   if (finding.related) add_site(json["related"], *finding.related, result);
@@ -39,6 +38,8 @@ Json finding_json(const properties::Counterexample& example, const SavedCase& sa
     json["place"] = {
         {"buffer", finding.place->buffer}, {"offset", finding.place->offset}, {"size", finding.place->size}};
   }
+  if (smallest.op == nullptr) return json;
+  json["domain"] = name(smallest.domain);
   for (const properties::Domain domain : example.domains) json["domains"].push_back(name(domain));
   json["input"] = properties::describe(smallest, result.interface);
   json["recurs"] = example.recurs;

@@ -66,8 +66,13 @@ std::vector<TestCase> test_cases(const FileResult& result) {
   std::vector<TestCase> tests;
   tests.reserve(report.domains.size() + 1);
   for (const properties::DomainReport& domain : report.domains) tests.push_back(domain_case(result, domain));
+  if (report.domains.empty() && (report.verdict == Verdict::pass || report.verdict == Verdict::fault)) {
+    return {{"check", report.verdict == Verdict::fault ? "failure" : "", std::string(name(report.verdict)),
+             report.message, text_report(result, false)}};
+  }
   // A file that did not load, or compared no value, has no domain to show that it did not pass.
-  if (report.verdict != Verdict::pass && report.verdict != Verdict::fault && report.limitations.empty()) {
+  if (report.verdict != Verdict::pass && report.verdict != Verdict::fault &&
+      (report.limitations.empty() || tests.empty())) {
     tests.push_back(
         {"check", "error", std::string(name(report.verdict)), report.message, text_report(result, false)});
   }

@@ -6,32 +6,75 @@
 #include <array>
 
 #include "cli/command.h"
+#include "cli/settings.h"
 #include "cli/text.h"
 #include "runner/subject.h"
 
 namespace warpcheck::cli {
+
+Command check_command();
+Command replay_command();
+const Registration check_registration(10, check_command);
+const Registration replay_registration(20, replay_command);
+
 namespace {
 
 constexpr int interrupted_code = 130;
 constexpr int unusable_code = static_cast<int>(properties::Verdict::unusable);
 
-void declare(CLI::App& app, const Command& command) {
-  CLI::App* parser = app.add_subcommand(command.name, command.summary)->footer(command.examples);
-  for (const Option& option : command.options) {
-    if (option.value.empty()) {
-      parser->add_flag_callback(
-          option.names, [&option] { option.set(""); }, option.help);
-      continue;
-    }
-    const auto set_each = [&option](const CLI::results_t& values) {
-      std::ranges::for_each(values, option.set);
-      return true;
-    };
-    CLI::Option* added = parser->add_option(option.names, set_each, option.help)->type_name(option.value);
-    const bool positional = !option.names.starts_with('-');
-    added->required(positional);
-    if (option.repeats) added->expected(1, -1)->allow_extra_args(positional)->take_all();
+bool is_positional(const Option& option) { return !option.names.starts_with('-'); }
+
+void declare(CLI::App& parser, const Option& option) {
+  if (option.value.empty()) {
+    parser.add_flag_callback(
+        option.names, [&option] { option.set(""); }, option.help);
+    return;
   }
+  const auto set_each = [&option](const CLI::results_t& values) {
+    std::ranges::for_each(values, option.set);
+    return true;
+  };
+  const bool optional = option.names.starts_with('[');
+  const std::string names = optional ? option.names.substr(1, option.names.size() - 2) : option.names;
+  CLI::Option* added = parser.add_option(names, set_each, option.help)->type_name(option.value);
+  added->required(is_positional(option) && !optional);
+  if (option.repeats) added->expected(1, -1)->allow_extra_args(is_positional(option))->take_all();
+}
+
+class HelpFormatter : public CLI::Formatter {
+ public:
+  explicit HelpFormatter(const Command& command) : command_(command) { column_width(24); }
+
+  std::string make_usage(const CLI::App* /*app*/, std::string /*name*/) const override {
+    std::string usage = "\nUsage: warpcheck " + command_.name;
+    for (const Option& option : command_.options) {
+      if (is_positional(option)) usage += " " + option.names + (option.repeats ? "..." : "");
+    }
+    if (!std::ranges::all_of(command_.options, is_positional)) usage += " [OPTIONS]";
+    return usage + (command_.rest.empty() ? "" : " -- " + command_.rest) + "\n";
+  }
+
+  std::string make_option_opts(const CLI::Option* option) const override {
+    return option->nonpositional() && option->get_expected_min() > 0 ? " " + option->get_type_name() : "";
+  }
+
+ private:
+  const Command& command_;
+};
+
+// The commands whose names start with `group`.
+std::string overview(const std::vector<Command>& commands, const std::string& group = "") {
+  std::string text = "Tells whether a CUDA kernel is right, with no GPU.\n\nUsage: warpcheck COMMAND ...\n\n";
+  for (const Command& command : commands) {
+    if (command.name.starts_with(group)) text += fmt::format("  {:<17}{}\n", command.name, command.summary);
+  }
+  return text +
+         "\nExamples:\n"
+         "  warpcheck check scale.cu\n"
+         "  warpcheck check solution.py --op triu_matmul\n"
+         "  warpcheck check --help\n"
+         "  warpcheck --version\n"
+         "\nExit codes: 0 pass, 1 fault, 2 unusable file or arguments, 3 inconclusive.\n";
 }
 
 // The usual ones only.
@@ -42,22 +85,15 @@ bool is_nvcc_flag(std::string_view word) {
 }
 
 // CLI11 would take a misspelt flag's value for a file, and suggests nothing.
-void reject_unknown_words(const std::vector<Command>& commands, const std::vector<std::string>& words) {
-  if (words.empty() || words.front().starts_with('-')) return;
-  const auto command = std::ranges::find(commands, words.front(), &Command::name);
-  std::vector<std::string> known;
-  if (command == commands.end()) {
-    for (const Command& each : commands) known.push_back(each.name);
-    throw UsageError(unknown("command", words.front(), known));
-  }
-  for (const Option& option : command->options) {
+void reject_unknown_options(const Command& command, const std::vector<std::string>& words) {
+  std::vector<std::string> known{"--help"};
+  for (const Option& option : command.options) {
     std::ranges::copy_if(split(option.names, ','), std::back_inserter(known),
                          [](const std::string& name) { return name.starts_with("--"); });
   }
-  known.emplace_back("--help");
   for (const std::string& word : words) {
     const std::string flag = word.substr(0, word.find('='));
-    if (command->set_rest && is_nvcc_flag(word)) {
+    if (command.rest == nvcc_flags_name && is_nvcc_flag(word)) {
       throw UsageError(fmt::format("unknown option '{0}'; nvcc's flags go after --, as in: -- {0}", word));
     }
     if (flag.starts_with("--") && std::ranges::count(known, flag) == 0) {
@@ -66,34 +102,56 @@ void reject_unknown_words(const std::vector<Command>& commands, const std::vecto
   }
 }
 
-int run(std::vector<std::string> words) {
-  const std::vector<Command> commands{check_command(), replay_command(), ops_command(), doctor_command()};
-  CLI::App app("Tells whether a CUDA kernel is right, with no GPU.", "warpcheck");
-  app.set_version_flag("--version", "warpcheck " WARPCHECK_VERSION);
-  app.footer("Exit codes: 0 pass, 1 fault, 2 unusable file or arguments, 3 inconclusive.");
-  for (const Command& command : commands) declare(app, command);
-  if (words.empty()) {
-    fmt::print(stderr, "{}", app.help());
-    return unusable_code;
-  }
-
+// `words` follow the command's name.
+int run_command(const Command& command, std::vector<std::string> words) {
   const auto dashes = std::ranges::find(words, "--");
   std::vector<std::string> rest(dashes == words.end() ? dashes : dashes + 1, words.end());
   words.erase(dashes, words.end());
-  reject_unknown_words(commands, words);
+  reject_unknown_options(command, words);
+
+  CLI::App parser(command.summary);
+  parser.footer(command.examples)->formatter(std::make_shared<HelpFormatter>(command));
+  for (const Option& option : command.options) declare(parser, option);
   try {
-    app.require_subcommand(1);
-    app.parse(std::vector<std::string>(words.rbegin(), words.rend()));
+    parser.parse(std::vector<std::string>(words.rbegin(), words.rend()));
   } catch (const CLI::Success& request) {
-    return app.exit(request);
+    return parser.exit(request);
   } catch (const CLI::ParseError& error) {
-    throw UsageError(fmt::format("{}; see --help", error.what()));
+    throw UsageError(fmt::format("{}; see warpcheck {} --help", error.what(), command.name));
   }
-  const Command& command =
-      *std::ranges::find(commands, app.get_subcommands().front()->get_name(), &Command::name);
   if (!rest.empty() && !command.set_rest) throw UsageError(command.name + " takes nothing after --");
   if (command.set_rest) command.set_rest(std::move(rest));
   return static_cast<int>(command.run());
+}
+
+int run(const std::vector<std::string>& words) {
+  const std::vector<Command> commands = registered_commands();
+  std::vector<std::string> known;
+  std::string group;  // Set if the first word needs a second.
+  for (const Command& command : commands) {
+    const std::vector<std::string> name = split(command.name, ' ');
+    const auto [in_name, in_words] = std::mismatch(name.begin(), name.end(), words.begin(), words.end());
+    if (in_name == name.end()) return run_command(command, {in_words, words.end()});
+    if (in_name != name.begin()) group = name.front() + " ";
+    known.push_back(command.name);
+  }
+  const std::size_t next = group.empty() ? 0 : 1;
+  if (words.size() == next) {
+    fmt::print(stderr, "{}", overview(commands, group));
+    return unusable_code;
+  }
+  const std::string& word = words[next];
+  if (word == "--help" || word == "-h" || word == "help") {
+    fmt::print("{}", overview(commands, group));
+  } else if (word == "--version") {
+    fmt::print("warpcheck {}\n", WARPCHECK_VERSION);
+  } else if (word.ends_with(".cu") || word.ends_with(".py")) {
+    throw UsageError(fmt::format("a command comes first, as in: warpcheck check {}", shell_quoted(word)));
+  } else {
+    if (word.starts_with('-')) known = {"--help", "--version"};
+    throw UsageError(unknown("command", group + word, known));
+  }
+  return 0;
 }
 
 }  // namespace

@@ -38,10 +38,11 @@ properties::Verdict run() {
   return properties::Verdict::pass;
 }
 
-}  // namespace
-
 Command ops_command() {
   return {.name = "ops", .summary = "List the operators, their signatures and their laws", .run = run};
 }
 
+const Registration registration(80, ops_command);
+
+}  // namespace
 }  // namespace warpcheck::cli

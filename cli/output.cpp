@@ -51,11 +51,12 @@ Output::Output(const Settings& settings, const std::vector<std::string>& inputs)
 
 void Output::save_cases(FileResult& result, const fs::path& folder) {
   for (const properties::Counterexample& example : result.report.findings) {
+    SavedCase& saved = result.saved.emplace_back();
+    if (example.smallest.op == nullptr) continue;
     const executor::Finding& finding = example.finding;
     const std::string file_name = case_name(result.file, finding.kind);
     const std::string text = properties::to_json(
         example.smallest, fmt::format("{}: {}: {}", result.file, name(finding.kind), finding.message));
-    SavedCase& saved = result.saved.emplace_back();
     try {
       saved.path = add_file(folder, file_name, text);
     } catch (const std::system_error& error) {
@@ -70,6 +71,7 @@ void Output::save_cases(FileResult& result, const fs::path& folder) {
 }
 
 void Output::add(FileResult result) {
+  result.saved.resize(result.report.findings.size());
   console_.print((results_.empty() ? "" : "\n") + text_report(result, console_.colour()));
   results_.push_back(std::move(result));
 }

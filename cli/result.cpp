@@ -10,13 +10,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-int parse_arch(std::string text) {
-  for (const std::string_view prefix : {"sm_", "compute_"}) {
-    if (text.starts_with(prefix)) text.erase(0, prefix.size());
-  }
-  return static_cast<int>(parse_number("--arch", text, 30, 999));
-}
-
 // So that it is not taken for an option.
 std::string path_argument(const std::string& path) {
   return shell_quoted(path.starts_with('-') ? "./" + path : path);
@@ -29,33 +22,6 @@ std::string program_name() {
 }
 
 }  // namespace
-
-void add_shared_options(Command& command, Settings& settings) {
-  const auto set_backend = [](const std::string& name) {
-    if (name == "gpu")
-      throw UsageError("this build has no GPU back end; leave out --backend to check on the CPU");
-    if (name != "auto" && name != "cpu") throw UsageError(unknown("back end", name, {"auto", "cpu"}));
-  };
-  const auto report = [](const std::string& flag, const std::string& format, std::string& path) {
-    return Option{flag, "FILE", "Write a " + format + " report there; - is standard output",
-                  [flag, &path](const std::string& text) {
-                    if (text.empty()) throw UsageError(flag + " needs a file name");
-                    path = text;
-                  }};
-  };
-  command.options.insert(
-      command.options.end(),
-      {{"--strict", "", "Turn warnings into faults",
-        [&settings](const std::string&) { settings.strict = true; }},
-       {"--arch", "N", "Compile for compute_N (default: the one in the nvcc flags, else 90)",
-        [&settings](const std::string& text) { settings.build.arch = parse_arch(text); }},
-       {"--backend", "auto|cpu", "Where kernels run; both mean the executor on the CPU", set_backend},
-       report("--json", "JSON", settings.json),
-       report("--junit", "JUnit", settings.junit)});
-  command.set_rest = [&settings](std::vector<std::string> flags) {
-    settings.build.nvcc_flags = std::move(flags);
-  };
-}
 
 void record_failure(FileResult& result, const std::function<void()>& work) {
   using properties::Verdict;

@@ -1,4 +1,4 @@
-// What a command learnt of one file and one operator, and the settings that the commands share.
+// What a command learnt of one file and one operator.
 #pragma once
 
 #include <functional>
@@ -6,28 +6,18 @@
 #include <string>
 #include <vector>
 
-#include "cli/command.h"
+#include "cli/settings.h"
 #include "properties/report.h"
 #include "runner/subject.h"
 
 namespace warpcheck::cli {
-
-struct Settings {
-  runner::BuildOptions build;
-  bool strict = false;
-  // Where the reports go; empty for nowhere.
-  std::string json;
-  std::string junit;
-};
-
-// Adds --arch, --strict, --backend, --json, --junit and the nvcc flags. `settings` must outlive the command.
-void add_shared_options(Command& command, Settings& settings);
 
 struct SavedCase {
   std::string path;    // Empty if it could not be saved.
   std::string replay;  // The command that runs it.
 };
 
+// A finding whose `smallest.op` is null has no case, as in a program that runs by itself.
 struct FileResult {
   std::string file;  // As the user gave it.
   runner::Interface interface = runner::Interface::c_entry_point;
@@ -35,7 +25,7 @@ struct FileResult {
   std::optional<std::uint64_t> seed;
   properties::Report report;
   std::optional<executor::SourceLine> where;  // Of the reason that the file could not be run.
-  std::vector<SavedCase> saved;               // One for each finding.
+  std::vector<SavedCase> saved;               // One for each finding, or none at all.
 };
 
 // Runs `work`. If that throws, for any reason but an interrupt, the result's verdict and message say why.

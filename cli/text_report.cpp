@@ -121,6 +121,16 @@ class Writer {
                          finding.related->thread ? ", " + describe(*finding.related->thread) : ""));
       excerpt(where);
     }
+    if (example.smallest.op != nullptr) {
+      input(example, saved);
+    } else if (finding.site.thread) {
+      detail(describe(*finding.site.thread));
+    }
+    text_ += "\n";
+  }
+
+  void input(const properties::Counterexample& example, const SavedCase& saved) {
+    const executor::Finding& finding = example.finding;
     const bool shrunk = result_.seed && example.smallest.domain != properties::Domain::nominal;
     detail(fmt::format("{}{}: {}", finding.site.thread ? describe(*finding.site.thread) + "; " : "",
                        shrunk ? "smallest case" : "case",
@@ -132,7 +142,6 @@ class Writer {
     if (!example.recurs)
       detail("it did not recur in a fresh process: the host code may depend on time or chance");
     if (!saved.replay.empty()) detail("replay: " + printable(saved.replay));
-    text_ += "\n";
   }
 
   [[nodiscard]] std::string domain(const DomainReport& report) const {
