@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "cli/command.h"
+#include "cli/load.h"
 #include "cli/output.h"
 #include "cli/text.h"
 #include "properties/describe.h"
@@ -21,22 +22,14 @@ using properties::Domain;
 
 struct Request {
   Settings settings;
+  Selection selection;
   std::vector<std::string> files;
-  const reference::Operator* op = nullptr;
   std::vector<Domain> domains;
   std::optional<std::uint64_t> seed;
   std::optional<std::uint64_t> cases;
   bool full = false;
   std::uint64_t jobs = std::clamp(std::thread::hardware_concurrency(), 1U, 8U);
-  std::string out = "warpcheck-out";
 };
-
-const reference::Operator* parse_operator(const std::string& name) {
-  if (const reference::Operator* op = reference::find_operator(name)) return op;
-  std::vector<std::string> known;
-  for (const reference::Operator& op : reference::operators()) known.push_back(op.name);
-  throw UsageError(unknown("operator", name, known));
-}
 
 void add_domains(std::vector<Domain>& domains, const std::string& list) {
   std::vector<std::string> known;
@@ -71,25 +64,20 @@ properties::CheckOptions options_for(const std::string& file, const Request& req
 
 // One result for each operator that the file exports.
 std::vector<FileResult> check_file(const std::string& file, const Request& request, Console& console) {
-  FileResult loaded{.file = file, .seed = request.seed, .report = {.op = request.op}};
-  std::unique_ptr<runner::Subject> subject;
-  std::vector<properties::Target> targets;
-  record_failure(loaded, [&] {
-    // Known before the seconds that loading takes.
-    if (file.ends_with(".py") && std::filesystem::exists(file)) properties::pytorch_target(request.op);
+  FileResult common{.file = file, .seed = request.seed};
+  LoadedFile loaded;
+  record_failure(common, [&] {
     console.progress(file + ": building", true);
-    subject = runner::load_subject(file, request.settings.build);
-    loaded.interface = subject->interface();
-    loaded.arch = subject->arch();
-    targets = properties::find_targets(*subject, request.op);
+    loaded = load(common, request.selection, request.settings);
   });
-  if (targets.empty()) return {loaded};
-  std::vector<FileResult> results(targets.size(), loaded);
+  const std::vector<properties::Target>& targets = loaded.targets;
+  if (targets.empty()) return {common};
+  std::vector<FileResult> results(targets.size(), common);
   for (std::size_t k = 0; k < targets.size(); ++k) {
     results[k].report.op = targets[k].op;
     record_failure(results[k], [&] {
-      results[k].report = properties::check(*subject, targets[k], options_for(file, request, console));
-      results[k].arch = subject->arch();
+      results[k].report = properties::check(*loaded.subject, targets[k], options_for(file, request, console));
+      complete(results[k], loaded, request.settings);
     });
   }
   return results;
@@ -131,7 +119,7 @@ class Batch {
 
   void report(std::vector<FileResult>& results) {
     for (FileResult& result : results) {
-      output_.save_cases(result, request_.out);
+      output_.save_cases(result);
       output_.add(std::move(result));
     }
   }
@@ -147,13 +135,10 @@ class Batch {
 
 properties::Verdict run(Request& request) {
   if (!request.seed) request.seed = std::random_device()() % 1'000'000;
-  if (request.out.empty()) throw UsageError("--out needs a folder's name");
   Output output(request.settings, request.files);
   Batch(request, output).run();
   return output.finish();
 }
-
-}  // namespace
 
 Command check_command() {
   const auto request = std::make_shared<Request>();
@@ -168,8 +153,6 @@ Command check_command() {
           "  warpcheck check *.cu --strict --json report.json -- -Iinclude --use_fast_math",
       .options = {{"FILE", "PATH", "A .cu file that exports an operator, or a .py file that defines ModelNew",
                    [request](Text file) { request->files.push_back(file); }, true},
-                  {"--op", "NAME", "The operator; a .cu file's follows from its symbols",
-                   [request](Text name) { request->op = parse_operator(name); }},
                   {"--domains", "LIST",
                    "Some of nominal,shapes,values,empty,layout,streams,huge (default: all)",
                    [request](Text list) { add_domains(request->domains, list); }, true},
@@ -180,12 +163,15 @@ Command check_command() {
                   {"--cases", "N", "About this many cases for each entry point (default: 850)",
                    [request](Text text) { request->cases = parse_number("--cases", text, 1, 10'000'000); }},
                   {"-j,--jobs", "N", "Files checked at once (default: the cores, 8 at most)",
-                   [request](Text text) { request->jobs = parse_number("-j", text, 1, 1024); }},
-                  {"--out", "DIR", "Where failing cases are saved (default: warpcheck-out)",
-                   [request](Text folder) { request->out = folder; }}},
+                   [request](Text text) { request->jobs = parse_number("-j", text, 1, 1024); }}},
       .run = [request] { return run(*request); }};
-  add_shared_options(command, request->settings);
+  add_selection_options(command, request->selection);
+  add_report_options(command, request->settings);
+  add_out_option(command, request->settings);
   return command;
 }
 
+const Registration registration(10, check_command);
+
+}  // namespace
 }  // namespace warpcheck::cli

@@ -26,6 +26,8 @@ struct Option {
   bool repeats = false;
 };
 
+inline constexpr const char* nvcc_flags_name = "NVCC FLAGS";
+
 struct Command {
   std::string name;  // One word, or two: "corpus add".
   std::string summary;

@@ -82,6 +82,7 @@ Json file_json(const FileResult& result) {
     json["domains"][key] = name(domain.verdict());
     json["counts"][key] = counts_json(domain);
   }
+  for (const auto& [figure, value] : result.campaign) json["campaign"][figure] = value;
   json["findings"] = Json::array();
   json["limitations"] = Json::array();
   for (std::size_t k = 0; k < report.findings.size(); ++k) {

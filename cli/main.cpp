@@ -6,16 +6,10 @@
 #include <array>
 
 #include "cli/command.h"
-#include "cli/settings.h"
 #include "cli/text.h"
 #include "runner/subject.h"
 
 namespace warpcheck::cli {
-
-Command check_command();
-Command replay_command();
-const Registration check_registration(10, check_command);
-const Registration replay_registration(20, replay_command);
 
 namespace {
 

@@ -49,7 +49,8 @@ Output::Output(const Settings& settings, const std::vector<std::string>& inputs)
   }
 }
 
-void Output::save_cases(FileResult& result, const fs::path& folder) {
+void Output::save_cases(FileResult& result) {
+  const fs::path folder = settings_.out;
   for (const properties::Counterexample& example : result.report.findings) {
     SavedCase& saved = result.saved.emplace_back();
     if (example.smallest.op == nullptr) continue;
@@ -66,7 +67,7 @@ void Output::save_cases(FileResult& result, const fs::path& folder) {
       }
       saved.path = rescue(file_name, text);
     }
-    if (!saved.path.empty()) saved.replay = replay_line(saved.path, result.file, settings_);
+    if (!saved.path.empty()) saved.replay = replay_line(saved.path, result, settings_);
   }
 }
 

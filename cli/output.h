@@ -20,7 +20,7 @@ class Output {
   Console& console() { return console_; }
 
   // Fills `result.saved`.
-  void save_cases(FileResult& result, const std::filesystem::path& folder);
+  void save_cases(FileResult& result);
   void add(FileResult result);
   // The verdict of the whole run. Where that would be a pass, a report that is not in its place is
   // `unusable`.

@@ -7,6 +7,7 @@
 #include "cli/files.h"
 #include "cli/json_report.h"
 #include "cli/junit_report.h"
+#include "cli/selection.h"
 #include "cli/text_report.h"
 #include "properties/case_file.h"
 #include "runner/system/files.h"
@@ -49,8 +50,8 @@ class Reports : public ::testing::Test {
     return result;
   }
 
-  static FileResult saved(FileResult result, const Settings& settings = {}, const fs::path& out = "out") {
-    Output(settings, {}).save_cases(result, out);
+  static FileResult saved(FileResult result, const Settings& settings = {.out = "out"}) {
+    Output(settings, {}).save_cases(result);
     return result;
   }
 
@@ -72,8 +73,9 @@ k.cu: fault: 1 fault in 12 cases (scalar_mul, compute_90, seed 7)
 }
 
 TEST_F(Reports, TheReplayCommandRepeatsTheFlags) {
-  const Settings settings{.build = {80, {"-DNAME=a b"}}, .strict = true};
-  EXPECT_EQ(saved(faulty(), settings, "my cases").saved.at(0).replay,
+  FileResult result = faulty();
+  result.selection_words = selection_words({.build = {80, {"-DNAME=a b"}}});
+  EXPECT_EQ(saved(result, {.strict = true, .out = "my cases"}).saved.at(0).replay,
             "warpcheck replay 'my cases/k-out-of-bounds.json' k.cu --strict --arch 80 -- '-DNAME=a b'");
 }
 
@@ -125,7 +127,7 @@ TEST_F(Reports, ANewCaseNeverReplacesAnEarlierOne) {
 
 TEST_F(Reports, WhatCannotBeWrittenInItsPlaceIsKeptElsewhere) {
   const runner::ScopedVariable temporary("TMPDIR", folder_.path());
-  const std::string path = saved(faulty(), {}, "k.cu/out").saved.at(0).path;
+  const std::string path = saved(faulty(), {.out = "k.cu/out"}).saved.at(0).path;
   EXPECT_EQ(properties::case_from_json(read_file(path, 1 << 20)).sizes, properties::Sizes({1, 3}));
 
   const Settings settings{.json = "/dev/full"};

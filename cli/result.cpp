@@ -40,12 +40,11 @@ void record_failure(FileResult& result, const std::function<void()>& work) {
   }
 }
 
-std::string replay_line(const std::string& case_file, const std::string& file, const Settings& settings) {
-  std::vector<std::string> words{program_name(), "replay", path_argument(case_file), path_argument(file)};
+std::string replay_line(const std::string& case_file, const FileResult& result, const Settings& settings) {
+  std::vector<std::string> words{program_name(), "replay", path_argument(case_file),
+                                 path_argument(result.file)};
   if (settings.strict) words.emplace_back("--strict");
-  if (settings.build.arch) words.push_back("--arch " + std::to_string(*settings.build.arch));
-  if (!settings.build.nvcc_flags.empty()) words.emplace_back("--");
-  for (const std::string& flag : settings.build.nvcc_flags) words.push_back(shell_quoted(flag));
+  words.insert(words.end(), result.selection_words.begin(), result.selection_words.end());
   return join(words, " ");
 }
 

@@ -42,6 +42,7 @@ void add_selection_options(Command& command, Selection& selection) {
        {"--arch", "N", "Compile for compute_N (default: the one in the nvcc flags, else 90)",
         [&selection](Text text) { selection.build.arch = parse_arch(text); }},
        {"--backend", "auto|cpu", "Where kernels run; both mean the executor on the CPU", parse_backend}});
+  command.rest = nvcc_flags_name;
   command.set_rest = [&selection](std::vector<std::string> flags) {
     selection.build.nvcc_flags = std::move(flags);
   };

@@ -1,0 +1,16 @@
+// The two ends of a command's work on one file: loading it, and noting what the reports need while it still
+// runs.
+#pragma once
+
+#include "cli/result.h"
+#include "cli/selection.h"
+
+namespace warpcheck::cli {
+
+// Loads `result.file`, and records in `result` what it turned out to be. Throws runner::LoadError.
+LoadedFile load(FileResult& result, const Selection& selection, const Settings& settings);
+
+// Call once `result.report` is final.
+void complete(FileResult& result, const LoadedFile& loaded, const Settings& settings);
+
+}  // namespace warpcheck::cli
