@@ -297,6 +297,13 @@ Case read_case(const Field& field, const Operator& op, std::vector<std::string_v
   return c;
 }
 
+const Operator& read_operator(const Field& field, const Operator* held) {
+  // A problem is named after its file, which may since have been renamed. The other fields must still fit.
+  if (held != nullptr && reference::find_operator(held->name) != held) return *held;
+  const std::span<const Operator> known = held != nullptr ? std::span(held, 1) : reference::operators();
+  return known[field.one_of(names_of(known))];
+}
+
 Json parse(std::string_view text) {
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
     throw CaseError("it is UTF-16; save it as UTF-8");
@@ -329,14 +336,14 @@ std::string to_json(const Case& c, const std::string& note) {
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
-Case case_from_json(std::string_view text) {
+Case case_from_json(std::string_view text, const Operator* held) {
   const Json json = parse(text);
   const Field root(json, "");
   if (const std::uint64_t format = root["format"].natural(); format != format_version) {
     root.fail(fmt::format("it has format {}, and this warpcheck reads format {}", format, format_version));
   }
   if (root.find("files")) root.fail("it is a report; the \"case\" field of each finding names a case file");
-  const Operator& op = reference::operators()[root["op"].one_of(names_of(reference::operators()))];
+  const Operator& op = read_operator(root["op"], held);
   Case c = read_case(root, op, {"format", "note", "op", "history"});
   if (const auto history = root.find("history")) {
     for (const Field& earlier : history->elements()) c.history.push_back(read_case(earlier, op, {}));

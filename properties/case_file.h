@@ -17,6 +17,7 @@ struct CaseError : std::runtime_error {
 // `note` is for the reader, and changes nothing.
 std::string to_json(const Case& c, const std::string& note = {});
 // The result is valid: find_defect() has nothing against it. Throws CaseError.
-Case case_from_json(std::string_view text);
+// `held` is an operator that need not be registered, such as a problem's, and which the case must be of.
+Case case_from_json(std::string_view text, const Operator* held = nullptr);
 
 }  // namespace warpcheck::properties

@@ -147,11 +147,13 @@ class Checker {
 
   Judgement run_case(const Case& c) {
     progress(c, false);
-    Judgement judgement = judge(subject_, c, {.strict = options_.strict});
+    Judgement judgement =
+        options_.run_case ? options_.run_case(c) : judge(subject_, c, {.strict = options_.strict});
     tally(c.domain)->count(judgement);
     compared_ = compared_ || judgement.compared;
     if (judgement.limitation) report_.add_limitation(*judgement.limitation);
     for (const std::string& law : judgement.laws_held) ++report_.laws_held[law];
+    if (options_.run_case) return judgement;
     bool disturbed = false;
     for (const Observation& seen : judgement.observations) {
       if (findings_.known(seen, c.domain) || !findings_.has_room_for(seen)) continue;

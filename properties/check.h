@@ -27,6 +27,8 @@ struct CheckOptions {
   // Instead of the domains, run `cases` cases on which this law is likely to apply.
   const reference::Law* law = nullptr;
   std::function<void(const Progress&)> on_progress;
+  // Set by a campaign, which then runs the planned cases and examines their findings itself.
+  std::function<Judgement(const Case&)> run_case;
 };
 
 // These throw what Subject::run throws.

@@ -57,11 +57,11 @@ class Filler {
   }
 
   void awkward() {
-    static constexpr std::array styles{&Filler::signed_values,  &Filler::one_not_finite, &Filler::odd_scalars,
-                                       &Filler::tiny,           &Filler::large,          &Filler::mixed,
-                                       &Filler::cancellation,   &Filler::ties,           &Filler::zeros,
-                                       &Filler::subnormals,     &Filler::one_not_finite, &Filler::edges,
-                                       &Filler::small_integers, &Filler::near_epsilon};
+    static constexpr std::array styles{
+        &Filler::signed_values,  &Filler::one_not_finite, &Filler::odd_scalars,    &Filler::tiny,
+        &Filler::large,          &Filler::mixed,          &Filler::cancellation,   &Filler::ties,
+        &Filler::zeros,          &Filler::subnormals,     &Filler::one_not_finite, &Filler::edges,
+        &Filler::small_integers, &Filler::near_epsilon,   &Filler::least_products};
     if (case_.inputs.empty()) return odd_scalars();
     (this->*styles.at(choices_.in_turn(styles.size())))();
   }
@@ -95,6 +95,17 @@ class Filler {
 
   // Below any such epsilon; where squares underflow; at the end of the normal range.
   void tiny() { around(choices_.pick({-30, exponents_.normal / 2 - 4, exponents_.normal + 4})); }
+
+  // Products just above the least normal number, so that the low parts of split operands underflow.
+  void least_products() {
+    const int exponent = exponents_.normal / 2 + choices_.pick({1, 4, 8, 0});
+    const Rule name = choices_.pick({Rule::magnitudes, Rule::uniform});
+    all([&] {
+      return name == Rule::uniform ? rule(name, std::ldexp(1, exponent), std::ldexp(2, exponent))
+                                   : rule(name, exponent - 1, exponent + 1);
+    });
+    scalars_near(exponent);
+  }
 
   // Past half precision; past an int; either side of where squares overflow; at the end of the range.
   void large() {

@@ -25,6 +25,8 @@ struct Scope {
   // Filled if some sizes fault or are refused. Other domains then keep to these, and so to their own
   // question.
   std::vector<Sizes> sound_sizes;
+  // Set by a fuzzer: every generator then takes these sizes, and draws none.
+  std::optional<Sizes> given_sizes;
 };
 
 // A case's effort is the harness's own share of its cost: the work, and the handling of each element.

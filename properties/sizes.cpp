@@ -149,6 +149,7 @@ Sizes nominal_sizes(const Operator& op) {
 }
 
 Sizes draw_sizes(const Scope& scope, const Aim& aim, Choices& choices) {
+  if (scope.given_sizes) return *scope.given_sizes;
   const Operator& op = *scope.op;
   if (op.draw_sizes) return draw_dependent_sizes(scope, aim, choices);
   const std::size_t count = scope.axes.size();
@@ -168,6 +169,7 @@ Sizes draw_sizes(const Scope& scope, const Aim& aim, Choices& choices) {
 }
 
 Sizes draw_sound_sizes(const Scope& scope, const Aim& aim, Choices& choices) {
+  if (scope.given_sizes) return *scope.given_sizes;
   if (scope.sound_sizes.empty()) return draw_sizes(scope, aim, choices);
   const auto effort_of = [&](const Sizes& sizes) { return effort(*scope.op, sizes); };
   std::vector<Sizes> fitting;
@@ -181,6 +183,7 @@ Sizes draw_sound_sizes(const Scope& scope, const Aim& aim, Choices& choices) {
 }
 
 std::optional<Sizes> draw_empty_sizes(const Scope& scope, Choices& choices) {
+  if (scope.given_sizes) return *scope.given_sizes;
   const Operator& op = *scope.op;
   const std::uint64_t every_axis = (std::uint64_t{1} << scope.axes.size()) - 1;
   const std::uint64_t chosen = 1 + choices.in_turn(every_axis);
@@ -196,6 +199,7 @@ std::optional<Sizes> draw_empty_sizes(const Scope& scope, Choices& choices) {
 }
 
 Sizes draw_huge_sizes(const Scope& scope, Choices& choices) {
+  if (scope.given_sizes) return *scope.given_sizes;
   const Operator& op = *scope.op;
   if (op.draw_sizes) {
     Chooser chooser(choices, [&](std::size_t request, Index limit) {
