@@ -23,6 +23,12 @@ constexpr std::size_t most_findings = 40;
 constexpr std::size_t longest_history = 2000;
 constexpr double most_elements_for_a_wrap = 0x1.2p24;
 
+void widen(Counterexample& example, const Observation& seen, const Case& c) {
+  if (!seen.element || c.extent != Extent::automatic) return;
+  const auto area = [](const Case& of) { return element_count(of.op->outputs, of.sizes); };
+  if (area(c) <= 0x1p16 && (!example.widest || area(c) > area(*example.widest))) example.widest = c;
+}
+
 // What the checks of all precisions have found.
 class Findings {
  public:
@@ -30,7 +36,8 @@ class Findings {
       : triage_(subject, strict), report_(report) {}
 
   // Notes the domain, if the fault has been reported.
-  bool known(const Observation& seen, Domain domain) {
+  bool known(const Observation& seen, const Case& c) {
+    const Domain domain = c.domain;
     for (std::size_t k = 0; k < originals_.size(); ++k) {
       std::vector<Domain>& domains = report_.findings[k].domains;
       // Wrong results look alike whatever their cause. If plain cases give none, those of two other domains
@@ -40,6 +47,7 @@ class Findings {
       if (alike && domains.front() != domain && domains.front() != Domain::shapes) continue;
       if (!same_fault(originals_[k], seen)) continue;
       if (std::ranges::count(domains, domain) == 0) domains.push_back(domain);
+      widen(report_.findings[k], seen, c);
       return true;
     }
     return false;
@@ -53,6 +61,7 @@ class Findings {
 
   void add(const Case& c, const Observation& seen, double cost, const std::vector<Case>& earlier) {
     report_.findings.push_back(triage_.examine(c, seen, cost, earlier));
+    widen(report_.findings.back(), seen, c);
     originals_.push_back(seen);
   }
 
@@ -156,7 +165,7 @@ class Checker {
     if (options_.run_case) return judgement;
     bool disturbed = false;
     for (const Observation& seen : judgement.observations) {
-      if (findings_.known(seen, c.domain) || !findings_.has_room_for(seen)) continue;
+      if (findings_.known(seen, c) || !findings_.has_room_for(seen)) continue;
       progress(c, true);
       findings_.add(c, seen, judgement.cost, history_);
       disturbed = true;

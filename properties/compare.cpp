@@ -55,8 +55,9 @@ double allowance(const Case& c) {
 
 class Comparer {
  public:
-  Comparer(const Case& c, runner::Interface interface, const reference::Inputs& inputs)
-      : case_(c), interface_(interface), inputs_(inputs), work_(c.op->work(c.sizes)) {
+  Comparer(const Case& c, runner::Interface interface, const reference::Inputs& inputs,
+           const ElementWatcher& watch)
+      : case_(c), interface_(interface), inputs_(inputs), watch_(watch), work_(c.op->work(c.sizes)) {
     const double elements = std::max(element_count(c.op->outputs, c.sizes), 1.0);
     element_effort_ = std::max(work_ / elements, least_element_effort);
     ends_in_nan_ = std::ranges::any_of(inputs.arrays, [](const reference::Array& array) {
@@ -141,6 +142,7 @@ class Comparer {
   }
 
   void check_state(ByteState state, Index index, Index count) {
+    if (watch_) watch_({{output_, index}, count, state});
     const auto bits = static_cast<unsigned>(state);
     if ((bits & static_cast<unsigned>(ByteState::unknown)) != 0) return;
     if (state == ByteState::unwritten) {
@@ -157,6 +159,7 @@ class Comparer {
       oracle_ = case_.op->oracle(inputs_, precise ? reference::Tier::precise : reference::Tier::fast);
     runner::throw_if_interrupted();
     const reference::Expected expected = oracle_(output_, index);
+    if (watch_) watch_({{output_, index}, 1, ByteState::defined, value, &expected});
     ++result_.judged;
     result_.effort += element_effort_ * (precise ? precise_slowness : 1);
     result_.informative += expected.informative() ? 1 : 0;
@@ -205,6 +208,7 @@ class Comparer {
   const Case& case_;
   runner::Interface interface_;
   const reference::Inputs& inputs_;
+  const ElementWatcher& watch_;
   double work_;
   double element_effort_ = 0;
   bool ends_in_nan_ = false;  // Some input does.
@@ -218,8 +222,8 @@ class Comparer {
 }  // namespace
 
 Comparison compare(const Case& c, runner::Interface interface, const reference::Inputs& inputs,
-                   const std::vector<runner::Output>& outputs) {
-  return Comparer(c, interface, inputs).run(outputs);
+                   const std::vector<runner::Output>& outputs, const ElementWatcher& watch) {
+  return Comparer(c, interface, inputs, watch).run(outputs);
 }
 
 }  // namespace warpcheck::properties

@@ -25,7 +25,17 @@ struct Comparison {
   std::optional<reference::Outputs> values;
 };
 
+// Consecutive elements of an output, as a comparison met them.
+struct ElementsSeen {
+  runner::ElementRef first;
+  Index count = 1;
+  executor::ByteState state{};
+  double value = 0;
+  const reference::Expected* expected = nullptr;  // Null unless a value was judged.
+};
+using ElementWatcher = std::function<void(const ElementsSeen&)>;
+
 Comparison compare(const Case& c, runner::Interface interface, const reference::Inputs& inputs,
-                   const std::vector<runner::Output>& outputs);
+                   const std::vector<runner::Output>& outputs, const ElementWatcher& watch = {});
 
 }  // namespace warpcheck::properties

@@ -18,6 +18,7 @@ struct JudgeOptions {
   bool strict = false;  // Warnings become faults.
   // Traces the store that wrote this element, and gives its line to the findings about it.
   std::optional<runner::ElementRef> explain;
+  ElementWatcher watch;  // Sees the case's own outputs, and not those of a law's related calls.
 };
 
 struct Judgement {

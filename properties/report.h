@@ -47,6 +47,8 @@ struct Counterexample {
   Case smallest;
   std::vector<Domain> domains;  // Every domain that showed it, starting with the case's own.
   bool recurs = true;           // False if the case did not show it again in a fresh process.
+  // For a finding about a result: the case with the most output elements, up to 2^16, that showed it.
+  std::optional<Case> widest;
 };
 
 struct Report {
