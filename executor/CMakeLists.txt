@@ -8,7 +8,8 @@ add_library(warpcheck_executor STATIC ${sources})
 target_link_libraries(warpcheck_executor PUBLIC warpcheck_findings fmt::fmt PRIVATE PkgConfig::lz4 PkgConfig::zstd)
 # Without these, loops over lanes that call sqrt or round do not vectorise, and calls inside the runtime
 # library are not inlined.
-target_compile_options(warpcheck_executor PUBLIC -fno-math-errno -fno-trapping-math -fno-semantic-interposition)
+target_compile_options(warpcheck_executor PUBLIC -fno-math-errno -fno-trapping-math -fno-semantic-interposition
+                                                 -Wno-psabi)
 
 file(STRINGS ${WARPCHECK_CUDA_INCLUDE_DIR}/driver_types.h error_lines REGEX "^ *cuda(Success|Error[A-Za-z0-9]+) *= *[0-9]+")
 list(TRANSFORM error_lines REPLACE "^ *([A-Za-z0-9]+) *= *([0-9]+).*" "{\\2, \"\\1\"},")

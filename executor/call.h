@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "executor/coverage.h"
 #include "executor/finding.h"
 
 namespace warpcheck::executor {
@@ -29,6 +30,12 @@ struct CallOptions {
   bool again = false;
   // The call is a whole program. What it never frees is a leak, and what it never reads again is its output.
   bool whole_program = false;
+  // These three ask for parts of CallStatistics.
+  bool coverage = false;
+  bool line_coverage = false;
+  bool list_mutants = false;
+  // Run the code with this entry of CallStatistics::mutants planted in it, counted from 1.
+  std::uint32_t mutant = 0;
 };
 
 struct CallStatistics {
@@ -36,12 +43,14 @@ struct CallStatistics {
   std::uint64_t blocks = 0;
   std::uint64_t blocks_run = 0;  // To their end. Fewer than `blocks` means sampled, or stopped by a fault.
   bool sampled = false;          // Blocks were skipped.
-  bool order_matters =
-      false;  // Atomics or other strong accesses ran, so another schedule may give other bits.
+  // Atomics or other strong accesses ran, so another schedule may give other bits.
+  bool order_matters = false;
   // Warp instructions, and their equivalent in computed loads: a repeatable measure of time, near 10 ns each.
   std::uint64_t cost = 0;
   // Distinct extents and volumes of the blocks launched, for choosing sizes on both sides of them.
   std::vector<std::uint32_t> block_sizes;
+  Coverage coverage;
+  std::vector<Mutant> mutants;
 };
 
 // Hears of events as they happen, so that they survive a crash of the code that caused them.

@@ -36,7 +36,7 @@ void arrive(Warp& warp, const Instruction& instruction, Mask lanes) {
 }
 
 void reduce(Warp& warp, const Instruction& instruction, Mask lanes) {
-  const Tally& tally = barrier_of(warp, instruction, lanes).tally();
+  const Votes& tally = barrier_of(warp, instruction, lanes).tally();
   const std::uint32_t kind = instruction.mode & reduction;
   const std::uint32_t result = kind == 2 && tally.votes != tally.threads ? 0 : tally.votes;
   for (const int lane : LanesOf{lanes}) warp.registers.put(instruction.result(), lane, result);

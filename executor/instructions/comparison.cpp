@@ -99,6 +99,7 @@ std::vector<Reg> compare(Form& form, Type type) {
     const Reg b = read(comparison.swapped ? 1 : 2);
     results.push_back(form.compute(relation_op(comparison.relation, is_half ? Type::f32 : type), {a, b},
                                    comparison.inverted ? 1 : 0));
+    form.last().compares = is_half ? Type::f32 : type;
   }
   return results;
 }

@@ -19,7 +19,7 @@ struct Arrival {
 };
 
 // What bar.red reduces.
-struct Tally {
+struct Votes {
   std::uint32_t threads = 0;
   std::uint32_t votes = 0;
   bool tainted = false;
@@ -35,7 +35,7 @@ class Barrier {
   // Opens the barrier if it has all the threads that it still can get.
   void try_open(Block& block);
 
-  [[nodiscard]] const Tally& tally() const { return tally_; }
+  [[nodiscard]] const Votes& tally() const { return tally_; }
   // Why the threads that wait here, if any do, can never go on.
   [[nodiscard]] std::optional<Finding> describe_deadlock(const Block& block) const;
 
@@ -56,7 +56,7 @@ class Barrier {
   const Instruction* last_ = nullptr;
   std::uint32_t expected_ = 0;
   bool aligned_ = false;
-  Tally tally_;
+  Votes tally_;
 };
 
 }  // namespace warpcheck::executor

@@ -16,6 +16,7 @@
 namespace warpcheck::executor {
 
 class Block;
+class Tally;
 
 struct LaunchConfig {
   Dim3 grid;
@@ -104,6 +105,7 @@ class Launch {
   std::uint64_t changes = 0;  // Counts whatever could end another thread's wait.
   std::uint64_t stalls = 0;   // Times that lanes waited in a loop, since a block last started.
   bool order_matters = false;
+  Tally* tally = nullptr;  // Counts what runs, if an observer has set it.
 
   [[nodiscard]] bool skipped_blocks() const {
     return failure == Failure::none && blocks_finished < config.grid.volume();

@@ -6,16 +6,20 @@
 
 namespace warpcheck::executor {
 
-std::vector<SourceLine> Program::lines(const Instruction& instruction) const {
+std::vector<SourceLine> source_lines(const ptx::Module& module, std::uint32_t innermost) {
   std::vector<SourceLine> chain;
-  for (std::uint32_t at = instruction.location; at != 0; at = module->locations[at].inlined_at) {
-    const ptx::Location& location = module->locations[at];
-    const auto file = module->files.find(location.file);
-    if (file != module->files.end() && location.line != 0) {
+  for (std::uint32_t at = innermost; at != 0; at = module.locations[at].inlined_at) {
+    const ptx::Location& location = module.locations[at];
+    const auto file = module.files.find(location.file);
+    if (file != module.files.end() && location.line != 0) {
       chain.push_back({file->second, static_cast<int>(location.line)});
     }
   }
   return chain;
+}
+
+std::vector<SourceLine> Program::lines(const Instruction& instruction) const {
+  return source_lines(*module, instruction.location);
 }
 
 std::string readable_name(const std::string& symbol) {

@@ -59,8 +59,9 @@ struct Instruction {
   Flow flow = Flow::next;
   bool guarded = false;
   bool guard_negated = false;
-  bool straight = false;  // Unguarded, with Flow::next.
-  bool impure = false;    // Its results depend on more than the warp's registers.
+  bool straight = false;                 // Unguarded, with Flow::next.
+  bool impure = false;                   // Its results depend on more than the warp's registers.
+  ptx::Type compares = ptx::Type::pred;  // The type of its two sources, if it is a comparison.
 
   [[nodiscard]] Reg result(int n = 0) const { return operands[n]; }
   [[nodiscard]] Reg source(int n) const { return operands[results + n]; }
@@ -132,6 +133,9 @@ struct Program {
   // Innermost first.
   [[nodiscard]] std::vector<SourceLine> lines(const Instruction& instruction) const;
 };
+
+// The lines of an entry of ptx::Module::locations, and of those where it was inlined.
+std::vector<SourceLine> source_lines(const ptx::Module& module, std::uint32_t innermost);
 
 // "tile" for _ZZ6kernelPfE4tile, "scale<float>" for a kernel: a name as its author wrote it.
 std::string readable_name(const std::string& symbol);

@@ -7,6 +7,7 @@
 #include "executor/machine/block.h"
 #include "executor/machine/gathering.h"
 #include "executor/machine/launch.h"
+#include "executor/machine/tally.h"
 
 namespace warpcheck::executor {
 namespace {
@@ -65,22 +66,39 @@ void Warp::start() {
   copies.clear();
 }
 
-bool Warp::run(std::uint64_t slice) {
-  stalled_ = false;
-  paths.wake();
-  if (paths.current.lanes == 0) return false;
-  const std::uint64_t end = executed + slice;
+template <bool Tallied>
+void Warp::run_until(std::uint64_t end) {
+  const auto execute = [&](const Instruction& instruction, Mask lanes) {
+    instruction.run(*this, instruction, lanes);
+    if (Tallied && instruction.compares != ptx::Type::pred)
+      launch.tally->compared(registers, instruction, lanes);
+  };
   do {
     const Instruction* const first = paths.current.pc;
     const Instruction* instruction = first;
     Mask lanes = paths.current.lanes;
-    for (; instruction->straight; ++instruction) instruction->run(*this, *instruction, lanes);
+    if (Tallied) launch.tally->entered(*first);
+    for (; instruction->straight; ++instruction) execute(*instruction, lanes);
     executed += instruction - first + 1;
     paths.current.pc = instruction + 1;
-    if (instruction->guarded) lanes = guarded_lanes(*instruction, lanes);
-    if (lanes != 0) instruction->run(*this, *instruction, lanes);
+    if (instruction->guarded) {
+      const Mask offered = std::exchange(lanes, guarded_lanes(*instruction, lanes));
+      if (Tallied) launch.tally->decided(*instruction, offered, lanes);
+    }
+    if (lanes != 0) execute(*instruction, lanes);
     paths.choose();
   } while (paths.current.lanes != 0 && executed < end);
+}
+
+bool Warp::run(std::uint64_t slice) {
+  stalled_ = false;
+  paths.wake();
+  if (paths.current.lanes == 0) return false;
+  if (launch.tally != nullptr) {
+    run_until<true>(executed + slice);
+  } else {
+    run_until<false>(executed + slice);
+  }
   return !stalled_ || paths.current.lanes != 0;
 }
 

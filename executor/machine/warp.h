@@ -69,6 +69,8 @@ struct Warp {
   PerLane<std::uint32_t> commits{};
 
  private:
+  template <bool Tallied>
+  void run_until(std::uint64_t end);
   void load_fixed(const FixedRegister& fixed);
   Mask guarded_lanes(const Instruction& instruction, Mask lanes);
   void stall(const Instruction& instruction, Mask lanes, const Instruction* target,

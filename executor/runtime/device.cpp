@@ -1,5 +1,7 @@
 #include "executor/runtime/device.h"
 
+#include "executor/runtime/host_coverage.h"
+
 namespace warpcheck::executor {
 
 Device& Device::instance() {
@@ -15,6 +17,7 @@ Device::Device() {
 void Device::choose_observers() {
   machine.observers = {&races, &stream_order, &inputs, &poisoned_stores, &host_memory, &skipped_blocks};
   if (machine.options.trace_writers) machine.observers.push_back(&writers);
+  if (machine.options.coverage || machine.options.line_coverage) machine.observers.push_back(&coverage);
 }
 
 void Device::begin_call(const CallOptions& options, Listener& listener) {
@@ -29,12 +32,18 @@ void Device::begin_call(const CallOptions& options, Listener& listener) {
   choose_observers();
   for (Observer* observer : machine.observers) observer->on_call();
   allocations.begin_call();
+  collect_host_coverage(options.coverage);
   backlog_.pass_to(listener);
 }
 
 CallStatistics Device::end_call() {
   allocations.end_call();
   machine.listener = &backlog_;
+  if (machine.options.coverage) {
+    coverage.add_features(statistics.coverage);
+    add_host_features(statistics.coverage);
+  }
+  if (machine.options.line_coverage) statistics.coverage.lines = coverage.lines(modules.syntax());
   return statistics;
 }
 

@@ -6,6 +6,7 @@
 #include <functional>
 #include <mutex>
 
+#include "executor/checks/device_coverage.h"
 #include "executor/checks/host_memory.h"
 #include "executor/checks/inputs.h"
 #include "executor/checks/poison.h"
@@ -65,6 +66,7 @@ class Device {
   HostMemory host_memory;
   SkippedBlocks skipped_blocks;
   Writers writers;
+  DeviceCoverage coverage;
 
  private:
   Device();

@@ -106,6 +106,14 @@ Kernel& Modules::kernel(const void* host_function) {
   return kernel;
 }
 
+std::vector<const ptx::Module*> Modules::syntax() const {
+  std::vector<const ptx::Module*> all;
+  for (const LoadedModule& module : modules_) {
+    if (module.syntax) all.push_back(module.syntax.get());
+  }
+  return all;
+}
+
 const Allocation& Modules::variable(const void* host_variable) {
   const auto found = variables_.find(host_variable);
   require(found != variables_.end(), cudaErrorInvalidSymbol);

@@ -42,6 +42,8 @@ class Modules {
   // With its program.
   Kernel& kernel(const void* host_function);
   const Allocation& variable(const void* host_variable);
+  // Of those that can be run, in the order of their registration.
+  [[nodiscard]] std::vector<const ptx::Module*> syntax() const;
 
  private:
   Device& device_;

@@ -1,0 +1,47 @@
+// What a call reached in the user's code, and the faults that can be planted there.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "executor/finding.h"
+
+namespace warpcheck::executor {
+
+// Ids depend on the build alone, so they agree between processes.
+struct Coverage {
+  // A stretch of code that was entered, or one outcome of a branch or comparison: for no lane, some, or all.
+  struct Edge {
+    std::uint32_t id = 0;
+    std::uint32_t count = 0;
+  };
+
+  // Each site gives the first operands that it saw, and the pair that came closest without being equal.
+  struct Comparison {
+    std::uint32_t id = 0;
+    std::uint8_t bytes = 0;
+    bool floating = false;  // Then the operands are the bits of floats.
+    std::uint64_t a = 0;
+    std::uint64_t b = 0;
+  };
+
+  struct Line {
+    SourceLine source;
+    std::uint64_t count = 0;  // Of warps that ran it.
+  };
+
+  // Under CallOptions::coverage, from device code and from host code built with -fsanitize-coverage.
+  std::vector<Edge> edges;
+  std::vector<Comparison> comparisons;
+  // Under CallOptions::line_coverage: every line that has device code, reached or not, those of headers too.
+  std::vector<Line> lines;
+};
+
+struct Mutant {
+  std::string kind;    // "flipped comparison".
+  std::string change;  // "setp.lt.s32 becomes setp.ge.s32".
+  Site site;
+};
+
+}  // namespace warpcheck::executor

@@ -1,0 +1,13 @@
+// Coverage of host code that was compiled with -fsanitize-coverage=trace-pc,trace-cmp.
+#pragma once
+
+#include "executor/coverage.h"
+
+namespace warpcheck::executor {
+
+// Forgets what was collected, and starts or stops collecting.
+void collect_host_coverage(bool on);
+// Stops collecting.
+void add_host_features(Coverage& coverage);
+
+}  // namespace warpcheck::executor
