@@ -23,7 +23,7 @@ option(WARPCHECK_TESTS "Build the tests and benchmarks" ON)
 include(cmake/dependencies.cmake)
 include(cmake/components.cmake)
 
-foreach(component reference executor runner properties problems kernels fuzz cli corpus)
+foreach(component reference executor runner runner/program properties problems kernels fuzz cli corpus)
   if(EXISTS ${PROJECT_SOURCE_DIR}/${component}/CMakeLists.txt)
     add_subdirectory(${component})
   endif()

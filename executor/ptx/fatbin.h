@@ -8,6 +8,10 @@
 
 namespace warpcheck::executor::ptx {
 
+// What a limitation says of a fatbin that holds none for our architecture.
+inline constexpr const char* missing_ptx =
+    "PTX for this kernel: compile it with -gencode arch=compute_90,code=compute_90";
+
 // The container behind the wrapper that __cudaRegisterFatBinary receives. Throws FormatError.
 std::span<const std::byte> unwrap_fatbin(const void* wrapper);
 

@@ -46,7 +46,7 @@ LoadedModule& Modules::add(const void* fatbin_wrapper) {
     const std::optional<std::string> text =
         ptx::extract_ptx(ptx::unwrap_fatbin(fatbin_wrapper), hardware::architecture);
     if (!text) {
-      module.problem = "PTX for this kernel: compile it with -gencode arch=compute_90,code=compute_90";
+      module.problem = ptx::missing_ptx;
       return module;
     }
     ptx::Module syntax = ptx::parse(*text);

@@ -1,0 +1,34 @@
+// What the processes of a watched program leave for the harness: a file each, which survives their crash.
+#pragma once
+
+#include <filesystem>
+#include <variant>
+#include <vector>
+
+#include "runner/protocol/channel.h"
+
+namespace warpcheck::runner {
+
+// Names the folder of the files below.
+inline constexpr const char* run_folder_variable = "WARPCHECK_RUN_FOLDER";
+
+// What the harness asks of each process.
+struct RunOrders {
+  executor::CallOptions options;
+  Setup setup;
+  std::vector<std::filesystem::path> sources;  // For the launcher.
+};
+
+void write_orders(const std::filesystem::path& folder, const RunOrders& orders);
+RunOrders read_orders(const std::filesystem::path& folder);
+
+// CallStatistics comes last, from a process that ends by exit().
+using Event = std::variant<executor::Finding, executor::Limitation, UnknownReachedHost, LoadFailure,
+                           executor::CallStatistics>;
+
+// To the calling process's file. False if it could not be written.
+bool append_event(const std::filesystem::path& folder, const Event& event);
+// By process.
+std::vector<std::vector<Event>> read_events(const std::filesystem::path& folder);
+
+}  // namespace warpcheck::runner

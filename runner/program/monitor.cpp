@@ -1,0 +1,94 @@
+#include "runner/program/monitor.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <map>
+#include <mutex>
+
+#include "executor/runtime/embedding.h"
+#include "runner/system/process.h"
+#include "runner/worker/fault_address.h"
+
+namespace warpcheck::runner {
+namespace {
+
+using executor::Finding;
+
+class Monitor final : public executor::Listener {
+ public:
+  explicit Monitor(std::filesystem::path folder) : folder_(std::move(folder)) {}
+
+  void on_finding(const Finding& finding) override {
+    // A loop around a bad call would otherwise report without end.
+    constexpr int most_alike = 64;
+    const std::lock_guard lock(mutex_);
+    const int line = finding.site.lines.empty() ? 0 : finding.site.lines.front().line;
+    if (++seen_[{finding.kind, finding.variant, line}] <= most_alike) record(finding);
+  }
+  void on_limitation(const executor::Limitation& limitation) override { record(limitation); }
+  void on_unknown_reached_host() override { record(UnknownReachedHost{}); }
+  void on_busy(bool busy) override { used_cuda |= busy; }
+
+  void record(const Event& event) const {
+    if (append_event(folder_, event)) return;
+    // Going on could end in a pass.
+    std::perror("warpcheck: cannot record a finding");
+    _exit(EXIT_FAILURE);
+  }
+
+  bool used_cuda = false;
+
+ private:
+  std::filesystem::path folder_;
+  std::recursive_mutex mutex_;
+  std::map<std::tuple<executor::Kind, std::string, int>, int> seen_;
+};
+
+Monitor* monitor = nullptr;  // Never destroyed: the program's threads may outlive exit().
+
+std::string explain(int number, const siginfo_t& info, const ucontext_t& context) {
+  if (number == SIGABRT && info.si_code == SI_QUEUE) {
+    return fmt::format("the host assertion `{}` failed", static_cast<const char*>(info.si_value.sival_ptr));
+  }
+  if (number == SIGSEGV || number == SIGBUS) {
+    for (const std::uint64_t address : fault_addresses(info, context)) {
+      if (const executor::Allocation* allocation = executor::device_memory().find(address)) {
+        return fmt::format("host code dereferences a pointer to {}, which {}", describe(*allocation),
+                           allocation->on_host() ? "it has overrun or freed" : "is in device memory");
+      }
+    }
+  }
+  return "host code is killed by " + signal_name(number);
+}
+
+// Not safe in a signal handler, but the process is lost anyway, and the harness sees how it ends.
+void on_signal(int number, siginfo_t* info, void* context) {
+  alarm(10);
+  if (monitor->used_cuda) {
+    monitor->record(Finding{.kind = executor::Kind::crash,
+                            .message = explain(number, *info, *static_cast<const ucontext_t*>(context)),
+                            .site = {.host = executor::host_stack()}});
+  }
+  raise(number);
+}
+
+void finish() {
+  if (monitor->used_cuda) monitor->record(executor::end_call());
+}
+
+}  // namespace
+
+void start_monitor(const std::filesystem::path& folder, const executor::CallOptions& options) {
+  monitor = new Monitor(folder);
+  executor::begin_call(options, *monitor);
+  executor::host_stack();  // The first one loads the unwinder.
+  std::atexit(finish);
+  struct sigaction action {};
+  action.sa_sigaction = on_signal;
+  action.sa_flags = SA_SIGINFO | SA_RESETHAND;
+  for (const int number : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT}) sigaction(number, &action, nullptr);
+}
+
+}  // namespace warpcheck::runner

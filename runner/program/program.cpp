@@ -1,0 +1,158 @@
+#include "runner/program/program.h"
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "executor/ptx/fatbin.h"
+#include "runner/build/toolchain.h"
+#include "runner/harness/locator.h"
+#include "runner/program/binding.h"
+#include "runner/program/events.h"
+#include "runner/system/process.h"
+
+namespace warpcheck::runner {
+namespace fs = std::filesystem;
+namespace {
+
+using executor::Finding;
+
+fs::path find_program(const std::string& name) {
+  const std::vector<fs::path> found =
+      name.find('/') == std::string::npos ? programs_on_path(name) : std::vector<fs::path>{name};
+  if (!found.empty() && is_program(found.front())) return found.front();
+  throw LoadError(LoadError::Blame::unusable, !fs::exists(name) ? "no such program"
+                                              : is_program(name)
+                                                  ? "is not on PATH; to run the one here, write ./" + name
+                                                  : "is not an executable file");
+}
+
+// Empty if the user interrupts it.
+std::optional<int> run_to_end(const Command& command) {
+  constexpr int poll_milliseconds = 10;
+  Process process(command, {STDOUT_FILENO, STDERR_FILENO}, Process::Group::inherited);
+  try {
+    for (siginfo_t ended{}; ended.si_pid == 0;) {
+      wait_for_input({}, poll_milliseconds);
+      if (waitid(P_PID, process.id(), &ended, WEXITED | WNOHANG | WNOWAIT) != 0) break;
+    }
+  } catch (const Interrupted&) {
+    return std::nullopt;
+  }
+  return process.wait();
+}
+
+// Turns the events of a program's processes into its outcome.
+class Collector {
+ public:
+  explicit Collector(const Setup& setup) : setup_(setup), locator_(setup) {}
+
+  void add_process(std::vector<Event>& events) {
+    for (Event& event : events) {
+      if (const auto* failure = std::get_if<LoadFailure>(&event)) {
+        throw LoadError(failure->blame, failure->message, failure->where);
+      }
+      if (auto* finding = std::get_if<Finding>(&event)) {
+        add(std::move(*finding));
+      } else if (const auto* statistics = std::get_if<executor::CallStatistics>(&event)) {
+        outcome.launches += statistics->launches;
+      } else {
+        // From here on the process runs on values that a GPU would not have given it.
+        if (auto* limitation = std::get_if<executor::Limitation>(&event)) add(std::move(*limitation));
+        return;
+      }
+    }
+  }
+
+  void add_status(int status) {
+    if (status == 0 || !outcome.limitations.empty() || has_fault()) return;
+    outcome.findings.push_back(
+        {.kind = executor::Kind::crash, .message = "the program " + describe_status(status)});
+  }
+
+  ProgramOutcome outcome;
+
+ private:
+  [[nodiscard]] bool has_fault() const {
+    return std::any_of(outcome.findings.begin(), outcome.findings.end(),
+                       [](const Finding& finding) { return finding.severity == executor::Severity::fault; });
+  }
+
+  void add(Finding finding) {
+    if (finding.kind == executor::Kind::crash && !finding.site.thread && has_fault()) return;
+    locate(finding.site);
+    if (finding.related) locate(*finding.related);
+    const auto same = [&](const Finding& known) {
+      return known.kind == finding.kind && known.variant == finding.variant &&
+             known.severity == finding.severity && known.site.kernel == finding.site.kernel &&
+             known.site.lines == finding.site.lines;
+    };
+    if (std::none_of(outcome.findings.begin(), outcome.findings.end(), same)) {
+      outcome.findings.push_back(std::move(finding));
+    }
+  }
+
+  void add(executor::Limitation limitation) {
+    if (limitation.what == executor::ptx::missing_ptx) {
+      throw LoadError(LoadError::Blame::unusable, "has no " + limitation.what);
+    }
+    locate(limitation.site);
+    outcome.limitations.push_back(std::move(limitation));
+  }
+
+  // The locator reads only the modules that it finds in the scratch folder.
+  void locate(executor::Site& site) {
+    for (executor::HostFrame& frame : site.host) {
+      std::error_code error;
+      const fs::path module = fs::canonical(frame.module, error);
+      const bool foreign = is_inside(module, "/usr/lib") ||
+                           module.filename().native().starts_with("libwarpcheck") ||
+                           is_inside(module, setup_.lib_dir);
+      if (error || foreign || is_inside(frame.module, setup_.scratch)) continue;
+      frame.module = setup_.scratch / std::to_string(fs::hash_value(module));
+      fs::create_symlink(module, frame.module, error);
+    }
+    Outcome carrier{.writer = std::move(site)};
+    locator_.locate(carrier);
+    site = std::move(*carrier.writer);
+  }
+
+  const Setup& setup_;
+  Locator locator_;
+};
+
+}  // namespace
+
+ProgramOutcome run_whole_program(const ProgramRequest& request) {
+  const TemporaryFolder scratch;
+  // Nothing tells how much work a program needs, so only a loop whose state repeats is a hang.
+  RunOrders orders{.options = {.extent = executor::Extent::full,
+                               .work = std::numeric_limits<double>::infinity(),
+                               .schedule = request.schedule,
+                               .whole_program = true},
+                   .setup = {.scratch = scratch.path(), .lib_dir = find_lib_dir(), .options = request.build}};
+  Command command{request.command, {std::string(run_folder_variable) + "=" + scratch.path().string()}};
+  if (request.sources.empty()) {
+    orders.setup.file = command.arguments.front() = find_program(request.command.front());
+    command.environment.push_back("LD_PRELOAD=" + libraries_to_preload(orders.setup));
+  } else {
+    for (const fs::path& source : request.sources) {
+      if (access(source.c_str(), R_OK) != 0) throw_system_error("read " + source.string());
+      orders.sources.push_back(fs::absolute(source));
+    }
+    orders.setup.file = orders.sources.front();
+    command.arguments.insert(command.arguments.begin(), {orders.setup.lib_dir / "warpcheck-launcher",
+                                                         fs::path(orders.setup.file).replace_extension()});
+  }
+  write_orders(scratch.path(), orders);
+  const std::optional<int> status = run_to_end(command);
+
+  Collector collector(orders.setup);
+  for (std::vector<Event>& events : read_events(scratch.path())) collector.add_process(events);
+  collector.add_status(status.value_or(0));
+  collector.outcome.interrupted = !status;
+  return std::move(collector.outcome);
+}
+
+}  // namespace warpcheck::runner
