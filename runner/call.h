@@ -36,6 +36,8 @@ struct Call {
   executor::CallOptions options;
   // Asks for Outcome::writer.
   std::optional<ElementRef> explain;
+  // On a GPU: time the call so often, in place of judging it.
+  std::uint32_t timings = 0;
 };
 
 // Consecutive row-major elements of an output.
@@ -55,6 +57,12 @@ struct Output {
   std::vector<Piece> pieces;
 };
 
+struct Timing {
+  std::vector<double> microseconds;
+  // Some work is not ordered on the caller's stream, so each time runs until the whole device is idle.
+  bool other_streams = false;
+};
+
 struct Outcome {
   enum class Status : std::uint8_t {
     completed,    // `outputs` can be judged. There may be findings too.
@@ -62,6 +70,7 @@ struct Outcome {
     failed,       // A fault in `findings` left no outputs worth judging.
     unjudged,     // Unknown data reached the host in a sampled call. Earlier findings stand.
     unsupported,  // See `limitation`. Earlier findings stand.
+    no_room,      // The arguments do not fit the GPU's memory, and nothing ran. See `message`.
   };
 
   Status status = Status::completed;
@@ -76,6 +85,7 @@ struct Outcome {
   std::optional<executor::Site> writer;
   // The end of what the user's code wrote to its standard output and error, unfiltered.
   std::string printed;
+  Timing timing;  // For Call::timings.
 };
 
 }  // namespace warpcheck::runner

@@ -14,9 +14,20 @@ namespace warpcheck::runner {
 
 enum class Interface : std::uint8_t { c_entry_point, pytorch };
 
+enum class Backend : std::uint8_t {
+  cpu,  // The executor.
+  gpu,
+  simulated_gpu,  // The GPU back end's own code, bound to the executor: how it is tested without a device.
+};
+
 struct BuildOptions {
-  std::optional<int> arch;  // Empty: the one in the flags, else 90.
+  std::optional<int> arch;  // Empty: the one in the flags, else 90. A GPU gets its own.
   std::vector<std::string> nvcc_flags;
+  Backend backend = Backend::cpu;
+  // Host code reports its branches and comparisons to the executor's coverage.
+  bool instrument_host = false;
+  // On a GPU, PyTorch keeps its own allocator: fast, but with no guard zones or poison.
+  bool for_timing = false;
 };
 
 // The file cannot be run. what() is one message for the user that names the cause.
