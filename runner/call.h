@@ -15,16 +15,31 @@
 namespace warpcheck::runner {
 
 struct Argument {
-  enum class Kind : std::uint8_t { input, output, integer, float32, float64, stream };
+  enum class Kind : std::uint8_t { input, output, integer, float32, float64, stream, literal };
 
   Kind kind = Kind::integer;
   std::int64_t integer = 0;  // The value, or the index of the input or output.
   double real = 0;           // PyTorch files get it unrounded, as a Python float.
+  std::string
+      text;  // A literal, for PyTorch files only: a Python expression such as "(3, 5)" or "torch.float32".
 };
 
 struct ElementRef {
   std::size_t output = 0;
   Index index = 0;
+};
+
+// Before forward, the input is copied into the model's tensor at this dotted path: "conv.weight".
+struct StateBinding {
+  std::string path;
+  std::size_t input = 0;
+};
+
+// A floating-point parameter, buffer or tensor attribute of a model.
+struct StateTensor {
+  std::string path;
+  std::vector<Index> shape;
+  std::vector<double> values;  // Row-major. Empty if uninitialised, or over 2^20 elements.
 };
 
 struct Call {
@@ -38,6 +53,9 @@ struct Call {
   std::optional<ElementRef> explain;
   // On a GPU: time the call so often, in place of judging it.
   std::uint32_t timings = 0;
+  std::vector<StateBinding> state;
+  // Only construct the model, and give Outcome::state.
+  bool list_state = false;
 };
 
 // Consecutive row-major elements of an output.
@@ -85,7 +103,10 @@ struct Outcome {
   std::optional<executor::Site> writer;
   // The end of what the user's code wrote to its standard output and error, unfiltered.
   std::string printed;
-  Timing timing;  // For Call::timings.
+  Timing timing;                   // For Call::timings.
+  std::vector<StateTensor> state;  // For Call::list_state, in order of definition.
+  // The call was cut short, and the worker dropped all that it left on the device.
+  bool forgotten = false;
 };
 
 }  // namespace warpcheck::runner

@@ -12,7 +12,7 @@ namespace {
 
 WorkerKind worker_for(const Setup& setup) {
   WorkerKind kind;
-  if (setup.file.extension() == ".cu") {
+  if (setup.interface() == Interface::c_entry_point) {
     kind = {Interface::c_entry_point, {{setup.lib_dir / "warpcheck-cuda-worker"}}, 10};
   } else {
     // Pools of threads do not survive a fork, and cases are too small to gain from them.
@@ -44,7 +44,7 @@ class WorkerSubject final : public Subject {
     // Blocks that were skipped or stopped leave the file's own counters and workspaces in no real state.
     const bool whole =
         outcome.status == Outcome::Status::completed || outcome.status == Outcome::Status::refused;
-    if (!whole || outcome.statistics.sampled) reset();
+    if ((!whole || outcome.statistics.sampled) && !outcome.forgotten) reset();
     locator_.locate(outcome);
     return outcome;
   }

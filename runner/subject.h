@@ -28,6 +28,8 @@ struct BuildOptions {
   bool instrument_host = false;
   // On a GPU, PyTorch keeps its own allocator: fast, but with no guard zones or poison.
   bool for_timing = false;
+  // The function to call in a .cu file that has a PYBIND11_MODULE. Such a file's interface is `pytorch`.
+  std::string entry;
 };
 
 // The file cannot be run. what() is one message for the user that names the cause.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstring>
 
 namespace warpcheck::runner {
@@ -64,25 +65,8 @@ void read_elements(const Tensor& tensor, Index position, std::span<double> out) 
   }
   for (double& value : out) {
     const std::optional<Index> index = count == 0 ? std::nullopt : logical_index(tensor, position);
-    value = index ? logical_value(tensor, *index) : junk(position);
+    value = index ? logical_value(tensor, *index) : round_to(tensor.type, junk(position));
     ++position;
-  }
-}
-
-template <class T>
-void read_as(const Tensor& tensor, std::uint64_t byte_offset, std::span<std::byte> bytes) {
-  constexpr std::size_t chunk = 128;
-  std::array<double, chunk> values;
-  std::array<T, chunk> elements;
-  while (!bytes.empty()) {
-    const std::size_t skip = byte_offset % sizeof(T);
-    const std::size_t size = std::min(bytes.size(), sizeof(elements) - skip);
-    const std::size_t count = (skip + size + sizeof(T) - 1) / sizeof(T);
-    read_elements(tensor, static_cast<Index>(byte_offset / sizeof(T)), std::span(values).first(count));
-    for (std::size_t k = 0; k < count; ++k) elements[k] = static_cast<T>(values[k]);
-    std::memcpy(bytes.data(), std::as_bytes(std::span(elements)).data() + skip, size);
-    bytes = bytes.subspan(size);
-    byte_offset += size;
   }
 }
 
@@ -135,13 +119,20 @@ Index storage_elements(const Tensor& tensor) {
 }
 
 void read_storage(const Tensor& tensor, std::uint64_t byte_offset, std::span<std::byte> bytes) {
-  switch (tensor.type) {
-    case ElementType::float32:
-      return read_as<float>(tensor, byte_offset, bytes);
-    case ElementType::float64:
-      return read_as<double>(tensor, byte_offset, bytes);
-    case ElementType::int64:
-      return read_as<std::int64_t>(tensor, byte_offset, bytes);
+  constexpr std::size_t chunk = 128;
+  const std::size_t element_size = size_of(tensor.type);
+  const int shift = std::countr_zero(element_size);  // Dividing would cost as much as a short read.
+  std::array<double, chunk> values;
+  std::array<std::byte, chunk * sizeof(double)> elements;
+  while (!bytes.empty()) {
+    const std::size_t skip = byte_offset & (element_size - 1);
+    const std::size_t size = std::min(bytes.size(), chunk * element_size - skip);
+    const auto wanted = std::span(values).first((skip + size + element_size - 1) >> shift);
+    read_elements(tensor, static_cast<Index>(byte_offset >> shift), wanted);
+    store_elements(tensor.type, wanted, elements.data());
+    std::memcpy(bytes.data(), elements.data() + skip, size);
+    bytes = bytes.subspan(size);
+    byte_offset += size;
   }
 }
 

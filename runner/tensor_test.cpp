@@ -106,5 +106,37 @@ TEST(Tensor, AnyRangeOfBytesAgreesWithTheWhole) {
   }
 }
 
+TEST(ElementTypes, EveryShortFloatSurvivesLoadingAndStoring) {
+  for (const ElementType type : {ElementType::float16, ElementType::bfloat16}) {
+    for (std::uint32_t bits = 0; bits < 1 << 16; ++bits) {
+      const double value = load_element(type, reinterpret_cast<const std::byte*>(&bits));
+      std::uint32_t stored = 0;
+      store_elements(type, {&value, 1}, reinterpret_cast<std::byte*>(&stored));
+      if (std::isnan(value)) {
+        ASSERT_TRUE(std::isnan(load_element(type, reinterpret_cast<const std::byte*>(&stored))));
+      } else {
+        ASSERT_EQ(stored, bits);
+        ASSERT_EQ(round_to(type, value), value);
+      }
+    }
+  }
+  const std::uint16_t bits = 0xC248;
+  EXPECT_EQ(load_element(ElementType::float16, reinterpret_cast<const std::byte*>(&bits)), -3.140625);
+  EXPECT_EQ(load_element(ElementType::bfloat16, reinterpret_cast<const std::byte*>(&bits)), -50);
+}
+
+TEST(ElementTypes, FloatsRoundToEvenAndIntegersSaturate) {
+  EXPECT_EQ(round_to(ElementType::float16, 2049), 2048);
+  EXPECT_EQ(round_to(ElementType::float16, 2051), 2052);
+  EXPECT_EQ(round_to(ElementType::float16, 65519), 65504);
+  EXPECT_EQ(round_to(ElementType::float16, 65520), INFINITY);
+  EXPECT_EQ(round_to(ElementType::float16, 0x1.8p-25), 0x1p-24);
+  EXPECT_EQ(round_to(ElementType::bfloat16, 259), 260);
+  EXPECT_EQ(round_to(ElementType::int8, -300), -128);
+  EXPECT_EQ(round_to(ElementType::boolean, 7), 1);
+  EXPECT_EQ(value_at({.first = 1e9}, ElementType::float16, 0), 65504);
+  EXPECT_EQ(type_named("bool"), ElementType::boolean);
+}
+
 }  // namespace
 }  // namespace warpcheck::runner

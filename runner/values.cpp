@@ -32,20 +32,17 @@ std::optional<Rule> rule_named(std::string_view text) {
   return static_cast<Rule>(found - rule_names.begin());
 }
 
-double round_to(ElementType type, double value) {
-  if (type == ElementType::float32) return static_cast<float>(value);
-  if (type == ElementType::float64) return value;
-  return std::isnan(value) ? 0 : std::clamp(std::nearbyint(value), -0x1p53, 0x1p53) + 0.0;
-}
-
 void values_from(const Values& values, ElementType type, Index first, std::span<double> out) {
   if (type == ElementType::float32) {
     apply_rule<float>(values, first, out);
   } else {
     apply_rule<double>(values, first, out);
   }
-  if (type == ElementType::int64) {
-    for (double& value : out) value = round_to(type, value);
+  if (type != ElementType::float32 && type != ElementType::float64) {
+    // What a rule means to be finite stays so.
+    const double limit = largest_value(type);
+    for (double& value : out)
+      value = round_to(type, std::isfinite(value) ? std::clamp(value, -limit, limit) : value);
   }
   auto planted = std::partition_point(values.planted.begin(), values.planted.end(),
                                       [&](const auto& element) { return element.first < first; });

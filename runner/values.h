@@ -8,13 +8,10 @@
 #include <utility>
 #include <vector>
 
+#include "runner/element_type.h"
 #include "runner/rules.h"
 
 namespace warpcheck::runner {
-
-enum class ElementType : std::uint8_t { float32, float64, int64 };
-
-constexpr std::uint32_t size_of(ElementType type) { return type == ElementType::float32 ? 4 : 8; }
 
 // The name in case files.
 std::string_view name(Rule rule);
@@ -29,9 +26,6 @@ struct Values {
   // Single elements that differ from the rule, by ascending index.
   std::vector<std::pair<Index, double>> planted;
 };
-
-// The nearest value of the type. Integers saturate at 2^53, and NaN becomes 0.
-double round_to(ElementType type, double value);
 
 // Exactly representable in `type`.
 double value_at(const Values& values, ElementType type, Index index);

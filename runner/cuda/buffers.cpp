@@ -17,14 +17,10 @@ using executor::Use;
 constexpr std::uint64_t base_alignment = 512;
 constexpr std::string_view caller = "the caller";
 
-struct TypeNames {
-  const char* in_c;
-  const char* in_pytorch;
-};
-
-TypeNames names_of(ElementType type) {
-  if (type == ElementType::int64) return {"int64_t", "int64"};
-  return type == ElementType::float32 ? TypeNames{"float", "float32"} : TypeNames{"double", "float64"};
+std::string name_in_c(ElementType type) {
+  if (type == ElementType::float32) return "float";
+  if (type == ElementType::float64) return "double";
+  return std::string(name(type)) + (is_integer(type) && type != ElementType::boolean ? "_t" : "");
 }
 
 // The allocation starts at the tensor's first element, so that the elements before it are out of bounds.
@@ -67,7 +63,7 @@ Allocation* Buffers::provide(std::size_t slot, const Tensor& tensor, Role role, 
   if (!reused) {
     release(allocation);
     if (size == 0) return nullptr;  // As cudaMalloc gives.
-    allocation = &executor::device_memory().allocate({tensor.name, names_of(tensor.type).in_c, element_size},
+    allocation = &executor::device_memory().allocate({tensor.name, name_in_c(tensor.type), element_size},
                                                      size, executor::fresh_storage(size), role, misalignment);
   }
   if (role == Role::input) {
@@ -107,8 +103,7 @@ std::vector<Output> Buffers::collect(const Call& call) {
   std::vector<Output> outputs;
   for (std::size_t i = 0; i < call.outputs.size(); ++i) {
     const Tensor& tensor = call.outputs[i];
-    Output& output =
-        outputs.emplace_back(Output{tensor.type, names_of(tensor.type).in_pytorch, tensor.shape});
+    Output& output = outputs.emplace_back(Output{tensor.type, std::string(name(tensor.type)), tensor.shape});
     const Allocation* allocation = owned_[first_output_ + i];
     if (is_live(allocation)) {
       output.pieces =

@@ -31,6 +31,7 @@ Value value_of(const Argument& argument, const Placement& placement) {
     case Argument::Kind::float64:
       return {&ffi_type_double, {.float64 = argument.real}};
     case Argument::Kind::integer:
+    case Argument::Kind::literal:
       break;
   }
   return {&ffi_type_sint64, {.integer = argument.integer}};

@@ -55,7 +55,8 @@ Outcome CallLog::settle(Outcome ending) && {
           .findings = std::move(findings_),
           .limitation = std::move(limitation_),
           .statistics = std::move(ending.statistics),
-          .printed = std::move(ending.printed)};
+          .printed = std::move(ending.printed),
+          .forgotten = ending.forgotten};
 }
 
 }  // namespace warpcheck::runner

@@ -90,7 +90,8 @@ Process::Process(const Command& command, const std::vector<int>& descriptors, Gr
     copies.emplace_back(fcntl(descriptor, F_DUPFD_CLOEXEC, static_cast<int>(descriptors.size()) + 1));
     posix_spawn_file_actions_adddup2(&actions, copies.back().number(), static_cast<int>(copies.size()));
   }
-  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  if (!command.keeps_input)
+    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
 
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);

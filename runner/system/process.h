@@ -15,6 +15,7 @@ namespace warpcheck::runner {
 struct Command {
   std::vector<std::string> arguments;    // The first is the program's path.
   std::vector<std::string> environment;  // NAME=value, over this process's own.
+  bool keeps_input = false;              // It reads this process's standard input, and not an empty one.
 };
 
 // Killed when this object goes, if it still runs.
@@ -22,7 +23,7 @@ class Process {
  public:
   enum class Group : bool { inherited, own };
 
-  // `descriptors` become its 1, 2, 3 and so on. Its input is empty. Throws LoadError.
+  // `descriptors` become its 1, 2, 3 and so on. Throws LoadError.
   Process(const Command& command, const std::vector<int>& descriptors, Group group);
   Process(const Process&) = delete;
   Process& operator=(const Process&) = delete;

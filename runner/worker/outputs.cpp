@@ -65,10 +65,10 @@ class Layout {
   bool contiguous_ = true;
 };
 
-void add_stored(std::vector<Run>& runs, const executor::Storage& storage, const Tensor& view,
+void add_stored(std::vector<Run>& runs, const OutputBytes& storage, const Tensor& view,
                 const Layout& layout) {
   const std::uint64_t size = size_of(view.type);
-  for (const executor::ByteRange& range : storage.stored()) {
+  for (const executor::ByteRange& range : storage.worth_reading()) {
     const auto first = static_cast<Index>(range.offset / size);
     const auto end = static_cast<Index>((range.offset + range.size + size - 1) / size);
     if (layout.contiguous()) {
@@ -118,7 +118,7 @@ ByteState element_state(std::span<const ByteState> bytes) {
   return ByteState::defined;
 }
 
-Piece read_piece(const executor::Storage& storage, const Layout& layout, std::size_t size, Run run) {
+Piece read_piece(const OutputBytes& storage, const Layout& layout, std::size_t size, Run run) {
   Piece piece{.first = run.first, .count = run.end - run.first};
   piece.data.resize(piece.count * size);
   std::vector<ByteState> bytes(piece.data.size());
@@ -154,9 +154,22 @@ void append(std::vector<Piece>& pieces, Piece piece) {
   pieces.push_back(std::move(piece));
 }
 
+class StoredBytes final : public OutputBytes {
+ public:
+  explicit StoredBytes(const executor::Storage& storage) : storage_(storage) {}
+
+  void read(std::uint64_t offset, std::span<std::byte> data, std::span<ByteState> states) const override {
+    storage_.read(offset, data, states);
+  }
+  [[nodiscard]] std::vector<executor::ByteRange> worth_reading() const override { return storage_.stored(); }
+
+ private:
+  const executor::Storage& storage_;
+};
+
 }  // namespace
 
-std::vector<Piece> collect_pieces(const executor::Storage& storage, const Tensor& view,
+std::vector<Piece> collect_pieces(const OutputBytes& storage, const Tensor& view,
                                   const executor::CallOptions& options) {
   const Index count = element_count(view.shape);
   if (count == 0) return {};
@@ -181,6 +194,11 @@ std::vector<Piece> collect_pieces(const executor::Storage& storage, const Tensor
     }
   }
   return pieces;
+}
+
+std::vector<Piece> collect_pieces(const executor::Storage& storage, const Tensor& view,
+                                  const executor::CallOptions& options) {
+  return collect_pieces(StoredBytes(storage), view, options);
 }
 
 }  // namespace warpcheck::runner

@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <map>
 #include <mutex>
@@ -14,6 +15,18 @@
 #include "runner/worker/supervisor.h"
 
 namespace warpcheck::runner {
+
+namespace {
+
+// A GPU tells of faults by its error codes alone.
+struct Deaf final : executor::Listener {
+  void on_finding(const executor::Finding& /*finding*/) override {}
+  void on_limitation(const executor::Limitation& /*limitation*/) override {}
+  void on_unknown_reached_host() override {}
+  void on_busy(bool /*busy*/) override {}
+};
+
+}  // namespace
 
 struct Session::State final : executor::Listener {
   // A loop around a bad launch would otherwise report without end.
@@ -51,7 +64,14 @@ struct Session::State final : executor::Listener {
 
   void end_call(Outcome outcome) {
     activity->in_user_code = false;
-    outcome.statistics = executor::end_call();
+    if (setup.options.backend == Backend::cpu) outcome.statistics = executor::end_call();
+    if (setup.options.backend == Backend::simulated_gpu) executor::end_call();
+    const bool faulted =
+        outcome.status == Outcome::Status::failed || std::ranges::any_of(reported, [](const auto& entry) {
+          return entry.first.second == executor::Severity::fault;
+        });
+    if (forget != nullptr && !past_judging && (faulted || outcome.statistics.sampled))
+      outcome.forgotten = forget();
     std::fflush(stdout);
     activity->call = 0;
     send(std::move(outcome));
@@ -61,6 +81,7 @@ struct Session::State final : executor::Listener {
   std::recursive_mutex mutex;  // The user's code may call CUDA from several threads.
   Setup setup;
   int (*script_line)() = nullptr;
+  bool (*forget)() = nullptr;
   Activity while_loading;
   Activity* activity = &while_loading;
 
@@ -102,6 +123,8 @@ void Session::ready(int arch, const std::vector<std::string>& symbols) {
 
 void Session::locate_script_with(int (*line)()) { state_.script_line = line; }
 
+void Session::forget_with(bool (*forget)()) { state_.forget = forget; }
+
 const Call& Session::next() {
   state_.call = state_.receive<Call>();
   executor::CallOptions& options = state_.call.options;
@@ -115,13 +138,19 @@ const Call& Session::next() {
   activity.busy = 0;
   activity.busy_spells = 0;
   activity.call = ++state_.calls;
-  executor::begin_call(options, state_);
+  if (setup().options.backend == Backend::cpu) executor::begin_call(options, state_);
+  if (setup().options.backend == Backend::simulated_gpu) {
+    static Deaf deaf;
+    executor::begin_call({.extent = executor::Extent::full, .work = options.work + 1e6}, deaf);
+  }
   return state_.call;
 }
 
 void Session::enter_user_code() { state_.activity->in_user_code = true; }
 
 void Session::leave_user_code() { state_.activity->in_user_code = false; }
+
+void Session::restart_clock() { state_.activity->call = ++state_.calls; }
 
 executor::Listener& Session::listener() { return state_; }
 
@@ -136,5 +165,9 @@ void Session::refuse(const std::string& message, std::optional<executor::Site> s
 void Session::abandon(const executor::Finding& finding) {
   state_.end_call({.status = Outcome::Status::failed, .findings = {finding}});
 }
+
+void Session::list_state(std::vector<StateTensor> state) { state_.end_call({.state = std::move(state)}); }
+
+void Session::end(Outcome outcome) { state_.end_call(std::move(outcome)); }
 
 }  // namespace warpcheck::runner

@@ -20,6 +20,10 @@ struct Setup {
   std::filesystem::path scratch;  // A temporary folder, which the harness removes.
   std::filesystem::path lib_dir;  // Where warpcheck's own helpers are.
   BuildOptions options;
+
+  [[nodiscard]] Interface interface() const {
+    return file.extension() == ".cu" && options.entry.empty() ? Interface::c_entry_point : Interface::pytorch;
+  }
 };
 
 class Session {
@@ -41,12 +45,18 @@ class Session {
   // signal handler, once all else about a crash or hang has been recorded.
   void locate_script_with(int (*line)());
 
+  // After a call that was sampled or faulted, `forget` may drop what it left on the device, and says whether
+  // nothing remains. Then no reset is needed.
+  void forget_with(bool (*forget)());
+
   // Waits for a call and begins it on the device. Ends the process when the harness has no more.
   const Call& next();
 
   // The user's code is running between these two: its time counts towards a hang, and a crash is its fault.
   void enter_user_code();
   void leave_user_code();
+  // For a call that runs the user's code many times: each run gets the whole allowance.
+  void restart_clock();
   // Slow work of our own inside the user's call (a build, a reference operation) goes between on_busy(true)
   // and on_busy(false). Findings and limitations that the worker itself detects go here too.
   executor::Listener& listener();
@@ -57,6 +67,9 @@ class Session {
   void refuse(const std::string& message, std::optional<executor::Site> site);
   // An error that is no refusal. `finding` is reported only if no earlier fault explains it.
   void abandon(const executor::Finding& finding);
+  void list_state(std::vector<StateTensor> state);
+  // Any outcome. On the executor, its statistics are filled in here.
+  void end(Outcome outcome);
 
  private:
   struct State;
