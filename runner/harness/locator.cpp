@@ -28,6 +28,12 @@ void Locator::locate(Outcome& outcome) {
   }
   if (outcome.limitation) locate(outcome.limitation->site);
   if (outcome.writer) locate(*outcome.writer);
+  std::vector<executor::Coverage::Line> own;
+  for (const auto& [source, count] : outcome.statistics.coverage.lines) {
+    const std::optional<std::string>& path = files_.own_path(source.file);
+    if (path && source.line > 0) own.push_back({{*path, source.line}, count});
+  }
+  outcome.statistics.coverage.lines = std::move(own);
 }
 
 void Locator::locate(executor::Site& site) {
