@@ -24,7 +24,10 @@ function(stand_in thin)
 endfunction()
 
 stand_in(extension.h torch/extension.h torch/python.h pybind11/pybind11.h pybind11/stl.h)
-stand_in(types.h torch/types.h torch/torch.h torch/all.h torch/script.h)
+stand_in(types.h torch/types.h)
+stand_in(library.h torch/all.h torch/library.h torch/script.h torch/torch.h)
+stand_in(ceil_div.h ATen/ceil_div.h)
+stand_in(cuda_helpers.h ATen/cuda/CUDAApplyUtils.cuh ATen/cuda/detail/KernelUtils.h c10/cuda/CUDAMathCompat.h)
 stand_in(aten.h ATen/ATen.h ATen/Context.h ATen/Dispatch.h ATen/Functions.h ATen/NativeFunctions.h ATen/Tensor.h
                 ATen/TensorUtils.h ATen/Utils.h ATen/DeviceGuard.h ATen/core/Tensor.h ATen/core/TensorAccessor.h)
 stand_in(accumulate.h ATen/AccumulateType.h ATen/OpMathType.h)
@@ -38,3 +41,25 @@ stand_in(cuda_atomics.h ATen/cuda/Atomic.cuh THC/THCAtomics.cuh)
 stand_in(cuda_errors.h c10/cuda/CUDAException.h c10/cuda/CUDAMacros.h)
 stand_in(cuda_guards.h c10/cuda/CUDAGuard.h)
 stand_in(cuda_streams.h c10/cuda/CUDAFunctions.h c10/cuda/CUDAStream.h)
+
+if(NOT WARPCHECK_TESTS)
+  return()
+endif()
+
+# One ctest test for the whole program, since each process would import PyTorch again.
+add_executable(pytorch_worker_test worker_test.cpp)
+target_link_libraries(pytorch_worker_test PRIVATE warpcheck_runner GTest::gmock GTest::gtest_main)
+target_compile_options(pytorch_worker_test PRIVATE -O0)
+target_compile_definitions(pytorch_worker_test PRIVATE WARPCHECK_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+set_target_properties(pytorch_worker_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+
+function(pytorch_test name label)
+  add_test(NAME PyTorch.${name} COMMAND ${ARGN})
+  set_tests_properties(PyTorch.${name} PROPERTIES LABELS ${label} TIMEOUT 900 SKIP_RETURN_CODE 77 ENVIRONMENT
+    "WARPCHECK_CACHE_DIR=${PROJECT_BINARY_DIR}/cache;WARPCHECK=${PROJECT_BINARY_DIR}/bin/warpcheck")
+endfunction()
+
+pytorch_test(Worker pytorch pytorch_worker_test)
+foreach(name RightSolutionsPass FindingsHaveTheUsersLine BadInputIsUnusable Submissions)
+  pytorch_test(${name} pytorch python3 ${CMAKE_CURRENT_SOURCE_DIR}/verdicts_test.py ${name})
+endforeach()

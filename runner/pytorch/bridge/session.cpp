@@ -1,7 +1,8 @@
 // The commands through which Python builds extensions, takes calls from the harness and answers them.
 #include "runner/worker/session.h"
 
-#include <array>
+#include <algorithm>
+#include <functional>
 
 #include "executor/runtime/embedding.h"
 #include "runner/build/compiler.h"
@@ -27,6 +28,9 @@ class ImportListener final : public executor::Listener {
 
 ImportListener import_listener;
 const Call* call = nullptr;
+// Sent once Python has left the call's frames, so that it can drop every tensor if the session asks it to.
+std::function<void()> answer;
+void (*drop_tensors)() = nullptr;
 
 Session& session() { return Session::instance(); }
 executor::Listener& listener() { return call != nullptr ? session().listener() : import_listener; }
@@ -75,10 +79,11 @@ void write_error(Writer& out, const LoadError& error) {
 
 void setup(Reader& /*in*/, Writer& out) {
   const Setup& setup = session().setup();
-  out.list(4);
+  out.list(5);
   out.text(setup.file.native());
   out.text(setup.scratch.native());
   out.text(setup.lib_dir.native());
+  out.text(setup.options.entry);
   out.integer(setup.options.arch.value_or(90));
 }
 
@@ -125,18 +130,19 @@ void write_arguments(Writer& out, const std::vector<Argument>& arguments) {
       out.integers(&argument.integer, 1);
     } else if (argument.kind == Argument::Kind::integer) {
       out.integer(argument.integer);
+    } else if (argument.kind == Argument::Kind::literal) {
+      out.text(argument.text);
     } else {
       out.real(argument.real);
     }
   }
 }
 
-// The fields of Input in calls.py.
+// The fields of Input in call.py.
 void write_input(Writer& out, const Tensor& input) {
-  constexpr std::array type_names{"float32", "float64", "int64"};
   out.list(7);
   out.text(input.name);
-  out.text(type_names.at(static_cast<std::size_t>(input.type)));
+  out.text(name(input.type));
   out.integers(input.shape.data(), input.shape.size());
   out.integers(input.strides.data(), input.strides.size());
   out.integer(input.offset);
@@ -145,22 +151,23 @@ void write_input(Writer& out, const Tensor& input) {
 }
 
 void next(Reader& /*in*/, Writer& out) {
+  if (answer) std::exchange(answer, nullptr)();
   call = &session().next();
-  out.list(6);
+  out.list(8);
   out.list(call->inputs.size());
   for (const Tensor& input : call->inputs) write_input(out, input);
   write_arguments(out, call->constructor);
   write_arguments(out, call->arguments);
+  out.list(call->state.size());
+  for (const StateBinding& binding : call->state) {
+    out.list(2);
+    out.text(binding.path);
+    out.integer(static_cast<std::int64_t>(binding.input));
+  }
+  out.boolean(call->list_state);
   out.boolean(call->options.again);
   out.boolean(call->options.extent == executor::Extent::full);
   out.pointer(executor::call_stream());
-}
-
-std::optional<ElementType> type_named(std::string_view name) {
-  if (name == "float32") return ElementType::float32;
-  if (name == "float64") return ElementType::float64;
-  if (name == "int64") return ElementType::int64;
-  return std::nullopt;
 }
 
 std::optional<executor::Site> writer_of(const BufferView& view, Index index) {
@@ -179,7 +186,10 @@ void finish(Reader& in, Writer& /*out*/) {
     output.type = type_named(output.type_name);
     const BufferView view = read_view(in);
     output.shape = view.layout.shape();
-    if (output.type) {
+    // The values of an output of another size are not judged, and there may be very many.
+    const bool wanted =
+        k >= call->outputs.size() || element_count(call->outputs[k].shape) == view.layout.count();
+    if (output.type && wanted) {
       const Tensor tensor{.type = *output.type,
                           .shape = output.shape,
                           .strides = view.layout.strides(),
@@ -189,13 +199,35 @@ void finish(Reader& in, Writer& /*out*/) {
     if (call->explain && call->explain->output == k) writer = writer_of(view, call->explain->index);
   }
   if (call->explain && !writer) writer = executor::last_launch_site();
-  session().finish(std::move(outputs), std::move(writer));
+  answer = [outputs = std::move(outputs), writer = std::move(writer)]() mutable {
+    session().finish(std::move(outputs), std::move(writer));
+  };
+}
+
+void list_state(Reader& in, Writer& /*out*/) {
+  std::vector<StateTensor> state(in.integer());
+  for (StateTensor& tensor : state) {
+    in.integer();
+    tensor.path = in.text();
+    tensor.shape = in.integers();
+    const auto* values = in.pointer<const double>();
+    tensor.values.assign(values, values + in.integer());
+  }
+  answer = [state = std::move(state)]() mutable { session().list_state(std::move(state)); };
 }
 
 void refuse(Reader& in, Writer& /*out*/) {
   const std::string message(in.text());
   const executor::Site site = read_site(in);
-  session().refuse(message, site.lines.empty() ? std::nullopt : std::optional(site));
+  answer = [=] { session().refuse(message, site.lines.empty() ? std::nullopt : std::optional(site)); };
+}
+
+// Whether nothing is left that a stopped or skipped block could have spoilt.
+bool forget_call() {
+  drop_tensors();
+  return std::ranges::all_of(executor::device_memory().live(), [](const executor::Allocation* allocation) {
+    return allocation->role == executor::Role::constant;
+  });
 }
 
 const Commands commands{
@@ -228,7 +260,14 @@ const Commands commands{
     {"launched", [](Reader&, Writer& out) { out.boolean(executor::last_launch_site().has_value()); }},
     {"finish", finish},
     {"refuse", refuse},
-    {"abandon", [](Reader& in, Writer&) { session().abandon(read_finding(in)); }},
+    {"abandon",
+     [](Reader& in, Writer&) { answer = [finding = read_finding(in)] { session().abandon(finding); }; }},
+    {"list_state", list_state},
+    {"forget_with",
+     [](Reader& in, Writer&) {
+       drop_tensors = in.pointer<void()>();
+       session().forget_with(forget_call);
+     }},
 };
 
 }  // namespace

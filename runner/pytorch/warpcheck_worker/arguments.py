@@ -9,9 +9,15 @@ from typing import Any
 
 import torch
 
+from . import lines, session
+
 
 class Mismatch(Exception):
     """The value is not of the parameter's type."""
+
+
+class OutOfRange(Mismatch):
+    """The value is an integer that the parameter cannot hold."""
 
 
 def convert(kind: str, value: Any) -> Any:
@@ -28,6 +34,8 @@ def _convert(words: list[str], value: Any) -> Any:
     kind, *rest = words
     if kind == "optional":
         return None if value is None else _convert(rest, value)
+    if kind == "object":
+        return _object(value)
     if kind in ("list", "tuple"):
         if isinstance(value, (str, bytes)) or not hasattr(value, "__getitem__"):
             raise Mismatch
@@ -50,6 +58,14 @@ def _convert(words: list[str], value: Any) -> Any:
     raise Mismatch
 
 
+def _object(value: Any) -> Any:
+    if value is None or isinstance(value, (torch.Tensor, bool, int, float)):
+        return value
+    if isinstance(value, (list, tuple)) and all(type(item) is int for item in value):
+        return list(value)
+    session.lack(f"a py::object that holds a {type(value).__name__}", lines.current())
+
+
 def _integer(kind: str, value: Any) -> int:
     if isinstance(value, (float, str, bytes)):
         raise Mismatch
@@ -57,7 +73,7 @@ def _integer(kind: str, value: Any) -> int:
     bits = int(kind.removeprefix("u").removeprefix("int"))
     lowest = 0 if kind.startswith("u") else -(1 << (bits - 1))
     if not lowest <= number < lowest + (1 << bits):
-        raise Mismatch
+        raise OutOfRange(f"{number} does not fit a parameter of type {kind}")
     return number - (1 << 64) if number >= 1 << 63 else number
 
 
@@ -70,6 +86,20 @@ def _tuple(words: list[str], values: Sequence[Any]) -> list[Any]:
         items.append(_convert(words[at:], value))
         at = _end_of(words, at)
     return items
+
+
+def schema_type(kind: str) -> str:
+    """The type in an operator's schema."""
+    first, _, rest = kind.partition(" ")
+    if first in ("optional", "list"):
+        return schema_type(rest) + ("?" if first == "optional" else "[]")
+    if first == "tuple":
+        words, items, at = rest.split(), [], 1
+        while at < len(words):
+            items.append(schema_type(" ".join(words[at : _end_of(words, at)])))
+            at = _end_of(words, at)
+        return f"({', '.join(items)})"
+    return {"int64": "int", "dtype": "ScalarType", "device": "Device"}.get(first, first)
 
 
 def _end_of(words: list[str], at: int) -> int:

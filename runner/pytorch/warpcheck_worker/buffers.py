@@ -82,6 +82,10 @@ class Buffer:
         return not self.virtual and command(b"is_defined", self.handle, self.size)
 
 
+def is_defined(tensor: torch.Tensor) -> bool:
+    return buffer_of(tensor).is_defined()
+
+
 def type_name(dtype: torch.dtype) -> str:
     return str(dtype).removeprefix("torch.")
 

@@ -6,20 +6,21 @@ arguments, write the sources and generate the binding as that version does.
 
 from __future__ import annotations
 
+import functools
 import hashlib
 import inspect
-import linecache
 import os
 import re
 import shlex
 import sys
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from torch.utils import cpp_extension
 
-from . import buffers, extensions, lines, prelude, real_headers, session, source_map
+from . import buffers, errors, extensions, lines, prelude, real_headers, session, source_map
 from .bridge import PATH as BRIDGE
 from .bridge import command
 from .errors import in_pytorch
@@ -43,6 +44,8 @@ class _Source(NamedTuple):
 
 def install() -> None:
     vars(cpp_extension).update(
+        load=_as_build(cpp_extension.load),
+        load_inline=_as_build(cpp_extension.load_inline),
         CUDA_HOME=_CUDA_HOME,
         _jit_compile=_jit_compile,
         _get_build_directory=_build_directory,
@@ -58,22 +61,39 @@ def _build_directory(_name: str, verbose: bool = False) -> str:
     return str(folder)
 
 
+def _as_build(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Whatever stops a build makes the file unusable, even if the build stands in ModelNew."""
+
+    @functools.wraps(function)
+    def build(*args: Any, **kwargs: Any) -> Any:
+        global failure
+        failure = None
+        try:
+            return in_pytorch(function, args, kwargs)
+        except LoadError as error:
+            error.line = error.line if error.line.number else lines.current()
+            failure = error
+        except Exception as error:
+            blame, message, _ = errors.diagnose(error)
+            ours = blame is errors.Blame.OURS
+            failure = LoadError(
+                f"warpcheck lacks {message}" if ours else f"does not build: {message}",
+                lines.current(),
+                our_limit=ours,
+            )
+        if failure.our_limit:
+            session.fail(failure)
+        raise failure
+
+    return build
+
+
 def _jit_compile(*args: Any, **kwargs: Any) -> Any:
-    global failure
     request = _COMPILE_SIGNATURE.bind(*args, **kwargs).arguments
     if request.get("is_standalone"):
-        session.fail(LoadError("warpcheck lacks is_standalone=True", lines.current(), our_limit=True))
-    try:
-        with session.busy(), buffers.plain():
-            module = _load(request)
-    except LoadError as error:
-        error.line = error.line if error.line.number else lines.current()
-        if error.our_limit:
-            session.fail(error)
-        failure = error
-        raise
-    failure = None
-    return module
+        raise LoadError("warpcheck lacks is_standalone=True", our_limit=True)
+    with session.busy(), buffers.plain():
+        return _load(request)
 
 
 def _load(request: dict[str, Any]) -> Any:
@@ -121,7 +141,7 @@ def _build(request: dict[str, Any], sources: list[_Source]) -> str:
         raise LoadError(f"the file {error}, with warpcheck's headers; {reason}", error.line, our_limit=True)
     units = _units(request, sources, numbered, real_headers.folders())
     # The sources that hold the line are enough, and the others would double the time.
-    wanted = linecache.getline(*error.line).strip()
+    wanted = lines.text_of(error.line).strip()
     suspects = [unit for unit, text in zip(units, texts) if wanted in text]
     if verdict := command(b"check_syntax", suspects or units):
         raise _error(verdict)
@@ -149,6 +169,9 @@ def _local_headers(texts: list[str], folders: list[Path]) -> list[str]:
 
 def _numbered(source: _Source) -> str:
     """The source, with the line numbers of the file in which the user wrote it."""
+    as_it_stands = f'#line 1 "{command(b"spellable_path", str(source.path))}"\n{source.text}\n'
+    if str(source.path) == session.FILE:
+        return as_it_stands
     caller = lines.current()
     text_lines = source.text.split("\n")
     is_inline = source.path.name in ("main.cpp", "cuda.cu") and not lines.is_users(str(source.path))
@@ -156,7 +179,7 @@ def _numbered(source: _Source) -> str:
     numbers = source_map.Haystack(home).locate(text_lines)
     if source_map.found_share(text_lines, numbers) < 0.8:
         if not is_inline:
-            return f'#line 1 "{command(b"spellable_path", str(source.path))}"\n{source.text}\n'
+            return as_it_stands
         for file in _neighbours(source.text):
             others = source_map.Haystack(file).locate(text_lines)
             if source_map.found_share(text_lines, others) > source_map.found_share(text_lines, numbers) + 0.2:
@@ -172,7 +195,7 @@ def _neighbours(text: str) -> list[str]:
     )
     files = [file for file in modules if isinstance(file, str) and lines.is_users(file)]
     for path in sorted(Path(session.FILE).parent.iterdir()):
-        if path.suffix in _SOURCE_SUFFIXES and (held := "".join(linecache.getlines(str(path))).strip()):
+        if path.suffix in _SOURCE_SUFFIXES and (held := "\n".join(lines.of_file(str(path))).strip()):
             files += [str(path)] if held in text else []
     return files
 
@@ -188,9 +211,18 @@ def _units(
         is_cuda = source.path.suffix in (".cu", ".cuh")
         path = folder / f"{number}{'.cu' if is_cuda else '.cpp'}"
         path.write_text(text, encoding="utf-8", errors="surrogateescape")
-        beside = [f"-I{source.path.parent}"] if re.search(r'#\s*include\s*"', text) else []
+        beside = [f"-I{_plain_name(source.path.parent)}"] if re.search(r'#\s*include\s*"', text) else []
         units.append((str(path), (cuda_flags if is_cuda else host_flags) + beside))
     return units
+
+
+def _plain_name(folder: Path) -> Path:
+    """nvcc passes its flags through a shell."""
+    if re.fullmatch(r"[\w/.+-]+", str(folder), re.ASCII):
+        return folder
+    link = Path(tempfile.mkdtemp(dir=session.SCRATCH), "folder")
+    link.symlink_to(folder)
+    return link
 
 
 def _flags(request: dict[str, Any], headers: list[str]) -> tuple[list[str], list[str]]:

@@ -1,52 +1,47 @@
-"""Serves the harness's calls: makes the inputs, runs ModelNew on them, and reports what came of it."""
+"""Serves the harness's calls on the executor: makes the inputs, runs ModelNew, and reports what came of it."""
 
 from __future__ import annotations
 
 import ctypes
 import gc
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 
-from . import buffers, builds, device, errors, host, lines, loading, session, streams
+from . import (
+    buffers,
+    builds,
+    device,
+    errors,
+    host,
+    lines,
+    loading,
+    models,
+    randomness,
+    session,
+    streams,
+    wire,
+)
 from .bridge import command
 from .buffers import Label, Lineage, State
+from .call import Call, Input, receive, values_of
 from .errors import Blame, in_pytorch
-from .session import Line, LoadError, Unjudged
+from .session import NOWHERE, LoadError, Unjudged
 
-_SEED = 42
-
-
-class Input(NamedTuple):
-    name: str
-    type: str
-    shape: tuple[int, ...]
-    strides: tuple[int, ...]
-    offset: int
-    storage_elements: int
-    same_as: int | None
-
-
-class Call(NamedTuple):
-    inputs: list[Input]
-    # Numbers, and the indices of inputs, each in a tuple of its own.
-    constructor: list[Any]
-    arguments: list[Any]
-    again: bool
-    full: bool
-    stream: int
+_MOST_LISTED = 1 << 20
 
 
 class Subject:
     def __init__(self, model_class: Any) -> None:
         self._model_class = model_class
+        self._line = models.forward_line(model_class)
         self._model: Any = None
         self._last: Call | None = None
         self._tensors: list[torch.Tensor] = []
 
     def run(self, call: Call) -> None:
+        """The answer is sent when the next call is asked for, by which time no frame holds a tensor."""
         buffers.dense_elements = buffers.FULL_DENSE_ELEMENTS if call.full else buffers.DENSE_ELEMENTS
-        streams.current.handle = call.stream
         host.seen = Lineage.NONE
         last, self._last = self._last, call
         if not (call.again and last is not None and last.constructor == call.constructor):
@@ -63,7 +58,11 @@ class Subject:
         else:
             # A change of stream that the model left in place does not move the caller's.
             streams.current.handle = call.stream
-            self._report_result(result)
+            self._report_state() if call.list_state else self._report_result(result)
+
+    def forget(self) -> None:
+        self._model = self._last = None
+        self._tensors = []
 
     def _load_inputs(self, call: Call, *, reuse: bool) -> None:
         previous, self._tensors = (self._tensors if reuse else []), []
@@ -79,25 +78,48 @@ class Subject:
             buffer = buffers.buffer_of(tensor)
             buffer.lineage = Lineage.INPUT
             command(b"load_input", buffer.handle, index)
-            streams.queue_use(buffer, "the caller", writes=True)
             self._tensors.append(tensor)
 
     def _forward(self, call: Call) -> Any:
-        def values(arguments: list[Any]) -> list[Any]:
-            return [self._tensors[it[0]] if isinstance(it, tuple) else it for it in arguments]
-
         command(b"enter_user_code")
         try:
             with device.emulated(), torch.no_grad():
                 if self._model is None:
-                    torch.default_generator.manual_seed(_SEED)
-                    model = in_pytorch(self._model_class, values(call.constructor), {})
-                    self._model = model.cuda() if isinstance(model, torch.nn.Module) else model
-                return in_pytorch(self._model, values(call.arguments), {})
+                    self._construct(call)
+                if call.list_state:
+                    return None
+                arguments = values_of(call.arguments, self._tensors)
+                streams.current.handle = call.stream
+                with buffers.plain():
+                    for tensor in self._tensors:
+                        streams.queue_use(buffers.buffer_of(tensor), "the caller", writes=True)
+                return in_pytorch(self._model, arguments, {})
         finally:
             command(b"leave_user_code")
             if builds.failure is not None:
                 session.fail(builds.failure)
+
+    def _construct(self, call: Call) -> None:
+        """A model is made on the null stream, long before its inputs are."""
+        streams.current.handle = 0
+        arguments = values_of(call.constructor, self._tensors)
+        randomness.seed_both(models.SEED)
+        self._model = models.construct(self._model_class, arguments)
+        for path, index in call.state:
+            target, source = models.tensor_at(self._model, path), self._tensors[index]
+            if target is None or target.numel() != source.numel():
+                session.lack(f"a way to give values to {path}, whose size is not the problem's", NOWHERE)
+            target.copy_(source.reshape(target.shape))
+        streams.runtime("cudaDeviceSynchronize")
+
+    def _report_state(self) -> None:
+        listed, held = [], []
+        for path, tensor in models.state_of(self._model):
+            known = not tensor.is_meta and tensor.numel() <= _MOST_LISTED and buffers.is_defined(tensor)
+            values = tensor.detach().double().contiguous() if known else torch.empty(0)
+            held.append(values)
+            listed.append((path, wire.integers(tensor.shape), values.data_ptr(), values.numel()))
+        command(b"list_state", listed)
 
     def _report_error(self, error: BaseException) -> None:
         blame, message, line = errors.diagnose(error)
@@ -108,7 +130,7 @@ class Subject:
             command(b"finish", [])
         else:
             command(
-                b"abandon", "crash", message, type(error).__name__, *(line if line.number else self._line())
+                b"abandon", "crash", message, type(error).__name__, *(line if line.number else self._line)
             )
 
     def _report_result(self, result: Any) -> None:
@@ -118,7 +140,7 @@ class Subject:
             if not isinstance(output, torch.Tensor) or output.is_meta or output.layout != torch.strided:
                 what = "None" if output is None else f"a value of type {type(output).__name__}"
                 message = f"forward returns {what}, not a tensor on the GPU"
-                command(b"abandon", "wrong-shape", message, "not a tensor", *self._line())
+                command(b"abandon", "wrong-shape", message, "not a tensor", *self._line)
                 return
         for output in outputs:
             self._check_origin(output)
@@ -128,21 +150,12 @@ class Subject:
     def _check_origin(self, output: torch.Tensor) -> None:
         buffer = buffers.buffer_of(output)
         if not buffer.on_device:
-            session.report("wrong-shape", "device", "the result is on the CPU, not on the GPU", self._line())
+            session.report("wrong-shape", "device", "the result is on the CPU, not on the GPU", self._line)
         computed = buffer.lineage | host.seen & Lineage.KERNEL == Lineage.INPUT
         is_input = buffer.label is not None and buffer.label.is_input
         if computed and not is_input and output.numel() and command(b"launched"):
             message = "PyTorch's operations compute the result from the inputs; no kernel's work goes into it"
-            session.report("no-kernel", "unused", message, self._line())
-
-    def _line(self) -> Line:
-        """Of `def forward`."""
-        code = getattr(getattr(self._model_class, "forward", None), "__code__", None)
-        return (
-            Line(code.co_filename, code.co_firstlineno)
-            if code and lines.is_users(code.co_filename)
-            else Line()
-        )
+            session.report("no-kernel", "unused", message, self._line)
 
 
 def _allocate(wanted: Input) -> torch.Tensor:
@@ -154,18 +167,8 @@ def _allocate(wanted: Input) -> torch.Tensor:
 
 
 def _is_intact(tensor: torch.Tensor, wanted: Input) -> bool:
-    return (tensor.shape, tensor.stride(), tensor.storage_offset()) == (
-        wanted.shape,
-        wanted.strides,
-        wanted.offset,
-    )
-
-
-# The session calls this when the user's code crashes or hangs.
-@ctypes.PYFUNCTYPE(ctypes.c_int)
-def _script_line() -> int:
-    line = lines.current()
-    return line.number if line.file == session.FILE else 0
+    found = (tensor.shape, tensor.stride(), tensor.storage_offset())
+    return found == (wanted.shape, wanted.strides, wanted.offset)
 
 
 def serve() -> None:
@@ -177,10 +180,11 @@ def serve() -> None:
             subject = Subject(loading.load_model())
     except LoadError as error:
         session.fail(error)
-    command(b"locate_script_with", ctypes.cast(_script_line, ctypes.c_void_p).value)
+    forget = ctypes.PYFUNCTYPE(None)(subject.forget)
+    command(b"forget_with", ctypes.cast(forget, ctypes.c_void_p).value)
+    command(b"locate_script_with", ctypes.cast(lines.script_line, ctypes.c_void_p).value)
     # A collection after the fork would copy every page that holds an object.
     gc.freeze()
     command(b"ready", session.arch)
     while True:
-        inputs, *rest = command(b"next")
-        subject.run(Call([Input(*fields) for fields in inputs], *rest))
+        subject.run(receive())

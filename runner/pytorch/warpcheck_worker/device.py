@@ -11,7 +11,7 @@ from typing import Any
 
 import torch
 
-from . import errors, streams
+from . import errors, randomness, streams
 from .dispatch_mode import DispatchMode
 from .function_mode import FunctionMode
 
@@ -47,7 +47,6 @@ _ANSWERS = {
     "device_of": contextlib.nullcontext(),
     **dict.fromkeys(("memory_allocated", "memory_reserved", "max_memory_allocated"), 0),
     **dict.fromkeys(("init", "set_device", "empty_cache", "reset_peak_memory_stats")),
-    **dict.fromkeys(("manual_seed", "manual_seed_all")),
 }
 
 
@@ -61,6 +60,8 @@ def install() -> None:
     torch.set_num_threads(1)
     stand_ins: dict[str, Any] = {name: lambda *_a, _it=answer, **_k: _it for name, answer in _ANSWERS.items()}
     stand_ins.update(
+        manual_seed=randomness.seed_device,
+        manual_seed_all=randomness.seed_device,
         Stream=streams.Stream,
         Event=streams.Event,
         current_stream=streams.current_stream,

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from . import buffers, dense, errors, host, lines, placement, session, streams, virtual
+from . import buffers, dense, errors, host, lines, placement, randomness, session, streams, virtual
 from .buffers import Buffer, Label, Lineage, State
 from .errors import Refusal, in_pytorch
 from .function_mode import FunctionMode
@@ -58,6 +58,9 @@ class DispatchMode(TorchDispatchMode):
             for key in ("CompositeExplicitAutograd", "CompositeExplicitAutogradNonFunctional"):
                 if operator.has_kernel(key):
                     return self._run_kernel(func, key, args, kwargs)
+        if operator.is_random and placement.of_result(operation.operands):
+            with randomness.on_device():
+                return _compute(operation, large=large)
         return _compute(operation, large=large)
 
     def _run_kernel(self, func: Any, key: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:

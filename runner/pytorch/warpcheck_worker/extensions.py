@@ -13,7 +13,7 @@ import torch
 
 from . import arguments, errors, handles, lines, wire
 from .bridge import library
-from .errors import BadArguments, Refusal
+from .errors import BadArguments, Refusal, in_pytorch
 from .services import SERVICES
 from .session import Line, LoadError, Unjudged
 
@@ -48,18 +48,21 @@ class _Visit(threading.local):
 
 
 _visit = _Visit()
+_libraries: list[Any] = []  # Their operators last as long as they do.
 # Told of each call's arguments, before it is made.
 on_call: Callable[[list[Any]], None] | None = None
 
 
 def load(name: str, path: Path, *, as_module: bool) -> Any:
     try:
-        extension = ctypes.PyDLL(str(path.resolve()))
+        # TORCH_LIBRARY's blocks run as it is loaded.
+        opened: list[ctypes.PyDLL] = []
+        _enter(lambda: opened.append(ctypes.PyDLL(str(path.resolve()))))
     except OSError as error:
         raise LoadError(f"the extension {name} does not load: {error}") from error
     if not as_module:
         return str(path)
-    define = getattr(extension, f"warpcheck_init_{name}", None)
+    define = getattr(opened[0], f"warpcheck_init_{name}", None)
     if define is None:
         raise LoadError(f"the extension defines no module {name}: it needs `functions` or a PYBIND11_MODULE")
     _visit.functions = {}
@@ -78,15 +81,21 @@ class _Function:
         self._overloads = overloads
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        too_large = ""
         for overload in self._overloads:
             try:
                 values = overload.bind(args, kwargs)
+            except arguments.OutOfRange as error:
+                too_large = str(error)
+                continue
             except arguments.Mismatch:
                 continue
             with torch._C.DisableTorchFunction():
                 if on_call is not None:
                     on_call(values)
                 return _enter(overload.entry, overload.function, wire.encode([handles.export(values)]))
+        if too_large:
+            raise Refusal(f"{self.__name__}(): {too_large}")
         taken = " or ".join(f"({', '.join(overload.kinds)})" for overload in self._overloads)
         given = [type(value).__name__ for value in args] + [f"{name}=..." for name in kwargs]
         raise BadArguments(f"{self.__name__}() takes {taken}, and cannot be given ({', '.join(given)})")
@@ -107,6 +116,32 @@ def _define(name: str, kinds: list[str], entry: int, function: int, *extras: Any
     _visit.functions.setdefault(name, []).append(_Overload(kinds, _Entry(entry), function, names))
 
 
+def _declare_operator(namespace: str, schema: str) -> None:
+    _libraries.append(torch.library.Library(namespace, "FRAGMENT"))
+    in_pytorch(_libraries[-1].define, (schema,), {})
+
+
+def _implement_operator(
+    name: str, kinds: list[str], entry: int, function: int, namespace: str, key: str, result: str | None
+) -> None:
+    """With the kind of a result, `name` is a schema or a bare name, and the operator is declared too."""
+    if result is not None:
+        parameters = ", ".join(f"{arguments.schema_type(kind)} _{k}" for k, kind in enumerate(kinds))
+        inferred = f"{name}({parameters}) -> {arguments.schema_type(result)}"
+        _declare_operator(namespace, name if "(" in name else inferred)
+    name = name.partition("(")[0].strip().rpartition("::")[2]
+    base, _, overload = name.partition(".")
+    call = _Function(name, [_Overload(kinds, _Entry(entry), function, [])])
+
+    def kernel(*args: Any, **kwargs: Any) -> Any:
+        # The dispatcher leaves out the arguments that have their defaults.
+        schema = getattr(getattr(getattr(torch.ops, namespace), base), overload or "default")._schema
+        return call(*args, *(kwargs.get(it.name, it.default_value) for it in schema.arguments[len(args) :]))
+
+    _libraries.append(torch.library.Library(namespace, "FRAGMENT"))
+    in_pytorch(_libraries[-1].impl, (name, kernel, key), {})
+
+
 def _raise(message: str) -> None:
     _visit.error = Refusal(message)
     errors.place(_visit.error, lines.native.line)
@@ -115,6 +150,8 @@ def _raise(message: str) -> None:
 _SERVICES: dict[str, Callable[..., Any]] = {
     **SERVICES,
     "define": _define,
+    "declare_operator": _declare_operator,
+    "implement_operator": _implement_operator,
     "return": lambda value: setattr(_visit, "result", value),
     "raise": _raise,
     "raise_again": lambda: setattr(_visit, "error", _visit.pending),

@@ -8,14 +8,13 @@ from typing import Any
 
 import torch
 import torch.utils._device
+from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
 from . import buffers, host, lines, placement, session
 from .buffers import on_device
 from .errors import BadArguments, in_pytorch
 from .operation import tensors_in
-
-Tensor = torch.Tensor
 
 # These read tensors that lie in a Python list without dispatching.
 _FROM_DATA = {torch.tensor, torch.as_tensor, torch.asarray, Tensor.new_tensor}

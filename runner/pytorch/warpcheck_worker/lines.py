@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import ctypes
 import functools
-import linecache
+import importlib.util
+import io
 import os
 import re
 import sys
 import sysconfig
 import threading
+from pathlib import Path
 from types import FrameType
 
 from . import session
@@ -39,6 +42,28 @@ def is_users(file: str) -> bool:
     return file == session.FILE or (file.startswith(_BESIDE) and not installed)
 
 
+def read(file: str) -> str:
+    """The text of a source file, also if its comments are in another encoding than it declares."""
+    data = Path(file).read_bytes()
+    try:
+        return importlib.util.decode_source(data)
+    except (SyntaxError, UnicodeDecodeError):
+        return io.StringIO(data.decode("utf-8-sig", "replace"), newline=None).read()
+
+
+@functools.cache
+def of_file(file: str) -> list[str]:
+    """Nothing if it cannot be read."""
+    try:
+        return read(file).split("\n")
+    except OSError:
+        return []
+
+
+def text_of(line: Line) -> str:
+    return "".join(of_file(line.file)[line.number - 1 : line.number])
+
+
 def current() -> Line:
     if native.line.number and not native.line.file.startswith(session.LIB_DIR):
         return native.line
@@ -50,10 +75,17 @@ def current() -> Line:
     return NOWHERE
 
 
+@ctypes.PYFUNCTYPE(ctypes.c_int)
+def script_line() -> int:
+    """The session calls this when the user's code crashes or hangs."""
+    line = current()
+    return line.number if line.file == session.FILE else 0
+
+
 @functools.cache
 def result_name(line: Line, operation: str) -> str:
     """ "out" for `auto out = torch::empty_like(x);`."""
     operation = re.escape(operation)
     outermost = rf"[\w.:]*\b{operation}\(|.*\.{operation}\([^()]*\);?\s*$"
-    assignment = re.search(rf"(\w+)\s*=\s*(?:{outermost})", linecache.getline(*line))
+    assignment = re.search(rf"(\w+)\s*=\s*(?:{outermost})", text_of(line))
     return assignment[1] if assignment else f"the result of {operation}"

@@ -5,14 +5,15 @@ import __future__
 
 import ast
 import os
+import re
 import sys
 import types
-from pathlib import Path
 from typing import Any
 
 import torch
+from torch.utils import cpp_extension
 
-from . import buffers, builds, errors, extensions, session
+from . import buffers, builds, errors, extensions, lines, session
 from .bridge import command
 from .errors import Blame
 from .operation import tensors_in
@@ -27,6 +28,8 @@ class _OwnTrial(BaseException):
 
 def load_model() -> Any:
     """Raises LoadError."""
+    if session.FILE.endswith(".cu"):
+        return _load_extension()
     module = types.ModuleType("warpcheck_subject")
     module.__file__ = session.FILE
     sys.modules[module.__name__] = module
@@ -45,9 +48,25 @@ def load_model() -> Any:
     return model
 
 
+def _load_extension() -> Any:
+    """A model whose forward is one function of a .cu file's PYBIND11_MODULE."""
+    text = lines.read(session.FILE)
+    bound = re.search(r"^\s*PYBIND11_MODULE\s*\(\s*(\w+)", text, re.MULTILINE)
+    if bound is None:
+        raise LoadError("--entry names a function of a PYBIND11_MODULE, and the file has none")
+    name = "extension" if bound[1] == "TORCH_EXTENSION_NAME" else bound[1]
+    module = cpp_extension.load(name, [session.FILE])
+    functions = [name for name in vars(module) if not name.startswith("__")]
+    if session.ENTRY not in functions:
+        found = f" (it binds {', '.join(functions)})" if functions else ""
+        line = Line(session.FILE, text.count("\n", 0, bound.end()) + 1)
+        raise LoadError(f"the module binds no function {session.ENTRY}{found}", line)
+    return lambda *_constructor: getattr(module, session.ENTRY)
+
+
 def _statements() -> list[types.CodeType]:
     try:
-        tree = ast.parse(Path(session.FILE).read_bytes(), session.FILE)
+        tree = ast.parse(lines.read(session.FILE), session.FILE)
         flags = compile(tree, session.FILE, "exec", dont_inherit=True).co_flags
         flags &= __future__.annotations.compiler_flag
         return [compile(ast.Module([node], []), session.FILE, "exec", flags, True) for node in tree.body]

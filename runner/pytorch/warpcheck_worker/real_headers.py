@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import linecache
 import os
 import re
 import sysconfig
@@ -11,7 +10,7 @@ from pathlib import Path
 
 from torch.utils import cpp_extension
 
-from . import session
+from . import lines, session
 from .session import LoadError
 
 # PyTorch's function, which builds.py replaces while it asks for flags.
@@ -56,7 +55,7 @@ def could_matter(error: LoadError, source: str) -> bool:
         return find(missing[1]) is not None or missing[1] == "Python.h"
     if "or later compatible compiler" in message or not error.line.number:
         return "(in " in message and "or later compatible compiler" not in message
-    line = linecache.getline(*error.line)
+    line = lines.text_of(error.line)
     if undeclared := _UNDECLARED.search(message):
         name = undeclared[1] or undeclared[2]
         if f"wrap_pybind_function({name})" in source:

@@ -6,11 +6,10 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
+from torch import Tensor
 
 from . import buffers, declarations, function_mode, host, lines, placement, session, streams
 from .errors import Refusal
-
-Tensor = torch.Tensor
 
 _OPTION_NAMES = ("dtype", "device", "pin_memory", "memory_format")
 

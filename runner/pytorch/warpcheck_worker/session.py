@@ -12,8 +12,9 @@ from .bridge import command
 FILE: str
 SCRATCH: str
 LIB_DIR: str
+ENTRY: str  # The bound function to call, if FILE is a .cu file.
 arch: int  # Of the last extension that was built.
-FILE, SCRATCH, LIB_DIR, arch = command(b"setup")
+FILE, SCRATCH, LIB_DIR, ENTRY, arch = command(b"setup")
 
 
 class Line(NamedTuple):

@@ -8,8 +8,9 @@ from __future__ import annotations
 
 import bisect
 import itertools
-import linecache
 import re
+
+from .lines import of_file
 
 _IGNORED = re.compile(r"""[\s\\"'{}]""")
 # What may lie between two lines of a string: the n of an escape, a `+` or a comma, a string's prefix.
@@ -27,7 +28,7 @@ _ENDS_SKIPPING = re.compile(r"\s*#\s*(else|elif|endif)")
 class Haystack:
     def __init__(self, file: str) -> None:
         self.file = file
-        keys = [_IGNORED.sub("", line) for line in linecache.getlines(file)]
+        keys = [_IGNORED.sub("", line) for line in of_file(file)]
         self._text = "".join(keys)
         self._ends = list(itertools.accumulate(map(len, keys)))
 

@@ -81,6 +81,10 @@ class ArrayRef {
 
 using IntArrayRef = ArrayRef<int64_t>;
 
+template <typename T, unsigned = 0>
+using SmallVector = std::vector<T>;
+using DimVector = SmallVector<int64_t>;
+
 struct OptionalIntArrayRef : std::optional<IntArrayRef> {
   OptionalIntArrayRef() = default;
   OptionalIntArrayRef(std::nullopt_t) {}

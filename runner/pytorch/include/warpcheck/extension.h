@@ -1,52 +1,9 @@
 // Stands in for <torch/extension.h>: the part of pybind11 that binds functions.
 #pragma once
 
+#include "binding.h"
+#include "library.h"
 #include "types.h"
-
-namespace warpcheck::thin {
-
-// Runs a bound function. Its result or its exception goes back through a service.
-template <typename Function, typename Result, typename... Parameters>
-void invoke(void* function, const int64_t* words) {
-  try {
-    Reader in(words);
-    in.integer();
-    // Braces evaluate from left to right.
-    std::tuple<decltype(Codec<std::decay_t<Parameters>>::get(in))...> arguments{
-        Codec<std::decay_t<Parameters>>::get(in)...};
-    if constexpr (std::is_void_v<Result>) {
-      std::apply(*static_cast<Function*>(function), arguments);
-    } else {
-      ask<void>(nowhere(), "return", std::apply(*static_cast<Function*>(function), arguments));
-    }
-  } catch (const PythonError&) {
-    ask<void>(nowhere(), "raise_again");
-  } catch (const c10::Error& error) {
-    ask<void>(error.line, "raise", error.what());
-  } catch (const std::exception& error) {
-    ask<void>(nowhere(), "raise", error.what());
-  } catch (...) {
-    ask<void>(nowhere(), "raise", "Caught an unknown exception!");
-  }
-}
-
-template <typename Function>
-struct Signature : Signature<decltype(&Function::operator())> {};
-
-template <typename Result, typename... Parameters>
-struct Signature<Result (*)(Parameters...)> {
-  static std::vector<std::string> kinds() { return {Codec<std::decay_t<Parameters>>::kind()...}; }
-  template <typename Function>
-  static int64_t entry() {
-    return reinterpret_cast<int64_t>(&invoke<Function, Result, Parameters...>);
-  }
-};
-template <typename Result, typename... Parameters>
-struct Signature<Result (*)(Parameters...) noexcept> : Signature<Result (*)(Parameters...)> {};
-template <typename Result, typename Closure, typename... Parameters>
-struct Signature<Result (Closure::*)(Parameters...) const> : Signature<Result (*)(Parameters...)> {};
-
-}  // namespace warpcheck::thin
 
 namespace pybind11 {
 
@@ -63,6 +20,53 @@ struct arg {
 
 inline std::nullopt_t none() { return std::nullopt; }
 
+// An argument of any type that a bound function may take, as files use it for a tensor or None.
+class object {
+ public:
+  object(std::nullopt_t = std::nullopt) {}
+  explicit object(warpcheck::wire::Reader& in) : tag_(in.peek()) {
+    using warpcheck::thin::get;
+    if (tag_ == Tag::tensor || tag_ == Tag::none) {
+      tensor_ = get<at::Tensor>(in);
+    } else if (tag_ == Tag::list) {
+      integers_ = get<std::vector<int64_t>>(in);
+    } else {
+      number_ = get<at::Scalar>(in);
+    }
+  }
+
+  bool is_none() const { return tag_ == Tag::none; }
+  bool is(std::nullopt_t) const { return is_none(); }
+
+  template <typename T>
+  T cast() const {
+    if constexpr (std::is_same_v<T, at::Tensor>) {
+      if (tag_ == Tag::tensor) return tensor_;
+    } else if constexpr (std::is_same_v<T, std::optional<at::Tensor>>) {
+      return is_none() ? T() : T(cast<at::Tensor>());
+    } else if constexpr (std::is_arithmetic_v<T>) {
+      const bool whole = tag_ == Tag::integer || tag_ == Tag::boolean;
+      if (whole || (tag_ == Tag::real && std::is_floating_point_v<T>)) return number_.to<T>();
+    } else {
+      if (tag_ == Tag::list) return T(integers_.begin(), integers_.end());
+    }
+    throw std::runtime_error("Unable to cast a Python instance to the C++ type");
+  }
+
+ private:
+  using Tag = warpcheck::wire::Tag;
+
+  Tag tag_ = Tag::none;
+  at::Tensor tensor_;
+  at::Scalar number_;
+  std::vector<int64_t> integers_;
+};
+
+template <typename T>
+T cast(const object& value) {
+  return value.cast<T>();
+}
+
 struct gil_scoped_release {};
 template <typename...>
 struct call_guard {};
@@ -72,10 +76,7 @@ class module_ {
   // The extras are a doc string, and a name or a name with a default for each parameter.
   template <typename Function, typename... Extras>
   module_& def(const char* name, Function function, const Extras&... extras) {
-    using Signature = warpcheck::thin::Signature<Function>;
-    warpcheck::thin::ask<void>(warpcheck::thin::nowhere(), "define", name, Signature::kinds(),
-                               Signature::template entry<Function>(),
-                               reinterpret_cast<int64_t>(new Function(function)), extras...);
+    warpcheck::thin::offer("define", name, function, extras...);
     return *this;
   }
 
@@ -96,6 +97,12 @@ struct warpcheck::thin::Codec<py::arg> {
   static void put(Writer& out, const py::arg& parameter) { thin::put(out, std::make_tuple(parameter.name)); }
 };
 
+template <>
+struct warpcheck::thin::Codec<py::object> {
+  static std::string kind() { return "object"; }
+  static py::object get(Reader& in) { return py::object(in); }
+};
+
 template <typename... Guards>
 struct warpcheck::thin::Codec<py::call_guard<Guards...>> {
   static void put(Writer& out, py::call_guard<Guards...>) { out.none(); }
@@ -114,12 +121,10 @@ Function wrap_pybind_function(Function function) {
 #define WARPCHECK_MODULE(name, variable)                                           \
   static void warpcheck_define_##name(::pybind11::module_&);                       \
   extern "C" __attribute__((visibility("default"))) void warpcheck_init_##name() { \
-    void (*define)() = [] {                                                        \
+    ::warpcheck::thin::run_at_load([] {                                            \
       ::pybind11::module_ defined;                                                 \
       warpcheck_define_##name(defined);                                            \
-    };                                                                             \
-    const int64_t no_arguments[2] = {};                                            \
-    ::warpcheck::thin::invoke<void (*)(), void>(&define, no_arguments);            \
+    });                                                                            \
   }                                                                                \
   void warpcheck_define_##name(::pybind11::module_& variable)
 #define PYBIND11_MODULE(name, variable) WARPCHECK_MODULE(name, variable)

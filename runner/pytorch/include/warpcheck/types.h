@@ -17,6 +17,11 @@ constexpr Dtype kFloat16 = at::kHalf, kF16 = kFloat16;
 constexpr Dtype kFloat32 = at::kFloat, kF32 = kFloat32;
 constexpr Dtype kFloat64 = at::kDouble, kF64 = kFloat64;
 
+namespace autograd {
+using Variable = Tensor;
+using variable_list = std::vector<Tensor>;
+}  // namespace autograd
+
 inline Tensor tensor(const Scalar& value, const TensorOptions& options = {}, WARPCHECK_CALLER) {
   return warpcheck::thin::ask<Tensor>(line, "tensor", value, options);
 }

@@ -1,0 +1,35 @@
+// Stands in for ATen's and c10's small helpers for writing kernels.
+#pragma once
+
+#include "aten.h"
+#include "ceil_div.h"
+#include "cuda_context.h"
+
+#ifdef __CUDACC__
+#include "cuda_atomics.h"
+#endif
+
+#define CUDA_KERNEL_LOOP_TYPE(i, count, Index)                                 \
+  int64_t warpcheck_position = int64_t{blockIdx.x} * blockDim.x + threadIdx.x; \
+  for (Index i = warpcheck_position; warpcheck_position < (count);             \
+       i = (warpcheck_position += blockDim.x * gridDim.x))
+#define CUDA_KERNEL_LOOP(i, count) CUDA_KERNEL_LOOP_TYPE(i, count, int)
+
+namespace at::cuda::detail {
+
+constexpr int CUDA_NUM_THREADS = 1024;
+
+inline int GET_BLOCKS(int64_t count, int64_t threads = CUDA_NUM_THREADS, WARPCHECK_CALLER) {
+  if (count <= 0 || (count - 1) / threads >= INT_MAX)
+    throw Error(line, str("no grid has ", count, " threads"));
+  return static_cast<int>((count - 1) / threads + 1);
+}
+
+}  // namespace at::cuda::detail
+
+#ifdef __CUDACC__
+namespace c10::cuda::compat {
+using ::abs, ::ceil, ::copysign, ::exp, ::floor, ::log, ::log1p, ::max, ::min, ::pow, ::rsqrt, ::sqrt, ::tan,
+    ::tanh;
+}  // namespace c10::cuda::compat
+#endif

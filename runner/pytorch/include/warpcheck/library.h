@@ -1,0 +1,59 @@
+// Stands in for <torch/library.h>. The operators are registered with the worker's PyTorch.
+#pragma once
+
+#include "binding.h"
+#include "types.h"
+
+namespace torch {
+
+class Library {
+ public:
+  Library(const char* space, const char* key) : space_(space), key_(key) {}
+
+  Library& def(const char* schema) {
+    warpcheck::thin::ask<void>(warpcheck::thin::nowhere(), "declare_operator", space_, schema);
+    return *this;
+  }
+
+  template <typename Function>
+  Library& def(const char* name_or_schema, Function function) {
+    warpcheck::thin::offer("implement_operator", name_or_schema, function, space_, key_,
+                           warpcheck::thin::Signature<Function>::result_kind());
+    return *this;
+  }
+
+  template <typename Function>
+  Library& impl(const char* name, Function function) {
+    warpcheck::thin::offer("implement_operator", name, function, space_, key_, std::nullopt);
+    return *this;
+  }
+
+  template <typename Function>
+  Library& impl(const char* name, DeviceType device, Function function) {
+    Library(space_, device == kCUDA ? "CUDA" : "CPU").impl(name, function);
+    return *this;
+  }
+
+ private:
+  const char* space_;
+  const char* key_;
+};
+
+}  // namespace torch
+
+#define WARPCHECK_LIBRARY(space, key, variable, number)      \
+  static void warpcheck_library_##number(::torch::Library&); \
+  static const bool warpcheck_registered_##number = [] {     \
+    ::warpcheck::thin::run_at_load([] {                      \
+      ::torch::Library library(#space, #key);                \
+      warpcheck_library_##number(library);                   \
+    });                                                      \
+    return true;                                             \
+  }();                                                       \
+  void warpcheck_library_##number(::torch::Library& variable)
+#define WARPCHECK_NUMBERED_LIBRARY(...) WARPCHECK_LIBRARY(__VA_ARGS__)
+
+#define TORCH_LIBRARY_IMPL(space, key, variable) WARPCHECK_NUMBERED_LIBRARY(space, key, variable, __COUNTER__)
+#define TORCH_LIBRARY(space, variable) TORCH_LIBRARY_IMPL(space, CompositeImplicitAutograd, variable)
+#define TORCH_LIBRARY_FRAGMENT TORCH_LIBRARY
+#define TORCH_FN(function) (&function)

@@ -1,0 +1,52 @@
+"""A call as the harness asks for it: runner::Call."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import torch
+
+from .bridge import command
+
+
+class Input(NamedTuple):
+    name: str
+    type: str
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+    offset: int
+    storage_elements: int
+    same_as: int | None
+
+
+class Call(NamedTuple):
+    inputs: list[Input]
+    # Each is a number, a Python expression, or an input's index in a tuple of its own.
+    constructor: list[Any]
+    arguments: list[Any]
+    # The dotted path of a tensor in the model, and the index of the input that gives its values.
+    state: list[list[Any]]
+    list_state: bool
+    again: bool
+    full: bool
+    stream: int
+
+
+def receive() -> Call:
+    inputs, *rest = command(b"next")
+    return Call([Input(*fields) for fields in inputs], *rest)
+
+
+def values_of(arguments: list[Any], tensors: Sequence[torch.Tensor]) -> list[Any]:
+    def value(argument: Any) -> Any:
+        if isinstance(argument, str):
+            return literal(argument)
+        return tensors[argument[0]] if isinstance(argument, tuple) else argument
+
+    return [value(argument) for argument in arguments]
+
+
+def literal(text: str) -> Any:
+    return eval(text, {"__builtins__": {}, "torch": torch, "inf": math.inf, "nan": math.nan})
