@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp html/*.cpp reproducer/*.cpp)
 list(FILTER sources EXCLUDE REGEX "(/main|_test|_benchmark)\\.cpp$")
 add_library(warpcheck_cli STATIC ${sources})
 warpcheck_expose_headers(warpcheck_cli cli)
@@ -6,6 +6,14 @@ target_link_libraries(warpcheck_cli PUBLIC warpcheck_properties fmt::fmt nlohman
 target_link_libraries(warpcheck_cli PUBLIC $<TARGET_NAME_IF_EXISTS:warpcheck_fuzz>
                                            $<TARGET_NAME_IF_EXISTS:warpcheck_problems>)
 target_compile_definitions(warpcheck_cli PUBLIC WARPCHECK_VERSION="${PROJECT_VERSION}")
+
+# Each becomes a string literal in <name>.inc.
+foreach(name html/style.css)
+  file(READ ${name} text)
+  file(CONFIGURE OUTPUT embedded/${name}.inc CONTENT "R\"embedded(@text@)embedded\"\n" @ONLY)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${name})
+endforeach()
+target_include_directories(warpcheck_cli PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded)
 
 add_executable(warpcheck main.cpp)
 # Nothing refers to a command's file: it registers itself.

@@ -18,6 +18,9 @@ class Console {
 
   [[nodiscard]] bool colour() const { return colour_; }
 
+  // Some results could not be written, as on a full disk.
+  [[nodiscard]] bool lost_text() const { return std::ferror(results_) != 0; }
+
   void print(const std::string& text);
   // One line on standard error, after the program's name.
   void complain(const std::string& message);

@@ -6,6 +6,8 @@
 
 namespace warpcheck::cli {
 
+inline constexpr std::size_t largest_source = std::size_t{16} << 20;
+
 // These throw std::system_error, whose code says why. Writes create missing folders.
 std::string read_file(const std::filesystem::path& path, std::size_t most_bytes);
 void replace_file(const std::filesystem::path& path, const std::string& text);

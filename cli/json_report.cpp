@@ -1,7 +1,8 @@
-#include "cli/json_report.h"
-
+// Results as JSON.
 #include <nlohmann/json.hpp>
 
+#include "cli/report_formats.h"
+#include "cli/wording.h"
 #include "properties/describe.h"
 
 namespace warpcheck::cli {
@@ -70,6 +71,10 @@ Json file_json(const FileResult& result) {
             {"cases", report.total(&properties::DomainReport::cases)},
             {"message", report.message}};
   if (result.where) add_line(json, &*result.where, result);
+  if (result.answer) {
+    json["answer"] = {{"first_line", result.answer->block().first_line},
+                      {"last_line", result.answer->block().last_line}};
+  }
   if (result.arch != 0) json["arch"] = result.arch;
   if (result.seed) json["seed"] = *result.seed;
   for (const properties::Precision precision : report.precisions) {
@@ -83,6 +88,7 @@ Json file_json(const FileResult& result) {
     json["counts"][key] = counts_json(domain);
   }
   for (const auto& [figure, value] : result.campaign) json["campaign"][figure] = value;
+  json["notes"] = notes(result);
   json["findings"] = Json::array();
   json["limitations"] = Json::array();
   for (std::size_t k = 0; k < report.findings.size(); ++k) {

@@ -1,9 +1,9 @@
-#include "cli/junit_report.h"
-
+// Results as JUnit XML: a suite for each file and operator, and a test case for each domain.
 #include <fmt/core.h>
 
 #include <algorithm>
 
+#include "cli/report_formats.h"
 #include "cli/text.h"
 #include "cli/text_report.h"
 
@@ -20,15 +20,6 @@ struct TestCase {
   std::string message;
   std::string details;
 };
-
-std::string escaped(std::string_view text) {
-  std::string xml;
-  for (const char letter : printable(text)) {
-    const bool markup = std::string_view("<>&\"").find(letter) != std::string_view::npos;
-    xml += markup ? fmt::format("&#{};", static_cast<int>(letter)) : std::string(1, letter);
-  }
-  return xml;
-}
 
 TestCase domain_case(const FileResult& result, const properties::DomainReport& domain) {
   const properties::Report& report = result.report;
@@ -80,15 +71,15 @@ std::vector<TestCase> test_cases(const FileResult& result) {
 }
 
 std::string case_xml(const TestCase& test, const std::string& suite) {
-  const std::string message = escaped(test.message.substr(0, test.message.find('\n')));
+  const std::string message = markup_escaped(test.message.substr(0, test.message.find('\n')));
   std::string body;
   if (test.outcome == "skipped") {
     body = fmt::format(R"(<skipped message="{}"/>)", message);
   } else if (!test.outcome.empty()) {
     body = fmt::format(R"(<{0} type="{1}" message="{2}">{3}</{0}>)", test.outcome, test.type, message,
-                       escaped(test.details));
+                       markup_escaped(test.details));
   } else if (!test.details.empty()) {
-    body = "<system-out>" + escaped(test.details) + "</system-out>";
+    body = "<system-out>" + markup_escaped(test.details) + "</system-out>";
   }
   return fmt::format("    <testcase classname=\"{}\" name=\"{}\">{}</testcase>\n", suite, test.name, body);
 }
@@ -99,7 +90,7 @@ std::string suite_xml(const FileResult& result) {
     return std::ranges::count(tests, outcome, &TestCase::outcome);
   };
   const std::string suite =
-      escaped(result.file + (result.report.op != nullptr ? ": " + result.report.op->name : ""));
+      markup_escaped(result.file + (result.report.op != nullptr ? ": " + result.report.op->name : ""));
   std::string xml =
       fmt::format("  <testsuite name=\"{}\" tests=\"{}\" failures=\"{}\" errors=\"{}\" skipped=\"{}\">\n",
                   suite, tests.size(), count("failure"), count("error"), count("skipped"));

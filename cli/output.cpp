@@ -2,12 +2,14 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <map>
 #include <utility>
 
 #include "cli/files.h"
-#include "cli/json_report.h"
-#include "cli/junit_report.h"
+#include "cli/report_formats.h"
 #include "cli/text_report.h"
+#include "cli/wording.h"
 #include "properties/case_file.h"
 
 namespace warpcheck::cli {
@@ -27,25 +29,41 @@ std::string case_name(const std::string& file, executor::Kind kind) {
   return fmt::format("{}-{}.json", stem, name(kind));
 }
 
+// The paths that were asked for, by flag.
+std::map<std::string, std::string> destinations(const Settings& settings) {
+  std::map<std::string, std::string> paths{{"--emit", settings.emit}};
+  for (const ReportFormat& format : report_formats) paths[format.flag] = settings.*format.path;
+  std::erase_if(paths, [](const auto& entry) { return entry.second.empty(); });
+  return paths;
+}
+
+std::FILE* stream_for_text(const Settings& settings) {
+  const auto takes_output = [](const auto& entry) { return is_standard_output(entry.second); };
+  return std::ranges::any_of(destinations(settings), takes_output) ? stderr : stdout;
+}
+
 // `--json *.cu` would otherwise destroy the first file.
 void protect_inputs(std::string_view flag, const fs::path& report, const std::vector<std::string>& inputs) {
-  bool is_input = report.extension() == ".cu" || report.extension() == ".py";
+  bool is_input = flag != "--emit" && (report.extension() == ".cu" || report.extension() == ".py");
   std::error_code ignored;
+  is_input = is_input || (is_answer(report) && fs::exists(report, ignored));
   for (const std::string& input : inputs) is_input = is_input || fs::equivalent(input, report, ignored);
-  if (is_input)
-    throw UsageError(fmt::format("{} names the report, and would overwrite {}", flag, report.string()));
+  if (is_input) {
+    throw UsageError(fmt::format("{} names a file to write, and would overwrite {}", flag, report.string()));
+  }
 }
 
 }  // namespace
 
 Output::Output(const Settings& settings, const std::vector<std::string>& inputs)
-    : settings_(settings),
-      console_(is_standard_output(settings.json) || is_standard_output(settings.junit) ? stderr : stdout) {
-  protect_inputs("--json", settings.json, inputs);
-  protect_inputs("--junit", settings.junit, inputs);
-  if (!settings.json.empty() &&
-      fs::path(settings.json).lexically_normal() == fs::path(settings.junit).lexically_normal()) {
-    throw UsageError("--json and --junit name the same file");
+    : settings_(settings), console_(stream_for_text(settings)) {
+  std::map<fs::path, std::string> flags;
+  for (const auto& [flag, path] : destinations(settings)) {
+    protect_inputs(flag, path, inputs);
+    const fs::path place = is_standard_output(path) ? "-" : fs::absolute(path).lexically_normal();
+    if (const auto [other, is_new] = flags.emplace(place, flag); !is_new) {
+      throw UsageError(fmt::format("{} and {} name the same file", other->second, flag));
+    }
   }
 }
 
@@ -79,17 +97,24 @@ void Output::add(FileResult result) {
 
 properties::Verdict Output::finish() {
   using properties::Verdict;
-  if (results_.size() > 1) console_.print("\n" + text_totals(results_));
-  const bool json =
-      settings_.json.empty() || write_report(settings_.json, "report.json", json_report(results_));
-  const bool junit =
-      settings_.junit.empty() || write_report(settings_.junit, "report.xml", junit_report(results_));
-  Verdict verdict = json && junit ? Verdict::pass : Verdict::unusable;
+  if (results_.size() > 1) console_.print("\n" + totals(results_) + "\n");
+  for (const ReportFormat& format : report_formats) {
+    const std::string& path = settings_.*format.path;
+    if (!path.empty()) write_report(path, format.spare_name, format.write(results_));
+  }
+  for (const FileResult& result : results_) {
+    const bool pytorch = result.interface == runner::Interface::pytorch;
+    if (!result.reproducer.empty())
+      write_report(settings_.emit, pytorch ? "reproducer.py" : "reproducer.cu", result.reproducer);
+  }
+  if (console_.lost_text()) console_.complain("cannot write the results to standard output");
+  Verdict verdict = misplaced_ || console_.lost_text() ? Verdict::unusable : Verdict::pass;
   for (const FileResult& result : results_) verdict = combine(verdict, result.report.verdict);
   return verdict;
 }
 
 std::string Output::rescue(const std::string& name, const std::string& text) {
+  misplaced_ = true;
   try {
     if (!spare_) spare_ = spare_folder();
     return add_file(*spare_, name, text);
@@ -99,19 +124,17 @@ std::string Output::rescue(const std::string& name, const std::string& text) {
   }
 }
 
-bool Output::write_report(const std::string& path, const std::string& spare_name, const std::string& text) {
+void Output::write_report(const std::string& path, const std::string& spare_name, const std::string& text) {
   try {
     if (!is_standard_output(path)) {
       replace_file(path, text);
     } else if (std::fputs(text.c_str(), stdout) < 0 || std::fflush(stdout) != 0) {
       throw std::system_error(errno, std::generic_category());
     }
-    return true;
   } catch (const std::system_error& error) {
     const std::string spare = rescue(spare_name, text);
     console_.complain(fmt::format("cannot write {}: {}{}", path, error.code().message(),
                                   spare.empty() ? "" : "; the report is in " + spare));
-    return false;
   }
 }
 

@@ -14,7 +14,7 @@ namespace warpcheck::cli {
 // One thread at a time may use it, but for console().
 class Output {
  public:
-  // Throws UsageError if a report would replace one of `inputs`, or the other report.
+  // Throws UsageError if a report would replace one of `inputs`, or another report.
   Output(const Settings& settings, const std::vector<std::string>& inputs);
 
   Console& console() { return console_; }
@@ -22,19 +22,20 @@ class Output {
   // Fills `result.saved`.
   void save_cases(FileResult& result);
   void add(FileResult result);
-  // The verdict of the whole run. Where that would be a pass, a report that is not in its place is
-  // `unusable`.
+  // The verdict of the whole run. Where that would be a pass, a case or report that is not in its
+  // place makes it `unusable`.
   properties::Verdict finish();
 
  private:
   // Empty if even that fails.
   std::string rescue(const std::string& name, const std::string& text);
-  bool write_report(const std::string& path, const std::string& spare_name, const std::string& text);
+  void write_report(const std::string& path, const std::string& spare_name, const std::string& text);
 
   const Settings& settings_;
   Console console_;
   std::vector<FileResult> results_;
   std::optional<std::filesystem::path> spare_;
+  bool misplaced_ = false;
   bool complained_of_folder_ = false;
 };
 

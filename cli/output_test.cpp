@@ -5,8 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/files.h"
-#include "cli/json_report.h"
-#include "cli/junit_report.h"
+#include "cli/report_formats.h"
 #include "cli/selection.h"
 #include "cli/text_report.h"
 #include "properties/case_file.h"

@@ -51,6 +51,7 @@ std::string replay_line(const std::string& case_file, const FileResult& result, 
 std::string shown_path(const std::string& path, const FileResult& result) {
   std::error_code ignored;
   if (path.empty() || fs::equivalent(path, result.file, ignored)) return result.file;
+  if (result.answer && fs::equivalent(path, result.answer->path(), ignored)) return result.file;
   const fs::path relative = fs::path(path).lexically_normal().lexically_relative(fs::current_path(ignored));
   return relative.empty() || *relative.begin() == ".." ? path : relative.string();
 }

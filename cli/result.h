@@ -2,11 +2,15 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "cli/answer.h"
+#include "cli/coverage.h"
+#include "cli/heat_map.h"
 #include "cli/settings.h"
 #include "properties/report.h"
 #include "runner/subject.h"
@@ -31,6 +35,11 @@ struct FileResult {
   std::vector<SavedCase> saved;               // One for each finding, or none at all.
   // The figures of a fuzzing campaign, by name.
   std::vector<std::pair<std::string, std::uint64_t>> campaign;
+  std::shared_ptr<const Answer> answer;  // If `file` is a model's raw answer.
+  // These two are gathered for --html alone.
+  std::shared_ptr<const LineCounts> lines;
+  std::map<std::size_t, HeatMap> heat_maps;  // By finding.
+  std::string reproducer;                    // For --emit.
 };
 
 // Runs `work`. If that throws, for any reason but an interrupt, the result's verdict and message say why.

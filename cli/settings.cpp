@@ -1,5 +1,7 @@
 #include "cli/settings.h"
 
+#include "cli/report_formats.h"
+
 namespace warpcheck::cli {
 namespace {
 
@@ -15,11 +17,17 @@ Option path_option(Text flag, Text value, Text help, std::string& path) {
 }  // namespace
 
 void add_report_options(Command& command, Settings& settings) {
-  command.options.insert(
-      command.options.end(),
-      {{"--strict", "", "Turn warnings into faults", [&settings](Text) { settings.strict = true; }},
-       path_option("--json", "FILE", "Write a JSON report there; - is standard output", settings.json),
-       path_option("--junit", "FILE", "Write a JUnit report", settings.junit)});
+  command.options.push_back(
+      {"--strict", "", "Turn warnings into faults", [&settings](Text) { settings.strict = true; }});
+  for (const ReportFormat& format : report_formats) {
+    command.options.push_back(path_option(format.flag, "FILE", format.help, settings.*format.path));
+  }
+}
+
+void add_emit_option(Command& command, Settings& settings) {
+  command.options.push_back(
+      path_option("--emit", "FILE", "Write a CUDA or PyTorch program that repeats the case without warpcheck",
+                  settings.emit));
 }
 
 void add_out_option(Command& command, Settings& settings) {

@@ -12,11 +12,16 @@ struct Settings {
   // Where the reports go; empty for nowhere.
   std::string json;
   std::string junit;
+  std::string sarif;
+  std::string html;
+  std::string emit;                   // The reproducer.
   std::string out = "warpcheck-out";  // The folder for failing cases.
 };
 
 // --strict, and an option for each format of report. Output writes them.
 void add_report_options(Command& command, Settings& settings);
+// --emit. Output writes FileResult::reproducer there.
+void add_emit_option(Command& command, Settings& settings);
 // --out.
 void add_out_option(Command& command, Settings& settings);
 

@@ -63,11 +63,25 @@ std::string join(const std::vector<std::string>& items, std::string_view separat
   return text;
 }
 
+std::vector<std::string> lines_of(std::string_view text) {
+  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  std::vector<std::string> lines;
+  while (!text.empty()) {
+    const std::size_t end = std::min(text.find_first_of("\r\n"), text.size());
+    lines.emplace_back(text.substr(0, end));
+    text.remove_prefix(std::min(end + (text.substr(end, 2) == "\r\n" ? 2 : 1), text.size()));
+  }
+  return lines;
+}
+
 std::string shell_quoted(const std::string& word) {
   const auto plain = [](unsigned char letter) {
     return std::isalnum(letter) != 0 || std::string_view("_-+=.,/:@%").find(letter) != std::string_view::npos;
   };
   if (!word.empty() && std::ranges::all_of(word, plain)) return word;
+  if (one_line(word) != word) {
+    return "$'" + one_line(join(split(join(split(word, '\\'), R"(\\)"), '\''), R"(\')")) + "'";
+  }
   return "'" + join(split(word, '\''), R"('\'')") + "'";
 }
 
@@ -80,6 +94,17 @@ std::string printable(std::string_view text) {
     text.remove_prefix(std::max<std::size_t>(length, 1));
   }
   return shown;
+}
+
+std::string one_line(std::string_view text) { return join(split(printable(text), '\n'), "\\x0a"); }
+
+std::string markup_escaped(std::string_view text) {
+  std::string escaped;
+  for (const char letter : printable(text)) {
+    const bool markup = std::string_view("<>&\"").find(letter) != std::string_view::npos;
+    escaped += markup ? fmt::format("&#{};", static_cast<int>(letter)) : std::string(1, letter);
+  }
+  return escaped;
 }
 
 std::string unknown(std::string_view what, const std::string& word, const std::vector<std::string>& known) {

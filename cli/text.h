@@ -11,12 +11,20 @@ namespace warpcheck::cli {
 std::vector<std::string> split(std::string_view text, char separator);
 std::string join(const std::vector<std::string>& items, std::string_view separator);
 
-// One word of a POSIX shell, whatever it holds.
+// Without a byte-order mark, and without their ends: LF, CR LF or CR.
+std::vector<std::string> lines_of(std::string_view text);
+
+// One word of a shell, whatever it holds. It is printable and on one line, for which it may need $'...'.
 std::string shell_quoted(const std::string& word);
 
 // A user's text as UTF-8 that cannot steer a terminal and is fit for XML. Control characters other than
 // newlines and tabs, and bytes that are not UTF-8, are spelt out: "\x1b".
 std::string printable(std::string_view text);
+
+// The same with newlines spelt out too.
+std::string one_line(std::string_view text);
+// Printable, and fit for an element or a quoted attribute of XML and HTML.
+std::string markup_escaped(std::string_view text);
 
 // "unknown operator 'scalar_mull'; did you mean scalar_mul?", or else with the list of known ones.
 std::string unknown(std::string_view what, const std::string& word, const std::vector<std::string>& known);

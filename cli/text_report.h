@@ -12,7 +12,4 @@ std::string text_report(const FileResult& result, bool colour);
 // Without colour.
 std::string text_finding(const FileResult& result, std::size_t finding);
 
-// "3 checks: 2 pass, 1 fault".
-std::string text_totals(const std::vector<FileResult>& results);
-
 }  // namespace warpcheck::cli
