@@ -10,15 +10,21 @@ warpcheck_test(tensor_test SOURCES tensor_test.cpp LIBRARIES warpcheck_runner_co
 
 # The harness's side. It never links the executor.
 add_library(warpcheck_runner STATIC
-  harness/call_log.cpp harness/locator.cpp harness/worker_process.cpp requirements.cpp subject.cpp)
-target_link_libraries(warpcheck_runner PUBLIC warpcheck_runner_common)
+  gpu/card.cpp harness/call_log.cpp harness/locator.cpp harness/worker_process.cpp requirements.cpp subject.cpp)
+target_link_libraries(warpcheck_runner PUBLIC warpcheck_runner_common ${CMAKE_DL_LIBS})
+target_include_directories(warpcheck_runner SYSTEM PRIVATE ${WARPCHECK_CUDA_INCLUDE_DIR})
 
 # The workers' side.
 add_library(warpcheck_worker STATIC
   build/cache.cpp build/compiler.cpp build/diagnostics.cpp build/flags.cpp build/linker.cpp
+  gpu/allocator.cpp gpu/arguments.cpp gpu/calls.cpp gpu/launches.cpp gpu/linking.cpp gpu/memory.cpp gpu/timing.cpp
   worker/crash.cpp worker/fault_address.cpp worker/outputs.cpp worker/session.cpp worker/supervisor.cpp
   worker/watchdog.cpp)
 target_link_libraries(warpcheck_worker PUBLIC warpcheck_runner_common warpcheck_runtime ${CMAKE_DL_LIBS})
+target_include_directories(warpcheck_worker SYSTEM PRIVATE ${WARPCHECK_CUDA_INCLUDE_DIR})
+# These wait for the GPU, and gain nothing from being optimised.
+set_source_files_properties(gpu/allocator.cpp gpu/arguments.cpp gpu/calls.cpp gpu/card.cpp gpu/launches.cpp
+                            gpu/linking.cpp gpu/timing.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 # Everything in lib/warpcheck that the harness starts or loads.
 add_custom_target(warpcheck_helpers)
@@ -31,6 +37,12 @@ set_target_properties(warpcheck_cuda_worker PROPERTIES OUTPUT_NAME warpcheck-cud
                                                        RUNTIME_OUTPUT_DIRECTORY ${WARPCHECK_LIB_DIR})
 add_dependencies(warpcheck_helpers warpcheck_cuda_worker)
 
+# What the worker compiles where it runs on a GPU.
+foreach(source rules.h gpu/device.h gpu/device.cu)
+  configure_file(${source} ${WARPCHECK_LIB_DIR}/gpu/runner/${source} COPYONLY)
+endforeach()
+
+warpcheck_test(gpu_test SOURCES gpu/gpu_test.cpp LIBRARIES warpcheck_runner LABEL gpu)
 warpcheck_test(runner_test
   SOURCES build/build_test.cpp harness/harness_test.cpp subject_test.cpp worker/worker_test.cpp
   LIBRARIES warpcheck_runner warpcheck_worker)

@@ -1,6 +1,9 @@
 // What this machine has of the things that warpcheck needs.
 
+#include <fmt/core.h>
+
 #include "runner/build/toolchain.h"
+#include "runner/gpu/card.h"
 #include "runner/subject.h"
 #include "runner/system/process.h"
 #include "runner/system/text.h"
@@ -55,6 +58,13 @@ std::string pytorch_found() {
                    python);
 }
 
+std::string gpu_found() {
+  const Card& card = find_card();
+  find_cuda_runtime();
+  return fmt::format("{} (sm_{}, {} GiB; its driver runs CUDA {}.{})", card.name, card.arch,
+                     card.memory >> 30, card.cuda_version / 1000, card.cuda_version % 1000 / 10);
+}
+
 Requirement probe(std::string name, std::string needed_for, bool essential, std::string (*find)()) {
   Requirement requirement{
       .name = std::move(name), .needed_for = std::move(needed_for), .essential = essential};
@@ -73,7 +83,8 @@ std::vector<Requirement> requirements() {
           probe("g++", "compiling host code", true, host_compiler_found),
           probe("binutils", "linking, and the lines of host code", true, binutils_found),
           probe("runtime", "running kernels on the CPU", true, helpers_found),
-          probe("PyTorch", "checking .py files", false, pytorch_found)};
+          probe("PyTorch", "checking .py files", false, pytorch_found),
+          probe("GPU", "--backend gpu and `warpcheck bench` only", false, gpu_found)};
 }
 
 }  // namespace warpcheck::runner

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "runner/build/toolchain.h"
+#include "runner/gpu/card.h"
 #include "runner/harness/locator.h"
 #include "runner/harness/worker_process.h"
 
@@ -22,6 +23,7 @@ WorkerKind worker_for(const Setup& setup) {
          {"OMP_NUM_THREADS=1", "MKL_NUM_THREADS=1", "OPENBLAS_NUM_THREADS=1", "PYTHONDONTWRITEBYTECODE=1"}},
         60};
   }
+  if (setup.options.backend == Backend::gpu) kind.command.arguments.emplace_back("--gpu");
   kind.command.environment.push_back("TMPDIR=" + setup.scratch.string());
   return kind;
 }
@@ -85,7 +87,9 @@ std::unique_ptr<Subject> load_subject(const fs::path& file, const BuildOptions& 
   // Here a missing tool is told plainly. In the worker it would be one more way for the user's build to fail.
   find_nvcc();
   find_binutil("addr2line");
-  return std::make_unique<WorkerSubject>(tidy_absolute(file), options);
+  BuildOptions chosen = options;
+  if (options.backend == Backend::gpu) chosen.arch = find_card().arch;
+  return std::make_unique<WorkerSubject>(tidy_absolute(file), chosen);
 }
 
 }  // namespace warpcheck::runner

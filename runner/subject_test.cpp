@@ -21,12 +21,6 @@ using testing::Contains;
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-executor::SourceLine marked(const std::string& mark) {
-  const std::string source = read_file(entry_points_file()).value();
-  const std::string above = source.substr(0, source.find("  // " + mark + "\n"));
-  return {entry_points_file(), 1 + static_cast<int>(std::count(above.begin(), above.end(), '\n'))};
-}
-
 void expect_at(const executor::Site& site, const std::string& mark) {
   ASSERT_FALSE(site.lines.empty()) << mark;
   EXPECT_EQ(site.lines.front().file, marked(mark).file) << mark;

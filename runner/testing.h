@@ -1,6 +1,7 @@
 // What the runner's tests and benchmark share.
 #pragma once
 
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 #include <filesystem>
@@ -9,11 +10,20 @@
 #include <vector>
 
 #include "runner/call.h"
+#include "runner/system/files.h"
 
 namespace warpcheck::runner {
 
 inline std::filesystem::path entry_points_file() {
   return WARPCHECK_SOURCE_DIR "/runner/cuda/test_files/entry_points.cu";
+}
+
+// The line that ends in the comment `mark`.
+inline executor::SourceLine marked(const std::string& mark,
+                                   const std::filesystem::path& file = entry_points_file()) {
+  const std::string source = read_file(file).value();
+  const std::string above = source.substr(0, source.find("  // " + mark + "\n"));
+  return {file, 1 + static_cast<int>(std::count(above.begin(), above.end(), '\n'))};
 }
 
 // symbol(x, 2, y, count, stream), where every element of x is 3.

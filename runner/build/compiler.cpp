@@ -213,6 +213,7 @@ std::vector<fs::path> compile_all(const Setup& setup, const std::vector<Unit>& u
 Library build_library(const Setup& setup, const std::vector<Unit>& units, const Arguments& link_flags) {
   Flags flags = common_flags(setup, units);
   append(flags.link, link_flags);
+  append(flags.link, flags.cuda_libraries);
   const fs::path host_compiler = find_host_compiler(flags.host_compiler);
   const std::vector<fs::path> objects = compile_all(setup, units, host_compiler, Goal::object);
   return {link_library(setup, host_compiler, objects, flags.link), flags.arch()};

@@ -1,4 +1,4 @@
-// Turns a user's sources into a shared library that is bound to our CUDA runtime.
+// Turns a user's sources into a shared library that is bound to our CUDA runtime, or for a GPU to NVIDIA's.
 #pragma once
 
 #include <filesystem>

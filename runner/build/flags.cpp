@@ -68,7 +68,7 @@ bool suits_better(const std::string& target, const std::string& other) {
 void add_library(Flags& sorted, std::string_view names) {
   for (const std::string_view name : split(names, ',')) {
     const std::string flag = "-l" + std::string(name);
-    if (!links_cuda_library(flag)) sorted.link.push_back(flag);
+    (links_cuda_library(flag) ? sorted.cuda_libraries : sorted.link).push_back(flag);
   }
 }
 

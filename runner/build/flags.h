@@ -8,9 +8,10 @@
 namespace warpcheck::runner {
 
 struct Flags {
-  std::vector<std::string> compile;  // With nothing on targets, outputs or linking left in.
-  std::vector<std::string> link;     // As the host compiler spells them.
-  std::string target;                // "90", "90a".
+  std::vector<std::string> compile;         // With nothing on targets, outputs or linking left in.
+  std::vector<std::string> link;            // As the host compiler spells them.
+  std::vector<std::string> cuda_libraries;  // Likewise. Only a GPU has a use for them.
+  std::string target;                       // "90", "90a".
   std::string host_compiler;
   bool device_debug = false;
   bool relocatable = false;

@@ -75,6 +75,12 @@ std::set<std::string> missing_functions(const std::vector<fs::path>& objects, co
   return missing;
 }
 
+std::vector<std::string> nvidia_runtime_flags() {
+  const fs::path runtime = find_cuda_runtime();
+  const std::string folder = runtime.parent_path();
+  return {runtime, "-L" + folder, "-L" + folder + "/stubs", "-Xlinker", "-rpath=" + folder};
+}
+
 }  // namespace
 
 fs::path link_library(const Setup& setup, const fs::path& host_compiler, const std::vector<fs::path>& objects,
@@ -82,7 +88,8 @@ fs::path link_library(const Setup& setup, const fs::path& host_compiler, const s
   const fs::path folder = make_unique_folder(setup.scratch / "link-");
   const fs::path runtime = setup.lib_dir / "libwarpcheck_runtime.so";
   std::string glue(glue_prelude);
-  for (const std::string& name : missing_functions(objects, runtime)) {
+  const bool on_gpu = setup.options.backend == Backend::gpu;
+  for (const std::string& name : on_gpu ? std::set<std::string>() : missing_functions(objects, runtime)) {
     glue += fmt::format("int {0}(void) {{ return warpcheck_missing_call(\"{0}\"); }}\n", name);
   }
   write_file(folder / "glue.c", glue);
@@ -93,8 +100,12 @@ fs::path link_library(const Setup& setup, const fs::path& host_compiler, const s
                    "-Wl,--no-undefined,-Bsymbolic,--wrap=__assert_fail", "-x", "c", folder / "glue.c", "-x",
                    "none"}};
   command.arguments.insert(command.arguments.end(), objects.begin(), objects.end());
-  command.arguments.push_back(runtime);
-  std::remove_copy_if(flags.begin(), flags.end(), std::back_inserter(command.arguments), links_cuda_library);
+  const auto is_replaced = [&](const std::string& flag) {
+    return on_gpu ? flag.starts_with("-lcudart") : links_cuda_library(flag);
+  };
+  const std::vector<std::string> cuda = on_gpu ? nvidia_runtime_flags() : std::vector<std::string>{runtime};
+  command.arguments.insert(command.arguments.end(), cuda.begin(), cuda.end());
+  std::remove_copy_if(flags.begin(), flags.end(), std::back_inserter(command.arguments), is_replaced);
   const ProgramResult result = run_program(command);
   if (result.succeeded) return library;
 
@@ -108,6 +119,14 @@ std::vector<std::string> exported_functions(const fs::path& library) {
   for (Symbol& symbol : list_symbols({"-D", "--defined-only", "--demangle", library})) {
     const bool generated = symbol.name.starts_with("__") || symbol.name == "_init" || symbol.name == "_fini";
     if (symbol.type == 'T' && !generated) names.push_back(std::move(symbol.name));
+  }
+  return names;
+}
+
+std::vector<std::string> wrapped_functions(const fs::path& library) {
+  std::vector<std::string> names;
+  for (const Symbol& symbol : list_symbols({"-D", "--defined-only", library})) {
+    if (symbol.name.starts_with("__wrap_")) names.emplace_back(after(symbol.name, "__wrap_"));
   }
   return names;
 }

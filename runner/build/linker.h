@@ -1,4 +1,5 @@
-// Links objects against our CUDA runtime, with the glue that stands in for what it lacks.
+// Links objects against our CUDA runtime, with the glue that stands in for what it lacks; or against
+// NVIDIA's.
 #pragma once
 
 #include <filesystem>
@@ -14,6 +15,9 @@ namespace warpcheck::runner {
 std::filesystem::path link_library(const Setup& setup, const std::filesystem::path& host_compiler,
                                    const std::vector<std::filesystem::path>& objects,
                                    const std::vector<std::string>& flags);
+
+// Those for which the library has a stand-in, as the linker's --wrap names it.
+std::vector<std::string> wrapped_functions(const std::filesystem::path& library);
 
 // Demangled.
 std::vector<std::string> exported_functions(const std::filesystem::path& library);

@@ -64,6 +64,25 @@ fs::path find_nvcc() {
   missing("nvcc was not found: install the CUDA Toolkit and put nvcc on PATH, or set WARPCHECK_NVCC");
 }
 
+fs::path find_cuda_runtime() {
+  const fs::path root = find_nvcc().parent_path().parent_path();
+  std::vector<fs::path> folders{root / "lib64", root / "lib"};
+  std::error_code absent;
+  for (const fs::path& target : fs::directory_iterator(root / "targets", absent))
+    folders.push_back(target / "lib");
+  // Debian's toolkit is spread over the system's folders.
+  for (const fs::path& folder : fs::directory_iterator("/usr/lib", absent)) {
+    if (contains(folder.filename().native(), "-linux-")) folders.push_back(folder);
+  }
+  for (const fs::path& folder : folders) {
+    // A wheel has only the name with a version.
+    for (const fs::path& file : fs::directory_iterator(folder, absent)) {
+      if (file.filename().native().starts_with("libcudart.so")) return file;
+    }
+  }
+  missing("libcudart.so was not found in " + root.string() + ", and running on a GPU needs it");
+}
+
 fs::path find_host_compiler(std::string chosen) {
   if (chosen.empty()) chosen = environment_value("NVCC_CCBIN");
   if (!chosen.empty()) {

@@ -13,6 +13,9 @@ std::filesystem::path find_lib_dir();
 // with.
 std::filesystem::path find_nvcc();
 
+// The shared CUDA runtime of nvcc's toolkit.
+std::filesystem::path find_cuda_runtime();
+
 // `chosen` is the value of nvcc's -ccbin, if any; then come $NVCC_CCBIN and g++, as they do for nvcc.
 std::filesystem::path find_host_compiler(std::string chosen = {});
 

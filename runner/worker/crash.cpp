@@ -26,6 +26,7 @@ constexpr std::uint64_t stack_reach = 1 << 16;
 LastWords* words = nullptr;
 int (*locate_script)() = nullptr;
 pid_t recorded_process = 0;
+const std::vector<executor::HostFrame>* awaited_launch = nullptr;
 
 void copy(LastWords::Text& to, const char* text) { std::strncpy(to.data(), text, to.size() - 1); }
 
@@ -53,6 +54,15 @@ void record_place(std::uint64_t interrupted_at) {
   if (locate_script != nullptr) words->script_line = locate_script();
 }
 
+void record_launch(const std::vector<executor::HostFrame>& launch) {
+  for (const executor::HostFrame& each : launch) {
+    if (words->frame_count == LastWords::max_frames) return;
+    LastWords::Frame& frame = words->frames[words->frame_count++];
+    copy(frame.module, each.module.c_str());
+    frame.offset = each.offset;
+  }
+}
+
 void explain_bad_access(const siginfo_t& info, const ucontext_t& context) {
   for (const std::uint64_t address : fault_addresses(info, context)) {
     const executor::Allocation* allocation = executor::device_memory().find(address);
@@ -74,7 +84,7 @@ void on_signal(int number, siginfo_t* info, void* untyped_context) {
     words->signal = number;
     if (asserted) copy(words->detail, static_cast<const char*>(info->si_value.sival_ptr));
     if (number == SIGSEGV || number == SIGBUS) explain_bad_access(*info, context);
-    record_place(program_counter(context));
+    awaited_launch != nullptr ? record_launch(*awaited_launch) : record_place(program_counter(context));
   }
   _exit(128 + number);
 }
@@ -105,6 +115,8 @@ void on_exit_call(int status, void* /*unused*/) {
 }
 
 }  // namespace
+
+void blame_hang_on(const std::vector<executor::HostFrame>* launch) { awaited_launch = launch; }
 
 void record_last_words(LastWords& destination, int (*script_line)()) {
   words = &destination;

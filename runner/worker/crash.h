@@ -2,6 +2,7 @@
 #pragma once
 
 #include <csignal>
+#include <vector>
 
 #include "runner/worker/vitals.h"
 
@@ -12,5 +13,8 @@ inline constexpr int stop_signal = SIGXCPU;
 
 // `script_line` may be null; see Session::locate_script_with.
 void record_last_words(LastWords& words, int (*script_line)());
+
+// While set, a child that is stopped gives this place and not its own stack: it is waiting for a kernel.
+void blame_hang_on(const std::vector<executor::HostFrame>* launch);
 
 }  // namespace warpcheck::runner

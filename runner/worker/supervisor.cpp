@@ -175,7 +175,7 @@ Child supervise(Channel& harness, const Setup& setup) {
   backtrace(&frame, 1);  // Its first use loads a library, which a signal handler must not.
   std::fflush(nullptr);
 
-  Watchdog watchdog(setup.interface() == Interface::pytorch);
+  Watchdog watchdog(setup.interface() == Interface::pytorch, setup.options.backend != Backend::cpu);
   while (true) {
     auto* vitals = new (shared) Vitals{};
     auto [harness_end, child_end] = make_socket_pair();

@@ -16,6 +16,8 @@ constexpr Allowance for_host_code{2, 1e-6, 6};
 // A loop around a launch spends its time in the runtime. Enough for a launch for each element.
 constexpr Allowance for_many_calls{5, 2e-4, 30};
 constexpr std::uint64_t many_calls = 1000;
+// Enough for one thread of a GPU that others share to do the whole operation.
+constexpr Allowance for_gpu{10, 1e-6, 120};
 constexpr double sleep_limit = 10;
 // The executor keeps to its own budget. This is for when it does not.
 constexpr double any_call_limit = 300;
@@ -35,7 +37,7 @@ std::optional<Overrun> Watchdog::observe(const Sample& sample) {
     spent_.user += sample.computing;
     spent_.asleep += sample.asleep;
   }
-  std::optional<Overrun> overrun = judge(sample);
+  std::optional<Overrun> overrun = on_gpu_ ? judge_on_gpu(sample) : judge(sample);
   hung_before_ |= overrun && overrun->hang;
   return overrun;
 }
@@ -65,6 +67,16 @@ std::optional<Overrun> Watchdog::judge(const Sample& sample) const {
     return Overrun{false, fmt::format("the time for this case, which ran for {:.0f} s", any_call_limit)};
   }
   return std::nullopt;
+}
+
+// The host waits for a kernel by spinning or by sleeping, so the two cannot be told apart.
+std::optional<Overrun> Watchdog::judge_on_gpu(const Sample& sample) const {
+  const double spent = spent_.user + spent_.asleep;
+  const double scale = (hung_before_ ? share_after_a_hang : 1) * slack_;
+  const std::string still = fmt::format("the call and its kernels had not ended after {:.0f} s", spent);
+  if (spent > scale * (for_gpu.seconds + for_gpu.seconds_per_work * sample.work)) return Overrun{true, still};
+  if (sample.extent == executor::Extent::full || spent <= scale * for_gpu.patience) return std::nullopt;
+  return Overrun{false, "the time for this case: " + still};
 }
 
 }  // namespace warpcheck::runner

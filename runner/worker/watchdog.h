@@ -31,7 +31,7 @@ struct Overrun {
 class Watchdog {
  public:
   // An interpreter gets longer, since a call may import modules.
-  explicit Watchdog(bool interpreted) : slack_(interpreted ? 2.5 : 1) {}
+  explicit Watchdog(bool interpreted, bool on_gpu = false) : slack_(interpreted ? 2.5 : 1), on_gpu_(on_gpu) {}
 
   std::optional<Overrun> observe(const Sample& sample);
 
@@ -44,8 +44,10 @@ class Watchdog {
   };
 
   [[nodiscard]] std::optional<Overrun> judge(const Sample& sample) const;
+  [[nodiscard]] std::optional<Overrun> judge_on_gpu(const Sample& sample) const;
 
   double slack_;
+  bool on_gpu_;
   bool hung_before_ = false;
   Spent spent_;
 };

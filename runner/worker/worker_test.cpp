@@ -59,6 +59,15 @@ TEST(Watchdog, SleepCountsAndWaitingForAProcessorDoesNot) {
   EXPECT_EQ(ending({.in_user_code = true}), "never");
 }
 
+TEST(Watchdog, OnAGpuWaitingCountsHoweverItIsDone) {
+  const auto ending_on_gpu = [](const Sample& second) {
+    Watchdog watchdog(false, true);
+    return ending(second, watchdog);
+  };
+  EXPECT_EQ(ending_on_gpu({.in_user_code = true, .computing = 0.5, .asleep = 0.5}), "hang after 11");
+  EXPECT_EQ(ending_on_gpu({.work = 1e10, .in_user_code = true, .asleep = 1}), "limit after 121");
+}
+
 TEST(Watchdog, EachCallStartsAfresh) {
   Watchdog watchdog(false);
   for (std::uint64_t second = 0; second < 100; ++second) {
