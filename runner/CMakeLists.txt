@@ -3,7 +3,7 @@ add_library(warpcheck_runner_common STATIC
   build/toolchain.cpp build/user_files.cpp protocol/channel.cpp system/files.cpp system/process.cpp
   element_type.cpp tensor.cpp values.cpp)
 warpcheck_expose_headers(warpcheck_runner_common runner)
-target_link_libraries(warpcheck_runner_common PUBLIC warpcheck_findings fmt::fmt Threads::Threads)
+target_link_libraries(warpcheck_runner_common PUBLIC warpcheck_findings fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
 set_source_files_properties(build/toolchain.cpp PROPERTIES COMPILE_DEFINITIONS
   "WARPCHECK_CONFIGURED_NVCC=\"${WARPCHECK_NVCC}\";WARPCHECK_CONFIGURED_PYTHON=\"${WARPCHECK_PYTHON}\"")
 warpcheck_test(tensor_test SOURCES tensor_test.cpp LIBRARIES warpcheck_runner_common)
@@ -11,7 +11,7 @@ warpcheck_test(tensor_test SOURCES tensor_test.cpp LIBRARIES warpcheck_runner_co
 # The harness's side. It never links the executor.
 add_library(warpcheck_runner STATIC
   gpu/card.cpp harness/call_log.cpp harness/locator.cpp harness/worker_process.cpp requirements.cpp subject.cpp)
-target_link_libraries(warpcheck_runner PUBLIC warpcheck_runner_common ${CMAKE_DL_LIBS})
+target_link_libraries(warpcheck_runner PUBLIC warpcheck_runner_common)
 target_include_directories(warpcheck_runner SYSTEM PRIVATE ${WARPCHECK_CUDA_INCLUDE_DIR})
 
 # The workers' side.

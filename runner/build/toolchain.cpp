@@ -1,5 +1,7 @@
 #include "runner/build/toolchain.h"
 
+#include <dlfcn.h>
+
 #include <vector>
 
 #include "runner/subject.h"
@@ -38,6 +40,10 @@ bool has_pytorch(const fs::path& python) {
 
 fs::path find_lib_dir() {
   std::error_code error;
+  if (Dl_info module{}; dladdr(reinterpret_cast<void*>(&has_pytorch), &module) != 0) {
+    fs::path beside = fs::canonical(module.dli_fname, error).parent_path();
+    if (!error && fs::exists(beside / "warpcheck-cuda-worker", error)) return beside;
+  }
   fs::path folder = fs::read_symlink("/proc/self/exe", error).parent_path().parent_path() / "lib/warpcheck";
   if (!fs::is_directory(folder, error)) missing("warpcheck's own files are missing from " + folder.string());
   return folder;

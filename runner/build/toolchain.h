@@ -6,7 +6,8 @@
 
 namespace warpcheck::runner {
 
-// ../lib/warpcheck, seen from the running program.
+// The folder of the library that holds this code, if that is ours; else ../lib/warpcheck, seen from the
+// running program.
 std::filesystem::path find_lib_dir();
 
 // $WARPCHECK_NVCC, else on PATH, in $CUDA_HOME, $CUDA_PATH or /usr/local/cuda, else the one we were built

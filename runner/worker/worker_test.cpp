@@ -64,8 +64,8 @@ TEST(Watchdog, OnAGpuWaitingCountsHoweverItIsDone) {
     Watchdog watchdog(false, true);
     return ending(second, watchdog);
   };
-  EXPECT_EQ(ending_on_gpu({.in_user_code = true, .computing = 0.5, .asleep = 0.5}), "hang after 11");
-  EXPECT_EQ(ending_on_gpu({.work = 1e10, .in_user_code = true, .asleep = 1}), "limit after 121");
+  EXPECT_EQ(ending_on_gpu({.in_user_code = true, .computing = 0.5, .asleep = 0.5}), "hang 11");
+  EXPECT_EQ(ending_on_gpu({.work = 1e10, .in_user_code = true, .asleep = 1}), "given up 121");
 }
 
 TEST(Watchdog, EachCallStartsAfresh) {
