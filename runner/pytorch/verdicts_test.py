@@ -106,7 +106,8 @@ class BadInputIsUnusable(Check):
         self.expect_unusable(file, "scalar_mul", '"factor" is undefined', "factor")
 
     def test_bad_call_of_load_inline_in_the_constructor(self):
-        source = "from torch.utils.cpp_extension import *\nclass ModelNew:\n  def __init__(self):\n    load_inline('a')\n"
+        source = "from torch.utils.cpp_extension import *\n"
+        source += "class ModelNew:\n  def __init__(self):\n    load_inline('a')\n"
         self.expect_unusable(self.write(source), "scalar_mul", "cpp_sources", "load_inline('a')")
 
 

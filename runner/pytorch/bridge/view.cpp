@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
+#include <bit>
 
 namespace warpcheck::runner::pytorch {
 
@@ -26,7 +26,12 @@ Layout::Layout(std::vector<Index> shape, std::vector<Index> strides, Index offse
 Index Layout::position_of(Index index) const {
   if (contiguous_) return offset_ + index;
   Index position = offset_;
-  for (const Axis& axis : axes_) position += index / axis.index_stride % axis.size * axis.stride;
+  // This runs for each load from a large transposed tensor, so it spares every division that it can.
+  for (std::size_t dim = shape_.size(); dim-- > 1;) {
+    position += index % shape_[dim] * strides_[dim];
+    index /= shape_[dim];
+  }
+  position += index * strides_[0];
   return position;
 }
 
@@ -100,12 +105,13 @@ struct StridedCopy {
 
   void operator()(std::uint64_t offset, std::span<std::byte> data, std::span<ByteState> states) const {
     offset += to.offset() * size;
+    const int shift = std::countr_zero(size);
     for (std::size_t done = 0; done < data.size();) {
-      const std::uint64_t byte = (offset + done) % size;
+      const std::uint64_t byte = (offset + done) & (size - 1);
       const std::size_t length = std::min(size - byte, data.size() - done);
       const auto part = data.subspan(done, length);
       const auto part_states = states.subspan(done, length);
-      const std::optional<Index> index = to.index_at(static_cast<Index>((offset + done) / size));
+      const std::optional<Index> index = to.index_at(static_cast<Index>((offset + done) >> shift));
       if (!index) {
         gaps(offset + done, part, part_states);
       } else if (inside(band, to, *index)) {

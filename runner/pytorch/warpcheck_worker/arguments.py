@@ -59,11 +59,10 @@ def _convert(words: list[str], value: Any) -> Any:
 
 
 def _object(value: Any) -> Any:
-    if value is None or isinstance(value, (torch.Tensor, bool, int, float)):
-        return value
-    if isinstance(value, (list, tuple)) and all(type(item) is int for item in value):
-        return list(value)
-    session.lack(f"a py::object that holds a {type(value).__name__}", lines.current())
+    integers = isinstance(value, (list, tuple)) and all(type(item) is int for item in value)
+    if not (integers or value is None or isinstance(value, (torch.Tensor, int, float))):
+        session.lack(f"a py::object that holds a {type(value).__name__}", lines.current())
+    return value
 
 
 def _integer(kind: str, value: Any) -> int:

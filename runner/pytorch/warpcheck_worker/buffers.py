@@ -91,7 +91,8 @@ def type_name(dtype: torch.dtype) -> str:
 
 
 def find(tensor: torch.Tensor) -> Buffer | None:
-    return tensor.untyped_storage().__dict__.get("warpcheck")
+    buffer: Buffer | None = tensor.untyped_storage().__dict__.get("warpcheck")
+    return buffer
 
 
 def buffer_of(tensor: torch.Tensor) -> Buffer:
@@ -122,7 +123,11 @@ def dense_strides(shape: Sequence[int], order: Sequence[int] | None = None) -> l
 
 
 def extent(shape: Sequence[int], strides: Sequence[int]) -> int:
-    return 0 if 0 in shape else 1 + sum((size - 1) * stride for size, stride in zip(shape, strides))
+    return (
+        0
+        if 0 in shape
+        else 1 + sum((size - 1) * stride for size, stride in zip(shape, strides, strict=False))
+    )
 
 
 def over_memory(

@@ -142,7 +142,7 @@ def _build(request: dict[str, Any], sources: list[_Source]) -> str:
     units = _units(request, sources, numbered, real_headers.folders())
     # The sources that hold the line are enough, and the others would double the time.
     wanted = lines.text_of(error.line).strip()
-    suspects = [unit for unit, text in zip(units, texts) if wanted in text]
+    suspects = [unit for unit, text in zip(units, texts, strict=False) if wanted in text]
     if verdict := command(b"check_syntax", suspects or units):
         raise _error(verdict)
     detail = str(error).partition(": ")[2]
@@ -207,7 +207,7 @@ def _units(
     folder = Path(session.SCRATCH, "sources")
     folder.mkdir(exist_ok=True)
     units = []
-    for number, (source, text) in enumerate(zip(sources, texts)):
+    for number, (source, text) in enumerate(zip(sources, texts, strict=False)):
         is_cuda = source.path.suffix in (".cu", ".cuh")
         path = folder / f"{number}{'.cu' if is_cuda else '.cpp'}"
         path.write_text(text, encoding="utf-8", errors="surrogateescape")

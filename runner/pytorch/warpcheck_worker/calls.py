@@ -1,4 +1,4 @@
-"""Serves the harness's calls on the executor: makes the inputs, runs ModelNew, and reports what came of it."""
+"""Serves the harness's calls on the executor: makes the inputs, runs ModelNew, and reports the outcome."""
 
 from __future__ import annotations
 

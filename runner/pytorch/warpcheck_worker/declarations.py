@@ -14,19 +14,9 @@ import torch
 
 # tensor.h and functions.h have these.
 _BY_HAND = {
-    *(
-        "size",
-        "stride",
-        "numel",
-        "dim",
-        "storage_offset",
-        "is_contiguous",
-        "contiguous",
-        "item",
-        "data",
-        "to",
-    ),
-    *("type_as", "index", "index_put_", "is_floating_point", "is_complex", "tensor", "cpu", "cuda", "device"),
+    *("size", "stride", "numel", "dim", "storage_offset", "is_contiguous", "contiguous", "item", "data"),
+    *("to", "type_as", "index", "index_put_", "is_floating_point", "is_complex", "tensor"),
+    *("cpu", "cuda", "device"),
 }
 _OPTIONS = ("dtype", "layout", "device", "pin_memory")
 _PARAMETER_TYPES = {

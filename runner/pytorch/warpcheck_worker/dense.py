@@ -1,7 +1,7 @@
 """Runs an operation on real PyTorch, and works out which elements of its results are initialised and known.
 
-No table says how each operator moves data. Where an operand has doubtful elements, the operation is tried with
-several values in their place: the result elements that change are those that depend on them.
+No table says how each operator moves data. Where an operand has doubtful elements, the operation is tried
+with several values in their place: the result elements that change are those that depend on them.
 """
 
 from __future__ import annotations
@@ -14,24 +14,12 @@ from . import buffers, session
 from .buffers import Buffer, State
 from .operation import EMPTY, Operation
 
-# Each element of these operators' results is an operand's element or a constant. With others, trials can prove
-# that a result depends on an element, and never that it does not.
+# Each element of these operators' results is an operand's element or a constant. With others, trials can
+# prove that a result depends on an element, and never that it does not.
 _MOVES = {
-    *(
-        "clone",
-        "copy",
-        "_to_copy",
-        "cat",
-        "stack",
-        "triu",
-        "tril",
-        "flip",
-        "roll",
-        "repeat",
-        "constant_pad_nd",
-    ),
+    *("clone", "copy", "_to_copy", "cat", "stack", "triu", "tril", "flip", "roll", "repeat"),
     *("index", "index_select", "gather", "index_put", "index_copy", "masked_fill", "masked_select", "where"),
-    *("diag_embed", "diagonal_copy", "slice_scatter", "select_scatter", "fill"),
+    *("diag_embed", "diagonal_copy", "slice_scatter", "select_scatter", "fill", "constant_pad_nd"),
 }
 _BITS = {1: torch.int8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
 _TRIALS = 3
@@ -82,7 +70,7 @@ def _result_states(operation: Operation) -> list[torch.Tensor] | torch.Tensor | 
     only_unwritten = all((states[key][mask] == State.UNWRITTEN).all() for key, mask in unset.items())
     poison = State.UNWRITTEN if moves and only_unwritten else State.COMPUTED
     results = [depends.to(torch.uint8) * poison for depends in by_unset]
-    for result, depends in zip(results, by_unknown or ()):
+    for result, depends in zip(results, by_unknown or (), strict=False):
         result.masked_fill_(depends, State.UNKNOWN)
     return results
 
@@ -110,7 +98,7 @@ def _dependence(operation: Operation, masks: dict[int, torch.Tensor]) -> list[to
     """For each product, the elements that change with the masked elements of the operands."""
     trials = [_trial(operation, masks, number) for number in range(_TRIALS)]
     changed = []
-    for first, *others in zip(*trials):
+    for first, *others in zip(*trials, strict=False):
         if any(other.shape != first.shape for other in others):
             raise _Erratic
         differences = [differs(first, other) for other in others]

@@ -19,7 +19,7 @@ _MIXED = {"copy_", "index", "index_put", "index_put_", "_index_put_impl_"}
 _HOST_READS = {"_local_scalar_dense", "equal", "allclose"}
 
 
-class DispatchMode(TorchDispatchMode):
+class DispatchMode(TorchDispatchMode):  # type: ignore[misc, unused-ignore]
     @classmethod
     def _should_skip_dynamo(cls) -> bool:
         # Else the first operation imports PyTorch's compiler, which takes over a second.
@@ -72,7 +72,7 @@ class DispatchMode(TorchDispatchMode):
             return placement.call(request.name, on_device, func._op_dk, kernel_args, kwargs)
 
     def _run_custom(self, operation: Operation) -> Any:
-        """Runs an operator of torch.library. It is the user's code, but PyTorch turns both modes off for it."""
+        """Runs an operator of torch.library. It is the user's code, but PyTorch turns both modes off."""
         operator = operation.operator
         cuda = operator.has_kernel("CUDA") and any(buffers.on_device(tensor) for tensor in operation.operands)
         keys = torch._C.DispatchKeySet(torch._C.DispatchKey.CUDA if cuda else torch._C.DispatchKey.CPU)

@@ -34,7 +34,7 @@ class _Overload(NamedTuple):
             values += [unused.pop(name)] if name in unused else default
         if unused or len(values) != len(self.kinds):
             raise arguments.Mismatch
-        return [arguments.convert(kind, value) for kind, value in zip(self.kinds, values)]
+        return [arguments.convert(kind, value) for kind, value in zip(self.kinds, values, strict=False)]
 
 
 class _Visit(threading.local):
@@ -171,7 +171,6 @@ def _serve(request: bytes) -> Any:
         lines.native.line = Line()
 
 
-@ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.c_void_p, ctypes.c_size_t)
 def _answer(request: int, words: int) -> int | None:
     try:
         reply = _serve(ctypes.string_at(request, 8 * words))
@@ -183,4 +182,5 @@ def _answer(request: int, words: int) -> int | None:
 
 
 _release = ctypes.PYFUNCTYPE(None, ctypes.c_int64)(handles.release)
-library.warpcheck_connect(_answer, _release)
+_ask = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.c_void_p, ctypes.c_size_t)(_answer)
+library.warpcheck_connect(_ask, _release)

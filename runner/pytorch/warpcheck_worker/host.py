@@ -43,7 +43,7 @@ def address_of(tensor: torch.Tensor) -> int:
     if tensor.numel() == 0:
         return 0
     if buffer.on_device:
-        return buffer.address + int(tensor.storage_offset()) * tensor.element_size()
+        return buffer.address + int(tensor.storage_offset() * tensor.element_size())
     with buffers.plain():
         share(tensor)
-        return tensor.data_ptr()
+        return int(tensor.data_ptr())

@@ -75,11 +75,13 @@ def current() -> Line:
     return NOWHERE
 
 
-@ctypes.PYFUNCTYPE(ctypes.c_int)
-def script_line() -> int:
-    """The session calls this when the user's code crashes or hangs."""
+def _number_in_file() -> int:
     line = current()
     return line.number if line.file == session.FILE else 0
+
+
+# The session calls this when the user's code crashes or hangs.
+script_line = ctypes.PYFUNCTYPE(ctypes.c_int)(_number_in_file)
 
 
 @functools.cache

@@ -41,9 +41,8 @@ class Operator:
 
     def has_kernel(self, key: str) -> bool:
         name = self.overload.name()
-        return torch._C._dispatch_has_kernel(name) and torch._C._dispatch_has_kernel_for_dispatch_key(
-            name, key
-        )
+        known = torch._C._dispatch_has_kernel(name)
+        return bool(known and torch._C._dispatch_has_kernel_for_dispatch_key(name, key))
 
 
 operator_of = functools.cache(Operator)
@@ -70,7 +69,7 @@ class Operation:
         self.operator = operator
         self.args = args
         self.kwargs = kwargs
-        self.arguments = dict(zip(operator.parameters, args), **kwargs)
+        self.arguments = dict(zip(operator.parameters, args, strict=False), **kwargs)
         self.operands: list[torch.Tensor] = []
         self.reads: list[torch.Tensor] = []
         self.writes: list[torch.Tensor] = []

@@ -6,11 +6,12 @@ import re
 
 from . import declarations, real_headers
 
-# The standard headers that PyTorch's bring in and that are slow to compile, each with what shows a need for it.
-# A match that means something else costs only time.
+# The standard headers that PyTorch's bring in and that are slow to compile, each with what shows a need for
+# it. A match that means something else costs only time.
 _ON_DEMAND = {
-    "algorithm": "min|max|minmax|clamp|(stable_|partial_)?sort|reverse|(fill|copy)(_n|_if)?|(find|count)(_if)?"
-    "|transform|equal|for_each|(all|any|none)_of|(min|max|nth)_element|(lower|upper)_bound|unique|rotate",
+    "algorithm": "min|max|minmax|clamp|(stable_|partial_)?sort|reverse|(fill|copy)(_n|_if)?"
+    "|transform|equal|for_each|(all|any|none)_of|(min|max|nth)_element|(lower|upper)_bound|unique|rotate"
+    "|(find|count)(_if)?",
     "atomic": r"atomic\w*",
     "bit": "bit_(cast|ceil|floor|width)|popcount|has_single_bit|count[lr]_(zero|one)",
     "bitset": "bitset",

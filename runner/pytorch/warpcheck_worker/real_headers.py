@@ -1,4 +1,4 @@
-"""PyTorch's own headers, which decide whose fault it is when a source does not build against the thin ones."""
+"""PyTorch's own headers, which decide whose fault it is when a source does not build with the thin ones."""
 
 from __future__ import annotations
 

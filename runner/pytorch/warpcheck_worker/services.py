@@ -16,12 +16,12 @@ _OPTION_NAMES = ("dtype", "device", "pin_memory", "memory_format")
 
 def _keywords(options: list[Any]) -> dict[str, Any]:
     """A TensorOptions."""
-    return {name: value for name, value in zip(_OPTION_NAMES, options) if value is not None}
+    return {name: value for name, value in zip(_OPTION_NAMES, options, strict=False) if value is not None}
 
 
 def _operator(operator: str, *values: Any) -> Any:
     overload, names = declarations.parameter_names(operator)
-    arguments = dict(zip(names, values))
+    arguments = dict(zip(names, values, strict=False))
     arguments.update(_keywords(arguments.pop("options", [])))
     args = [arguments.pop(a.name) for a in overload._schema.arguments if not a.kwarg_only]
     return function_mode.call(overload, operator.partition(".")[0].strip("_"), args, arguments)

@@ -19,7 +19,8 @@ _LOOKAHEAD = 12
 _STEM = 4
 
 _TOKENS = re.compile(
-    r"""//(?:\\\n|[^\n])*|/\*.*?\*/|R"([^(\s]*)\(.*?\)\1"|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'|\\[ \t]*\n""",
+    r"""//(?:\\\n|[^\n])*|/\*.*?\*/|R"([^(\s]*)\(.*?\)\1"|"""
+    r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'|\\[ \t]*\n""",
     re.DOTALL,
 )
 _ENDS_SKIPPING = re.compile(r"\s*#\s*(else|elif|endif)")
@@ -99,7 +100,7 @@ def with_directives(lines: list[str], numbers: list[int | None], file: str, fall
     numbered = []
     counted = 0  # What the compiler takes the next line to be; 0 if that is unknown.
     wanted = fallback
-    for index, (line, number) in enumerate(zip(lines, numbers)):
+    for index, (line, number) in enumerate(zip(lines, numbers, strict=False)):
         has_words = bool(_IGNORED.sub("", line))
         if number is not None:
             wanted = number

@@ -1,7 +1,7 @@
 """Runs an operation whose operands or results are too large to hold.
 
-Fills and copies become rules. A pointwise operation is computed where kernels wrote, and at a few other places.
-Everything else is unknown.
+Fills and copies become rules. A pointwise operation is computed where kernels wrote, and at a few other
+places. Everything else is unknown.
 """
 
 from __future__ import annotations
@@ -42,14 +42,14 @@ def applies(operation: Operation) -> bool:
     if any(tensor.numel() > limit and _is_hollow(tensor) for tensor in operation.operands):
         return True
     if operator.is_pointwise and math.prod(tensor.numel() for tensor in operation.operands) > limit:
-        return math.prod(_broadcast(operation)[0].shape) > buffers.FULL_DENSE_ELEMENTS
+        return int(_broadcast(operation)[0].numel()) > buffers.FULL_DENSE_ELEMENTS
     return False
 
 
 def _is_hollow(tensor: torch.Tensor) -> bool:
     """Whether less memory lies behind it than its elements would take: it is virtual or expanded."""
     buffer = buffers.buffer_of(tensor)
-    return buffer.virtual or buffer.size < tensor.numel() * tensor.element_size()
+    return buffer.virtual or buffer.size < int(tensor.nbytes)
 
 
 def run_staged(operation: Operation) -> Any:
@@ -57,8 +57,8 @@ def run_staged(operation: Operation) -> Any:
     staged = operation.on(lambda t: buffers.dense_copy(t) if buffers.buffer_of(t).virtual else t)
     staged.label = operation.label
     result = dense.run(staged)
-    originals = {id(copy): tensor for copy, tensor in zip(staged.writes, operation.writes)}
-    for copy, tensor in zip(staged.writes, operation.writes):
+    originals = {id(copy): tensor for copy, tensor in zip(staged.writes, operation.writes, strict=False)}
+    for copy, tensor in zip(staged.writes, operation.writes, strict=False):
         if copy is not tensor:
             buffers.copy(tensor, copy)
     return map_tensors(lambda tensor: originals.get(id(tensor), tensor), result)
@@ -150,7 +150,7 @@ def _copy_and_keep(target: torch.Tensor, source: torch.Tensor, *band: int | None
 
 def _pointwise(operation: Operation) -> torch.Tensor:
     operands = _broadcast(operation)
-    wide = {id(tensor): broadcast for tensor, broadcast in zip(operation.operands, operands)}
+    wide = {id(tensor): broadcast for tensor, broadcast in zip(operation.operands, operands, strict=False)}
     indices = torch.cat([_stored(operands), probes(operands[0])])
     # An operand without dimensions stays as it is: it takes a lesser part in type promotion.
     sample = operation.on(lambda t: gather(wide[id(t)], indices) if t.dim() else buffers.dense_copy(t))

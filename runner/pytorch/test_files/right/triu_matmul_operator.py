@@ -18,7 +18,9 @@ __global__ void multiply_kernel(const Matrix a, const Matrix b, Matrix c) {
   c[i][j] = sum;
 }
 
-static Matrix matrix(const torch::Tensor& t) { return t.packed_accessor64<float, 2, torch::RestrictPtrTraits>(); }
+static Matrix matrix(const torch::Tensor& t) {
+  return t.packed_accessor64<float, 2, torch::RestrictPtrTraits>();
+}
 
 static void multiply(const torch::Tensor& a, const torch::Tensor& b, torch::Tensor& c, int64_t tile) {
   const unsigned tiles = (a.size(0) + tile - 1) / tile;
