@@ -17,6 +17,7 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=
 # The program finds its helpers from its own place: bin/warpcheck, lib/warpcheck/*.
 set(WARPCHECK_LIB_DIR ${PROJECT_BINARY_DIR}/lib/warpcheck)
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+set(CMAKE_BUILD_RPATH $ORIGIN $ORIGIN/../lib/warpcheck)  # A wheel has its own copies of shared libraries there.
 
 option(WARPCHECK_TESTS "Build the tests and benchmarks" ON)
 

@@ -31,3 +31,26 @@ target_link_options(warpcheck_runtime PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/runtime/exports.map,--no-undefined,-Bsymbolic)
 set_target_properties(warpcheck_runtime PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${WARPCHECK_LIB_DIR}
                                                    LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/runtime/exports.map)
+
+if(NOT WARPCHECK_TESTS)
+  return()
+endif()
+
+add_library(warpcheck_executor_testing STATIC testing/rig.cpp)
+target_link_libraries(warpcheck_executor_testing PUBLIC warpcheck_executor)
+
+add_library(warpcheck_conformance STATIC conformance/forms.cpp conformance/random_kernels.cpp
+                                         conformance/trial.cpp conformance/values.cpp)
+target_link_libraries(warpcheck_conformance PUBLIC warpcheck_findings fmt::fmt)
+warpcheck_test(conformance_test SOURCES conformance/conformance_test.cpp
+               LIBRARIES warpcheck_conformance warpcheck_executor_testing)
+
+add_executable(record_conformance conformance/record.cpp)
+target_link_libraries(record_conformance PRIVATE warpcheck_conformance Threads::Threads ${CMAKE_DL_LIBS})
+target_include_directories(record_conformance SYSTEM PRIVATE ${WARPCHECK_CUDA_INCLUDE_DIR})
+set_target_properties(record_conformance PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+
+add_custom_command(OUTPUT benchmark_kernels.o DEPENDS testing/benchmark_kernels.cu
+                   COMMAND ${WARPCHECK_NVCC} -gencode arch=compute_90,code=compute_90 -lineinfo -Xcompiler -fPIC
+                           -c ${CMAKE_CURRENT_SOURCE_DIR}/testing/benchmark_kernels.cu -o benchmark_kernels.o)
+warpcheck_benchmark(executor_benchmark SOURCES executor_benchmark.cpp benchmark_kernels.o LIBRARIES warpcheck_runtime)

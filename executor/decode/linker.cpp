@@ -79,9 +79,11 @@ std::shared_ptr<const Program> link(std::shared_ptr<const ptx::Module> module, s
   for (std::size_t routine = 0; routine < program.routines.size(); ++routine) {
     decode_routine(draft, symbols, routine);
   }
-  constexpr std::uint32_t dynamic_alignment = 16;
-  program.shared[dynamic_shared_slot].offset =
-      (program.static_shared + dynamic_alignment - 1) & -dynamic_alignment;
+  constexpr std::uint32_t alignment = 16;
+  std::uint32_t end = (program.static_shared + alignment - 1) & -alignment;
+  for (const std::uint32_t slot : {program.reserved_slot, dynamic_shared_slot}) {
+    program.shared[slot].offset = std::exchange(end, end + program.shared[slot].size);
+  }
   rank_steps(draft);
   trace_dependences(draft);
   allocate_rows(draft);

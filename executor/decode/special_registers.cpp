@@ -67,9 +67,21 @@ const std::array rows{
     Row{"%is_explicit_cluster", Varies::by_launch, always<0>},
 };
 
+// Cooperative groups keep the barriers of tiles wider than a warp here.
+Bits reserved_shared(Program& program) {
+  constexpr std::uint32_t size = 288;
+  if (program.reserved_slot == 0) {
+    if (program.shared.size() == small_slots) throw Unsupported("room for so many shared variables");
+    program.reserved_slot = program.shared.size();
+    program.shared.push_back({"the shared memory of cooperative groups", 0, size});
+  }
+  return slot_start(program.reserved_slot);
+}
+
 }  // namespace
 
 std::optional<Reg> special_register(Draft& draft, std::string_view name, Width width) {
+  if (name == "%reserved_smem_offset_1") return draft.constant(width, reserved_shared(draft.program));
   Bits axis = 0;
   if (name.ends_with(".x") || name.ends_with(".y") || name.ends_with(".z")) {
     axis = name.back() - 'x';

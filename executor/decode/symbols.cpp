@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "executor/machine/addresses.h"
+#include "executor/ptx/uses.h"
 
 namespace warpcheck::executor {
 namespace {
@@ -75,6 +76,7 @@ void Symbols::enter(std::size_t index) {
   function_ = &module_.functions[routine.function];
   const std::vector<ptx::Variable>& variables = function_->variables;
   values_.assign(function_->registers.size(), std::nullopt);
+  used_whole_ = ptx::bytes_used_whole(*function_);
   carry_.reset();
   placements_.assign(variables.size(), std::nullopt);
 
@@ -125,6 +127,10 @@ Reg Symbols::value_of(std::uint32_t reg) {
   std::optional<Reg>& value = values_[reg];
   if (!value) value = draft_.add_value(width_of(function_->registers[reg]), Value::Kind::named);
   return *value;
+}
+
+std::uint32_t Symbols::bytes_used_whole(const Operand& operand) const {
+  return operand.kind == Operand::Kind::reg ? used_whole_[operand.index] : 0;
 }
 
 Reg Symbols::carry() {

@@ -36,6 +36,8 @@ class Symbols {
   void enter(std::size_t routine);
 
   Reg value_of(std::uint32_t reg);
+  // See ptx::bytes_used_whole.
+  [[nodiscard]] std::uint32_t bytes_used_whole(const ptx::Operand& operand) const;
   // Holds the carry of add.cc and its kin.
   Reg carry();
   // Of a variable of the routine or the module.
@@ -56,6 +58,7 @@ class Symbols {
 
   const ptx::Function* function_ = nullptr;
   std::vector<std::optional<Reg>> values_;
+  std::vector<std::uint8_t> used_whole_;
   std::optional<Reg> carry_;
   std::vector<std::optional<Placement>> placements_;
 };

@@ -30,6 +30,21 @@ double from_float(float a, Mode mode) { return flushed(a, mode); }
 double from_narrow(uint32_t a, Mode mode) { return widen(a, type_in(mode)); }
 float to_float(double a, Mode mode) { return flushed(canonical(static_cast<float>(a)), mode); }
 uint32_t to_narrow(double a, Mode mode) { return narrow(a, type_in(mode), mode); }
+// From float64, a NaN keeps its sign and the top of its payload.
+float double_to_float(double a, Mode mode) { return flushed(static_cast<float>(a), mode); }
+uint32_t double_to_half(double a, Mode mode) {
+  if (!std::isnan(a)) return to_narrow(a, mode);
+  const uint32_t bits = std::bit_cast<uint32_t>(static_cast<float>(a));
+  return type_in(mode) == Type::bf16 ? bits >> 16 : (bits >> 16 & 0xFC00) | (bits >> 13 & 0x3FF);
+}
+
+// A GPU does this on the bits, so a NaN may become a number.
+uint32_t to_tf32_away(uint32_t a, Mode mode) {
+  const auto is_finite = [](uint32_t bits) { return (~bits & 0x7F800000) != 0; };
+  const uint32_t rounded = (is_finite(a) ? a + 0x1000 : a) & ~0x1FFFU;
+  return mode.has(flag::satfinite) && !is_finite(rounded) ? rounded - 0x2000 : rounded;
+}
+
 uint32_t from_bfloat(uint32_t a) { return a << 16; }
 double saturate(double a) { return saturated(a); }
 
@@ -111,7 +126,11 @@ Reg round_to_whole(Form& form, Reg value, int direction) {
 Reg convert(Form& form, Reg value, Type to, Type from, uint32_t mode, int whole) {
   const bool saturates = (mode & flag::sat) != 0;
   if (!is_float(to) && !is_float(from)) return between_integers(form, value, to, from, saturates);
-  if (from == Type::bf16 && to == Type::f32 && mode == 0) return through(form, hot<from_bfloat>(), value);
+  const bool exact = (mode & ~flag::rounding) == 0 && whole < 0;
+  if (exact && to == Type::f32 && from == Type::f32) return value;
+  if (exact && to == Type::f32 && from == Type::bf16) return through(form, hot<from_bfloat>(), value);
+  if (rounding_of({mode}) == Rounding::nearest_away) return through(form, hot<to_tf32_away>(), value, mode);
+  if (to == Type::f16) mode &= ~flag::ftz;
   if (to == Type::f64 && !is_float(from) && size_of(from) == 8) {
     value = through(form, is_signed(from) ? cold<cast<double, int64_t>>() : cold<cast<double, uint64_t>>(),
                     value, mode);
@@ -126,8 +145,10 @@ Reg convert(Form& form, Reg value, Type to, Type from, uint32_t mode, int whole)
   }
   if (saturates) value = through(form, cold<saturate>(), value);
   if (to == Type::f64) return value;
-  if (to != Type::f32) return through(form, cold<to_narrow>(), value, with_type(mode, to));
-  value = through(form, hot<to_float>(), value, mode);
+  if (to != Type::f32)
+    return through(form, from == Type::f64 ? cold<double_to_half>() : cold<to_narrow>(), value,
+                   with_type(mode, to));
+  value = through(form, from == Type::f64 ? hot<double_to_float>() : hot<to_float>(), value, mode);
   round_as_asked(form);
   return value;
 }

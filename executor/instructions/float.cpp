@@ -71,7 +71,7 @@ double on_upper_word(double a) {
     if (std::abs(x) < 0x1p-1022) return std::copysign(0.0, x);
     return std::bit_cast<double>(std::bit_cast<std::uint64_t>(x) >> 32 << 32);
   };
-  const double result = std::isnan(a) ? a : Function(upper(a));
+  const double result = Function(upper(a));
   return std::isnan(result) ? std::bit_cast<double>(0x7FFFFFFF00000000) : upper(result);
 }
 
@@ -86,6 +86,25 @@ struct Modified<Function> {
   }
 };
 
+// A GPU flushes a result that would be subnormal were the exponent unbounded, even if it rounds to the least
+// normal number here. Twice the result tells: its last bit is the one that was lost.
+template <class Function>
+float flush_if_tiny(Function scaled) {
+  const auto bits = std::bit_cast<std::uint32_t>(canonical(scaled(1.0F)));
+  return std::bit_cast<float>(bits & (std::abs(scaled(2.0F)) < 0x1p-125F ? 0x80000000 : UINT32_MAX));
+}
+
+template <auto Function>
+float flushing_pair(float a, float b, Mode mode) {
+  return flush_if_tiny([&](float scale) { return Function(scale * flushed(a, mode), flushed(b, mode)); });
+}
+
+float flushing_fused(float a, float b, float c, Mode mode) {
+  return flush_if_tiny([&](float scale) {
+    return fused(scale * flushed(a, mode), flushed(b, mode), scale * flushed(c, mode));
+  });
+}
+
 float saturate(float a) { return saturated(a); }
 
 void finish(Form& form, const Op& op, std::uint32_t mode) {
@@ -95,13 +114,14 @@ void finish(Form& form, const Op& op, std::uint32_t mode) {
   form.assign(result, op.result);
 }
 
-template <auto Single, auto Double>
+template <auto Single, auto Double, auto Flushing = Modified<Single>::flushing>
 void decode_common(Form& form) {
   const std::uint32_t mode = take_float_modifiers(form);
   if (form.type() == Type::f64) return finish(form, hot<Double>(), mode);
-  finish(form, (mode & flag::ftz) != 0 ? hot<Modified<Single>::flushing>() : hot<Modified<Single>::plain>(),
-         mode);
+  finish(form, (mode & flag::ftz) != 0 ? hot<Flushing>() : hot<Modified<Single>::plain>(), mode);
 }
+
+constexpr auto decode_fused = decode_common<fused<float>, fused<double>, flushing_fused>;
 
 template <auto Single>
 void decode_approximate(Form& form) {
@@ -113,7 +133,7 @@ void decode_approximate(Form& form) {
 void decode_division(Form& form) {
   if (std::ranges::count(form.modifiers(), "approx") != 0) return decode_approximate<divide_roughly>(form);
   form.take("full");
-  decode_common<divide<float>, divide<double>>(form);
+  decode_common<divide<float>, divide<double>, flushing_pair<divide<float>>>(form);
 }
 
 template <auto Single, auto Double>
@@ -133,7 +153,7 @@ T pick(T a, T b, Mode mode) {
 template <bool IsMax>
 void decode_extremum(Form& form) {
   const std::uint32_t mode = take_float_modifiers(form);
-  form.apply(for_floats(form.type(), []<class T>(T) { return cold<pick<IsMax, T>>(); }), mode);
+  form.apply(for_floats(form.type(), []<class T>(T) { return hot<pick<IsMax, T>>(); }), mode);
 }
 
 // The mode has a bit for each class that passes: zero, subnormal, normal, infinite, NaN.
@@ -159,9 +179,9 @@ Family float_family() {
   return {"float32 and float64",
           {{"add", decode_common<add<float>, add<double>>},
            {"sub", decode_common<subtract<float>, subtract<double>>},
-           {"mul", decode_common<multiply<float>, multiply<double>>},
-           {"fma", decode_common<fused<float>, fused<double>>},
-           {"mad", decode_common<fused<float>, fused<double>>},
+           {"mul", decode_common<multiply<float>, multiply<double>, flushing_pair<multiply<float>>>},
+           {"fma", decode_fused},
+           {"mad", decode_fused},
            {"div", decode_division},
            {"abs", decode_common<magnitude<float>, magnitude<double>>},
            {"neg", decode_common<negate<float>, negate<double>>},

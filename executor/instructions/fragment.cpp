@@ -72,18 +72,18 @@ double toward_zero(double value) {
 
 // A tensor core of an H100 takes up to 16 exact products and the accumulator, aligns them to the greatest
 // exponent, cuts each off 25 bits below it, and adds them. It truncates a float32 result.
-double accumulate(const Matrix& a, const Matrix& b, Cell cell, int first, int end, double sum, Type type) {
+double accumulate(const Matrix& a, const Matrix& b, Cell cell, Mask terms, double sum, Type type) {
   const auto own = std::bit_cast<double>(std::bit_cast<std::uint64_t>(sum) & 0x7FF0000000000000);
   double scale = sum == 0 ? 0x1p-133 : std::max(own, type == Type::f16 ? 0x1p-14 : 0x1p-126);
   double plain = sum;
-  for (int k = first; k < end; ++k) {
+  for (const int k : LanesOf{terms}) {
     scale = std::max(scale, a.scales[cell.row][k] * b.scales[k][cell.column]);
     plain += a.values[cell.row][k] * b.values[k][cell.column];
   }
   if (!std::isfinite(plain)) return plain;
   const double to_units = 0x1p25 / scale;
   auto units = static_cast<std::int64_t>(sum * to_units);
-  for (int k = first; k < end; ++k) {
+  for (const int k : LanesOf{terms}) {
     units += static_cast<std::int64_t>(a.values[cell.row][k] * b.values[k][cell.column] * to_units);
   }
   sum = static_cast<double>(units) / to_units;
@@ -98,9 +98,16 @@ std::uint64_t element(const Product& product, const Matrix& a, const Matrix& b, 
     if (product.saturates) sum = std::clamp<double>(sum, INT32_MIN, INT32_MAX);
     return static_cast<std::uint32_t>(static_cast<std::int64_t>(sum));
   }
-  constexpr int block = 16;
-  for (int k = 0; k < depth; k += block)
-    sum = accumulate(a, b, cell, k, std::min(k + block, depth), sum, product.d);
+  if (size_of(product.a) == 1) {
+    // 8-bit floats are widened to halves, and take two steps from zero.
+    constexpr Mask lower_pairs = 0x33333333;
+    const double first = accumulate(a, b, cell, lower_pairs, 0, product.d);
+    sum += accumulate(a, b, cell, ~lower_pairs, first, product.d);
+  } else {
+    const int step = std::min<int>(product.step, depth);
+    for (int k = 0; k < depth; k += step)
+      sum = accumulate(a, b, cell, ((1U << step) - 1) << k, sum, product.d);
+  }
   return product.d == Type::f16 ? narrow(sum, Type::f16) : to_word(canonical(static_cast<float>(sum)));
 }
 

@@ -43,7 +43,8 @@ struct Product {
   ptx::Type a;
   ptx::Type b;
   ptx::Type c;
-  bool saturates = false;
+  bool saturates : 1 = false;
+  std::uint8_t step : 7 = 16;  // The terms that a tensor core adds at once.
 };
 
 // Results: D. Sources: A, B and C, without repeats, and a mask.

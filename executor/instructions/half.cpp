@@ -22,9 +22,11 @@ uint32_t evaluate(Formula formula, uint32_t a, uint32_t b, uint32_t c, Mode mode
     const auto read = [&](uint32_t word) {
       return widen(flush(word >> shift & 0xFFFF, element, mode), element);
     };
-    const double value = formula(read(a), read(b), read(c), mode);
-    result |= flush(narrow(mode.has(flag::sat) ? saturated(value) : value, element, mode), element, mode)
-              << shift;
+    double value = formula(read(a), read(b), read(c), mode);
+    // As in float32, what counts is whether the result would be subnormal were the exponent unbounded.
+    const uint32_t twice_least_normal = element == Type::f16 ? 0x800 : 0x100;
+    if (mode.has(flag::ftz) && narrow(2 * std::abs(value), element) < twice_least_normal) value *= 0;
+    result |= narrow(mode.has(flag::sat) ? saturated(value) : value, element, mode) << shift;
   }
   return result;
 }

@@ -192,6 +192,8 @@ void decode_product(Form& form) {
   product.a = of_halves ? Type::f16 : form.type();
   product.b = of_halves ? Type::f16 : form.type();
   product.c = form.type();
+  if (is_float(product.a) && size_of(product.a) == 1 && product.shape.k != 32) throw Unsupported();
+  if (product.a == Type::tf32 && form.name() == "wmma") product.step = 4;
   if (product.saturates && product.d != Type::s32) throw Unsupported();
   std::vector<Reg> sources;
   add_sources(form, members(form, 1, {product.shape, Role::a, product.a}), product.a, sources);

@@ -98,7 +98,10 @@ void decode_load(Form& form) {
   if (load_kernel_parameter(form, targets, type)) return;
   std::vector<Reg> values(targets.size());
   for (Reg& value : values) value = form.temporary(type);
-  emit_access(form, run, form.pointer(1, semantics.space), semantics, values, {});
+  Instruction& step = emit_access(form, run, form.pointer(1, semantics.space), semantics, values, {});
+  for (std::size_t n = 0; n < values.size(); ++n) {
+    if (form.symbols.bytes_used_whole(targets[n]) >= size_of(type)) step.whole_results |= 1U << n;
+  }
   for (std::size_t n = 0; n < values.size(); ++n) form.assign(targets[n], values[n], type);
 }
 

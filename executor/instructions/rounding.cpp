@@ -67,7 +67,8 @@ double widen(std::uint32_t bits, Type type) {
   bits >>= format.padding;
   const std::uint32_t size = bits & (format.sign() - 1);
   const double sign = (bits & format.sign()) != 0 ? -1 : 1;
-  if (size > format.largest) return size == format.largest + 1 && type != Type::e4m3 ? sign * INFINITY : NAN;
+  if (size > format.largest)
+    return std::copysign(size == format.largest + 1 && type != Type::e4m3 ? INFINITY : NAN, sign);
   const int above_least = std::max(static_cast<int>(size >> format.fraction_bits), 1) - 1;
   return sign * (size - (above_least << format.fraction_bits)) *
          power_of_two(format.least_exponent() + above_least - format.fraction_bits);

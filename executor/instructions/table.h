@@ -41,6 +41,7 @@ Family memory_family();
 Family atomic_family();
 Family async_family();
 Family control_family();
+Family stack_family();
 Family barrier_family();
 Family warp_family();
 Family matrix_family();

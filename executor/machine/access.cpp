@@ -13,7 +13,7 @@ using ptx::Space;
 
 // In units of CallStatistics::cost. A stored byte is charged for its memory, and for the judging that awaits
 // it.
-constexpr std::uint64_t sparse_call_cost = 3;
+constexpr std::uint64_t sparse_call_cost = 10;
 constexpr std::uint64_t computed_bytes_per_cost = 8;
 constexpr std::uint64_t cost_per_stored_byte = 1;
 

@@ -28,7 +28,8 @@ struct Parcel {
   void prepare_states();
 
   // The stain of `size` bytes at `offset` in each lane's `stride`. Bytes of which only some are uninitialised
-  // count as sound: compilers load a field together with its padding.
+  // count as sound, unless Instruction::whole_results says otherwise: compilers load a field with its
+  // padding.
   [[nodiscard]] Stain stain(const Instruction& load, Mask lanes, std::uint32_t stride, std::uint32_t offset,
                             std::uint32_t size) const;
   void set_stain(const Stain& stain, std::uint32_t stride, std::uint32_t offset, std::uint32_t size);

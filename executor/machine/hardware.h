@@ -23,11 +23,18 @@ inline constexpr std::uint32_t reserved_shared_per_block = 1024;
 inline constexpr std::uint64_t default_heap = 8 << 20;
 inline constexpr std::uint64_t memory_size = 85'017'624'576;
 
-// Registers are left out: only ptxas knows how many a kernel takes.
-constexpr std::uint32_t blocks_per_multiprocessor(std::uint64_t threads, std::uint64_t shared_bytes) {
-  const std::uint64_t by_threads = max_threads_per_multiprocessor / ((threads + 31) / 32 * 32);
+// Each of a multiprocessor's four schedulers has a quarter of its registers, which warps take 256 at a time.
+constexpr std::uint32_t warps_that_fit(std::uint32_t registers) {
+  const std::uint32_t per_warp = std::max((registers + 7) / 8, 1U) * 256;
+  return std::min(registers_per_multiprocessor / 4 / per_warp * 4, max_threads_per_multiprocessor / 32);
+}
+
+// `registers` is for each thread; zero if it is not known.
+constexpr std::uint32_t blocks_per_multiprocessor(std::uint64_t threads, std::uint64_t shared_bytes,
+                                                  std::uint32_t registers = 0) {
+  const std::uint64_t by_warps = warps_that_fit(registers) / ((threads + 31) / 32);
   const std::uint64_t by_shared = shared_per_multiprocessor / (shared_bytes + reserved_shared_per_block);
-  return std::min({by_threads, by_shared, std::uint64_t{max_blocks_per_multiprocessor}});
+  return std::min({by_warps, by_shared, std::uint64_t{max_blocks_per_multiprocessor}});
 }
 
 }  // namespace warpcheck::executor::hardware

@@ -13,6 +13,7 @@ void Parcel::prepare_states() {
 Stain Parcel::stain(const Instruction& load, Mask lanes, std::uint32_t stride, std::uint32_t offset,
                     std::uint32_t size) const {
   Stain result{.lineage = {.origin = &load}};
+  const bool whole = (load.whole_results >> (offset / size) & 1) != 0;
   for (const int lane : LanesOf{lanes}) {
     ByteState any = ByteState::defined;
     bool all_unwritten = true;
@@ -21,7 +22,7 @@ Stain Parcel::stain(const Instruction& load, Mask lanes, std::uint32_t stride, s
       all_unwritten &= has(state, ByteState::unwritten);
     }
     if (has(any, ByteState::unknown)) result.taint.unknown |= lane_bit[lane];
-    if (all_unwritten) result.taint.poison |= lane_bit[lane];
+    if (whole ? has(any, ByteState::unwritten) : all_unwritten) result.taint.poison |= lane_bit[lane];
     if (has(any, ByteState::computed)) result.lineage.computed |= lane_bit[lane];
   }
   return result;

@@ -59,8 +59,9 @@ struct Instruction {
   Flow flow = Flow::next;
   bool guarded = false;
   bool guard_negated = false;
-  bool straight = false;                 // Unguarded, with Flow::next.
-  bool impure = false;                   // Its results depend on more than the warp's registers.
+  bool straight = false;           // Unguarded, with Flow::next.
+  bool impure = false;             // Its results depend on more than the warp's registers.
+  std::uint8_t whole_results = 0;  // For a load, a bit for each result that is only ever used as one number.
   ptx::Type compares = ptx::Type::pred;  // The type of its two sources, if it is a comparison.
 
   [[nodiscard]] Reg result(int n = 0) const { return operands[n]; }
@@ -120,9 +121,11 @@ struct Program {
 
   std::vector<SharedVariable> shared;  // By slot. The dynamic one's size comes from the launch.
   std::uint32_t static_shared = 0;
+  std::uint32_t reserved_slot = 0;  // Of the shared memory that the driver adds, if the kernel names it.
   std::uint32_t parameter_bytes = 0;
   std::vector<Address> variables;  // The module's variables that it names.
   bool addresses_parameters = false;
+  bool grows_stack = false;     // By alloca.
   bool loads_pointers = false;  // It may reach allocations that neither its arguments nor `variables` name.
   bool synchronises = false;    // It has a fence, an acquire or a release.
 

@@ -90,14 +90,15 @@ void report_bad_access(Warp& warp, const Instruction& instruction, int lane, Ope
   const bool wild = region.space == Space::generic;
   const bool inside =
       !wild && size <= region.size && static_cast<std::uint64_t>(offset) <= region.size - size;
-  const Kind kind = inside && address % size != 0 ? Kind::misaligned : Kind::out_of_bounds;
+  const bool starts_inside = !wild && static_cast<std::uint64_t>(offset) < region.size;
+  const Kind kind = starts_inside && address % size != 0 ? Kind::misaligned : Kind::out_of_bounds;
   if (warp.launch.first_report(kind, instruction)) {
     std::string message = fmt::format("{} of {}", name(operation), byte_count(size));
     if (wild) {
       message += ' ' + describe_wild(address, instruction.semantics.space);
     } else if (region.allocation != nullptr && !region.allocation->storage) {
       message += fmt::format(" in {}, which has been freed", long_name(region));
-    } else if (!inside) {
+    } else if (!inside && kind != Kind::misaligned) {
       message += ", " + describe_overrun(offset, size, region.size, long_name(region));
     } else if (kind == Kind::misaligned) {
       message += fmt::format(" at byte {} of {}: the address is a multiple of {}, not of {}", offset,

@@ -1,10 +1,11 @@
 #include "executor/machine/stack.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace warpcheck::executor {
 
-void Area::open(Mask lanes, std::uint32_t size) {
+void Area::resize(int own, std::uint32_t size) {
   if (size > stride) {
     const std::size_t wider = (size + 15) & ~15U;
     bytes.resize(wider * warp_size);
@@ -15,11 +16,17 @@ void Area::open(Mask lanes, std::uint32_t size) {
     }
     stride = wider;
   }
-  if (stride == 0) return;
+  const std::uint32_t before = std::exchange(sizes[own], size);
+  if (size <= before) return;
+  std::fill_n(&bytes[start(own) + before], size - before, unwritten_byte);
+  std::fill_n(&states[start(own) + before], size - before, ByteState::unwritten);
+}
+
+void Area::open(Mask lanes, std::uint32_t size) {
+  if (stride == 0 && size == 0) return;
   for (const int lane : LanesOf{lanes}) {
-    sizes[lane] = size;
-    std::fill_n(&bytes[start(lane)], size, unwritten_byte);
-    std::fill_n(&states[start(lane)], size, ByteState::unwritten);
+    sizes[lane] = 0;
+    resize(lane, size);
   }
 }
 

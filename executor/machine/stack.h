@@ -18,6 +18,8 @@ struct Area {
   PerLane<std::uint32_t> sizes{};
 
   void open(Mask lanes, std::uint32_t size);
+  // What the lane gains is uninitialised.
+  void resize(int lane, std::uint32_t size);
   [[nodiscard]] std::size_t start(int lane) const { return std::size_t{stride} * lane; }
 };
 

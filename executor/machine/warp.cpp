@@ -55,7 +55,8 @@ void Warp::start() {
   }
   const Routine& kernel = program.routines[0];
   registers.forget(kernel.first_row, kernel.end_row, all_lanes);
-  if (kernel.parameter_bytes != 0 || kernel.local_bytes != 0 || program.routines.size() > 1) {
+  if (kernel.parameter_bytes != 0 || kernel.local_bytes != 0 || program.grows_stack ||
+      program.routines.size() > 1) {
     stack.open(0, present, kernel);
   }
   live = present;

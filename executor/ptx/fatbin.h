@@ -1,4 +1,4 @@
-// Finds the PTX in the container that nvcc embeds in a host object.
+// Finds the PTX and the machine code in the container that nvcc embeds in a host object.
 #pragma once
 
 #include <cstddef>
@@ -18,5 +18,7 @@ std::span<const std::byte> unwrap_fatbin(const void* wrapper);
 // The PTX for the newest architecture up to `max_architecture`, else the oldest; empty if there is none.
 // Throws FormatError.
 std::optional<std::string> extract_ptx(std::span<const std::byte> fatbin, int max_architecture);
+// The machine code for just this architecture, if there is any. Throws FormatError.
+std::optional<std::string> extract_cubin(std::span<const std::byte> fatbin, int architecture);
 
 }  // namespace warpcheck::executor::ptx

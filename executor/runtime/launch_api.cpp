@@ -39,7 +39,8 @@ std::uint32_t max_dynamic_shared(const Kernel& kernel) {
 
 std::uint32_t blocks_per_multiprocessor(const Kernel& kernel, std::uint64_t threads, std::uint64_t shared) {
   if (threads > max_threads(kernel) || shared > max_dynamic_shared(kernel)) return 0;
-  return hardware::blocks_per_multiprocessor(threads, kernel.program->static_shared + shared);
+  return hardware::blocks_per_multiprocessor(threads, kernel.program->static_shared + shared,
+                                             kernel.registers);
 }
 
 void check_limits(Device& device, const Kernel& kernel, const Request& request) {
@@ -65,6 +66,12 @@ void check_limits(Device& device, const Kernel& kernel, const Request& request) 
                        block.z > hardware::max_block.z     ? ", or of 64 in z"
                        : program.kernel().max_threads != 0 ? " in its __launch_bounds__"
                                                            : ""));
+  }
+  if (const std::uint32_t most = 32 * hardware::warps_that_fit(kernel.registers); block.volume() > most) {
+    refuse("registers",
+           fmt::format("it takes {} registers for each thread, so a block may have {} threads, not {}",
+                       kernel.registers, most, block.volume()),
+           cudaErrorLaunchOutOfResources);
   }
   if (const auto& required = program.kernel().required_block;
       required && *required != std::array{block.x, block.y, block.z}) {
@@ -238,8 +245,11 @@ cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* fu
     cudaFuncAttributes result{};
     result.sharedSizeBytes = kernel.program->static_shared;
     result.localSizeBytes = kernel.program->routines[0].local_bytes;
-    result.maxThreadsPerBlock = static_cast<int>(max_threads(kernel));
-    result.numRegs = hardware::registers_per_multiprocessor / hardware::max_threads_per_multiprocessor;
+    result.maxThreadsPerBlock = static_cast<int>(
+        std::min<std::uint64_t>(max_threads(kernel), 32 * hardware::warps_that_fit(kernel.registers)));
+    result.numRegs = kernel.registers != 0
+                         ? kernel.registers
+                         : hardware::registers_per_multiprocessor / hardware::max_threads_per_multiprocessor;
     result.ptxVersion = kernel.program->module->target;
     result.binaryVersion = hardware::architecture;
     result.maxDynamicSharedSizeBytes = static_cast<int>(max_dynamic_shared(kernel));

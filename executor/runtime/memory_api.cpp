@@ -152,8 +152,15 @@ cudaError_t cudaHostGetDevicePointer(void** pointer, void* host, unsigned) {
 }
 
 cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* pointer) {
-  return answer(attributes, [&](Device& device) {
-    cudaPointerAttributes result{};
+  // CUDA 13 adds reserved bytes, which a caller built with CUDA 12 does not have.
+  struct Attributes {
+    cudaMemoryType type;
+    int device;
+    void* devicePointer;
+    void* hostPointer;
+  };
+  return answer(reinterpret_cast<Attributes*>(attributes), [&](Device& device) {
+    Attributes result{};
     const auto address = reinterpret_cast<Address>(pointer);
     const Allocation* allocation = device.machine.memory.find(address);
     if (allocation == nullptr || !allocation->storage || address - allocation->address >= allocation->size) {
@@ -176,15 +183,3 @@ cudaError_t cudaMemGetInfo(std::size_t* free, std::size_t* total) {
     if (total != nullptr) *total = hardware::memory_size;
   });
 }
-
-// Hints on where managed memory should lie. Here it lies in one place.
-#if CUDART_VERSION >= 13000
-cudaError_t cudaMemPrefetchAsync(const void*, std::size_t, cudaMemLocation, unsigned, cudaStream_t) {
-  return cudaSuccess;
-}
-cudaError_t cudaMemAdvise(const void*, std::size_t, cudaMemoryAdvise, cudaMemLocation) { return cudaSuccess; }
-#else
-cudaError_t cudaMemPrefetchAsync(const void*, std::size_t, int, cudaStream_t) { return cudaSuccess; }
-cudaError_t cudaMemAdvise(const void*, std::size_t, cudaMemoryAdvise, int) { return cudaSuccess; }
-#endif
-cudaError_t cudaStreamAttachMemAsync(cudaStream_t, void*, std::size_t, unsigned) { return cudaSuccess; }

@@ -6,6 +6,7 @@
 #include "executor/decode/linker.h"
 #include "executor/machine/addresses.h"
 #include "executor/ptx/contraction.h"
+#include "executor/ptx/cubin.h"
 #include "executor/ptx/fatbin.h"
 #include "executor/ptx/parser.h"
 #include "executor/runtime/device.h"
@@ -43,13 +44,16 @@ void relocate(Allocation& allocation, const ptx::Relocation& relocation, std::sp
 LoadedModule& Modules::add(const void* fatbin_wrapper) {
   LoadedModule& module = modules_.emplace_back();
   try {
-    const std::optional<std::string> text =
-        ptx::extract_ptx(ptx::unwrap_fatbin(fatbin_wrapper), hardware::architecture);
+    const std::span<const std::byte> fatbin = ptx::unwrap_fatbin(fatbin_wrapper);
+    const std::optional<std::string> text = ptx::extract_ptx(fatbin, hardware::architecture);
     if (!text) {
       module.problem = ptx::missing_ptx;
       return module;
     }
     ptx::Module syntax = ptx::parse(*text);
+    if (const std::optional<std::string> cubin = ptx::extract_cubin(fatbin, syntax.target)) {
+      module.registers = ptx::register_counts(std::as_bytes(std::span(*cubin)));
+    }
     if (!syntax.debug) std::ranges::for_each(syntax.functions, ptx::contract);
     module.syntax = std::make_shared<const ptx::Module>(std::move(syntax));
   } catch (const ptx::FormatError& error) {
@@ -59,7 +63,7 @@ LoadedModule& Modules::add(const void* fatbin_wrapper) {
 }
 
 void Modules::add_kernel(LoadedModule& module, const void* host_function, const char* symbol) {
-  kernels_[host_function] = {&module, symbol};
+  kernels_[host_function] = {.module = &module, .symbol = symbol, .registers = module.registers[symbol]};
 }
 
 void Modules::add_variable(LoadedModule& module, const void* host_variable, const char* symbol) {

@@ -17,7 +17,8 @@ class Device;
 struct LoadedModule {
   std::shared_ptr<const ptx::Module> syntax;  // Null if `problem` says why it cannot be run.
   std::string problem;
-  std::vector<Address> addresses;  // Of its variables, once `placed`.
+  std::map<std::string, std::uint32_t> registers;  // Of the kernels for which it has machine code.
+  std::vector<Address> addresses;                  // Of its variables, once `placed`.
   bool placed = false;
   std::map<std::string, void**> managed;  // Where host code looks for the address of each.
 };
@@ -27,6 +28,7 @@ struct Kernel {
   std::string symbol;
   std::shared_ptr<const Program> program;  // Null until it is needed.
   std::optional<std::uint32_t> max_dynamic_shared;
+  std::uint32_t registers = 0;  // For each thread, if known.
 };
 
 class Modules {

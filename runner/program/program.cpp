@@ -66,6 +66,10 @@ class Collector {
   }
 
   void add_status(int status) {
+    // A program that gives up need not free its memory.
+    if (status != 0)
+      std::erase_if(outcome.findings,
+                    [](const Finding& finding) { return finding.kind == executor::Kind::leak; });
     if (status == 0 || !outcome.limitations.empty() || has_fault()) return;
     outcome.findings.push_back(
         {.kind = executor::Kind::crash, .message = "the program " + describe_status(status)});
@@ -133,6 +137,7 @@ ProgramOutcome run_whole_program(const ProgramRequest& request) {
                                .whole_program = true},
                    .setup = {.scratch = scratch.path(), .lib_dir = find_lib_dir(), .options = request.build}};
   Command command{request.command, {std::string(run_folder_variable) + "=" + scratch.path().string()}};
+  command.keeps_input = true;
   if (request.sources.empty()) {
     orders.setup.file = command.arguments.front() = find_program(request.command.front());
     command.environment.push_back("LD_PRELOAD=" + libraries_to_preload(orders.setup));

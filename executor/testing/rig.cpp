@@ -1,0 +1,65 @@
+#include "executor/testing/rig.h"
+
+#include <algorithm>
+
+#include "executor/checks/races.h"
+#include "executor/decode/linker.h"
+#include "executor/ptx/contraction.h"
+#include "executor/ptx/parser.h"
+
+namespace warpcheck::executor::testing {
+
+struct Rig::Parts {
+  std::shared_ptr<const ptx::Module> module;
+  Machine machine;
+  Timeline timeline;
+  Races races{timeline};
+};
+
+Rig::Rig(const std::string& ptx, const CallOptions& options) : parts_(std::make_unique<Parts>()) {
+  ptx::Module module = ptx::parse(ptx);
+  std::ranges::for_each(module.functions, ptx::contract);
+  parts_->module = std::make_shared<const ptx::Module>(std::move(module));
+  parts_->machine.listener = this;
+  parts_->machine.options = options;
+  parts_->machine.observers = {&parts_->races};
+}
+
+Rig::~Rig() = default;
+
+std::uint64_t Rig::unwritten_buffer(const std::string& name, std::size_t size) {
+  return parts_->machine.memory.allocate({name}, size, dense_storage(size)).address;
+}
+
+std::uint64_t Rig::buffer_of_bytes(const std::string& name, std::span<const std::byte> contents) {
+  const Address address = unwritten_buffer(name, contents.size());
+  parts_->machine.memory.find(address)->storage->write(0, contents,
+                                                       std::vector(contents.size(), ByteState::defined));
+  return address;
+}
+
+std::span<const std::byte> Rig::bytes(std::uint64_t buffer) const {
+  const Allocation& allocation = *parts_->machine.memory.find(buffer);
+  return {allocation.storage->bytes(), allocation.size};
+}
+
+void Rig::launch(const std::string& kernel, Dim3 grid, Dim3 block,
+                 const std::vector<std::uint64_t>& arguments) {
+  const ptx::Module& module = *parts_->module;
+  const auto entry = std::ranges::find(module.functions, kernel, &ptx::Function::name);
+  if (entry == module.functions.end()) throw std::invalid_argument("no kernel " + kernel);
+  const auto program =
+      link(parts_->module, entry - module.functions.begin(), std::vector<Address>(module.variables.size()));
+  LaunchConfig config{grid, block};
+  config.parameters.resize(program->parameter_bytes);
+  const std::vector<ByteRange>& parameters = program->routines[0].parameters;
+  for (std::size_t n = 0; n < parameters.size(); ++n) {
+    std::memcpy(&config.parameters[parameters[n].offset], &arguments.at(n), parameters[n].size);
+  }
+  parts_->timeline.queue(null_stream);
+  Launch launch(parts_->machine, program, std::move(config));
+  launch.run();
+  cost += launch.cost;
+}
+
+}  // namespace warpcheck::executor::testing
