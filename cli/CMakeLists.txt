@@ -8,7 +8,7 @@ target_link_libraries(warpcheck_cli PUBLIC $<TARGET_NAME_IF_EXISTS:warpcheck_fuz
 target_compile_definitions(warpcheck_cli PUBLIC WARPCHECK_VERSION="${PROJECT_VERSION}")
 
 # Each becomes a string literal in <name>.inc.
-foreach(name html/style.css)
+foreach(name html/style.css reproducer/driver.cuh reproducer/driver.py)
   file(READ ${name} text)
   file(CONFIGURE OUTPUT embedded/${name}.inc CONTENT "R\"embedded(@text@)embedded\"\n" @ONLY)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${name})

@@ -103,6 +103,10 @@ properties::Verdict Output::finish() {
     if (!path.empty()) write_report(path, format.spare_name, format.write(results_));
   }
   for (const FileResult& result : results_) {
+    if (!result.why_no_reproducer.empty()) {
+      console_.complain("cannot write a reproducer: " + result.why_no_reproducer);
+      misplaced_ = true;
+    }
     const bool pytorch = result.interface == runner::Interface::pytorch;
     if (!result.reproducer.empty())
       write_report(settings_.emit, pytorch ? "reproducer.py" : "reproducer.cu", result.reproducer);

@@ -10,6 +10,7 @@
 #include "cli/text_report.h"
 #include "properties/case_file.h"
 #include "runner/system/files.h"
+#include "runner/system/process.h"
 #include "runner/testing.h"
 
 namespace warpcheck::cli {
@@ -18,6 +19,7 @@ namespace {
 namespace fs = std::filesystem;
 using properties::Domain;
 using properties::Verdict;
+using ::testing::AllOf;
 using ::testing::HasSubstr;
 using ::testing::Not;
 
@@ -57,6 +59,13 @@ class Reports : public ::testing::Test {
   runner::TemporaryFolder folder_;
 };
 
+// The report may have more.
+void expect_fields(const std::string& report, const std::string& expected) {
+  const nlohmann::json actual = nlohmann::json::parse(report).flatten();
+  const nlohmann::json fields = nlohmann::json::parse(expected).flatten();
+  for (const auto& field : fields.items()) EXPECT_EQ(actual.at(field.key()), field.value()) << field.key();
+}
+
 TEST_F(Reports, AFindingReadsLikeACompilersDiagnostic) {
   EXPECT_EQ(text_report(saved(faulty()), false), R"(k.cu:2: out-of-bounds: write past y
     2 |   y[i] = a<b> & c;
@@ -79,15 +88,12 @@ TEST_F(Reports, TheReplayCommandRepeatsTheFlags) {
 }
 
 TEST_F(Reports, JsonHasEveryFieldOfFormatOne) {
-  const auto expected = nlohmann::json::parse(R"({"format": 1, "files": [{
+  expect_fields(json_report({saved(faulty())}), R"({"format": 1, "files": [{
     "file": "k.cu", "op": "scalar_mul", "verdict": "fault", "cases": 12, "message": "1 fault in 12 cases",
     "arch": 90, "seed": 7, "domains": {"nominal": "pass", "shapes": "fault", "layout": "refused"},
     "counts": {"nominal": {"blocks": 5000, "blocks_run": 47}, "shapes": {"refused": 2}},
     "findings": [{"kind": "out-of-bounds", "severity": "fault", "domain": "shapes", "line": 2,
                   "source": "k.cu", "message": "write past y", "case": "out/k-out-of-bounds.json"}]}]})");
-  const nlohmann::json actual = nlohmann::json::parse(json_report({saved(faulty())})).flatten();
-  const nlohmann::json fields = expected.flatten();
-  for (const auto& field : fields.items()) EXPECT_EQ(actual.at(field.key()), field.value()) << field.key();
 }
 
 TEST_F(Reports, JunitHasATestForEachDomain) {
@@ -113,6 +119,52 @@ TEST_F(Reports, AUsersTextStaysText) {
   EXPECT_THAT(text_report(result, false), Not(::testing::ContainsRegex("\x1b|\xE9")));
   EXPECT_THAT(junit_report({result}), HasSubstr(R"(message="\x1b[2J&#34;&#60;caf\xe9&#62;.cu")"));
   EXPECT_TRUE(nlohmann::json::accept(json_report({result})));
+}
+
+TEST_F(Reports, MarkupInAUsersTextIsNeverMarkup) {
+  FileResult result = faulty();
+  result.file = "<script>\"&.cu";
+  runner::write_file(result.file, "\n</td><script>\n");
+  result.report.findings[0].finding.message = "<script> [a](b) {0}";
+  result.report.findings[0].finding.site.lines = {{result.file, 2}};
+  result.report.domains[1].refusal = "<script>]]>";
+  result.lines = std::make_shared<LineCounts>(LineCounts{{result.file, {{2, 5}}}});
+  result.heat_maps.emplace(0, HeatMap("<script>", {2, 2}));
+  result = saved(result);
+  EXPECT_THAT(html_report({result}), AllOf(Not(HasSubstr("<script")), HasSubstr("&#60;/td&#62;")));
+
+  runner::write_file("report.xml", junit_report({result}));
+  const auto parsed = runner::run_program(
+      {{runner::programs_on_path("xmllint").at(0), "--xpath", "string(//testsuite/@name)", "report.xml"}});
+  EXPECT_EQ(parsed.output, result.file + ": scalar_mul\n");
+
+  const auto sarif = nlohmann::json::parse(sarif_report({result})).flatten();
+  EXPECT_THAT(sarif.at("/runs/0/results/0/message/text").get<std::string>(), HasSubstr("[a] (b) {{0}}"));
+  EXPECT_EQ(sarif.at("/runs/0/results/0/locations/0/physicalLocation/artifactLocation/uri"),
+            "%3Cscript%3E%22%26.cu");
+}
+
+TEST_F(Reports, SarifPointsAtBothAccessesAndAtFilesThatWereNotChecked) {
+  FileResult race = faulty();
+  race.report.findings[0].finding.kind = executor::Kind::race;
+  race.report.findings[0].finding.related = executor::Site{.lines = {{"/elsewhere/k.h", 9}}};
+  const FileResult broken{.file = "b.cu", .report = {.verdict = Verdict::unusable, .message = "why"}};
+  const FileResult unsure{.file = "c.cu", .report = {.verdict = Verdict::inconclusive, .message = "why"}};
+  expect_fields(sarif_report({saved(race), broken, unsure}), R"({"version": "2.1.0", "runs": [{
+    "tool": {"driver": {"name": "warpcheck", "rules": [{"id": "inconclusive"}, {"id": "race"}, {"id": "unusable"}]}},
+    "results": [
+      {"ruleId": "race", "level": "error",
+       "locations": [{"physicalLocation": {"artifactLocation": {"uri": "k.cu"}, "region": {"startLine": 2}}}],
+       "relatedLocations": [{"physicalLocation": {"artifactLocation": {"uri": "file:///elsewhere/k.h"}}}]},
+      {"ruleId": "unusable", "locations": [{"physicalLocation": {"region": {"startLine": 1}}}]},
+      {"ruleId": "inconclusive", "level": "warning"}]}]})");
+}
+
+TEST_F(Reports, TheHtmlPageShadesTheLinesThatRanAndThoseThatDidNot) {
+  FileResult result = saved(faulty());
+  result.lines = std::make_shared<LineCounts>(LineCounts{{"k.cu", {{1, 0}, {2, 1200}}}});
+  EXPECT_THAT(html_report({result}), AllOf(HasSubstr("1 of 2 lines"), HasSubstr(R"(<tr class="never"><th>1)"),
+                                           HasSubstr(R"(<tr class="ran3"><th>2<td class="count">1,200)")));
 }
 
 TEST_F(Reports, ANewCaseNeverReplacesAnEarlierOne) {

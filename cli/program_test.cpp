@@ -24,6 +24,7 @@ using ::testing::StartsWith;
 
 // Given by their own paths, so that the tests share the builds in the cache.
 constexpr const char* example = WARPCHECK_SOURCE_DIR "/examples/scale.cu";
+constexpr const char* product = WARPCHECK_SOURCE_DIR "/examples/triu_matmul.cu";
 constexpr const char* right = WARPCHECK_SOURCE_DIR "/cli/test_files/scale.cu";
 
 Result run(std::vector<std::string> arguments, std::vector<std::string> environment = {}) {
@@ -94,6 +95,11 @@ void expect_unusable(const Result& result, const std::string& text) {
 TEST_F(BadInput, AFileThatIsNotThereOrNotSourceIsNamed) {
   fs::create_directory("folder.cu");
   runner::write_file("notes.doc", "");
+  runner::write_file("answer.txt", "I cannot write that kernel.");
+  runner::write_file("large.cu", "");
+  fs::resize_file("large.cu", 17 << 20);
+  expect_unusable(run({"check", "answer.txt"}), "no block of code that defines ModelNew");
+  expect_unusable(run({"check", "large.cu"}), "larger than 16 MiB");
   expect_unusable(run({"check", "absent.cu"}), "absent.cu: unusable: cannot read the file: No such file");
   expect_unusable(run({"check", "folder.cu"}), "is a folder");
   expect_unusable(run({"check", "notes.doc"}), "neither CUDA source");
@@ -204,6 +210,31 @@ TEST_F(CheckCommand, SeveralFilesAreReportedInOrderAndAFaultDecides) {
   EXPECT_EQ(files.at(0)["verdict"], "pass");
   EXPECT_EQ(files.at(1)["verdict"], "unusable");
   EXPECT_EQ(files.at(2)["verdict"], "fault");
+}
+
+TEST_F(CheckCommand, TheHtmlPageShowsTheWrongEdgeAndTheLinesThatRan) {
+  runner::write_file("case.json",
+                     R"({"format": 1, "op": "triu_matmul", "domain": "shapes", "precision": "float32",
+    "sizes": {"n": 17}, "scalars": {}, "inputs": {"a": {"contents": {"rule": "constant", "value": 1}},
+                                                   "b": {"contents": {"rule": "constant", "value": 1}}}})");
+  ASSERT_EQ(run({"replay", "case.json", product, "--html", "r.html"}).code, 1);
+  const std::string page = runner::read_file("r.html").value_or("");
+  std::string last_column;
+  for (int row = 0; row < 17; ++row) last_column += "M16 " + std::to_string(row) + "H17v1H16z";
+  EXPECT_THAT(page, HasSubstr("class=\"h5\" d=\"" + last_column + "\""));
+  EXPECT_THAT(page, ::testing::ContainsRegex("class=\"ran.\"><th>15<"));
+}
+
+TEST_F(CheckCommand, ARawAnswerIsCheckedByItsLastBlockAtItsOwnLines) {
+  const std::string solution = runner::read_file(WARPCHECK_SOURCE_DIR "/examples/scale.py").value_or("");
+  runner::write_file("answer.md",
+                     "A draft:\n```\nclass ModelNew: pass\n```\nBetter:\n```python\n" + solution + "```\n");
+  const Result result = run(
+      {"check", "answer.md", "--op", "scalar_mul", "--domains", "layout", "--cases", "20", "--seed", "1"});
+  EXPECT_EQ(result.code, 1);
+  EXPECT_THAT(result.out,
+              AllOf(StartsWith("answer.md:17: "), HasSubstr("17 |   if (i < count) y[i] = x[i] * s;"),
+                    HasSubstr("checked lines 7 to 41, the last of 2 blocks")));
 }
 
 template <class Condition>

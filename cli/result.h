@@ -39,7 +39,9 @@ struct FileResult {
   // These two are gathered for --html alone.
   std::shared_ptr<const LineCounts> lines;
   std::map<std::size_t, HeatMap> heat_maps;  // By finding.
-  std::string reproducer;                    // For --emit.
+  // For --emit, one of these.
+  std::string reproducer;
+  std::string why_no_reproducer;
 };
 
 // Runs `work`. If that throws, for any reason but an interrupt, the result's verdict and message say why.

@@ -80,7 +80,12 @@ std::string shell_quoted(const std::string& word) {
   };
   if (!word.empty() && std::ranges::all_of(word, plain)) return word;
   if (one_line(word) != word) {
-    return "$'" + one_line(join(split(join(split(word, '\\'), R"(\\)"), '\''), R"(\')")) + "'";
+    std::string format;
+    for (const unsigned char byte : word) {
+      const bool as_it_is = plain(byte) && byte != '%' && byte != '-';
+      format += as_it_is ? std::string(1, static_cast<char>(byte)) : fmt::format("\\{:03o}", byte);
+    }
+    return "\"$(printf '" + format + "')\"";
   }
   return "'" + join(split(word, '\''), R"('\'')") + "'";
 }

@@ -14,7 +14,7 @@ std::string join(const std::vector<std::string>& items, std::string_view separat
 // Without a byte-order mark, and without their ends: LF, CR LF or CR.
 std::vector<std::string> lines_of(std::string_view text);
 
-// One word of a shell, whatever it holds. It is printable and on one line, for which it may need $'...'.
+// One word of a POSIX shell, printable and on one line whatever it holds. Only newlines at its end are lost.
 std::string shell_quoted(const std::string& word);
 
 // A user's text as UTF-8 that cannot steer a terminal and is fit for XML. Control characters other than

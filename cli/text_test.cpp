@@ -10,9 +10,10 @@ namespace {
 
 TEST(Text, AShellReadsAQuotedWordBackUnchanged) {
   for (const std::string word :
-       {"a.cu", "", "my file.cu", "it's", "$HOME", "a\nb", "*", "~", "a;b", "\"\\"}) {
-    EXPECT_EQ(runner::run_program({{"/bin/sh", "-c", "printf '[%s]' " + shell_quoted(word)}}).output,
-              "[" + word + "]");
+       {"a.cu", "", "my file.cu", "it's", "$HOME", "a\nb", "*", "~", "a;b", "-caf\xE9 %s\x1b'1", "\"\\"}) {
+    EXPECT_EQ(
+        runner::run_program({{"/bin/sh", "-c", "printf '[%s]' " + one_line(shell_quoted(word))}}).output,
+        "[" + word + "]");
   }
 }
 
