@@ -63,3 +63,5 @@ pytorch_test(Worker pytorch pytorch_worker_test)
 foreach(name RightSolutionsPass FindingsHaveTheUsersLine BadInputIsUnusable Submissions)
   pytorch_test(${name} pytorch python3 ${CMAKE_CURRENT_SOURCE_DIR}/verdicts_test.py ${name})
 endforeach()
+pytorch_test(RealHeadersAcceptOurFiles nightly
+             python3 ${CMAKE_CURRENT_SOURCE_DIR}/verdicts_test.py RealHeadersAcceptOurFiles)

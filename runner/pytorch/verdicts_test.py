@@ -7,6 +7,7 @@ import sys
 import tempfile
 import unittest
 from pathlib import Path
+from unittest import mock
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
@@ -90,6 +91,14 @@ class FindingsHaveTheUsersLine(Check):
     def test_in_an_extension_with_an_entry(self):
         file = HERE / "test_files/scale_extension.cu"
         self.expect_strides_ignored(file, file, "--entry", "forward")
+
+
+class RealHeadersAcceptOurFiles(Check):
+    @mock.patch.dict(os.environ, WARPCHECK_REAL_HEADERS="1")
+    def test_right_solutions(self):
+        for file in sorted((HERE / "test_files/right").glob("*.py")):
+            with self.subTest(file.name):
+                self.check(file, file.stem.rpartition("_")[0], "pass", "--domains", "shapes", "--cases", "10")
 
 
 class BadInputIsUnusable(Check):

@@ -141,11 +141,13 @@ TEST(PyTorchWorker, MistakesInPythonAreCrashes) {
   expect_fault("returns_nothing", Kind::wrong_shape, "returns None", "forward");
 }
 
-TEST(PyTorchWorker, AnotherWayToTheGpuIsOurLimit) {
-  const Outcome outcome = run("uses_triton");
-  ASSERT_EQ(outcome.status, Status::unsupported);
-  EXPECT_THAT(outcome.limitation->what, HasSubstr("triton"));
-  expect_at(outcome.limitation->site, "triton");
+TEST(PyTorchWorker, WhatItCannotEmulateIsNamedAsOurLimit) {
+  for (const std::string feature : {"triton", "autocast"}) {
+    const Outcome outcome = run("uses_" + feature);
+    ASSERT_EQ(outcome.status, Status::unsupported) << feature;
+    EXPECT_THAT(outcome.limitation->what, HasSubstr(feature));
+    expect_at(outcome.limitation->site, feature);
+  }
 }
 
 TEST(PyTorchWorker, SamplesAnInputTooLargeToHoldAndKeepsNothingOfIt) {

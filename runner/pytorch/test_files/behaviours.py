@@ -74,6 +74,8 @@ class ModelNew(torch.nn.Module):
 
     def right(self, x, s):
         assert x.is_cuda and x.device == torch.device("cuda:0") and not x.cpu().is_cuda
+        assert isinstance(x, torch.cuda.FloatTensor) == (x.dtype == torch.float32)
+        assert torch.cuda.current_stream().device == torch.ones(1).to(0).device and torch.version.cuda
         return extension.scale(x, s)
 
     def in_half(self, x, s):
@@ -168,6 +170,10 @@ class ModelNew(torch.nn.Module):
 
     def returns_nothing(self, x, s):
         extension.scale(x, s)
+
+    def uses_autocast(self, x, s):
+        with torch.autocast("cuda"):
+            return extension.scale(x, x @ x)  # autocast
 
     def uses_triton(self, x, s):
         import triton  # triton

@@ -129,6 +129,8 @@ def _build(request: dict[str, Any], sources: list[_Source]) -> str:
     units = _units(request, sources, [head + text for text in numbered], [_THIN_HEADERS])
     reply = command(b"build", units, [BRIDGE, *ldflags])
     if len(reply) == 2:
+        if os.environ.get("WARPCHECK_REAL_HEADERS") == "1":
+            _check_with_real_headers(request, sources, numbered)
         path: str
         path, session.arch = reply
         return path
@@ -139,15 +141,20 @@ def _build(request: dict[str, Any], sources: list[_Source]) -> str:
     if not real_headers.folders():
         reason = "PyTorch's and Python's headers are not installed to tell whether it builds with them"
         raise LoadError(f"the file {error}, with warpcheck's headers; {reason}", error.line, our_limit=True)
-    units = _units(request, sources, numbered, real_headers.folders())
     # The sources that hold the line are enough, and the others would double the time.
     wanted = lines.text_of(error.line).strip()
-    suspects = [unit for unit, text in zip(units, texts, strict=False) if wanted in text]
-    if verdict := command(b"check_syntax", suspects or units):
-        raise _error(verdict)
+    suspects = [k for k, text in enumerate(texts) if wanted in text] or range(len(texts))
+    _check_with_real_headers(request, [sources[k] for k in suspects], [numbered[k] for k in suspects])
     detail = str(error).partition(": ")[2]
     message = f"warpcheck's stand-ins for PyTorch's headers lack something that this file uses: {detail}"
     raise LoadError(message, error.line, our_limit=True)
+
+
+def _check_with_real_headers(request: dict[str, Any], sources: list[_Source], texts: list[str]) -> None:
+    if not real_headers.folders():
+        raise LoadError("WARPCHECK_REAL_HEADERS is set, and PyTorch's or Python's headers are not installed")
+    if verdict := command(b"check_syntax", _units(request, sources, texts, real_headers.folders())):
+        raise _error(verdict)
 
 
 def _error(reply: list[Any]) -> LoadError:

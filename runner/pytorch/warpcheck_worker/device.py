@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import sys
 import threading
 from collections.abc import Iterator
-from types import SimpleNamespace
 from typing import Any
 
 import torch
@@ -15,23 +15,26 @@ from . import errors, randomness, streams
 from .dispatch_mode import DispatchMode
 from .function_mode import FunctionMode
 
-# The executor answers as an H100 too.
-_PROPERTIES = SimpleNamespace(
-    name="NVIDIA H100",
-    major=9,
-    minor=0,
-    total_memory=80 << 30,
-    multi_processor_count=132,
-    max_threads_per_block=1024,
-    max_threads_per_multi_processor=2048,
-    regs_per_multiprocessor=65536,
-    shared_memory_per_block=49152,
-    shared_memory_per_block_optin=232448,
-    shared_memory_per_multiprocessor=233472,
-    L2_cache_size=50 << 20,
-    warp_size=32,
-)
 
+class _Properties:
+    """The executor answers as an H100 too."""
+
+    name = "NVIDIA H100"
+    major = 9
+    minor = 0
+    total_memory = 80 << 30
+    multi_processor_count = 132
+    max_threads_per_block = 1024
+    max_threads_per_multi_processor = 2048
+    regs_per_multiprocessor = 65536
+    shared_memory_per_block = 49152
+    shared_memory_per_block_optin = 232448
+    shared_memory_per_multiprocessor = 233472
+    L2_cache_size = 50 << 20
+    warp_size = 32
+
+
+_PROPERTIES = _Properties()
 _ANSWERS = {
     "is_available": True,
     "is_initialized": True,
@@ -48,6 +51,18 @@ _ANSWERS = {
     **dict.fromkeys(("memory_allocated", "memory_reserved", "max_memory_allocated"), 0),
     **dict.fromkeys(("init", "set_device", "empty_cache", "reset_peak_memory_stats")),
 }
+
+
+class _TensorType(type):
+    """Of torch.cuda.FloatTensor and its kin."""
+
+    on_host: Any
+
+    def __call__(cls, *args: Any) -> Any:
+        return cls.on_host(*args).cuda()
+
+    def __instancecheck__(cls, value: Any) -> bool:
+        return isinstance(value, cls.on_host) and bool(value.is_cuda)
 
 
 @contextlib.contextmanager
@@ -70,14 +85,20 @@ def install() -> None:
         stream=streams.using,
         synchronize=lambda device=None: streams.runtime("cudaDeviceSynchronize"),
     )
+    for kind in ("Float", "Double", "Half", "BFloat16", "Long", "Int", "Short", "Char", "Byte", "Bool"):
+        name = f"{kind}Tensor"
+        stand_ins[name] = _TensorType(name, (), {"on_host": getattr(torch, name), "__module__": "torch.cuda"})
     vars(torch.cuda).update(stand_ins)
+    version = ctypes.c_int()
+    streams.runtime("cudaRuntimeGetVersion", ctypes.byref(version))
+    vars(torch.version).update(cuda=f"{version.value // 1000}.{version.value % 1000 // 10}")
     vars(torch.cuda.nvtx).update(
         range_push=lambda _text: 0, range_pop=lambda: 0, range=lambda *_a, **_k: contextlib.nullcontext()
     )
 
     # Compiled code would bypass the modes, and means the same as the code it came from.
     vars(torch).update(compile=_uncompiled)
-    vars(torch.jit).update(script=_uncompiled)
+    vars(torch.jit).update(script=_uncompiled, trace=_uncompiled)
     for package in errors.FOREIGN_PACKAGES:
         sys.modules[package] = None  # type: ignore[assignment]
 

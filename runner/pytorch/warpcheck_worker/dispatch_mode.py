@@ -160,7 +160,7 @@ def _compute(operation: Operation, *, large: bool) -> Any:
 
 def _check_devices(operation: Operation) -> None:
     operator = operation.operator
-    if operator.is_autocast and torch.is_autocast_enabled():
+    if operator.is_autocast and placement.request.autocast:
         session.lack(f"autocast, which would change the type of {operator.name}", lines.current())
     if operator.name in _MIXED:
         return

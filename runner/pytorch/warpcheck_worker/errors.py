@@ -98,7 +98,7 @@ def _is_about_the_machine(error: BaseException) -> bool:
         return True
     text = str(error)
     if isinstance(error, AttributeError):
-        return "torch._C" in text
+        return "torch._C" in text or type(error.obj).__module__.startswith(f"{__package__}.")
     marks = ("CUDA", "NVIDIA", "torch.cuda", "CPU", "_cpu", "not implemented for")
     return isinstance(error, (RuntimeError, AssertionError, TypeError)) and any(
         mark in text for mark in marks

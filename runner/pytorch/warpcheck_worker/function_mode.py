@@ -25,6 +25,7 @@ class FunctionMode(TorchFunctionMode):  # type: ignore[misc, unused-ignore]
         self, func: Any, types: Any, args: Sequence[Any] = (), kwargs: Mapping[str, Any] | None = None
     ) -> Any:
         kwargs = kwargs or {}
+        placement.request.autocast = torch.is_autocast_enabled()
         stand_in = _STAND_INS.get(func)
         if stand_in is not None and not args[0].is_meta:
             return stand_in(*args, **kwargs)
@@ -59,6 +60,10 @@ def _to(tensor: Tensor, *args: Any, **kwargs: Any) -> Tensor:
             args = (kwargs.pop(name), *args)
     if args and isinstance(args[0], Tensor):
         args = (_device(args[0]), args[0].dtype, *args[1:])
+    if args and type(args[0]) is int:
+        args = (torch.device("cuda", args[0]), *args[1:])
+    if type(kwargs.get("device")) is int:
+        kwargs["device"] = torch.device("cuda", kwargs["device"])
     flags = [value for value in args if isinstance(value, bool)]
     if len(flags) == 2:
         args, copies = args[:-1], flags[1]

@@ -21,6 +21,7 @@ class _Request(threading.local):
     name = "PyTorch"
     args: Sequence[Any] = ()
     on_device: bool | None = None  # If it names a device.
+    autocast = False  # PyTorch hides this from a dispatch mode.
 
 
 request = _Request()

@@ -12,6 +12,7 @@ from typing import Any
 from .bridge import command, library
 from .buffers import Buffer
 from .errors import Refusal
+from .placement import CUDA
 
 _NON_BLOCKING = 1
 _POOL_SIZE = 32  # As in PyTorch.
@@ -82,6 +83,7 @@ class Event:
 class Stream:
     """Stands in for torch.cuda.Stream."""
 
+    device = CUDA
     device_index = 0
 
     def __init__(self, device: object = None, priority: int = 0, *, handle: int | None = None) -> None:
