@@ -31,18 +31,6 @@ struct Request {
   std::uint64_t jobs = std::clamp(std::thread::hardware_concurrency(), 1U, 8U);
 };
 
-void add_domains(std::vector<Domain>& domains, const std::string& list) {
-  std::vector<std::string> known;
-  known.reserve(properties::all_domains.size());
-  for (const Domain domain : properties::all_domains) known.emplace_back(name(domain));
-  for (std::string word : split(list, ',')) {
-    std::erase(word, ' ');
-    const std::optional<Domain> domain = properties::domain_named(word);
-    if (!domain) throw UsageError(unknown("domain", word, known));
-    domains.push_back(*domain);
-  }
-}
-
 properties::CheckOptions options_for(const std::string& file, const Request& request, Console& console) {
   properties::CheckOptions options{.seed = request.seed.value(),
                                    .cases = request.cases,

@@ -16,6 +16,24 @@ struct Request {
   std::string file;
 };
 
+// Tells at once what is wrong with a case of a known operator. A problem's has to wait for the problem.
+Selection selection_for_case(const Request& request) {
+  Selection selection = request.selection;
+  const std::string name = operator_of_case(request.case_file);
+  if (!selection.problem.empty()) return selection;
+  selection.op.clear();
+  if (reference::find_operator(name) != nullptr) {
+    selection.op = LoadedFile().read_case(request.case_file).op->name;
+  } else if (problem_of(request.file, selection).empty()) {
+    throw runner::LoadError(
+        runner::LoadError::Blame::unusable,
+        "its operator, " + name +
+            ", is not built in; give the problem with --ref, or the definition with --define",
+        executor::SourceLine{request.case_file, 0});
+  }
+  return selection;
+}
+
 properties::Verdict run(const Request& request) {
   Output output(request.settings, {request.case_file, request.file});
   FileResult result{.file = request.file};
@@ -25,11 +43,10 @@ properties::Verdict run(const Request& request) {
                               "the case comes first: warpcheck replay CASE FILE");
     }
     // Before the seconds that loading takes.
-    const properties::Case c = LoadedFile().read_case(request.case_file);
-    Selection selection = request.selection;
-    selection.op = c.op->name;
+    const Selection selection = selection_for_case(request);
     output.console().progress(request.file + ": building", true);
     const LoadedFile loaded = load(result, selection, request.settings);
+    const properties::Case c = loaded.read_case(request.case_file);
     result.report = properties::replay(*loaded.subject, c, request.settings.strict);
     complete(result, loaded, request.settings);
   });

@@ -17,6 +17,8 @@ runner::Argument make_argument(const reference::Parameter& parameter, const Case
               c.scalars[parameter.index]};
     case reference::Parameter::Kind::size:
       return {Kind::integer, parameter.size(c.sizes)};
+    case reference::Parameter::Kind::literal:
+      return {.kind = Kind::literal, .text = parameter.text(c.sizes)};
     case reference::Parameter::Kind::stream:
       break;
   }
@@ -36,7 +38,12 @@ std::vector<runner::Argument> make_arguments(const std::vector<reference::Parame
 runner::Call make_call(const Case& c, runner::Interface interface, bool second_call) {
   const Operator& op = *c.op;
   runner::Call call{.symbol = reference::symbol(op, c.precision)};
-  for (std::size_t k = 0; k < op.inputs.size(); ++k) call.inputs.push_back(input_tensor(c, k, second_call));
+  for (std::size_t k = 0; k < op.inputs.size(); ++k) {
+    if (!is_passed(c, k)) continue;
+    for (const std::string& path : op.inputs[k].counterparts)
+      call.state.push_back({path, call.inputs.size()});
+    call.inputs.push_back(input_tensor(c, k, second_call));
+  }
   for (std::size_t k = 0; k < op.outputs.size(); ++k) call.outputs.push_back(output_tensor(c, k));
   if (interface == runner::Interface::pytorch) {
     call.constructor = make_arguments(op.python.value().constructor, c);
@@ -58,12 +65,16 @@ reference::Inputs reference_inputs(const Case& c, bool second_call) {
   const Index most_listed = c.extent == executor::Extent::sampled ? 1 << 16
                             : c.extent == executor::Extent::full  ? 1 << 24
                                                                   : 1 << 22;
-  reference::Inputs inputs{.precision = c.precision, .sizes = c.sizes};
+  reference::Inputs inputs{.precision = c.precision,
+                           .sizes = c.sizes,
+                           .initial_parameters = c.initial_parameters,
+                           .ordinary = c.domain != Domain::values,
+                           .exhaustive = c.domain == Domain::nominal && c.extent == executor::Extent::full};
   for (const double scalar : c.scalars) inputs.scalars.push_back(round_to(c.precision, scalar));
   for (std::size_t k = 0; k < c.inputs.size(); ++k) {
     runner::Tensor tensor = input_tensor(c, k, second_call);
     const Index count = runner::element_count(tensor.shape);
-    if (count <= most_listed) {
+    if (count <= most_listed && is_passed(c, k)) {
       inputs.arrays.emplace_back(runner::logical_values(tensor));
     } else {
       inputs.arrays.emplace_back(

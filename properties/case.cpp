@@ -32,6 +32,22 @@ std::vector<Index> strides_of(const reference::Shape& shape, const Layout& layou
   return strides;
 }
 
+bool can_be_structured(const Case& c, const reference::ArraySpec& spec) {
+  return count_of(spec.shape(c.sizes)) <= (c.extent == executor::Extent::full ? 0x1p26 : 0x1p22);
+}
+
+std::optional<std::string> structure_defect(const Case& c, std::size_t k) {
+  const reference::ArraySpec& spec = c.op->inputs[k];
+  if (!spec.structure || !can_be_structured(c, spec)) return std::nullopt;
+  for (const bool second_call : {false, true}) {
+    if (second_call && !c.again) break;
+    if (!spec.structure(c.sizes, runner::logical_values(raw_tensor(c, k, second_call)))) {
+      return "the operator cannot make an input of these values";
+    }
+  }
+  return std::nullopt;
+}
+
 std::optional<std::string> values_defect(const runner::Values& values, Index count, Precision precision) {
   using runner::Rule;
   if (values.rule == Rule::listed && std::ssize(values.listed) != count) {
@@ -62,6 +78,8 @@ std::optional<std::string> layout_defect(const Layout& layout, const reference::
     return fmt::format("it has no dimension {} to expand", *layout.expanded);
   }
   if (layout.expanded && spec.upper_triangular) return "a triangular matrix cannot be expanded";
+  if (layout.expanded && spec.structure) return "an input with a structure cannot be expanded";
+  if (spec.role == reference::ArraySpec::Role::parameter && layout != Layout{}) return "a parameter is dense";
   if (count_of(shape) * static_cast<double>(layout.step + layout.padding) > max_elements) {
     return "its storage would pass 2^35 elements";
   }
@@ -78,14 +96,17 @@ std::optional<std::string> input_defect(const Case& c, std::size_t k) {
       return "same_as must name an earlier input with its own values";
     const reference::ArraySpec& twin = c.op->inputs[other];
     const bool alike = twin.shape(c.sizes) == shape && twin.integer == spec.integer &&
-                       twin.upper_triangular == spec.upper_triangular;
+                       twin.upper_triangular == spec.upper_triangular && twin.type == spec.type &&
+                       twin.role == spec.role && spec.role == reference::ArraySpec::Role::argument &&
+                       !twin.structure && !spec.structure;
     return alike ? std::nullopt
                  : std::optional(fmt::format("it differs from {} in shape or type", twin.name));
   }
   if (auto defect = layout_defect(input.layout, spec, shape)) return defect;
   const Index count = runner::element_count(shape);
   if (auto defect = values_defect(input.values, count, c.precision)) return defect;
-  return c.again ? values_defect(input.again, count, c.precision) : std::nullopt;
+  if (auto defect = c.again ? values_defect(input.again, count, c.precision) : std::nullopt) return defect;
+  return structure_defect(c, k);
 }
 
 std::optional<std::string> sizes_defect(const Operator& op, const Sizes& sizes) {
@@ -113,11 +134,12 @@ Case plain_case(const Operator& op, Precision precision, Sizes sizes) {
 }
 
 runner::ElementType element_type(const reference::ArraySpec& spec, Precision precision) {
+  if (!spec.type.empty()) return runner::type_named(spec.type).value();
   if (spec.integer) return runner::ElementType::int64;
   return precision == Precision::float32 ? runner::ElementType::float32 : runner::ElementType::float64;
 }
 
-runner::Tensor input_tensor(const Case& c, std::size_t input, bool second_call) {
+runner::Tensor raw_tensor(const Case& c, std::size_t input, bool second_call) {
   const std::optional<std::size_t> same_as = c.inputs[input].same_as;
   const Input& source = c.inputs[same_as.value_or(input)];
   const reference::ArraySpec& spec = c.op->inputs[input];
@@ -127,9 +149,32 @@ runner::Tensor input_tensor(const Case& c, std::size_t input, bool second_call) 
           .shape = shape,
           .strides = strides_of(shape, source.layout),
           .offset = source.layout.offset,
-          .values = second_call ? source.again : source.values,
+          .values = second_call && spec.role != reference::ArraySpec::Role::parameter ? source.again
+                                                                                      : source.values,
           .upper_triangular = spec.upper_triangular,
           .same_as = same_as};
+}
+
+runner::Tensor input_tensor(const Case& c, std::size_t input, bool second_call) {
+  runner::Tensor tensor = raw_tensor(c, input, second_call);
+  const reference::ArraySpec& spec = c.op->inputs[input];
+  if (spec.structure && can_be_structured(c, spec)) {
+    tensor.values = {.rule = runner::Rule::listed,
+                     .listed = spec.structure(c.sizes, runner::logical_values(tensor)).value()};
+  }
+  return tensor;
+}
+
+bool is_passed(const Case& c, std::size_t input) {
+  const reference::ArraySpec& spec = c.op->inputs[input];
+  return spec.role != reference::ArraySpec::Role::parameter ||
+         (!c.initial_parameters && !spec.counterparts.empty());
+}
+
+bool has_stand_in(const Case& c) {
+  return std::ranges::any_of(c.op->inputs, [&](const reference::ArraySpec& spec) {
+    return spec.structure && !can_be_structured(c, spec);
+  });
 }
 
 runner::Tensor output_tensor(const Case& c, std::size_t output) {
@@ -148,13 +193,20 @@ double element_count(const std::vector<reference::ArraySpec>& arrays, const Size
   return count;
 }
 
-double largest_array(const Operator& op, const Sizes& sizes) {
-  double count = 0;
+reference::Volume volume(const Operator& op, const Sizes& sizes) {
+  if (op.volume) return op.volume(sizes);
+  reference::Volume total;
   for (const auto* arrays : {&op.inputs, &op.outputs}) {
-    for (const reference::ArraySpec& array : *arrays) count = std::max(count, count_of(array.shape(sizes)));
+    for (const reference::ArraySpec& array : *arrays) {
+      const double count = count_of(array.shape(sizes));
+      (arrays == &op.inputs ? total.inputs : total.outputs) += count;
+      total.largest = std::max(total.largest, count);
+    }
   }
-  return count;
+  return total;
 }
+
+double largest_array(const Operator& op, const Sizes& sizes) { return volume(op, sizes).largest; }
 
 bool is_empty(const Operator& op, const Sizes& sizes) {
   const auto empty = [&](const reference::ArraySpec& array) { return count_of(array.shape(sizes)) == 0; };
@@ -183,6 +235,11 @@ std::optional<std::string> find_defect(const Case& c) {
   }
   for (std::size_t k = 0; k < c.inputs.size(); ++k) {
     if (auto defect = input_defect(c, k)) return fmt::format("input {}: {}", op.inputs[k].name, *defect);
+  }
+  if (c.again && op.stateful) return op.name + " keeps state between calls, so a second one cannot be judged";
+  const auto overlaps = [](const Input& input) { return input.same_as || input.layout.expanded; };
+  if (op.changes_inputs && std::ranges::any_of(c.inputs, overlaps)) {
+    return op.name + " writes to its inputs, so their elements must lie apart";
   }
   for (std::size_t k = 0; k < c.output_offsets.size(); ++k) {
     if (c.output_offsets[k] < 0 || c.output_offsets[k] > max_gap) {

@@ -53,6 +53,8 @@ struct Case {
   Sizes sizes;
   std::vector<double> scalars;  // Not yet rounded to the precision.
   std::vector<Input> inputs;
+  // A model's parameters stay as its constructor makes them, and their entries in `inputs` are unused.
+  bool initial_parameters = false;
   std::vector<Index> output_offsets;  // A PyTorch file allocates its own outputs, and ignores these.
 
   executor::Extent extent = executor::Extent::automatic;
@@ -75,10 +77,18 @@ runner::ElementType element_type(const reference::ArraySpec& spec, Precision pre
 
 // The input as the first call, or the second, sees it.
 runner::Tensor input_tensor(const Case& c, std::size_t input, bool second_call = false);
+// The same with the values that the case holds, before ArraySpec::structure.
+runner::Tensor raw_tensor(const Case& c, std::size_t input, bool second_call = false);
+// False for a parameter that keeps its initial values.
+bool is_passed(const Case& c, std::size_t input);
+// Some input is too large to be given its structure. Its raw values stand in, and no result can be judged.
+bool has_stand_in(const Case& c);
 runner::Tensor output_tensor(const Case& c, std::size_t output);
 
 // Counts are doubles here, so that they cannot overflow for sizes that are yet to be validated.
 double element_count(const std::vector<reference::ArraySpec>& arrays, const Sizes& sizes);
+// Always cheap, and so for a problem an estimate.
+reference::Volume volume(const Operator& op, const Sizes& sizes);
 double largest_array(const Operator& op, const Sizes& sizes);
 // Some input or output has no elements.
 bool is_empty(const Operator& op, const Sizes& sizes);

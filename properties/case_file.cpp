@@ -91,6 +91,7 @@ void write_case(const Case& c, Json& json) {
   if (c.schedule != 0) json["schedule"] = c.schedule;
   if (c.other_schedule) json["other_schedule"] = *c.other_schedule;
   if (c.side_stream) json["side_stream"] = true;
+  if (c.initial_parameters) json["initial_parameters"] = true;
   if (c.again) json["again"] = true;
   if (c.law) json["law"] = {{"name", c.law->name}, {"salt", c.law->salt}};
   for (const Case& earlier : c.history) write_case(earlier, json["history"].emplace_back());
@@ -264,6 +265,7 @@ void read_options(const Field& field, Case& c) {
   if (const auto schedule = field.find("schedule")) c.schedule = schedule->natural();
   if (const auto other = field.find("other_schedule")) c.other_schedule = other->natural();
   if (const auto side_stream = field.find("side_stream")) c.side_stream = side_stream->flag();
+  if (const auto initial = field.find("initial_parameters")) c.initial_parameters = initial->flag();
   if (const auto again = field.find("again")) c.again = again->flag();
   if (const auto law = field.find("law")) {
     law->allow_only({"name", "salt"});
@@ -272,8 +274,9 @@ void read_options(const Field& field, Case& c) {
 }
 
 Case read_case(const Field& field, const Operator& op, std::vector<std::string_view> keys) {
-  keys.insert(keys.end(), {"domain", "precision", "sizes", "scalars", "inputs", "outputs", "extent", "seed",
-                           "schedule", "other_schedule", "side_stream", "again", "law"});
+  keys.insert(keys.end(),
+              {"domain", "precision", "sizes", "scalars", "inputs", "outputs", "extent", "seed", "schedule",
+               "other_schedule", "side_stream", "again", "law", "initial_parameters"});
   field.allow_only(keys);
   Case c{.op = &op, .precision = static_cast<Precision>(field["precision"].one_of(precision_names))};
   std::array<std::string_view, all_domains.size()> domain_names;
@@ -295,6 +298,13 @@ Case read_case(const Field& field, const Operator& op, std::vector<std::string_v
   }
   if (const auto defect = find_defect(c)) field.fail(*defect);
   return c;
+}
+
+void require_a_case(const Field& root) {
+  if (const std::uint64_t format = root["format"].natural(); format != format_version) {
+    root.fail(fmt::format("it has format {}, and this warpcheck reads format {}", format, format_version));
+  }
+  if (root.find("files")) root.fail("it is a report; the \"case\" field of each finding names a case file");
 }
 
 const Operator& read_operator(const Field& field, const Operator* held) {
@@ -336,13 +346,17 @@ std::string to_json(const Case& c, const std::string& note) {
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
+std::string operator_of(std::string_view text) {
+  const Json json = parse(text);
+  const Field root(json, "");
+  require_a_case(root);
+  return root["op"].text();
+}
+
 Case case_from_json(std::string_view text, const Operator* held) {
   const Json json = parse(text);
   const Field root(json, "");
-  if (const std::uint64_t format = root["format"].natural(); format != format_version) {
-    root.fail(fmt::format("it has format {}, and this warpcheck reads format {}", format, format_version));
-  }
-  if (root.find("files")) root.fail("it is a report; the \"case\" field of each finding names a case file");
+  require_a_case(root);
   const Operator& op = read_operator(root["op"], held);
   Case c = read_case(root, op, {"format", "note", "op", "history"});
   if (const auto history = root.find("history")) {

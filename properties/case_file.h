@@ -19,5 +19,7 @@ std::string to_json(const Case& c, const std::string& note = {});
 // The result is valid: find_defect() has nothing against it. Throws CaseError.
 // `held` is an operator that need not be registered, such as a problem's, and which the case must be of.
 Case case_from_json(std::string_view text, const Operator* held = nullptr);
+// The name of its operator, which need not be known here. Throws CaseError.
+std::string operator_of(std::string_view text);
 
 }  // namespace warpcheck::properties

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "properties/describe.h"
 #include "properties/generate.h"
 #include "properties/judge.h"
 #include "properties/plan.h"
@@ -22,6 +23,8 @@ constexpr std::array running_order{Domain::shapes, Domain::nominal, Domain::valu
 constexpr std::size_t most_findings = 40;
 constexpr std::size_t longest_history = 2000;
 constexpr double most_elements_for_a_wrap = 0x1.2p24;
+// Past this, only --full builds a problem's nominal inputs.
+constexpr double most_effort_unasked = 5e7;
 
 void widen(Counterexample& example, const Observation& seen, const Case& c) {
   if (!seen.element || c.extent != Extent::automatic) return;
@@ -97,6 +100,7 @@ class Checker {
       if (domain == Domain::nominal) pass_capped_grid();
     }
     if (!compared_) compare_something();
+    describe_reach();
   }
 
  private:
@@ -139,7 +143,8 @@ class Checker {
   std::optional<Case> draw(Domain domain, Step step, std::uint64_t ordinal) {
     if (step.law != nullptr) {
       Choices tape = choices(domain, ordinal);
-      return generate_for_law(*step.law, scope_, tape);
+      const Case c = generate_for_law(*step.law, scope_, tape);
+      return find_defect(c) ? std::nullopt : std::optional(c);
     }
     while (true) {
       Choices tape = choices(domain, ordinal);
@@ -183,7 +188,13 @@ class Checker {
     const bool whole = judgement.status == Status::completed && !statistics.sampled;
     if (whole && statistics.launches > 0) costs_.observe(c.sizes, static_cast<double>(statistics.cost));
     if (c.domain == Domain::nominal) nominal_blocks_ = statistics.blocks;
+    const bool larger = !largest_compared_ || effort(*c.op, c.sizes) > effort(*c.op, *largest_compared_);
+    if (judgement.compared && larger) largest_compared_ = c.sizes;
     if (c.domain != Domain::shapes) return;
+    const bool regular = aim.kind == Aim::Kind::round || aim.kind == Aim::Kind::scaled;
+    if (regular && judgement.compared && !judgement.faulted() && aim.effort >= medium_effort &&
+        c.sizes != nominal_sizes(*c.op))
+      holds_elsewhere_ = true;
     troubled_ = troubled_ || judgement.faulted() || judgement.status == Status::refused;
     if (whole && !judgement.faulted()) sound_sizes_.push_back(c.sizes);
     if (whole && aim.kind == Aim::Kind::longest) {
@@ -203,23 +214,25 @@ class Checker {
       if (size > most_elements_for_a_wrap) continue;
       Choices simplest({});
       const Aim aim{.kind = Aim::Kind::exactly, .axis = longest.axis, .size = static_cast<Index>(size)};
-      Case c = generate(Domain::shapes, scope_, aim, simplest).value();
-      c.extent = Extent::full;
-      const bool capped = effort(op, c.sizes) < effort(op, nominal_sizes(op)) / 2;
-      if (capped && op.work(c.sizes) <= most_elements_for_a_wrap && costs_.estimate(c.sizes) < 1e8)
-        run_case(c);
+      std::optional<Case> c = generate(Domain::shapes, scope_, aim, simplest);
+      if (!c || effort(op, c->sizes) >= effort(op, nominal_sizes(op)) / 2) continue;
+      c->extent = Extent::full;
+      if (op.work(c->sizes) <= most_elements_for_a_wrap && costs_.estimate(c->sizes) < 1e8) run_case(*c);
     }
   }
 
   // No pass without a comparison of values, so look further for one.
   void compare_something() {
     const DomainReport* nominal = tally(Domain::nominal);
-    if (nominal != nullptr && nominal->verdict() == DomainVerdict::pass) {
+    const Operator& op = *scope_.op;
+    const bool affordable = !op.estimated || effort(op, nominal_sizes(op)) <= most_effort_unasked;
+    if (nominal != nullptr && nominal->verdict() == DomainVerdict::pass && affordable) {
       Choices tape = choices(Domain::nominal, 1);
-      Case c = generate(Domain::nominal, scope_, {}, tape).value();
-      c.extent = Extent::full;
-      reset();
-      run_case(c);
+      if (std::optional<Case> c = generate(Domain::nominal, scope_, {}, tape)) {
+        c->extent = Extent::full;
+        reset();
+        run_case(*c);
+      }
     }
     const bool accepted = report_.total(&DomainReport::refused) < report_.total(&DomainReport::cases);
     if (compared_ || !accepted || tally(Domain::shapes) != nullptr) return;
@@ -228,10 +241,29 @@ class Checker {
     for (std::uint64_t k = 0; k < 20 && spent < 1e8 && !report_.compared_elsewhere; ++k) {
       Choices tape = choices(Domain::shapes, k);
       const Aim aim{.kind = Aim::Kind::round, .effort = medium_effort};
-      const Judgement judgement = judge(subject_, generate(Domain::shapes, scope_, aim, tape).value(), {});
+      const std::optional<Case> c = generate(Domain::shapes, scope_, aim, tape);
+      if (!c) continue;
+      const Judgement judgement = judge(subject_, *c, {});
       spent += judgement.cost;
       report_.compared_elsewhere = judgement.compared && !judgement.faulted();
     }
+  }
+
+  // Says which sizes the verdict rests on, where that is not the usual answer.
+  void describe_reach() {
+    const DomainReport* nominal = tally(Domain::nominal);
+    if (nominal == nullptr || nominal->verdict() != DomainVerdict::pass) return;
+    const DomainReport* shapes = tally(Domain::shapes);
+    // Some sizes, such as 1, pass by luck.
+    report_.nominal_only = nominal->compared > 0 && shapes != nullptr && shapes->cases >= 20 &&
+                           !holds_elsewhere_ && 10 * (shapes->faulted + shapes->refused) >= 9 * shapes->cases;
+    if (nominal->compared > 0 || !scope_.op->estimated) return;
+    std::string note = "At the nominal size launches and accesses were checked, but no value";
+    if (largest_compared_) {
+      note += "; the largest size with values compared is " +
+              describe_sizes(*scope_.op, *largest_compared_, scope_.interface);
+    }
+    report_.notes.push_back(note + (options_.full ? "." : ". --full builds the nominal inputs."));
   }
 
   void progress(const Case& c, bool shrinking) const {
@@ -254,9 +286,11 @@ class Checker {
   CostModel costs_;
   std::vector<Case> history_;  // Since the last reset.
   bool compared_ = false;
+  std::optional<Sizes> largest_compared_;
 
   // What `shapes` and `nominal` have shown.
   bool troubled_ = false;
+  bool holds_elsewhere_ = false;  // At a round size of some length.
   std::vector<Sizes> sound_sizes_;
   std::vector<Longest> longest_;
   std::uint64_t nominal_blocks_ = 0;
@@ -265,7 +299,7 @@ class Checker {
 }  // namespace
 
 Report check(runner::Subject& subject, const Target& target, const CheckOptions& options) {
-  Report report{.op = target.op, .precisions = target.precisions};
+  Report report{.op = target.op, .precisions = target.precisions, .notes = target.op->notes};
   double usual_cases = 0;
   for (const Domain domain : all_domains) {
     if (options.law != nullptr ? domain != Domain::values
@@ -275,7 +309,8 @@ Report check(runner::Subject& subject, const Target& target, const CheckOptions&
     report.domains.push_back({domain});
     usual_cases += domain == Domain::huge ? 8 : static_cast<double>(default_cases(domain));
   }
-  const double share = options.cases ? static_cast<double>(*options.cases) / usual_cases : 1;
+  const double share =
+      options.cases ? static_cast<double>(*options.cases) / usual_cases : default_share(*target.op);
   Findings findings(subject, options.strict, report);
   for (const Precision precision : target.precisions) {
     Checker(subject, Scope(*target.op, subject.interface(), precision), options, report, findings).run(share);
@@ -287,7 +322,7 @@ Report check(runner::Subject& subject, const Target& target, const CheckOptions&
 Report replay(runner::Subject& subject, const Case& c, bool strict) {
   require_runnable(subject, c);
   const Judgement judgement = judge(subject, c, {.strict = strict});
-  Report report{.op = c.op, .precisions = {c.precision}, .domains = {{c.domain}}};
+  Report report{.op = c.op, .precisions = {c.precision}, .domains = {{c.domain}}, .notes = c.op->notes};
   report.domains.front().count(judgement);
   if (judgement.limitation) report.add_limitation(*judgement.limitation);
   Triage triage(subject, strict);

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 
 #include "properties/describe.h"
 #include "properties/scope.h"
@@ -20,21 +19,13 @@ using runner::ElementType;
 constexpr double most_precise_work = 128;
 constexpr double precise_slowness = 100;
 constexpr double least_element_effort = 4;
-
-template <class T>
-double load(const runner::Piece& piece, Index k) {
-  T value;
-  std::memcpy(&value, piece.data.data() + k * sizeof(T), sizeof(T));
-  return static_cast<double>(value);
-}
+// Of an estimate, which serves many elements at once.
+constexpr double most_estimated_samples = 1 << 16;
+constexpr double most_estimate_effort = 3e7;
+constexpr double thorough_slowness = 6;
 
 double element(const runner::Piece& piece, ElementType type, Index k) {
-  if (type == ElementType::float32) return load<float>(piece, k);
-  return type == ElementType::float64 ? load<double>(piece, k) : load<std::int64_t>(piece, k);
-}
-
-std::string_view type_name(ElementType type) {
-  return type == ElementType::float32 ? "float32" : type == ElementType::float64 ? "float64" : "int64";
+  return runner::load_element(type, piece.data.data() + k * size_of(type));
 }
 
 Index defined_elements(const runner::Output& output) {
@@ -96,11 +87,16 @@ class Comparer {
     return is_long_reduction(*case_.op, case_.sizes);
   }
 
+  [[nodiscard]] bool has_reference() const {
+    if (has_stand_in(case_)) return false;
+    return case_.op->estimated ? case_.domain != Domain::huge : !too_long() || ends_in_nan_;
+  }
+
   // Whether the elements can be matched with the reference's.
   bool check_form(const runner::Output& output) {
     if (output.type != wanted_.type) {
       report_shape("type", fmt::format("{} has type {}, expected {}", wanted_.name, output.type_name,
-                                       type_name(wanted_.type)));
+                                       runner::name(wanted_.type)));
     }
     if (output.shape != wanted_.shape) {
       report_shape("shape", fmt::format("{} has shape {}, expected {}", wanted_.name,
@@ -115,9 +111,15 @@ class Comparer {
     if (defined != count || count > most_elements_for_laws) result_.values.reset();
     if (result_.values) result_.values->emplace_back().reserve(count);
     // Past the allowance one value in `thinning` is compared. The state of every element is looked at.
-    const double wanted = static_cast<double>(defined) * element_effort_;
-    const auto thinning = static_cast<std::uint64_t>(std::max(1.0, std::ceil(wanted / allowance(case_))));
-    const bool affordable = !too_long() || ends_in_nan_;
+    const bool in_windows =
+        case_.op->estimated && case_.extent != executor::Extent::automatic && !inputs_.exhaustive;
+    const double excess = in_windows ? static_cast<double>(defined) / most_estimated_samples
+                          : case_.op->estimated
+                              ? 1
+                              : static_cast<double>(defined) * element_effort_ / allowance(case_);
+    const auto thinning = static_cast<std::uint64_t>(std::max(1.0, std::ceil(excess)));
+    const bool affordable = has_reference();
+    std::vector<std::pair<Index, double>> later;
     Index seen = 0;
     for (const runner::Piece& piece : output.pieces) {
       if (piece.states.size() == 1 && piece.states[0] != ByteState::defined) {
@@ -135,10 +137,21 @@ class Comparer {
         const bool at_an_end = ++seen == 1 || seen == defined;
         if (affordable &&
             (thinning == 1 || at_an_end || runner::hash_at(case_.seed, index) % thinning == 0)) {
-          check_value(index, value);
+          in_windows ? later.push_back({index, value}) : check_value(index, value);
         }
       }
     }
+    check_scattered(later);
+  }
+
+  // An estimate covers a few windows of a large result, for those who ask first: the ends, then any others.
+  void check_scattered(std::vector<std::pair<Index, double>>& elements) {
+    if (elements.size() > 2) {
+      std::swap(elements[1], elements.back());
+      std::ranges::sort(elements.begin() + 2, elements.end(), {},
+                        [](const auto& each) { return runner::hash_at(0, each.first); });
+    }
+    for (const auto& [index, value] : elements) check_value(index, value);
   }
 
   void check_state(ByteState state, Index index, Index count) {
@@ -153,15 +166,34 @@ class Comparer {
     }
   }
 
-  void check_value(Index index, double value) {
+  reference::Expected derive(Index index) {
     const bool precise = work_ <= most_precise_work;
     if (!oracle_)
       oracle_ = case_.op->oracle(inputs_, precise ? reference::Tier::precise : reference::Tier::fast);
+    result_.effort += element_effort_ * (precise ? precise_slowness : 1);
+    return oracle_(output_, index);
+  }
+
+  reference::Expected estimate(Index index, double value) {
+    const auto ask = [&](reference::Oracle& oracle, reference::Tier tier, double slowness) {
+      if (!oracle) {
+        oracle = case_.op->oracle(inputs_, tier);
+        const reference::Volume elements = volume(*case_.op, case_.sizes);
+        result_.effort +=
+            slowness * std::min(work_ / 4 + 8 * (elements.inputs + elements.outputs), most_estimate_effort);
+      }
+      return oracle(output_, index);
+    };
+    const reference::Expected quick = ask(oracle_, reference::Tier::fast, 1);
+    if (quick.accepts(value) && !quick.inaccurate(value)) return quick;
+    return ask(thorough_oracle_, reference::Tier::precise, thorough_slowness);
+  }
+
+  void check_value(Index index, double value) {
     runner::throw_if_interrupted();
-    const reference::Expected expected = oracle_(output_, index);
+    const reference::Expected expected = case_.op->estimated ? estimate(index, value) : derive(index);
     if (watch_) watch_({{output_, index}, 1, ByteState::defined, value, &expected});
     ++result_.judged;
-    result_.effort += element_effort_ * (precise ? precise_slowness : 1);
     result_.informative += expected.informative() ? 1 : 0;
     result_.all_zero = result_.all_zero && value == 0;
     const auto contrast = [&] {
@@ -174,8 +206,11 @@ class Comparer {
                                                                         : "outside the bound";
       report(Kind::wrong_value, variant, index, 1, contrast);
     } else if (expected.inaccurate(value)) {
-      report(Kind::inaccurate, "", index, 1,
-             [&] { return contrast() + ": inside the bound, yet over 1,000 times that of a tree sum"; });
+      report(Kind::inaccurate, "", index, 1, [&] {
+        if (!runner::is_integer(wanted_.type))
+          return contrast() + ": inside the bound, yet over 1,000 times that of a tree sum";
+        return fmt::format("is {}, where values tie and PyTorch gives {}", value, expected.value());
+      });
     }
   }
 
@@ -213,6 +248,7 @@ class Comparer {
   double element_effort_ = 0;
   bool ends_in_nan_ = false;  // Some input does.
   reference::Oracle oracle_;
+  reference::Oracle thorough_oracle_;
   std::size_t output_ = 0;
   runner::Tensor wanted_;
   Comparison result_;

@@ -25,26 +25,41 @@ Exponents exponents_of(Precision precision) {
   return precision == Precision::float32 ? Exponents{-149, -126, 127} : Exponents{-1074, -1022, 1023};
 }
 
+Values usual_values(const reference::ArraySpec& spec, Choices& choices) {
+  const reference::Range range = spec.usual.value_or(reference::Range{});
+  return {spec.integer ? Rule::integers : Rule::uniform, choices.seed(), range.low, range.high};
+}
+
 class Filler {
  public:
   Filler(Case& c, const Scope& scope, Choices& choices)
-      : case_(c), scope_(scope), choices_(choices), exponents_(exponents_of(c.precision)) {}
+      : case_(c), choices_(choices), exponents_(exponents_of(c.precision)) {
+    for (std::size_t k = 0; k < c.inputs.size(); ++k) {
+      if (c.op->inputs[k].varied()) {
+        varied_.push_back(k);
+      } else {
+        input(k) = usual_values(c.op->inputs[k], choices);
+      }
+    }
+    loud_ = varied_.empty() || c.op->inputs[scope.loud_input].varied() ? scope.loud_input : varied_.front();
+  }
 
   void benign() {
     // A large case is run once, so it must be the telling one.
     const bool large = effort(*case_.op, case_.sizes) > medium_effort / 2;
+    if (!varied_.empty() && case_.op->inputs[loud_].usual) return usual(large);
     // At 8, distances differ by more than a margin of 1, so that rows fall on both sides of a hinge.
     const double scale = choices_.pick({1.0, 8.0});
     all([&] { return rule(Rule::uniform, 0, scale); });
-    if (case_.inputs.empty()) return;
+    if (varied_.empty()) return;
     const std::uint64_t style = large ? 0 : choices_.below(8);
     if (style < 5) {
-      input(style < 4 ? scope_.loud_input : any_input()) = rule(Rule::uniform, 2 * scale, 4 * scale);
+      input(style < 4 ? loud_ : any_input()) = rule(Rule::uniform, 2 * scale, 4 * scale);
     }
     // A bound grows with the length of a sum, and soon hides a dropped term, unless that term is large. The
     // square root keeps it from hiding the others in a sum of squares.
     if (large || choices_.one_in(2)) {
-      const std::size_t k = scope_.loud_input;
+      const std::size_t k = loud_;
       const double spike = std::round(8 * scale * std::sqrt(static_cast<double>(count(k))));
       plant(k, count(k) - 1, spike);
       plant(k, position(k), spike - scale);
@@ -62,17 +77,27 @@ class Filler {
         &Filler::large,          &Filler::mixed,          &Filler::cancellation,   &Filler::ties,
         &Filler::zeros,          &Filler::subnormals,     &Filler::one_not_finite, &Filler::edges,
         &Filler::small_integers, &Filler::near_epsilon,   &Filler::least_products};
-    if (case_.inputs.empty()) return odd_scalars();
+    if (varied_.empty()) return odd_scalars();
     (this->*styles.at(choices_.in_turn(styles.size())))();
   }
 
   void equal_terms() {
     const double term = choices_.pick({0.1, 0.3, 0.7});
     all([&] { return constant(term); });
-    if (!case_.inputs.empty()) input(scope_.loud_input) = constant(round_to(case_.precision, 4.3 * term));
+    if (!varied_.empty()) input(loud_) = constant(round_to(case_.precision, 4.3 * term));
   }
 
  private:
+  // The spike shows a dropped term, and is too small to overflow an exponential.
+  void usual(bool large) {
+    for (const std::size_t k : varied_) input(k) = usual_values(case_.op->inputs[k], choices_);
+    if (!large && choices_.one_in(2)) return;
+    const std::size_t k = any_input();
+    const double high = input(k).second;
+    plant(k, count(k) - 1, 6 * high);
+    plant(k, position(k), 5 * high);
+  }
+
   void signed_values() {
     const double scale = choices_.pick({1.0, 8.0, 1000.0});
     all([&] { return rule(Rule::uniform, -scale, scale); });
@@ -144,9 +169,9 @@ class Filler {
     const bool few_values = choices_.one_in(2);
     all([&] { return few_values ? rule(Rule::integers, 0, 1) : rule(Rule::uniform, -1, 1); });
     const Values shared = input(any_input());
-    const std::size_t apart = choices_.below(case_.inputs.size() + 1);
-    for (std::size_t k = 0; k < case_.inputs.size(); ++k) {
-      if (k != apart) input(k) = shared;
+    const std::size_t apart = choices_.below(varied_.size() + 1);
+    for (std::size_t k = 0; k < varied_.size(); ++k) {
+      if (k != apart) input(varied_[k]) = shared;
     }
     scalars_near(choices_.pick({0, -20}));
   }
@@ -172,7 +197,7 @@ class Filler {
   // One alone, since with many nearly every result is NaN, whatever the kernel does.
   void one_not_finite() {
     const double value = std::array{nan, infinity, -infinity}.at(choices_.in_turn(3));
-    const std::size_t k = choices_.in_turn(case_.inputs.size());
+    const std::size_t k = varied_[choices_.in_turn(varied_.size())];
     all([&] { return rule(Rule::uniform, -2, 2); });
     plant(k, position(k), value);
   }
@@ -189,7 +214,7 @@ class Filler {
     scalars([&] { return odd_scalar(choices_.in_turn(odd_scalar_count)); });
     all([&] { return rule(Rule::uniform, -2, 2); });
     // Shortcuts for 0 and 1 go wrong on these.
-    if (case_.inputs.size() == 1) plant(0, position(0), choices_.pick({nan, infinity}));
+    if (varied_.size() == 1) plant(loud_, position(loud_), choices_.pick({nan, infinity}));
   }
 
   static constexpr std::size_t odd_scalar_count = 14;
@@ -233,14 +258,14 @@ class Filler {
 
   template <class Draw>
   void all(Draw draw) {
-    for (Input& each : case_.inputs) each.values = draw();
+    for (const std::size_t k : varied_) input(k) = draw();
   }
 
   Values rule(Rule name, double first, double second) { return {name, choices_.seed(), first, second}; }
   static Values constant(double value) { return {.rule = Rule::constant, .first = value}; }
 
   Values& input(std::size_t k) { return case_.inputs[k].values; }
-  std::size_t any_input() { return choices_.below(case_.inputs.size()); }
+  std::size_t any_input() { return varied_[choices_.below(varied_.size())]; }
   [[nodiscard]] Index count(std::size_t k) const {
     return runner::element_count(case_.op->inputs[k].shape(case_.sizes));
   }
@@ -264,15 +289,17 @@ class Filler {
   }
 
   Case& case_;
-  const Scope& scope_;
   Choices& choices_;
   Exponents exponents_;
+  std::vector<std::size_t> varied_;  // The inputs that may hold any values.
+  std::size_t loud_ = 0;
 };
 
 }  // namespace
 
 void fill_nominal(Case& c, Choices& choices) {
-  for (Input& input : c.inputs) input.values = {Rule::uniform, choices.seed(), 0, 1};
+  for (std::size_t k = 0; k < c.inputs.size(); ++k)
+    c.inputs[k].values = usual_values(c.op->inputs[k], choices);
 }
 
 void fill_benign(Case& c, const Scope& scope, Choices& choices) { Filler(c, scope, choices).benign(); }

@@ -6,7 +6,7 @@
 
 namespace warpcheck::properties {
 
-// Uniform in [0, 1), as benchmarks have them.
+// Uniform in each input's usual range, or else in [0, 1), as benchmarks have them.
 void fill_nominal(Case& c, Choices& choices);
 // Positive and moderate, with the nominal scalars, yet such that every part of the input shows in the result.
 void fill_benign(Case& c, const Scope& scope, Choices& choices);

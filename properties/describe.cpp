@@ -17,23 +17,17 @@ void append_layout(std::string& text, const std::string& name, const Layout& lay
   if (layout.expanded) append(text, fmt::format("{} expanded along dimension {}", name, *layout.expanded));
 }
 
-// By the names that the user's code has for them.
-std::string describe_sizes(const Case& c, runner::Interface interface) {
-  std::string text;
-  if (interface == runner::Interface::pytorch) {
-    for (std::size_t k = 0; k < c.sizes.size(); ++k) {
-      append(text, fmt::format("{}={}", c.op->sizes[k].name, c.sizes[k]));
-    }
-    return text;
-  }
-  for (const reference::Parameter& parameter : c.op->c_parameters) {
-    if (parameter.size) append(text, fmt::format("{}={}", parameter.name, parameter.size(c.sizes)));
-  }
-  return text;
+constexpr Index most_shown = 9;
+
+// Of a long input with a structure there is nothing short to say.
+runner::Tensor shown_tensor(const Case& c, std::size_t input, bool second_call) {
+  runner::Tensor tensor = raw_tensor(c, input, second_call);
+  if (runner::element_count(tensor.shape) <= most_shown) return input_tensor(c, input, second_call);
+  if (c.op->inputs[input].structure) tensor.values = {.rule = runner::Rule::uniform};
+  return tensor;
 }
 
 std::string describe_contents(const runner::Tensor& tensor) {
-  constexpr Index most_shown = 9;
   if (runner::element_count(tensor.shape) > most_shown) {
     const runner::Values& values = tensor.values;
     std::string text;
@@ -63,8 +57,8 @@ std::string counted(std::uint64_t number, std::string_view noun) {
 }
 
 std::string describe(double value, runner::ElementType type) {
-  return reference::show(value,
-                         type == runner::ElementType::float32 ? Precision::float32 : Precision::float64);
+  const bool narrow = !runner::is_integer(type) && type != runner::ElementType::float64;
+  return reference::show(value, narrow ? Precision::float32 : Precision::float64);
 }
 
 std::string describe_shape(std::span<const Index> shape) {
@@ -88,9 +82,23 @@ std::string describe_element(const Case& c, runner::Interface interface, runner:
   return list.empty() ? tensor.name : fmt::format("{}[{}]", tensor.name, list);
 }
 
+std::string describe_sizes(const Operator& op, const Sizes& sizes, runner::Interface interface) {
+  std::string text;
+  if (interface == runner::Interface::pytorch) {
+    for (std::size_t k = 0; k < sizes.size(); ++k) {
+      append(text, fmt::format("{}={}", op.sizes[k].name, sizes[k]));
+    }
+    return text;
+  }
+  for (const reference::Parameter& parameter : op.c_parameters) {
+    if (parameter.size) append(text, fmt::format("{}={}", parameter.name, parameter.size(sizes)));
+  }
+  return text;
+}
+
 std::string describe(const Case& c, runner::Interface interface) {
   const Operator& op = *c.op;
-  std::string text = describe_sizes(c, interface);
+  std::string text = describe_sizes(op, c.sizes, interface);
   if (c.precision == Precision::float64) append(text, "float64");
   for (std::size_t k = 0; k < c.inputs.size(); ++k) {
     if (const auto other = c.inputs[k].same_as) {
@@ -102,6 +110,11 @@ std::string describe(const Case& c, runner::Interface interface) {
   for (std::size_t k = 0; k < c.output_offsets.size(); ++k) {
     append_layout(text, op.outputs[k].name, {.offset = c.output_offsets[k]});
   }
+  for (std::size_t k = 0; k < c.inputs.size(); ++k) {
+    if (op.inputs[k].counterparts.empty() || !is_passed(c, k)) continue;
+    append(text, "with fresh parameters");
+    break;
+  }
   if (c.side_stream) append(text, "on a non-blocking stream");
   if (c.again) append(text, "called twice");
   if (!c.history.empty()) append(text, "after " + counted(c.history.size(), "earlier case"));
@@ -111,8 +124,9 @@ std::string describe(const Case& c, runner::Interface interface) {
 std::string describe_values(const Case& c) {
   std::string text;
   for (std::size_t k = 0; k < c.inputs.size(); ++k) {
-    const std::string first = describe_contents(input_tensor(c, k));
-    const std::string second = c.again ? describe_contents(input_tensor(c, k, true)) : first;
+    if (!is_passed(c, k)) continue;
+    const std::string first = describe_contents(shown_tensor(c, k, false));
+    const std::string second = c.again ? describe_contents(shown_tensor(c, k, true)) : first;
     if (first.empty() || second.empty()) continue;
     append(text, first == second ? first : fmt::format("{} then {}", first, second));
   }

@@ -1,5 +1,6 @@
 #include "properties/generate.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "properties/contents.h"
@@ -7,6 +8,12 @@
 
 namespace warpcheck::properties {
 namespace {
+
+bool is_parameter(const reference::ArraySpec& spec) {
+  return spec.role == reference::ArraySpec::Role::parameter;
+}
+
+bool has_parameters(const Operator& op) { return std::ranges::any_of(op.inputs, is_parameter); }
 
 Case start(Domain domain, const Scope& scope, Sizes sizes, Choices& choices) {
   Case c = plain_case(*scope.op, scope.precision, std::move(sizes));
@@ -27,6 +34,7 @@ Case benign(Domain domain, const Scope& scope, Sizes sizes, Choices& choices) {
 Case nominal(const Scope& scope, Choices& choices) {
   Case c = start(Domain::nominal, scope, nominal_sizes(*scope.op), choices);
   c.extent = executor::Extent::sampled;
+  c.initial_parameters = has_parameters(*c.op);
   choices.in_turn(2) == 0 ? fill_nominal(c, choices) : fill_benign(c, scope, choices);
   return c;
 }
@@ -34,6 +42,7 @@ Case nominal(const Scope& scope, Choices& choices) {
 Case shapes(const Scope& scope, const Aim& aim, Choices& choices) {
   Case c = benign(Domain::shapes, scope, draw_sizes(scope, aim, choices), choices);
   if (effort(*c.op, c.sizes) <= medium_effort && choices.one_in(3)) c.other_schedule = 1 + choices.seed();
+  c.initial_parameters = has_parameters(*c.op) && choices.one_in(4);
   return c;
 }
 
@@ -62,7 +71,7 @@ std::vector<Change> possible_changes(const Scope& scope, const Case& c) {
   const Operator& op = *scope.op;
   const bool tensors = scope.interface == runner::Interface::pytorch;
   std::vector<Change> changes;
-  for (std::size_t k = 0; k < op.inputs.size(); ++k) {
+  for (std::size_t k = 0; k < op.inputs.size() && !is_parameter(op.inputs[k]); ++k) {
     changes.push_back({Twist::offset, k});
     for (std::size_t other = 0; other < k; ++other) {
       Case aliased = c;
@@ -73,9 +82,8 @@ std::vector<Change> possible_changes(const Scope& scope, const Case& c) {
     if (!tensors || rank == 0) continue;
     changes.push_back({Twist::step, k});
     if (rank > 1) changes.insert(changes.end(), {{Twist::transposed, k}, {Twist::padding, k}});
-    for (std::size_t d = 0; d < rank && !op.inputs[k].upper_triangular; ++d) {
-      changes.push_back({Twist::expanded, k, d});
-    }
+    if (op.inputs[k].upper_triangular || op.inputs[k].structure || op.changes_inputs) continue;
+    for (std::size_t d = 0; d < rank; ++d) changes.push_back({Twist::expanded, k, d});
   }
   for (std::size_t k = 0; k < op.outputs.size() && !tensors; ++k)
     changes.push_back({Twist::output_offset, k});
@@ -128,7 +136,8 @@ std::optional<Case> layout(const Scope& scope, const Aim& aim, Choices& choices)
   }
   // A kernel may take pointers that are all off by the same amount for aligned ones.
   if (changes[first].twist == Twist::offset && choices.one_in(4)) {
-    for (Input& input : c.inputs) input.layout.offset = 1;
+    for (std::size_t k = 0; k < c.inputs.size(); ++k)
+      c.inputs[k].layout.offset = is_parameter(c.op->inputs[k]) ? 0 : 1;
     if (scope.interface != runner::Interface::pytorch) std::ranges::fill(c.output_offsets, 1);
   }
   return c;
@@ -136,7 +145,7 @@ std::optional<Case> layout(const Scope& scope, const Aim& aim, Choices& choices)
 
 Case streams(const Scope& scope, const Aim& aim, Choices& choices) {
   Case c = benign(Domain::streams, scope, draw_sound_sizes(scope, aim, choices), choices);
-  const std::uint64_t style = choices.in_turn(3);
+  const std::uint64_t style = scope.op->stateful ? 0 : choices.in_turn(3);
   c.side_stream = style != 1;
   c.again = style != 0;
   if (c.again) {
@@ -152,21 +161,14 @@ Case huge(const Scope& scope, Choices& choices) {
   fill_nominal(c, choices);
   // A sample of a right reduction gives an unknown result. One whose count overflows ends early with a known
   // one, and this shows that it never reached the end.
-  if (is_long_reduction(*c.op, c.sizes)) {
+  if (!c.op->estimated && is_long_reduction(*c.op, c.sizes)) {
     const Index count = runner::element_count(c.op->inputs[scope.loud_input].shape(c.sizes));
     c.inputs[scope.loud_input].values.planted = {{count - 1, NAN}};
   }
   return c;
 }
 
-}  // namespace
-
-bool applies(Domain domain, const Operator& op) {
-  return domain != Domain::values || !op.inputs.empty() || !op.scalars.empty();
-}
-
-std::optional<Case> generate(Domain domain, const Scope& scope, const Aim& aim, Choices& choices) {
-  if (!applies(domain, *scope.op)) return std::nullopt;
+std::optional<Case> draw(Domain domain, const Scope& scope, const Aim& aim, Choices& choices) {
   switch (domain) {
     case Domain::nominal:
       return nominal(scope, choices);
@@ -184,6 +186,22 @@ std::optional<Case> generate(Domain domain, const Scope& scope, const Aim& aim, 
       return huge(scope, choices);
   }
   return std::nullopt;
+}
+
+}  // namespace
+
+bool applies(Domain domain, const Operator& op) {
+  if (domain == Domain::values)
+    return std::ranges::any_of(op.inputs, &reference::ArraySpec::varied) || !op.scalars.empty();
+  if (domain == Domain::empty || domain == Domain::huge)
+    return !std::ranges::all_of(op.sizes, &reference::SizeSpec::of_parameters);
+  return domain != Domain::shapes || !op.sizes.empty();
+}
+
+std::optional<Case> generate(Domain domain, const Scope& scope, const Aim& aim, Choices& choices) {
+  if (!applies(domain, *scope.op)) return std::nullopt;
+  std::optional<Case> c = draw(domain, scope, aim, choices);
+  return c && scope.op->reject && find_defect(*c) ? std::nullopt : c;
 }
 
 Case generate_for_law(const reference::Law& law, const Scope& scope, Choices& choices) {

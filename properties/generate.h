@@ -8,11 +8,11 @@
 
 namespace warpcheck::properties {
 
-// An operator without inputs or scalars has no `values`.
+// An operator without inputs or scalars has no `values`, and one without sizes no `shapes`.
 bool applies(Domain domain, const Operator& op);
 
-// A valid case for any tape; none if the domain does not apply to the operator. `nominal`, `empty` and `huge`
-// have sizes of their own, and ignore the aim.
+// A valid case for any tape; none if the domain does not apply to the operator, or that rejects what was
+// drawn. `nominal`, `empty` and `huge` have sizes of their own, and ignore the aim.
 std::optional<Case> generate(Domain domain, const Scope& scope, const Aim& aim, Choices& choices);
 
 // A case of the `values` domain on which the law is likely to apply.

@@ -82,6 +82,7 @@ class Judge {
     if (outcome.statistics.launches == 0 && needs_a_kernel(c, *comparison)) {
       add({{.kind = Kind::no_kernel, .message = "no kernel of the file's own was launched"}});
     }
+    if (c.initial_parameters) blame_initialisation(c);
     // Before any other call, so that the addresses are still the same.
     if (c.again) call_again(c);
     if (comparison->values) {
@@ -99,10 +100,12 @@ class Judge {
     request.options.trace_writers = options_.explain.has_value();
     runner::Outcome outcome = subject_.run(request);
     result_.cost += cost_of(outcome);
-    if (c.extent != executor::Extent::sampled) result_.cost += 2 * element_count(c.op->inputs, c.sizes);
+    if (c.extent != executor::Extent::sampled) result_.cost += 2 * volume(*c.op, c.sizes).inputs;
     if (outcome.limitation && !result_.limitation) result_.limitation = outcome.limitation;
     writer_ = outcome.writer;
-    for (const Finding& finding : outcome.findings) add({finding});
+    for (const Finding& finding : outcome.findings) {
+      if (finding.kind != Kind::input_modified || !c.op->changes_inputs) add({finding});
+    }
     return outcome;
   }
 
@@ -126,6 +129,24 @@ class Judge {
           .message = "the nominal case was refused: " + outcome.message,
           .variant = "refused",
           .site = outcome.writer.value_or(executor::Site{})}});
+  }
+
+  // Wrong values are no fault of the kernel's if they go once both models have the same parameters.
+  void blame_initialisation(Case c) {
+    const auto wrong = [](const Observation& seen) { return seen.finding.kind == Kind::wrong_value; };
+    const auto other = std::ranges::find_if(c.op->inputs, &reference::ArraySpec::initialised_otherwise);
+    if (other == c.op->inputs.end() || std::ranges::none_of(result_.observations, wrong)) return;
+    c.initial_parameters = false;
+    c.history.clear();
+    const Judgement alike = judge(subject_, c, {});
+    result_.cost += alike.cost;
+    if (!alike.compared || std::ranges::any_of(alike.observations, wrong)) return;
+    std::erase_if(result_.observations, wrong);
+    add({{.kind = Kind::wrong_value,
+          .message = fmt::format("only the initialisation differs: under one seed, ModelNew's {} does not "
+                                 "start as Model's {} does. With the same parameters the result is right",
+                                 other->counterparts.front(), other->name),
+          .variant = "initialisation"}});
   }
 
   void call_again(const Case& c) {

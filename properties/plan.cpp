@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "properties/sizes.h"
+
 namespace warpcheck::properties {
 namespace {
 
@@ -29,7 +31,7 @@ void along_axes(Steps& steps, const Scope& scope, Index size, double allowance, 
   for (std::size_t axis = 0; axis < free_axes(scope); ++axis) {
     Sizes sizes(scope.op->sizes.size(), 1);
     sizes[scope.axes[axis]] = size;
-    if (effort(*scope.op, sizes) > large_effort) continue;
+    if (effort(*scope.op, fitted(*scope.op, sizes)) > large_effort) continue;
     steps.push_back({{.kind = Kind::exactly, .axis = axis, .size = size}, allowance, excess});
   }
 }
@@ -69,7 +71,13 @@ Steps landmarks(const Scope& scope) {
 
 Steps shapes(const Scope& scope, std::uint64_t cases) {
   Steps steps = thinned(every_small_size(scope), (cases + 3) / 4);
-  const Steps large = thinned(landmarks(scope), cases / 3);
+  Steps large = thinned(landmarks(scope), cases / 3);
+  // Where the nominal values may be out of reach, these come as near to them as fits.
+  if (scope.op->estimated && cases >= 8) {
+    large.insert(large.begin(), {{.kind = Kind::scaled, .effort = large_effort}, large_allowance});
+    large.insert(large.begin(), cases / 40,
+                 {{.kind = Kind::scaled, .effort = medium_effort}, medium_allowance});
+  }
   const std::uint64_t drawn = cases - steps.size() - large.size();
   repeat(steps, drawn - drawn / 5, {});
   repeat(steps, drawn / 5, {{.effort = medium_effort}, medium_allowance});
@@ -131,6 +139,11 @@ std::uint64_t default_cases(Domain domain) {
       return 100;
   }
   return 0;
+}
+
+double default_share(const Operator& op) {
+  if (!op.estimated) return 1;
+  return std::clamp(medium_effort / effort(op, least_sizes(op)), 0.04, 0.6);
 }
 
 Plan make_plan(Domain domain, const Scope& scope, std::uint64_t cases) {

@@ -27,6 +27,8 @@ struct Plan {
 };
 
 std::uint64_t default_cases(Domain domain);
+// The share of those that an operator gets: less where even its least case takes long.
+double default_share(const Operator& op);
 
 // About `cases` steps, the cheap ones first. `nominal`, `empty` and `huge` have a few at most.
 Plan make_plan(Domain domain, const Scope& scope, std::uint64_t cases);

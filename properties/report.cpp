@@ -36,6 +36,10 @@ Verdict combine(Verdict a, Verdict b) {
 }
 
 void DomainReport::count(const Judgement& judgement) {
+  if (judgement.status == Status::no_room) {
+    ++no_room;
+    return;
+  }
   ++cases;
   faulted += judgement.faulted() ? 1 : 0;
   unsupported += judgement.limitation ? 1 : 0;
@@ -84,7 +88,12 @@ void Report::conclude() {
     verdict = Verdict::pass;
     message = "no fault in " + cases;
   }
+  if (nominal_only && verdict != Verdict::inconclusive)
+    message = "holds only at the nominal size; " + message;
   if (std::ssize(findings) > faults) message += "; " + counted(findings.size() - faults, "warning");
+  if (const std::uint64_t left_out = total(&DomainReport::no_room)) {
+    message += fmt::format("; {} did not fit the GPU's memory", counted(left_out, "case"));
+  }
 }
 
 }  // namespace warpcheck::properties

@@ -36,7 +36,8 @@ struct DomainReport {
   // Of the sampled cases.
   std::uint64_t blocks = 0;
   std::uint64_t blocks_run = 0;
-  std::string refusal;  // The first.
+  std::string refusal;        // The first.
+  std::uint64_t no_room = 0;  // Cases that did not fit the GPU's memory. They count nowhere else.
 
   void count(const Judgement& judgement);
   [[nodiscard]] DomainVerdict verdict() const;
@@ -63,6 +64,9 @@ struct Report {
   std::map<std::string, std::uint64_t> laws_held;
   // Values were compared outside the chosen domains, because those had none to compare.
   bool compared_elsewhere = false;
+  // The nominal values were right, and other sizes all but never did: they fault or are refused.
+  bool nominal_only = false;
+  std::vector<std::string> notes;  // Sentences on what the verdict covers.
 
   [[nodiscard]] std::uint64_t total(std::uint64_t DomainReport::*count) const;
   void add_limitation(const executor::Limitation& limitation);

@@ -27,7 +27,7 @@ double response(const Operator& op, Precision precision, std::optional<std::size
 }
 
 std::size_t find_loud_input(const Operator& op, Precision precision) {
-  if (op.inputs.size() < 2 || (op.reject && op.reject(Sizes(op.sizes.size(), 3)))) return 0;
+  if (op.inputs.size() < 2 || op.estimated || (op.reject && op.reject(Sizes(op.sizes.size(), 3)))) return 0;
   const double quiet = response(op, precision, std::nullopt);
   std::size_t loudest = 0;
   double largest = 0;
@@ -48,11 +48,12 @@ Scope::Scope(const Operator& op, runner::Interface interface, Precision precisio
 }
 
 bool is_long_reduction(const Operator& op, const Sizes& sizes) {
-  return op.work(sizes) > large_effort * std::max(element_count(op.outputs, sizes), 1.0);
+  return op.work(sizes) > large_effort * std::max(volume(op, sizes).outputs, 1.0);
 }
 
 double effort(const Operator& op, const Sizes& sizes) {
-  return op.work(sizes) + 2 * element_count(op.inputs, sizes) + 4 * element_count(op.outputs, sizes);
+  const reference::Volume elements = volume(op, sizes);
+  return op.work(sizes) + 2 * elements.inputs + 4 * elements.outputs;
 }
 
 }  // namespace warpcheck::properties

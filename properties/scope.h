@@ -47,6 +47,7 @@ struct Aim {
     exactly,     // `size` along `axis` whatever the effort, and little along the others.
     block_edge,  // Beside a multiple of one of the kernel's block sizes.
     longest,     // All of the effort along `axis`.
+    scaled,      // The nominal sizes, the larger ones halved until they fit.
     broadest,    // All of the effort, shared among the axes.
   };
 

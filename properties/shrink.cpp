@@ -9,6 +9,8 @@
 #include <cmath>
 #include <set>
 
+#include "properties/sizes.h"
+
 namespace warpcheck::properties {
 namespace {
 
@@ -20,11 +22,18 @@ using Cases = std::vector<Case>;
 constexpr double most_cropped = 4096;
 constexpr double most_listed = 32;
 
+// Labels and the like stay as they are: another value may be invalid.
+bool is_shrunk(const Case& c, std::size_t k) {
+  const reference::ArraySpec& spec = c.op->inputs[k];
+  const bool free = spec.varied() || spec.role == reference::ArraySpec::Role::parameter;
+  return free && is_passed(c, k) && !c.inputs[k].same_as;
+}
+
 // The contents that the case uses, each with the number of its input.
 std::vector<std::pair<std::size_t, Values*>> contents_of(Case& c) {
   std::vector<std::pair<std::size_t, Values*>> contents;
   for (std::size_t k = 0; k < c.inputs.size(); ++k) {
-    if (c.inputs[k].same_as) continue;
+    if (!is_shrunk(c, k)) continue;
     contents.emplace_back(k, &c.inputs[k].values);
     if (c.again) contents.emplace_back(k, &c.inputs[k].again);
   }
@@ -33,7 +42,8 @@ std::vector<std::pair<std::size_t, Values*>> contents_of(Case& c) {
 
 bool is_huge(const Case& c) {
   const double bytes = c.precision == Precision::float32 ? 4 : 8;
-  return largest_array(*c.op, c.sizes) * bytes >= 0x1p31 || std::ranges::max(c.sizes) >= Index{1} << 31;
+  return largest_array(*c.op, c.sizes) * bytes >= 0x1p31 ||
+         std::ranges::any_of(c.sizes, [](Index size) { return size >= Index{1} << 31; });
 }
 
 bool keeps_domain(const Case& original, const Case& c) {
@@ -62,6 +72,12 @@ Cases plainer_options(const Case& c) {
   if (c.other_schedule) next().other_schedule.reset();
   if (c.schedule != 0) next().schedule = 0;
   if (c.seed != 0) next().seed = 0;
+  const auto fresh = [](const reference::ArraySpec& spec) { return !spec.counterparts.empty(); };
+  const auto& specs = c.op->inputs;
+  if (!c.initial_parameters && std::ranges::any_of(specs, fresh) &&
+      std::ranges::none_of(specs, &reference::ArraySpec::initialised_otherwise)) {
+    next().initial_parameters = true;
+  }
   if (c.again) next().again = false;
   if (c.side_stream) next().side_stream = false;
   for (std::size_t k = 0; k < c.inputs.size(); ++k) {
@@ -114,12 +130,18 @@ void fit(Values& values, const Shape& from, const Shape& to, bool trailing) {
                        values.planted.end());
 }
 
-Case resized(Case c, std::size_t axis, Index size, bool trailing) {
-  const Sizes before = c.sizes;
-  c.sizes[axis] = size;
+// None if the operator rejects the new sizes.
+std::optional<Case> resized(Case c, const Sizes& sizes, bool trailing) {
+  if (c.op->reject && c.op->reject(sizes)) return std::nullopt;
   for (const auto& [k, values] : contents_of(c)) {
-    fit(*values, c.op->inputs[k].shape(before), c.op->inputs[k].shape(c.sizes), trailing);
+    const Shape from = c.op->inputs[k].shape(c.sizes);
+    const Shape to = c.op->inputs[k].shape(sizes);
+    // Listed values cannot fill an array that has grown.
+    if (values->rule == Rule::listed && !std::ranges::equal(from, to, std::greater_equal{}))
+      return std::nullopt;
+    fit(*values, from, to, trailing);
   }
+  c.sizes = sizes;
   return c;
 }
 
@@ -134,23 +156,34 @@ std::vector<Index> smaller_than(Index size) {
   return sizes;
 }
 
-Cases smaller_sizes(const Case& c) {
-  const bool listed = !c.inputs.empty() && c.inputs[0].values.rule == Rule::listed;
-  Cases cases;
+std::vector<Sizes> smaller_sizes(const Case& c) {
+  const Operator& op = *c.op;
+  std::vector<Sizes> all;
+  // With many axes, one at a time takes too long.
+  if (c.sizes.size() > 2 && !op.draw_sizes) {
+    for (const Index most : {1, 2, 4}) {
+      Sizes sizes = c.sizes;
+      for (Index& size : sizes) size = std::min(size, most);
+      if (fitted(op, sizes) != fitted(op, c.sizes)) all.push_back(fitted(op, sizes));
+    }
+  }
   for (std::size_t turn = 0; turn < c.sizes.size(); ++turn) {
     // Where sizes depend on each other, the later ones are a window into what the earlier ones describe.
-    const bool dependent = static_cast<bool>(c.op->draw_sizes);
+    const bool dependent = static_cast<bool>(op.draw_sizes);
     const std::size_t axis = dependent ? c.sizes.size() - 1 - turn : turn;
     for (const Index size : smaller_than(c.sizes[axis])) {
-      cases.push_back(resized(c, axis, size, false));
-      if (listed) cases.push_back(resized(c, axis, size, true));
+      Sizes sizes = c.sizes;
+      sizes[axis] = size;
+      sizes[axis] = fitted(op, sizes)[axis];
+      if (sizes[axis] >= c.sizes[axis] || (size == 0 && op.sizes[axis].of_parameters)) continue;
+      all.push_back(sizes);
       // The window's end stays, and its start moves up.
       if (dependent && turn == 0 && axis > 0 && c.inputs.empty()) {
-        cases.emplace_back(resized(c, axis, size, false)).sizes[axis - 1] += c.sizes[axis] - size;
+        all.emplace_back(sizes)[axis - 1] += c.sizes[axis] - size;
       }
     }
   }
-  return cases;
+  return all;
 }
 
 bool plainer(double candidate, double value) {
@@ -218,9 +251,9 @@ Case listed(const Case& c) {
   Case result = c;
   for (std::size_t k = 0; k < c.inputs.size(); ++k) {
     const auto list = [&](bool second_call) {
-      return Values{.rule = Rule::listed, .listed = runner::logical_values(input_tensor(c, k, second_call))};
+      return Values{.rule = Rule::listed, .listed = runner::logical_values(raw_tensor(c, k, second_call))};
     };
-    if (c.inputs[k].same_as) continue;
+    if (!is_shrunk(c, k)) continue;
     result.inputs[k].values = list(false);
     if (c.again) result.inputs[k].again = list(true);
   }
@@ -232,27 +265,42 @@ Case minimise(const Case& c, Cases (*steps)(const Case&), const std::function<bo
   return rc::shrinkable::findLocalMin(rc::shrinkable::shrinkRecur(Case(c), shrinks), fails).first;
 }
 
+// A problem's shapes are slow to find, so a candidate is made only when its turn comes.
+Case minimise_sizes(Case c, const std::function<bool(const Case&)>& fails,
+                    const std::function<bool()>& has_budget) {
+  const bool listed =
+      std::ranges::any_of(c.inputs, [](const Input& in) { return in.values.rule == Rule::listed; });
+  // Each success starts the candidates afresh, and most of them have been tried.
+  std::set<Sizes> tried;
+  const auto improves = [&](const Sizes& sizes) {
+    if (!has_budget() || (!tried.insert(sizes).second && !listed)) return false;
+    for (const bool trailing : {false, true}) {
+      std::optional<Case> smaller = trailing && !listed ? std::nullopt : resized(c, sizes, trailing);
+      if (!smaller || !fails(*smaller)) continue;
+      c = std::move(*smaller);
+      return true;
+    }
+    return false;
+  };
+  while (std::ranges::any_of(smaller_sizes(c), improves)) {
+  }
+  return c;
+}
+
 }  // namespace
 
-Case shrink(Case c, const std::function<bool(const Case&)>& fails) {
+Case shrink(Case c, const std::function<bool(const Case&)>& fails, const std::function<bool()>& has_budget) {
   const Case original = c;
   const auto accepts = [&](const Case& smaller) {
-    return !find_defect(smaller) && keeps_domain(original, smaller) && fails(smaller);
-  };
-  // Each success starts the candidates afresh, and most of them have been tried.
-  const auto minimise_sizes = [&](const Case& from) {
-    std::set<Sizes> tried;
-    return minimise(from, smaller_sizes, [&](const Case& smaller) {
-      return tried.insert(smaller.sizes).second && accepts(smaller);
-    });
+    return has_budget() && !find_defect(smaller) && keeps_domain(original, smaller) && fails(smaller);
   };
   c = minimise(c, shorter_history, accepts);
   if (c.domain == Domain::nominal) return c;
-  c = minimise(minimise_sizes(c), plainer_options, accepts);
-  c = minimise_sizes(minimise(c, plainer_contents, accepts));
+  c = minimise(minimise_sizes(c, accepts, has_budget), plainer_options, accepts);
+  c = minimise_sizes(minimise(c, plainer_contents, accepts), accepts, has_budget);
   // A rule's values move when a size changes; listed ones can be cut down to those that matter.
   if (c.inputs.empty() || largest_array(*c.op, c.sizes) > most_cropped) return c;
-  Case cropped = minimise(listed(c), smaller_sizes, accepts);
+  Case cropped = minimise_sizes(listed(c), accepts, has_budget);
   if (largest_array(*c.op, cropped.sizes) <= most_listed) return minimise(cropped, plainer_elements, accepts);
   return cropped.sizes == c.sizes ? c : cropped;
 }

@@ -7,7 +7,9 @@
 
 namespace warpcheck::properties {
 
-// `fails` is given valid cases only. Once it is out of budget it need only answer false.
-Case shrink(Case c, const std::function<bool(const Case&)>& fails);
+// `fails` is given valid cases only, and none once `has_budget` answers false.
+Case shrink(
+    Case c, const std::function<bool(const Case&)>& fails,
+    const std::function<bool()>& has_budget = [] { return true; });
 
 }  // namespace warpcheck::properties

@@ -83,7 +83,7 @@ Index largest_that(Index most, const std::function<bool(Index)>& fits) {
 Index limit_along(const Operator& op, Sizes sizes, std::size_t axis, double max_effort) {
   return largest_that(static_cast<Index>(max_effort), [&](Index size) {
     sizes[axis] = size;
-    return effort(op, sizes) <= max_effort;
+    return effort(op, fitted(op, sizes)) <= max_effort;
   });
 }
 
@@ -93,6 +93,7 @@ Index aimed_size(const Scope& scope, const Aim& aim, Choices& choices, std::size
   const auto just_under = [&](Index size) { return size - choices.between(0, size / 32); };
   switch (aim.kind) {
     case Aim::Kind::any:
+    case Aim::Kind::scaled:
       return interesting_size(scope, choices, limit);
     case Aim::Kind::round:
       return round_size(choices, limit);
@@ -140,7 +141,66 @@ Sizes draw_dependent_sizes(const Scope& scope, const Aim& aim, Choices& choices)
   return scope.op->draw_sizes(chooser, max_work);
 }
 
+Sizes scaled_sizes(const Scope& scope, const Aim& aim, Choices& choices) {
+  const Operator& op = *scope.op;
+  Sizes sizes = nominal_sizes(op);
+  // Of two axes the longer is halved, so that few channels tend to keep their number.
+  for (int turn = 0; turn < 1000 && effort(op, sizes) > aim.effort; ++turn) {
+    const std::size_t a = scope.axes[(turn + choices.below(scope.axes.size())) % scope.axes.size()];
+    const std::size_t b = scope.axes[(turn + choices.below(scope.axes.size())) % scope.axes.size()];
+    Index& size = sizes[a] > sizes[b] ? sizes[a] : sizes[b];
+    size = (size + 1) / 2;
+    sizes = fitted(op, sizes);
+  }
+  return sizes;
+}
+
+Sizes draw_independent_sizes(const Scope& scope, const Aim& aim, Choices& choices) {
+  if (aim.kind == Aim::Kind::scaled) return scaled_sizes(scope, aim, choices);
+  const Operator& op = *scope.op;
+  const std::size_t count = scope.axes.size();
+  const bool along_axis = aim.kind == Aim::Kind::exactly || aim.kind == Aim::Kind::longest;
+  const std::size_t first = along_axis ? aim.axis : choices.below(count);
+  // The first of many axes would leave the others 1, which hides a mix-up of their indices.
+  const bool shared =
+      count > 2 && (aim.kind == Aim::Kind::any || aim.kind == Aim::Kind::round) && !choices.one_in(4);
+  const double max_effort = count > 3 && aim.effort <= medium_effort ? 4 * aim.effort : aim.effort;
+  Sizes sizes(op.sizes.size(), 1);
+  // Room for the others to be round too.
+  if (aim.kind == Aim::Kind::round) {
+    for (const std::size_t axis : scope.axes) sizes[axis] = count > 3 ? 2 : 4;
+  }
+  for (std::size_t turn = 0; turn < count; ++turn) {
+    const std::size_t axis = scope.axes[(first + turn) % count];
+    const std::size_t left = count - 1 - turn;
+    Index limit = limit_along(op, sizes, axis, max_effort);
+    if (shared) limit = std::llround(std::pow(limit, 2.0 / static_cast<double>(left + 2)));
+    const Index size = aimed_size(scope, aim, choices, turn, left, limit);
+    const Index least = op.sizes[axis].least;
+    sizes[axis] = size < least ? least + size - 1 : size;
+  }
+  return fitted(op, sizes);
+}
+
+// Those that may be zero or huge.
+std::vector<std::size_t> data_axes(const Scope& scope) {
+  std::vector<std::size_t> axes = scope.axes;
+  std::erase_if(axes, [&](std::size_t axis) { return scope.op->sizes[axis].of_parameters; });
+  return axes;
+}
+
 }  // namespace
+
+Sizes fitted(const Operator& op, Sizes sizes) {
+  for (std::size_t k = 0; k < sizes.size(); ++k) {
+    const reference::SizeSpec& spec = op.sizes[k];
+    if (sizes[k] != 0)
+      sizes[k] = (std::max(sizes[k], spec.least) + spec.multiple - 1) / spec.multiple * spec.multiple;
+  }
+  return sizes;
+}
+
+Sizes least_sizes(const Operator& op) { return fitted(op, Sizes(op.sizes.size(), 1)); }
 
 Sizes nominal_sizes(const Operator& op) {
   Sizes sizes;
@@ -152,18 +212,15 @@ Sizes draw_sizes(const Scope& scope, const Aim& aim, Choices& choices) {
   if (scope.given_sizes) return *scope.given_sizes;
   const Operator& op = *scope.op;
   if (op.draw_sizes) return draw_dependent_sizes(scope, aim, choices);
-  const std::size_t count = scope.axes.size();
-  const bool along_axis = aim.kind == Aim::Kind::exactly || aim.kind == Aim::Kind::longest;
-  const std::size_t first = along_axis ? aim.axis : choices.below(count);
-  Sizes sizes(op.sizes.size(), 1);
-  // Room for the others to be round too.
-  if (aim.kind == Aim::Kind::round) {
-    for (const std::size_t axis : scope.axes) sizes[axis] = 4;
-  }
-  for (std::size_t turn = 0; turn < count; ++turn) {
-    const std::size_t axis = scope.axes[(first + turn) % count];
-    const Index limit = limit_along(op, sizes, axis, aim.effort);
-    sizes[axis] = aimed_size(scope, aim, choices, turn, count - 1 - turn, limit);
+  if (scope.axes.empty()) return nominal_sizes(op);
+  Sizes sizes = draw_independent_sizes(scope, aim, choices);
+  // Sizes that are each valid may not be so together: a batch norm needs two values.
+  for (int turn = 0; turn < 8 && op.reject && op.reject(sizes); ++turn) {
+    if (turn < 3) {
+      sizes = draw_independent_sizes(scope, aim, choices);
+      continue;
+    }
+    for (const std::size_t axis : scope.axes) sizes[axis] += op.sizes[axis].multiple;
   }
   return sizes;
 }
@@ -185,15 +242,19 @@ Sizes draw_sound_sizes(const Scope& scope, const Aim& aim, Choices& choices) {
 std::optional<Sizes> draw_empty_sizes(const Scope& scope, Choices& choices) {
   if (scope.given_sizes) return *scope.given_sizes;
   const Operator& op = *scope.op;
-  const std::uint64_t every_axis = (std::uint64_t{1} << scope.axes.size()) - 1;
-  const std::uint64_t chosen = 1 + choices.in_turn(every_axis);
+  const std::vector<std::size_t> axes = data_axes(scope);
+  if (axes.empty()) return std::nullopt;
+  const std::uint64_t every_axis = (std::uint64_t{1} << std::min<std::size_t>(axes.size(), 63)) - 1;
+  const std::uint64_t chosen =
+      axes.size() > 3 ? std::uint64_t{1} << choices.in_turn(std::min<std::size_t>(axes.size(), 63))
+                      : 1 + choices.in_turn(every_axis);
   const Sizes drawn = draw_sound_sizes(scope, {}, choices);
   for (const std::uint64_t zeroed : {chosen, every_axis}) {
     Sizes sizes = drawn;
-    for (std::size_t k = 0; k < scope.axes.size(); ++k) {
-      if ((zeroed >> k & 1) != 0) sizes[scope.axes[k]] = 0;
+    for (std::size_t k = 0; (zeroed >> k) != 0; ++k) {
+      if ((zeroed >> k & 1) != 0) sizes[axes[k]] = 0;
     }
-    if (is_empty(op, sizes) && !(op.reject && op.reject(sizes))) return sizes;
+    if (!(op.reject && op.reject(sizes)) && is_empty(op, sizes)) return sizes;
   }
   return std::nullopt;
 }
@@ -211,7 +272,8 @@ Sizes draw_huge_sizes(const Scope& scope, Choices& choices) {
   }
   const double bytes = scope.precision == Precision::float32 ? 4 : 8;
   const std::array<double, 4> thresholds{0x1p32, 0x1p31, 0x1p32 / bytes, 0x1p31 / bytes};
-  const std::size_t axis = scope.axes[choices.in_turn(scope.axes.size())];
+  const std::vector<std::size_t> axes = data_axes(scope);
+  const std::size_t axis = axes.at(choices.in_turn(axes.size()));
   const double threshold = thresholds.at(choices.in_turn(thresholds.size()));
   Sizes sizes(op.sizes.size(), 1);
   for (const std::size_t other : scope.axes) sizes[other] = op.sizes[other].nominal;
@@ -223,7 +285,7 @@ Sizes draw_huge_sizes(const Scope& scope, Choices& choices) {
   sizes[axis] = within + 2 + choices.between(within >> 14, within >> 13);
   // A ragged size would repeat what `shapes` has found, or be refused.
   if (!scope.sound_sizes.empty()) sizes[axis] = (sizes[axis] + 1023) / 1024 * 1024;
-  return sizes;
+  return fitted(op, sizes);
 }
 
 }  // namespace warpcheck::properties

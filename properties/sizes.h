@@ -10,7 +10,11 @@ namespace warpcheck::properties {
 
 Sizes nominal_sizes(const Operator& op);
 
-// Valid, and not empty.
+// Each size that is not zero, raised to one that its SizeSpec allows.
+Sizes fitted(const Operator& op, Sizes sizes);
+Sizes least_sizes(const Operator& op);
+
+// Not empty, and valid unless the operator rejects nearly all sizes.
 Sizes draw_sizes(const Scope& scope, const Aim& aim, Choices& choices);
 // The same, but out of Scope::sound_sizes if there are any.
 Sizes draw_sound_sizes(const Scope& scope, const Aim& aim, Choices& choices);

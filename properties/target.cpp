@@ -42,7 +42,8 @@ std::string operator_names(runner::Interface interface) {
 
 Target pytorch_target(const Operator* wanted) {
   if (wanted == nullptr)
-    unusable("a PyTorch file needs --op, with one of " + operator_names(runner::Interface::pytorch));
+    unusable("a PyTorch file with no Model of its own needs --ref PROBLEM.py, or --op with one of " +
+             operator_names(runner::Interface::pytorch));
   if (!wanted->python) unusable(wanted->name + " has no PyTorch form; it is for .cu files only");
   return {wanted, {wanted->precisions.front()}};
 }

@@ -16,6 +16,8 @@ constexpr double reset_cost = 1e6;
 
 // A fault that comes and goes with a large size would otherwise be followed down in small steps.
 constexpr int most_shrink_runs = 2000;
+// Each run of a model takes milliseconds that no cost counts.
+constexpr int most_estimated_shrink_runs = 150;
 
 const Observation* find_fault(const Judgement& judgement, const Observation& wanted) {
   const auto found = std::ranges::find_if(judgement.observations,
@@ -75,10 +77,12 @@ bool Triage::add_history(Case& c, Observation& seen, const std::vector<Case>& ea
 
 Case Triage::shrunk(const Case& c, Observation& seen, bool fresh) {
   const double limit = spent_ + std::clamp(all_shrinks_budget - spent_, least_shrink_budget, shrink_budget);
-  int runs = 0;
-  return shrink(c, [&](const Case& smaller) {
-    return spent_ < limit && ++runs <= most_shrink_runs && shows(smaller, seen, fresh);
-  });
+  int runs = c.op->estimated ? most_estimated_shrink_runs : most_shrink_runs;
+  const auto fails = [&](const Case& smaller) {
+    --runs;
+    return shows(smaller, seen, fresh);
+  };
+  return shrink(c, fails, [&] { return spent_ < limit && runs > 0; });
 }
 
 }  // namespace warpcheck::properties

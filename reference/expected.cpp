@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "reference/format.h"
+
 namespace warpcheck::reference {
 namespace {
 
@@ -33,6 +35,19 @@ Expected Expected::within(Bounded bounded, double tree_error) {
   expected.bounded_ = bounded;
   expected.tree_error_ = tree_error;
   return expected;
+}
+
+Expected Expected::between(double lowest, double value, double highest, double tree_error) {
+  return within({.value = value, .error = highest - value}, tree_error)
+      .or_lower_by((value - lowest) - (highest - value));
+}
+
+Expected Expected::anything() {
+  return within({.error = kInfinity})
+      .or_else(kNan)
+      .or_else(kInfinity)
+      .or_else(-kInfinity)
+      .widened_for_overflow();
 }
 
 Expected& Expected::or_else(double special) {
@@ -90,7 +105,7 @@ std::optional<Bounded> Expected::bounded() const {
 std::string Expected::describe_numbers() const {
   if (bit_exact_ || (bounded_.error == 0 && lower_by_ == 0)) return "exactly " + show(value(), precision_);
   if (std::isinf(bounded_.error)) return "any number";
-  if (lower_by_ > 0) {
+  if (lower_by_ != 0) {
     const double least = value() - bounded_.error - lower_by_;
     return fmt::format("from {:.9g} to {:.9g}", never_negative_ ? std::max(least, 0.0) : least,
                        value() + bounded_.error);

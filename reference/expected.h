@@ -22,6 +22,10 @@ class Expected {
   static Expected exactly(double value, Precision precision = Precision::float64);
   // Any number inside the bound. `tree_error` is the bound that pairwise summation would have.
   static Expected within(Bounded bounded, double tree_error = std::numeric_limits<double>::infinity());
+  // Any number from `lowest` to `highest`, of which `value` is the one to show.
+  static Expected between(double lowest, double value, double highest, double tree_error);
+  // Where the definition or the format leaves the result open.
+  static Expected anything();
   static Expected zero_of_either_sign() { return within({}); }
 
   // Also accepts `special`, which is NaN or an infinity.

@@ -34,6 +34,11 @@ struct Inputs {
   Sizes sizes;
   std::vector<double> scalars;  // Already rounded to the precision.
   std::vector<Array> arrays;
+
+  // The rest is for estimated bounds.
+  bool initial_parameters = false;  // The model keeps those that it was built with.
+  bool ordinary = false;            // The case is about something other than its values.
+  bool exhaustive = false;          // Every element is wanted, whatever it costs.
 };
 
 // Row-major values of each output. Integer outputs are held as doubles too.

@@ -24,12 +24,60 @@ std::string c_type(const Operator& op, const Parameter& parameter, Precision pre
     case Parameter::Kind::stream:
       return "cudaStream_t";
     case Parameter::Kind::scalar:
+    case Parameter::Kind::literal:
       break;
   }
   return real;
 }
 
+bool is_sound(const Operator& op, const Parameter& parameter) {
+  switch (parameter.kind) {
+    case Parameter::Kind::input:
+      return parameter.index < op.inputs.size();
+    case Parameter::Kind::output:
+      return parameter.index < op.outputs.size();
+    case Parameter::Kind::scalar:
+      return parameter.index < op.scalars.size();
+    case Parameter::Kind::size:
+      return static_cast<bool>(parameter.size);
+    case Parameter::Kind::literal:
+      return static_cast<bool>(parameter.text);
+    case Parameter::Kind::stream:
+      break;
+  }
+  return true;
+}
+
 }  // namespace
+
+std::optional<std::string> find_flaw(const Operator& op) {
+  if (op.name.empty()) return "it has no name";
+  if (std::ranges::count(registry(), op.name, &Operator::name) > 1) return "the name is taken";
+  if (op.precisions.empty()) return "it has no precisions";
+  if (op.outputs.empty()) return "it has no outputs";
+  if (!op.work) return "it has no work function";
+  if (!op.oracle) return "it has no oracle";
+  if (op.c_parameters.empty() && !op.python) return "it has neither c_parameters nor a python signature";
+  for (const SizeSpec& size : op.sizes) {
+    if (size.nominal < 1 || size.least < 1 || size.multiple < 1)
+      return "the size " + size.name + " needs a nominal, least and multiple of 1 or more";
+  }
+  for (const auto* arrays : {&op.inputs, &op.outputs}) {
+    for (const ArraySpec& array : *arrays) {
+      if (!array.shape) return "the array " + array.name + " has no shape";
+    }
+  }
+  const PythonSignature python = op.python.value_or(PythonSignature{});
+  for (const auto* parameters : {&op.c_parameters, &python.constructor, &python.forward}) {
+    for (const Parameter& parameter : *parameters) {
+      if (!is_sound(op, parameter)) return "the parameter " + parameter.name + " refers to nothing";
+    }
+  }
+  for (const Law& law : op.laws) {
+    if (!law.check) return "the law " + law.name + " has no check";
+  }
+  return std::nullopt;
+}
 
 Registration::Registration(Operator op) {
   const auto place = std::ranges::upper_bound(registry(), op.name, {}, &Operator::name);

@@ -21,6 +21,10 @@ struct SizeSpec {
   // Only tensors show this size: the C entry point sees its product with another. Cases for a C entry point
   // leave it at 1, but for the nominal one.
   bool tensors_only = false;
+  // A size that is not zero is drawn from `least` on, in steps of `multiple`.
+  Index least = 1;
+  Index multiple = 1;
+  bool of_parameters = false;  // It shapes a model's parameters, and so is never zero or huge.
 };
 
 struct ScalarSpec {
@@ -29,21 +33,54 @@ struct ScalarSpec {
   bool positive = false;  // Valid only if finite and above zero. Else any value is, Inf and NaN too.
 };
 
+struct Range {
+  double low = 0;
+  double high = 1;
+};
+
 struct ArraySpec {
+  enum class Role : std::uint8_t {
+    argument,
+    fixed,      // An argument whose values keep to `usual`, such as labels. So does any integer array.
+    parameter,  // Held by the model, and never passed to it. These come last.
+  };
+
   std::string name;
   std::function<Shape(const Sizes&)> shape;
   bool integer = false;           // int64_t, where the others have the call's precision.
   bool upper_triangular = false;  // A square matrix with zeros below the diagonal.
+  std::string type;               // PyTorch's name of the type, if it is neither of those.
+
+  // The rest is for inputs.
+  Role role = Role::argument;
+  // Its values outside the `values` domain. Unset: [0, 1) and a few larger ranges, with spikes.
+  std::optional<Range> usual;
+  // Turns the values that a case holds into those that are passed, which may be symmetric or sum to 1. Empty
+  // if it cannot.
+  std::function<std::optional<std::vector<double>>(const Sizes&, const std::vector<double>&)> structure;
+  // For a parameter: the tensors of ModelNew that stand for it. With none, it keeps its initial values.
+  std::vector<std::string> counterparts;
+  bool initialised_otherwise = false;  // Those start with other values under the same seed.
+
+  [[nodiscard]] bool varied() const { return role == Role::argument && !integer; }
+};
+
+// Numbers of elements.
+struct Volume {
+  double inputs = 0;
+  double outputs = 0;
+  double largest = 0;  // Of one array.
 };
 
 // One parameter of an entry point.
 struct Parameter {
-  enum class Kind : std::uint8_t { input, output, scalar, size, stream };
+  enum class Kind : std::uint8_t { input, output, scalar, size, stream, literal };
 
   Kind kind = Kind::input;
   std::string name;
-  std::size_t index = 0;                    // Into the operator's inputs, outputs or scalars.
-  std::function<Index(const Sizes&)> size;  // For Kind::size.
+  std::size_t index = 0;                          // Into the operator's inputs, outputs or scalars.
+  std::function<Index(const Sizes&)> size;        // For Kind::size.
+  std::function<std::string(const Sizes&)> text;  // For Kind::literal: a Python expression.
 };
 
 // ModelNew(constructor...)(forward...), which returns the outputs.
@@ -64,7 +101,7 @@ class SizeChooser {
 };
 
 enum class Tier : std::uint8_t {
-  precise,  // Boost.Multiprecision.
+  precise,  // Boost.Multiprecision; or a thorough estimate, which admits all that a fast one does.
   fast,     // Compensated double, whose own error is added to the bound.
 };
 
@@ -92,11 +129,22 @@ struct Operator {
   // Cheap to make at any size: the work is done when an element is asked for. `inputs` must outlive it.
   std::function<Oracle(const Inputs& inputs, Tier tier)> oracle;
   std::vector<Law> laws;
+
+  // Bounds are estimated by running a model, not derived. Only the precise tier may then condemn a value.
+  bool estimated = false;
+  bool stateful = false;        // A second call depends on the first.
+  bool changes_inputs = false;  // As the definition does, so may an implementation.
+  // A cheap estimate, where shapes are slow to find. Unset: it follows from them.
+  std::function<Volume(const Sizes&)> volume;
+  std::vector<std::string> notes;  // Sentences for every report.
 };
 
 // Sorted by name.
 std::span<const Operator> operators();
 const Operator* find_operator(std::string_view name);
+
+// What a definition lacks or gets wrong, as far as that shows without a call.
+std::optional<std::string> find_flaw(const Operator& op);
 
 std::string symbol(const Operator& op, Precision precision);
 // The entry point as a user would declare it.

@@ -1,0 +1,250 @@
+#include "problems/estimator.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "properties/case.h"
+
+namespace warpcheck::problems {
+namespace {
+
+using reference::Expected;
+
+// An estimate holds about a dozen copies of its tensors, in float64.
+constexpr double most_elements = 0x1p23;
+constexpr double most_elements_if_exhaustive = 0x1p26;
+constexpr double most_work = 2e9;
+// Of a window, unless it cannot be smaller.
+constexpr double usual_elements = 0x1p15;
+constexpr double usual_elements_if_exhaustive = 0x1p21;
+// For all the windows of one result, in elements; a multiply-add counts as much less.
+constexpr double budget = 0x1p22;
+constexpr double work_per_element = 100;
+constexpr std::size_t most_windows = 32;
+
+// A block of a tensor.
+struct Box {
+  Shape first;
+  Shape shape;
+};
+
+double count_of(const Shape& shape) { return static_cast<double>(runner::element_count(shape)); }
+
+void gather(const reference::Array& array, const Shape& whole, const Box& box, std::vector<double>& values) {
+  const Index count = runner::element_count(box.shape);
+  if (box.shape == whole) {
+    for (Index index = 0; index < count; ++index) values.push_back(array[index]);
+    return;
+  }
+  const std::vector<Index> strides = runner::row_major_strides(whole);
+  const Index run = box.shape.back();
+  for (Index row = 0; row * run < count; ++row) {
+    Index start = box.first.back();
+    for (Index d = std::ssize(whole) - 2, rest = row; d >= 0; rest /= box.shape[d--]) {
+      start += (box.first[d] + rest % box.shape[d]) * strides[d];
+    }
+    for (Index k = 0; k < run; ++k) values.push_back(array[start + k]);
+  }
+}
+
+Expected expected_at(const Estimate& estimate, std::size_t output, Index index, bool integer) {
+  Index start = 0;
+  for (std::size_t k = 0; k < output; ++k) start += 3 * runner::element_count(estimate.shapes[k]);
+  const Index count = runner::element_count(estimate.shapes[output]);
+  const double value = estimate.values[start + index];
+  const double lowest = estimate.values[start + count + index];
+  const double highest = estimate.values[start + 2 * count + index];
+  if (lowest == -reference::kInfinity && highest == reference::kInfinity) return Expected::anything();
+  // Compensated summation turns an infinity into NaN.
+  if (!std::isfinite(value)) return Expected::exactly(value).or_else(reference::kNan);
+  const bool rounded = estimate.tree_share > 0;
+  // With nothing rounded, a choice of whole numbers is an exact tie, which PyTorch settles one way.
+  if (integer) return Expected::between(lowest, value, highest, rounded ? reference::kInfinity : 0);
+  const double error = highest - value;
+  return Expected::within({.value = value, .error = error},
+                          rounded ? error * estimate.tree_share : reference::kInfinity);
+}
+
+class Estimator {
+ public:
+  Estimator(Model& model, const reference::Operator& op, const reference::Inputs& inputs, bool thorough)
+      : model_(model), op_(op), inputs_(inputs), thorough_(thorough), shapes_(model.shapes(inputs.sizes)) {
+    if (shapes_->rejected) return;
+    double elements = 0;
+    for (const Shape& shape : shapes_->inputs) elements += count_of(shape);
+    for (const Shape& shape : shapes_->outputs) elements += count_of(shape);
+    const double work = op.work(inputs.sizes);
+    if (elements > most_elements || work > most_work) choose_windows();
+    if (windows_.empty() && affordable({elements, work})) whole_ = ask(boxes_at({}));
+  }
+
+  Expected at(std::size_t output, Index index) {
+    const bool integer = op_.outputs[output].integer;
+    if (!windows_.empty()) return in_window(index, integer);
+    if (!whole_ || whole_->shapes != shapes_->outputs) return Expected::anything();
+    return expected_at(*whole_, output, index, integer);
+  }
+
+ private:
+  struct Cost {
+    double elements = 0;
+    double work = 0;
+
+    [[nodiscard]] double total() const { return elements + work / work_per_element; }
+  };
+
+  [[nodiscard]] bool affordable(const Cost& cost) const {
+    if (inputs_.exhaustive) return cost.elements <= most_elements_if_exhaustive;
+    return cost.elements <= most_elements && cost.work <= most_work;
+  }
+
+  // The parts of the inputs that the window at this place needs. A place counts widths along each window.
+  [[nodiscard]] std::vector<Box> boxes_at(const std::vector<Index>& place) const {
+    std::vector<Box> boxes;
+    boxes.reserve(shapes_->inputs.size());
+    for (const Shape& shape : shapes_->inputs) boxes.push_back({Shape(shape.size()), shape});
+    for (std::size_t w = 0; w < windows_.size(); ++w) {
+      const Window& window = windows_[w];
+      for (const auto& [input, dim] : window.input_dims) {
+        const Index length = shapes_->inputs[input][dim];
+        const Index first = std::min(first_step(w, place) * window.input_step, length);
+        const Index end = ((place[w] + 1) * widths_[w] + window.margin) * window.input_step;
+        boxes[input].first[dim] = first;
+        boxes[input].shape[dim] = std::min(end, length) - first;
+      }
+    }
+    return boxes;
+  }
+
+  [[nodiscard]] Index first_step(std::size_t w, const std::vector<Index>& place) const {
+    return std::max<Index>(place[w] * widths_[w] - windows_[w].margin, 0);
+  }
+
+  // Of a window that is far from the edges.
+  [[nodiscard]] Cost window_cost() const {
+    std::vector<Shape> inputs = shapes_->inputs;
+    Shape output = shapes_->outputs[0];
+    for (std::size_t w = 0; w < windows_.size(); ++w) {
+      const Window& window = windows_[w];
+      const Index steps = widths_[w] + 2 * window.margin;
+      for (const auto& [input, dim] : window.input_dims) {
+        inputs[input][dim] = std::min(inputs[input][dim], steps * window.input_step);
+      }
+      output[window.output_dim] = std::min(output[window.output_dim], steps * window.output_step);
+    }
+    Cost cost{count_of(output), op_.work(inputs_.sizes) * count_of(output) / count_of(shapes_->outputs[0])};
+    for (const Shape& shape : inputs) cost.elements += count_of(shape);
+    return cost;
+  }
+
+  void choose_windows() {
+    windows_ = model_.windows();
+    if (windows_.empty()) return;
+    std::ranges::sort(windows_, std::greater{}, &Window::output_dim);
+    widths_.assign(windows_.size(), 1);
+    if (!affordable(window_cost())) return windows_.clear();
+    // The innermost dimension grows first, since elements are asked for in row-major order.
+    const double wanted = std::max(inputs_.exhaustive ? usual_elements_if_exhaustive : usual_elements,
+                                   (inputs_.exhaustive ? 4 : 1.2) * window_cost().total());
+    for (bool grew = true; std::exchange(grew, false);) {
+      for (std::size_t w = 0; w < windows_.size(); ++w) {
+        if (widths_[w] * windows_[w].output_step >= shapes_->outputs[0][windows_[w].output_dim]) continue;
+        widths_[w] *= 2;
+        if (window_cost().total() > wanted || !affordable(window_cost())) {
+          widths_[w] /= 2;
+          continue;
+        }
+        grew = true;
+        // Where a wider window needs no more of the other inputs, nothing is gained by a square one.
+        if (windows_[w].input_dims.size() == 1 && op_.inputs.size() == 1) break;
+      }
+    }
+  }
+
+  Expected in_window(Index index, bool integer) {
+    const Shape& shape = shapes_->outputs[0];
+    Shape at(shape.size());
+    for (std::size_t d = shape.size(); d-- > 0; index /= shape[d]) at[d] = index % shape[d];
+    std::vector<Index> place;
+    for (std::size_t w = 0; w < windows_.size(); ++w) {
+      place.push_back(at[windows_[w].output_dim] / windows_[w].output_step / widths_[w]);
+    }
+    const std::optional<Estimate>& estimate = window_at(place);
+    if (!estimate || estimate->shapes[0].size() != shape.size()) return Expected::anything();
+    for (std::size_t w = 0; w < windows_.size(); ++w) {
+      at[windows_[w].output_dim] -= first_step(w, place) * windows_[w].output_step;
+    }
+    Index inside = 0;
+    for (std::size_t d = 0; d < shape.size(); ++d) {
+      if (at[d] >= estimate->shapes[0][d]) return Expected::anything();
+      inside = inside * estimate->shapes[0][d] + at[d];
+    }
+    return expected_at(*estimate, 0, inside, integer);
+  }
+
+  const std::optional<Estimate>& window_at(const std::vector<Index>& place) {
+    if (const auto known = done_.find(place); known != done_.end()) return known->second;
+    if (inputs_.exhaustive) {
+      // The earliest place is the one that row-major order has left behind.
+      if (held_ > most_elements_if_exhaustive / 2) forget_earliest();
+    } else if (done_.size() >= most_windows || spent_ > (thorough_ ? budget / 8 : budget)) {
+      return whole_;
+    }
+    spent_ += window_cost().total();
+    const std::optional<Estimate>& estimate = done_[place] = ask(boxes_at(place));
+    held_ += estimate ? count_of(estimate->shapes[0]) : 0;
+    return estimate;
+  }
+
+  void forget_earliest() {
+    const auto earliest = std::ranges::min_element(done_, [](const auto& a, const auto& b) {
+      return std::lexicographical_compare(a.first.rbegin(), a.first.rend(), b.first.rbegin(), b.first.rend());
+    });
+    held_ -= earliest->second ? count_of(earliest->second->shapes[0]) : 0;
+    done_.erase(earliest);
+  }
+
+  std::optional<Estimate> ask(const std::vector<Box>& boxes) {
+    EstimateRequest request{.sizes = inputs_.sizes,
+                            .scalars = inputs_.scalars.size(),
+                            .values = inputs_.scalars,
+                            .ordinary = inputs_.ordinary,
+                            .thorough = thorough_};
+    for (std::size_t k = 0; k < boxes.size(); ++k) {
+      const reference::ArraySpec& spec = op_.inputs[k];
+      if (spec.role == reference::ArraySpec::Role::parameter) {
+        if (inputs_.initial_parameters || spec.counterparts.empty()) continue;
+        request.parameters.push_back(spec.name.substr(spec.name.find('.') + 1));
+      }
+      request.shapes.push_back(boxes[k].shape);
+      gather(inputs_.arrays[k], shapes_->inputs[k], boxes[k], request.values);
+    }
+    return model_.estimate(request);
+  }
+
+  Model& model_;
+  const reference::Operator& op_;
+  const reference::Inputs& inputs_;
+  bool thorough_;
+  std::shared_ptr<const Shapes> shapes_;
+  std::optional<Estimate> whole_;  // Empty if there are windows.
+  std::vector<Window> windows_;
+  std::vector<Index> widths_;  // Of each, in steps.
+  std::map<std::vector<Index>, std::optional<Estimate>> done_;
+  double spent_ = 0;
+  double held_ = 0;  // Elements of `done_`.
+};
+
+}  // namespace
+
+reference::Oracle make_estimator(Model& model, const reference::Operator& op, const reference::Inputs& inputs,
+                                 reference::Tier tier) {
+  return [&model, &op, &inputs, tier, estimator = std::shared_ptr<Estimator>()](std::size_t output,
+                                                                                Index index) mutable {
+    if (!estimator)
+      estimator = std::make_shared<Estimator>(model, op, inputs, tier == reference::Tier::precise);
+    return estimator->at(output, index);
+  };
+}
+
+}  // namespace warpcheck::problems

@@ -1,0 +1,129 @@
+// The questions that can be put to a problem's Model. warpcheck_reference/server.py answers them.
+#pragma once
+
+#include <deque>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "problems/reference_process.h"
+#include "reference/operator.h"
+#include "runner/call.h"
+
+namespace warpcheck::problems {
+
+using reference::Index;
+using reference::Shape;
+using reference::Sizes;
+
+// A count that is `at_base` times ((size - shift) / (base - shift)) to a power, along each axis.
+struct Growth {
+  double at_base = 0;
+  std::vector<int> powers;
+  std::vector<double> shifts;
+};
+
+struct Description {
+  struct Argument {
+    std::string name;
+    std::string kind;  // "tensor", "scalar" or "literal".
+    std::string type;
+    reference::Range usual;
+    bool structured = false;
+    bool varied = false;
+    double nominal = 0;
+  };
+
+  std::vector<reference::SizeSpec> sizes;
+  Sizes base;                         // Small and valid.
+  std::vector<std::string> settings;  // The constants that are no sizes.
+  std::vector<Argument> arguments;
+  std::vector<Argument> parameters;
+  std::size_t constructor_arguments = 0;
+  std::vector<std::string> output_types;
+  // Of each tensor argument, each output, all parameters, and the work.
+  std::vector<Growth> growths;
+  bool stateful = false;
+  bool changes_inputs = false;
+};
+
+struct Shapes {
+  std::optional<std::string> rejected;  // Then the rest is empty.
+  std::vector<Shape> inputs;            // The tensor arguments, then the parameters.
+  std::vector<Shape> outputs;
+  // Python expressions, by place.
+  std::vector<std::string> constructor;
+  std::vector<std::string> forward;
+};
+
+// Along `output_dim`, `output_step` results take `input_step` elements along each of `input_dims`, and
+// `margin` more steps on both sides.
+struct Window {
+  std::size_t output_dim = 0;
+  std::vector<std::pair<std::size_t, std::size_t>> input_dims;  // An input, and a dimension of it.
+  Index input_step = 1;
+  Index output_step = 1;
+  Index margin = 0;
+};
+
+struct EstimateRequest {
+  Sizes sizes;
+  std::size_t scalars = 0;
+  std::vector<Shape> shapes;  // Of the tensor arguments, which may be windows, and then of `parameters`.
+  std::vector<std::string> parameters;
+  std::vector<double> values;  // The scalars, then each tensor.
+  bool ordinary = false;
+  bool thorough = false;
+};
+
+struct Estimate {
+  std::vector<Shape> shapes;
+  std::vector<double> values;  // For each output its values, then the lowest allowed, then the highest.
+  double tree_share = 0;       // Of the tolerance, what pairwise summation needs. 0 if nothing is rounded.
+};
+
+// Any thread may ask. Each question throws runner::LoadError if the problem cannot be used.
+class Model {
+ public:
+  // Does not wait, so that the problem loads while the solution builds.
+  explicit Model(std::filesystem::path problem);
+
+  Description describe();
+  std::shared_ptr<const Shapes> shapes(const Sizes& sizes);
+  // These two are empty if the problem raises. `large` spares the other inputs.
+  std::optional<std::vector<double>> structured(const Sizes& sizes, std::size_t input,
+                                                const std::vector<double>& raw, bool large);
+  std::optional<Estimate> estimate(const EstimateRequest& request);
+  std::vector<Window> windows();
+  // Every real-valued tensor that the model holds once it is built.
+  std::vector<runner::StateTensor> initial_state(const Sizes& sizes);
+
+  // Ends the process. A question that has not been asked before starts another.
+  void rest();
+
+ private:
+  struct Structured {
+    Sizes sizes;
+    std::size_t input;
+    std::vector<double> raw;
+    std::optional<std::vector<double>> values;
+  };
+
+  void wake();
+  Message ask(const std::string& json, std::span<const double> values = {});
+
+  std::filesystem::path problem_;
+  std::mutex mutex_;  // Guards what follows.
+  std::unique_ptr<ReferenceProcess> process_;
+  bool greeted_ = false;  // By this process.
+  std::string description_;
+  std::map<Sizes, std::shared_ptr<const Shapes>> shapes_;
+  std::deque<Structured> structured_;  // The latest first.
+  std::optional<std::vector<Window>> windows_;
+};
+
+}  // namespace warpcheck::problems

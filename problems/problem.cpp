@@ -1,0 +1,252 @@
+#include "problems/problem.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "problems/estimator.h"
+#include "problems/pairing.h"
+#include "properties/calls.h"
+#include "properties/contents.h"
+#include "properties/judge.h"
+#include "properties/sizes.h"
+#include "reference/parameters.h"
+
+namespace warpcheck::problems {
+namespace {
+
+using reference::ArraySpec;
+using reference::Operator;
+using reference::Parameter;
+using reference::Precision;
+
+constexpr std::string_view parameter_prefix = "self.";
+// Past this, making one structured input must not make the others.
+constexpr double most_elements_at_once = 0x1p22;
+// The solution's worker lists no larger tensor.
+constexpr double most_paired_elements = 0x1p20;
+
+std::filesystem::path checked(const std::filesystem::path& file) {
+  const auto unusable = [&](const std::string& why) {
+    return runner::LoadError(runner::LoadError::Blame::unusable, why, executor::SourceLine{file, 0});
+  };
+  if (access(file.c_str(), R_OK) != 0)
+    throw unusable("cannot read the problem: " + std::generic_category().message(errno));
+  if (!std::filesystem::is_regular_file(file))
+    throw unusable("the problem must be a Python file; for a folder use --problems");
+  return file;
+}
+
+double count_at(const Growth& growth, const Sizes& base, const Sizes& sizes) {
+  double count = growth.at_base;
+  for (std::size_t k = 0; k < sizes.size(); ++k) {
+    const double shift = growth.shifts[k];
+    const double factor =
+        std::max(static_cast<double>(sizes[k]) - shift, 0.5) / (static_cast<double>(base[k]) - shift);
+    for (int power = 0; power < growth.powers[k]; ++power) count *= factor;
+  }
+  return count;
+}
+
+ArraySpec array_spec(Model& model, std::string name, const std::string& type,
+                     std::vector<Shape> Shapes::*list, std::size_t k) {
+  const auto shape = [&model, list, k](const Sizes& sizes) {
+    const std::shared_ptr<const Shapes> shapes = model.shapes(sizes);
+    return k < ((*shapes).*list).size() ? ((*shapes).*list)[k] : Shape{0};
+  };
+  return {.name = std::move(name),
+          .shape = shape,
+          .integer = runner::is_integer(runner::type_named(type).value()),
+          .type = type};
+}
+
+Parameter literal(Model& model, std::string name, std::vector<std::string> Shapes::*list, std::size_t k) {
+  return {.kind = Parameter::Kind::literal,
+          .name = std::move(name),
+          .text = [&model, list, k](const Sizes& sizes) { return ((*model.shapes(sizes)).*list).at(k); }};
+}
+
+void add_arguments(Operator& op, Model& model, const Description& description) {
+  reference::PythonSignature& signature = op.python.emplace();
+  for (std::size_t k = 0; k < description.constructor_arguments; ++k) {
+    signature.constructor.push_back(literal(model, "", &Shapes::constructor, k));
+  }
+  for (const Description::Argument& argument : description.arguments) {
+    if (argument.kind == "literal") {
+      signature.forward.push_back(literal(model, argument.name, &Shapes::forward, signature.forward.size()));
+    } else if (argument.kind == "scalar") {
+      signature.forward.push_back(reference::parameter::scalar(argument.name, op.scalars.size()));
+      op.scalars.push_back({argument.name, argument.nominal});
+    } else {
+      const std::size_t k = op.inputs.size();
+      signature.forward.push_back(reference::parameter::input(argument.name, k));
+      ArraySpec& spec =
+          op.inputs.emplace_back(array_spec(model, argument.name, argument.type, &Shapes::inputs, k));
+      spec.role = argument.varied ? ArraySpec::Role::argument : ArraySpec::Role::fixed;
+      spec.usual = argument.usual;
+      if (!argument.structured) continue;
+      spec.structure = [&model, k, volume = op.volume](const Sizes& sizes, const std::vector<double>& raw) {
+        return model.structured(sizes, k, raw, volume(sizes).inputs > most_elements_at_once);
+      };
+    }
+  }
+  for (const Description::Argument& parameter : description.parameters) {
+    ArraySpec spec = array_spec(model, std::string(parameter_prefix) + parameter.name, parameter.type,
+                                &Shapes::inputs, op.inputs.size());
+    spec.role = ArraySpec::Role::parameter;
+    spec.usual = parameter.usual;
+    op.inputs.push_back(std::move(spec));
+  }
+}
+
+void add_costs(Operator& op, const Description& description) {
+  op.work = [work = description.growths.back(), base = description.base](const Sizes& sizes) {
+    return count_at(work, base, sizes);
+  };
+  op.volume = [growths = description.growths, base = description.base,
+               outputs = description.output_types.size()](const Sizes& sizes) {
+    reference::Volume volume;
+    const std::size_t parameters = growths.size() - 2;
+    for (std::size_t k = 0; k <= parameters; ++k) {
+      const double count = count_at(growths[k], base, sizes);
+      (k + outputs >= parameters && k < parameters ? volume.outputs : volume.inputs) += count;
+      volume.largest = std::max(volume.largest, count);
+    }
+    return volume;
+  };
+}
+
+std::string what_varies(const Description& description) {
+  std::vector<std::string> sizes;
+  for (const reference::SizeSpec& size : description.sizes) sizes.push_back(size.name);
+  return fmt::format(
+      "The tolerance is estimated from the problem's Model. Sizes varied: {}.{}",
+      sizes.empty() ? "none, as no constant sets one" : fmt::format("{}", fmt::join(sizes, ", ")),
+      description.settings.empty() ? "" : fmt::format(" Kept: {}.", fmt::join(description.settings, ", ")));
+}
+
+void define(Operator& op, Model& model, const Description& description) {
+  const bool wide = std::ranges::count(description.output_types, "float64") != 0;
+  op.summary = "a problem's Model";
+  op.precisions = {wide ? Precision::float64 : Precision::float32};
+  op.sizes = description.sizes;
+  add_costs(op, description);
+  add_arguments(op, model, description);
+  for (const std::string& type : description.output_types) {
+    const std::size_t k = op.outputs.size();
+    const std::string name = description.output_types.size() == 1 ? "result" : fmt::format("result{}", k);
+    op.outputs.push_back(array_spec(model, name, type, &Shapes::outputs, k));
+  }
+  op.reject = [&model](const Sizes& sizes) -> std::optional<std::string> {
+    const std::optional<std::string> why = model.shapes(sizes)->rejected;
+    return why ? std::optional("the problem rejects these sizes: " + *why) : std::nullopt;
+  };
+  op.oracle = [&model, &op](const reference::Inputs& inputs, reference::Tier tier) {
+    return make_estimator(model, op, inputs, tier);
+  };
+  op.estimated = true;
+  op.stateful = description.stateful;
+  op.changes_inputs = description.changes_inputs;
+  op.notes = {what_varies(description)};
+}
+
+// Sizes at which to build both models: unlike each other, so that shapes tell tensors apart; then ones that a
+// choosy solution may accept.
+std::vector<Sizes> pairing_sizes(const Operator& op, const Sizes& base) {
+  Sizes unlike = base;
+  Sizes same_model = base;
+  for (std::size_t k = 0; k < base.size(); ++k) {
+    unlike[k] += static_cast<Index>(k) * op.sizes[k].multiple;
+    if (op.sizes[k].of_parameters) same_model[k] = op.sizes[k].nominal;
+  }
+  std::vector<Sizes> all{unlike, base, same_model};
+  std::erase_if(all, [&](const Sizes& sizes) {
+    const auto too_large = [&](const ArraySpec& spec) {
+      return spec.role == ArraySpec::Role::parameter &&
+             static_cast<double>(runner::element_count(spec.shape(sizes))) > most_paired_elements;
+    };
+    return op.reject(sizes) || std::ranges::any_of(op.inputs, too_large);
+  });
+  return all;
+}
+
+properties::Case initial_case(const Operator& op, const Sizes& sizes) {
+  properties::Case c = properties::plain_case(op, op.precisions.front(), sizes);
+  properties::Choices simplest({});
+  properties::fill_nominal(c, simplest);
+  c.initial_parameters = true;
+  return c;
+}
+
+bool is_shown_wrong(runner::Subject& subject, const properties::Case& c) {
+  return std::ranges::any_of(
+      properties::judge(subject, c, {}).observations,
+      [](const properties::Observation& seen) { return seen.finding.kind == executor::Kind::wrong_value; });
+}
+
+}  // namespace
+
+bool defines_model(const std::filesystem::path& file) {
+  const std::string text = "\n" + runner::read_file(file).value_or("");
+  return std::ranges::any_of(std::array{"\nclass Model(", "\nclass Model:", "\nclass Model ("},
+                             [&](const char* start) { return text.find(start) != std::string::npos; });
+}
+
+Problem::Problem(const std::filesystem::path& file) : name_(file.stem()), model_(checked(file)) {}
+
+const Operator& Problem::op() {
+  if (op_) return *op_;
+  const Description description = model_.describe();
+  base_ = description.base;
+  define(op_.emplace(Operator{.name = name_}), model_, description);
+  return *op_;
+}
+
+void Problem::pair_with(runner::Subject& subject) {
+  op();
+  Operator& op = op_.value();
+  const std::span<ArraySpec> parameters(
+      std::ranges::find(op.inputs, ArraySpec::Role::parameter, &ArraySpec::role), op.inputs.end());
+  if (parameters.empty()) return;
+  std::vector<std::string> paths;
+  for (const ArraySpec& spec : parameters) paths.push_back(spec.name.substr(parameter_prefix.size()));
+
+  Pairing pairing{std::vector<Pair>(paths.size())};
+  for (const Sizes& sizes : pairing_sizes(op, base_)) {
+    const properties::Case c = initial_case(op, sizes);
+    runner::Call call = properties::make_call(c, subject.interface(), false);
+    call.list_state = true;
+    const runner::Outcome outcome = subject.run(call);
+    if (outcome.status != runner::Outcome::Status::completed) continue;
+    pairing = pair_parameters(paths, model_.initial_state(sizes), outcome.state);
+    const auto other = std::ranges::find_if(pairing.pairs, &Pair::initialised_otherwise);
+    if (pairing.doubtful.empty() && other != pairing.pairs.end())
+      pairing.doubtful = other->counterparts.front();
+    // Other values that give the right result were computed from the right ones: folded, scaled or packed.
+    if (pairing.doubtful.empty() || is_shown_wrong(subject, c)) pairing.doubtful.clear();
+    break;
+  }
+  subject.reset();
+
+  if (!pairing.doubtful.empty()) {
+    op.notes.push_back(fmt::format(
+        "Parameters keep their initial values: ModelNew's {} may be computed from them.", pairing.doubtful));
+    return;
+  }
+  std::vector<std::string> alone;
+  for (std::size_t k = 0; k < parameters.size(); ++k) {
+    parameters[k].counterparts = pairing.pairs[k].counterparts;
+    parameters[k].initialised_otherwise = pairing.pairs[k].initialised_otherwise;
+    if (parameters[k].counterparts.empty()) alone.push_back(paths[k]);
+  }
+  if (alone.empty()) return;
+  constexpr std::size_t most_named = 4;
+  op.notes.push_back(
+      fmt::format("These keep their initial values, as nothing in ModelNew stands for them: {}{}.",
+                  fmt::join(std::span(alone).first(std::min(alone.size(), most_named)), ", "),
+                  alone.size() > most_named ? fmt::format(" and {} more", alone.size() - most_named) : ""));
+}
+
+}  // namespace warpcheck::problems

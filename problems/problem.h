@@ -1,0 +1,36 @@
+// A problem in KernelBench's format, as one more operator.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+#include "problems/model.h"
+#include "runner/subject.h"
+
+namespace warpcheck::problems {
+
+// Whether a solution's file also holds its problem: a top-level `class Model`.
+bool defines_model(const std::filesystem::path& file);
+
+// The operator, and every case and report of it, point into this. Each method throws runner::LoadError.
+class Problem {
+ public:
+  // Does not wait, so that the problem loads while the solution builds.
+  explicit Problem(const std::filesystem::path& file);
+  Problem(const Problem&) = delete;
+  Problem& operator=(const Problem&) = delete;
+
+  const reference::Operator& op();
+  // Finds the counterparts of the parameters in this solution. Until then all keep their initial values.
+  void pair_with(runner::Subject& subject);
+  // Frees the memory of the Python process until it is needed again.
+  void rest() { model_.rest(); }
+
+ private:
+  std::string name_;
+  Model model_;
+  Sizes base_;
+  std::optional<reference::Operator> op_;
+};
+
+}  // namespace warpcheck::problems

@@ -1,0 +1,42 @@
+// The Python process that holds a problem's Model, and the messages that go to and from it.
+#pragma once
+
+#include <filesystem>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "runner/system/files.h"
+#include "runner/system/process.h"
+
+namespace warpcheck::problems {
+
+struct Message {
+  std::string json;
+  std::vector<double> values;
+};
+
+// Each method throws runner::LoadError if the process has ended or never answers.
+class ReferenceProcess {
+ public:
+  // Does not wait: the first message to arrive describes the problem.
+  explicit ReferenceProcess(const std::filesystem::path& problem);
+
+  void send(const std::string& json, std::span<const double> values);
+  Message receive();
+
+ private:
+  ReferenceProcess(const std::filesystem::path& problem,
+                   std::pair<runner::Descriptor, runner::Descriptor> sockets);
+
+  void read_all(void* data, std::size_t size, double cpu_limit);
+  void write_all(const void* data, std::size_t size);
+  [[noreturn]] void fail(const std::string& what);
+
+  std::filesystem::path problem_;
+  runner::Descriptor socket_;
+  runner::Descriptor printed_;
+  runner::Process process_;
+};
+
+}  // namespace warpcheck::problems

@@ -1,0 +1,137 @@
+"""The problem at one choice of its constants: its arguments, its model, and ways to run that."""
+
+from __future__ import annotations
+
+import contextlib
+import copy
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from .inputs import Draws, OffTheGpu, seed_everything, tensors_of
+from .operations import WorkMeter
+from .source import Constant, ProblemError, Source
+
+# KernelBench's, and that of the worker that builds ModelNew.
+SEED = 42
+
+Shape = tuple[int, ...]
+
+
+class Form(NamedTuple):
+    """All of a call but its values."""
+
+    constructor: list[Any]
+    arguments: list[Any]
+    parameters: dict[str, Shape]
+    outputs: list[Tensor]
+    work: int
+
+    @property
+    def inputs(self) -> list[Shape]:
+        return [tuple(it.shape) for it in tensors_of(self.arguments)]
+
+
+class Instance:
+    def __init__(self, source: Source, constants: Mapping[Constant, int]) -> None:
+        self.names = source.run(constants)
+
+    def constructor(self) -> list[Any]:
+        seed_everything(SEED)
+        with OffTheGpu():
+            return list(self.names["get_init_inputs"]())
+
+    def arguments(self, draws: Draws | None = None) -> list[Any]:
+        return (draws or Draws()).run(self.names["get_inputs"])
+
+    def model(self) -> Any:
+        constructor = self.constructor()
+        seed_everything(SEED)
+        with OffTheGpu():
+            return self.names["Model"](*constructor)
+
+    def form(self, *, meta: bool, forward: bool = True) -> Form:
+        """With `meta` no tensor has values, so any size will do; but a model that looks at one raises."""
+        constructor = self.constructor()
+        with torch.device("meta") if meta else contextlib.nullcontext():
+            arguments = self.arguments()
+            model = self.model()
+            shapes = {name: tuple(it.shape) for name, it in parameters_of(model).items()}
+            with WorkMeter() as meter:
+                outputs = call(model, arguments) if forward else []
+        return Form(constructor, arguments, shapes, outputs, meter.work)
+
+
+def call(model: Any, arguments: Sequence[Any]) -> list[Tensor]:
+    with torch.no_grad(), OffTheGpu():
+        result = model(*arguments)
+    outputs = list(result) if isinstance(result, (tuple, list)) else [result]
+    if not outputs or not all(isinstance(it, Tensor) for it in outputs):
+        raise ProblemError("Model.forward must return a tensor, or a tuple of tensors")
+    return outputs
+
+
+def parameters_of(model: Any) -> dict[str, Tensor]:
+    """What training would change. Other buffers, such as a causal mask, are part of the definition."""
+    if not isinstance(model, torch.nn.Module):
+        return {}
+    named = dict(model.named_parameters())
+    named |= {name: it for name, it in model.named_buffers() if name.endswith(("running_mean", "running_var"))}
+    return {name: it for name, it in named.items() if it.is_floating_point()}
+
+
+def state_of(model: Any) -> dict[str, Tensor]:
+    """Every real-valued tensor that the model holds."""
+    if not isinstance(model, torch.nn.Module):
+        return {}
+    state = dict(model.named_parameters()) | dict(model.named_buffers())
+    for path, module in model.named_modules():
+        state |= {f"{path}.{key}".lstrip("."): it for key, it in vars(module).items() if isinstance(it, Tensor)}
+    return {name: it for name, it in state.items() if it.is_floating_point()}
+
+
+class Runs:
+    """Calls one model again and again, each time from the same state and on copies of the arguments."""
+
+    def __init__(self, instance: Instance, parameters: Mapping[str, Tensor], *, stateful: bool) -> None:
+        self._model = instance.model()
+        self._stateful = stateful
+        self._is_wide = False
+        held = parameters_of(self._model)
+        for name, values in parameters.items():
+            held[name].detach().copy_(values.view(held[name].shape))
+
+    def narrow(self, arguments: Sequence[Any]) -> list[Tensor]:
+        """In the problem's own types. No wide run may come before."""
+        assert not self._is_wide
+        return call(self._fresh(), [it.clone() if isinstance(it, Tensor) else it for it in arguments])
+
+    def wide(self, arguments: Sequence[Any], mode: Any) -> list[Tensor]:
+        if not self._is_wide:
+            self._is_wide = True
+            for tensor in state_of(self._model).values():
+                tensor.data = tensor.data.double()
+        model, arguments = self._fresh(), list(map(_wide_copy, arguments))
+        with _default_type(torch.float64), mode:
+            return call(model, arguments)
+
+    def _fresh(self) -> Any:
+        return copy.deepcopy(self._model) if self._stateful else self._model
+
+
+def _wide_copy(value: Any) -> Any:
+    if not isinstance(value, Tensor):
+        return value
+    return value.to(torch.float64 if value.is_floating_point() else value.dtype, copy=True)
+
+
+@contextlib.contextmanager
+def _default_type(dtype: torch.dtype) -> Iterator[None]:
+    before = torch.get_default_dtype()
+    torch.set_default_dtype(dtype)
+    try:
+        yield
+    finally:
+        torch.set_default_dtype(before)

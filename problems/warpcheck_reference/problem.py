@@ -1,0 +1,186 @@
+"""A problem as the harness sees it: one more operator, with sizes, arguments and a reference."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from . import lazy_compiler, tolerance
+from .inputs import Draws, seed_everything, tensors_of, trace_origins
+from .instance import Instance, Runs, call, parameters_of, state_of
+from .source import ProblemError, Source
+from .survey import Survey
+
+_MOST_ELEMENTS = 1 << 26
+_TYPES = ("float32", "float64", "float16", "bfloat16", "int64", "int32", "int8", "uint8", "bool")
+
+
+class Problem:
+    def __init__(self, path: str) -> None:
+        """Raises ProblemError."""
+        # Attention then runs as the products and the softmax that it is.
+        torch.backends.cuda.enable_flash_sdp(False)
+        lazy_compiler.install()
+        source = Source(path)
+        self.survey = Survey(source)
+        self.instance = functools.lru_cache(4)(self.survey.instance)
+        if sum(it.at_base for it in self.survey.growths[:-1]) > _MOST_ELEMENTS:
+            raise ProblemError(
+                "the problem is too large to run, and no constant at its top level makes it smaller", our_limit=True
+            )
+        base = self.instance(tuple(self.survey.base))
+        try:
+            self.origins = trace_origins(base.names["get_inputs"])
+            self.stateful, self.changes_inputs = _habits(base)
+            self.description = self._describe(base)
+        except Exception as error:
+            raise source.explain("Model fails on the CPU", error) from error
+
+    def shapes(self, sizes: Sequence[int]) -> dict[str, Any]:
+        """Raises what the problem raises."""
+        form = self.survey.form(sizes)
+        return {
+            "inputs": [*form.inputs, *form.parameters.values()],
+            "outputs": [list(it.shape) for it in form.outputs],
+            "constructor": list(map(_literal, form.constructor)),
+            "forward": ["" if isinstance(it, (Tensor, float)) else _literal(it) for it in form.arguments],
+        }
+
+    def structured(self, sizes: Sequence[int], number: int, raw: Tensor, *, large: bool) -> Tensor:
+        """What get_inputs makes of a tensor's raw values. If it has no draw of its own, they are a seed."""
+        origin = self.origins[number]
+        seed = hash(tuple(raw[:16].nan_to_num().tolist())) % (1 << 32) if origin.draw is None else 0
+        given = {} if origin.draw is None else {origin.draw: raw}
+        draws = Draws(seed, given=given, only=origin.feeds if large else None)
+        return tensors_of(self.instance(tuple(sizes)).arguments(draws))[number]
+
+    def arguments(self, sizes: Sequence[int], tensors: Sequence[Tensor], scalars: Sequence[float]) -> list[Any]:
+        rest_of_tensors, rest_of_scalars = iter(tensors), iter(scalars)
+        arguments = self.survey.nominal.arguments
+        if not all(isinstance(it, (Tensor, float)) for it in arguments):
+            arguments = self.survey.form(sizes).arguments
+        return [
+            next(rest_of_tensors).to(it.dtype)
+            if isinstance(it, Tensor)
+            else next(rest_of_scalars)
+            if isinstance(it, float)
+            else it
+            for it in arguments
+        ]
+
+    def estimate(
+        self,
+        sizes: Sequence[int],
+        arguments: Sequence[Any],
+        parameters: Mapping[str, Tensor],
+        *,
+        ordinary: bool,
+        thorough: bool,
+    ) -> tolerance.Estimate:
+        runs = Runs(self.instance(tuple(sizes)), parameters, stateful=self.stateful)
+        return tolerance.estimate(runs, arguments, ordinary=ordinary, thorough=thorough)
+
+    def initial_state(self, sizes: Sequence[int]) -> dict[str, Tensor]:
+        return state_of(self.instance(tuple(sizes)).model())
+
+    def _describe(self, base: Instance) -> dict[str, Any]:
+        form = self.survey.form(self.survey.base)
+        model = base.model()
+        names = _argument_names(model, len(form.arguments))
+        origins = iter(self.origins)
+
+        def describe_argument(name: str, value: Any) -> dict[str, Any]:
+            if isinstance(value, float):
+                return {"name": name, "kind": "scalar", "nominal": repr(value)}
+            if not isinstance(value, Tensor):
+                _literal(value)
+                return {"name": name, "kind": "literal"}
+            origin = next(origins)
+            return {
+                "name": name,
+                "kind": "tensor",
+                "type": _type_name(value),
+                "usual": origin.usual,
+                "structured": not origin.plain,
+                "varied": origin.draw is not None,
+            }
+
+        return {
+            "sizes": [{**it._asdict(), "constants": None, "name": it.name} for it in self.survey.axes],
+            "settings": self.survey.settings,
+            "arguments": list(map(describe_argument, names, self.survey.nominal.arguments)),
+            "constructor": len(list(map(_literal, form.constructor))),
+            "parameters": [
+                {"name": name, "type": _type_name(it), "usual": _fresh_range(it)}
+                for name, it in parameters_of(model).items()
+            ],
+            "outputs": list(map(_type_name, form.outputs)),
+            "growths": [it._asdict() for it in self.survey.growths],
+            "stateful": self.stateful,
+            "changes_inputs": self.changes_inputs,
+        }
+
+
+def _habits(instance: Instance) -> tuple[bool, bool]:
+    """Whether a call depends on the one before it, and whether it changes its arguments."""
+
+    def run(model: Any, seed: int) -> tuple[list[Tensor], list[Tensor]]:
+        arguments = instance.arguments()
+        seed_everything(seed)
+        return [it.clone() for it in call(model, arguments)], tensors_of(arguments)
+
+    model = instance.model()
+    first, used = run(model, 0)
+    if not all(_same(first, run(instance.model(), seed)[0]) for seed in (1, 2, 3)):
+        raise ProblemError(
+            "Model's result is random, as with dropout in training mode, so no kernel can be held to it",
+            our_limit=True,
+        )
+    return not _same(first, run(model, 0)[0]), not _same(used, tensors_of(instance.arguments()))
+
+
+def _same(first: Sequence[Tensor], second: Sequence[Tensor]) -> bool:
+    return all(torch.equal(a.nan_to_num(), b.nan_to_num()) for a, b in zip(first, second, strict=True))
+
+
+def _argument_names(model: Any, count: int) -> list[str]:
+    parameters = inspect.signature(getattr(model, "forward", model)).parameters.values()
+    names = [it.name for it in parameters if it.kind in (it.POSITIONAL_ONLY, it.POSITIONAL_OR_KEYWORD)]
+    return [names[k] if k < len(names) else f"argument{k}" for k in range(count)]
+
+
+def _type_name(tensor: Tensor) -> str:
+    name = str(tensor.dtype).removeprefix("torch.")
+    if name not in _TYPES or tensor.layout != torch.strided:
+        kind = name if name not in _TYPES else str(tensor.layout)
+        raise ProblemError(f"warpcheck lacks tensors of the kind {kind}", our_limit=True)
+    return name
+
+
+def _fresh_range(initial: Tensor) -> tuple[float, float]:
+    """As large as the initial values. Ones stay positive, as a variance must."""
+    lowest, highest = (it.item() for it in initial.detach().double().nan_to_num(0, 0, 0).aminmax())
+    if initial.numel() > 1 and lowest == highest != 0 or lowest > 0:
+        return min(lowest / 2, highest * 1.5), max(lowest / 2, highest * 1.5)
+    size = max(-lowest, highest) or 0.5
+    return -size, size
+
+
+def _literal(value: Any) -> str:
+    """A Python expression from which the solution's worker makes the same value."""
+    if isinstance(value, (tuple, list)):
+        items = "".join(f"{_literal(it)}, " for it in value)
+        return f"[{items}]" if isinstance(value, list) else f"({items})"
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_literal(key)}: {_literal(it)}" for key, it in value.items()) + "}"
+    if isinstance(value, Tensor) and not value.is_meta and math.prod(value.shape) <= 1 << 16:
+        return f"torch.tensor({value.tolist()}, dtype={value.dtype})"
+    if value is None or isinstance(value, (bool, int, float, str, torch.dtype)):
+        return repr(value)
+    raise ProblemError(f"warpcheck lacks a way to pass this {type(value).__name__} to ModelNew", our_limit=True)

@@ -1,0 +1,87 @@
+"""Answers the harness's questions about one problem. problems/reference_process.cpp asks them."""
+
+from __future__ import annotations
+
+import ctypes
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from .channel import Channel
+from .problem import Problem
+from .source import ProblemError, brief
+from .windows import find_windows
+
+Answer = tuple[dict[str, Any], Sequence[Tensor]]
+
+
+def _shapes(problem: Problem, request: dict[str, Any], _values: Tensor) -> Answer:
+    return problem.shapes(request["sizes"]), []
+
+
+def _structured(problem: Problem, request: dict[str, Any], values: Tensor) -> Answer:
+    return {}, [problem.structured(request["sizes"], request["input"], values, large=request["large"])]
+
+
+def _estimate(problem: Problem, request: dict[str, Any], values: Tensor) -> Answer:
+    shapes, names = request["shapes"], request["parameters"]
+    count = request["scalars"]
+    scalars, *flat = values.split([count, *map(math.prod, shapes)])
+    tensors = [it.view(shape) for it, shape in zip(flat, shapes, strict=True)]
+    forward = len(tensors) - len(names)
+    estimate = problem.estimate(
+        request["sizes"],
+        problem.arguments(request["sizes"], tensors[:forward], scalars.tolist()),
+        dict(zip(names, tensors[forward:], strict=True)),
+        ordinary=request["ordinary"],
+        thorough=request["thorough"],
+    )
+    answer = {"shapes": [list(it.value.shape) for it in estimate.outputs], "tree_share": estimate.tree_share}
+    return answer, [part for output in estimate.outputs for part in output]
+
+
+def _windows(problem: Problem, _request: dict[str, Any], _values: Tensor) -> Answer:
+    return {"windows": [] if problem.stateful else [it._asdict() for it in find_windows(problem.survey)]}, []
+
+
+def _state(problem: Problem, request: dict[str, Any], _values: Tensor) -> Answer:
+    state = problem.initial_state(request["sizes"])
+    return {"paths": list(state), "shapes": [list(it.shape) for it in state.values()]}, list(state.values())
+
+
+_QUESTIONS: dict[str, Callable[[Problem, dict[str, Any], Tensor], Answer]] = {
+    "shapes": _shapes,
+    "structured": _structured,
+    "estimate": _estimate,
+    "windows": _windows,
+    "state": _state,
+}
+
+
+def _bytes_of(tensor: Tensor) -> memoryview:
+    """Valid while the tensor lives. NumPy may be missing."""
+    return memoryview((ctypes.c_char * (8 * tensor.numel())).from_address(tensor.data_ptr()))
+
+
+def serve(path: str, channel: Channel) -> None:
+    try:
+        problem = Problem(path)
+    except ProblemError as error:
+        channel.send({"failure": str(error), "line": error.line, "our_limit": error.our_limit})
+        return
+    channel.send(problem.description)
+    while True:
+        try:
+            request, data = channel.receive()
+        except EOFError:
+            return
+        values = torch.frombuffer(data, dtype=torch.float64) if data else torch.zeros(0, dtype=torch.float64)
+        try:
+            answer, tensors = _QUESTIONS[request["ask"]](problem, request, values)
+            dense = [it.detach().to("cpu", torch.float64).contiguous() for it in tensors if it.numel()]
+        except Exception as error:
+            answer, dense = {"rejected": brief(error)}, []
+        channel.send(answer, list(map(_bytes_of, dense)))

@@ -1,0 +1,112 @@
+"""Estimates, for each element of a model's result, which values an honest kernel may give."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from .instance import Runs
+from .rounding import SLACK, Disturbed, Format, Widened
+
+_QUICK_SAMPLES = 2
+_SAMPLES = 24
+_SAMPLES_IF_LARGE = 12
+_LARGE = 1 << 18
+_SAFETY = 1.5
+# A result this many times the least normal number may have passed through a smaller one.
+_UNDERFLOW = 256
+
+
+class Allowed(NamedTuple):
+    """Where both ends are infinite anything goes. Else a value that is not finite is the only answer."""
+
+    value: Tensor
+    lowest: Tensor
+    highest: Tensor
+
+    def admits(self, result: Tensor) -> Tensor:
+        result = result.double()
+        anything = (self.lowest == -math.inf) & (self.highest == math.inf)
+        # Compensated summation turns an infinity into NaN.
+        special = ~self.value.isfinite() & (result.isnan() | (result == self.value))
+        return anything | special | (self.lowest <= result) & (result <= self.highest)
+
+
+class Estimate(NamedTuple):
+    outputs: list[Allowed]
+    # The share of the tolerance that pairwise summation would need. 0 if nothing is rounded at all.
+    tree_share: float
+
+
+class _Range:
+    def __init__(self, exact: Tensor) -> None:
+        self.exact = exact.double()
+        self.whole = not exact.is_floating_point()
+        self.lowest = self.highest = self.exact
+        self.unsettled = torch.zeros_like(exact, dtype=torch.bool)
+
+    def add(self, sample: Tensor) -> None:
+        sample = sample.double().reshape(self.exact.shape)
+        self.lowest = torch.minimum(self.lowest, sample)
+        self.highest = torch.maximum(self.highest, sample)
+        if not math.isfinite((sample - self.exact).sum()):
+            alike = (sample == self.exact) | sample.isnan() & ~self.exact.isfinite()
+            self.unsettled |= ~(alike | sample.isfinite() & self.exact.isfinite())
+
+    def allowed(self, format: Format) -> Allowed:
+        lowest, highest = self.lowest, self.highest
+        if not self.whole:
+            size = self.exact.abs()
+            floor = size * (SLACK / 2 * format.roundoff + format.storage_roundoff)
+            floor += _UNDERFLOW * format.tiny + format.storage_step
+            error = _SAFETY * torch.maximum(self.exact - lowest, highest - self.exact) + floor
+            lowest, highest = self.exact - error, self.exact + error
+        return Allowed(
+            self.exact,
+            lowest.masked_fill(self.unsettled, -math.inf),
+            highest.masked_fill(self.unsettled, math.inf),
+        )
+
+
+def estimate(runs: Runs, arguments: Sequence[Any], *, ordinary: bool, thorough: bool) -> Estimate:
+    """A thorough estimate admits all that a quick one does. Only it may condemn a result."""
+    narrow = None
+    # The CPU lacks some operations on 16-bit types.
+    with contextlib.suppress(RuntimeError):
+        narrow = runs.narrow(arguments)
+    widened = Widened()
+    ranges = [_Range(it) for it in runs.wide(arguments, widened)]
+    reals = [it for it in arguments if isinstance(it, Tensor) and it.is_floating_point()]
+    types = {it.dtype for it in [*reals, *(narrow or [])] if it.is_floating_point()} | widened.named
+    format = Format.of(max(types, key=lambda it: torch.finfo(it).eps, default=torch.float32))
+    for each, output in zip(ranges, narrow or [], strict=False):
+        each.add(output)
+
+    numbers = [*reals, *(torch.tensor(it) for it in arguments if isinstance(it, float))]
+    finite = all(it.isfinite().all() for it in numbers)
+    elements = sum(it.numel() for it in reals) + sum(it.exact.numel() for it in ranges)
+    samples = _QUICK_SAMPLES if not thorough else _SAMPLES if elements < _LARGE else _SAMPLES_IF_LARGE
+    for sample in range(samples):
+        mode = Disturbed(format, sample, ordinary=ordinary, finite=finite)
+        for each, output in zip(ranges, runs.wide(arguments, mode), strict=True):
+            each.add(output)
+
+    # A NaN in the input must come through. One that is born of 0/0 or Inf - Inf marks a result that the
+    # problem leaves undefined.
+    if any(it.exact.isnan().any() for it in ranges):
+        for each, output in zip(ranges, runs.wide(list(map(_without_nan, arguments)), Widened()), strict=True):
+            each.unsettled |= each.exact.isnan() & output.isnan()
+    n = mode.longest_sum
+    tree_share = (math.log2(n) + SLACK) / (n + SLACK) if n else 0
+    return Estimate([it.allowed(format) for it in ranges], tree_share)
+
+
+def _without_nan(value: Any) -> Any:
+    if isinstance(value, Tensor) and value.is_floating_point():
+        return value.masked_fill(value.isnan(), 1)
+    return 1.0 if isinstance(value, float) and math.isnan(value) else value

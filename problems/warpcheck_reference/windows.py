@@ -1,0 +1,105 @@
+"""Finds by trial how a window of the result follows from windows of the inputs.
+
+With that, sampled elements of the nominal result can be checked without building the nominal inputs.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from .instance import Instance, Runs
+from .rounding import Widened
+from .survey import Survey
+
+_PROBE = 240
+_MOST_PROBE_WORK = 1 << 28
+_MARGINS = (0, 4, 16, 32)
+
+
+class Window(NamedTuple):
+    """Along `output_dim`, `output_step` results take `input_step` elements along each of `input_dims`.
+
+    They need `margin` more steps on both sides.
+    """
+
+    output_dim: int
+    input_dims: list[tuple[int, int]]  # The number of a tensor, and a dimension of it.
+    input_step: int
+    output_step: int
+    margin: int
+
+
+def find_windows(survey: Survey) -> list[Window]:
+    base = survey.form(survey.base)
+    if len(base.outputs) != 1:
+        return []
+    windows: dict[int, Window] = {}
+    for k, axis in enumerate(survey.axes):
+        if axis.of_parameters:
+            continue
+        sizes = survey.base
+        sizes[k] = axis.base + -(-_PROBE // axis.multiple) * axis.multiple
+        try:
+            form = survey.form(sizes)
+        except Exception:
+            continue
+        if form.work > _MOST_PROBE_WORK:
+            continue
+        grown = [_grown(new, old) for new, old in zip(form.inputs, base.inputs, strict=True)]
+        trial = _Trial(survey.instance(sizes))
+        for dim in _grown(form.outputs[0].shape, base.outputs[0].shape):
+            ratio = (form.outputs[0].shape[dim] - base.outputs[0].shape[dim]) / (sizes[k] - axis.base)
+            steps = (1, round(ratio)) if ratio >= 1 else (round(1 / ratio), 1)
+            if found := next(filter(trial.holds, _candidates(dim, grown, *steps)), None):
+                windows.setdefault(dim, found)
+    return list(windows.values())
+
+
+def _grown(new: Sequence[int], old: Sequence[int]) -> list[int]:
+    return [dim for dim, (a, b) in enumerate(zip(new, old, strict=False)) if a > b]
+
+
+def _candidates(dim: int, grown: list[list[int]], input_step: int, output_step: int) -> Iterator[Window]:
+    for margin in _MARGINS:
+        for choice in itertools.islice(itertools.product(*([*dims, None] for dims in grown)), 32):
+            if chosen := [(k, it) for k, it in enumerate(choice) if it is not None]:
+                yield Window(dim, chosen, input_step, output_step, margin)
+
+
+class _Trial:
+    def __init__(self, instance: Instance) -> None:
+        self._runs = Runs(instance, {}, stateful=False)
+        # Values of both signs, so that no activation hides a dependence.
+        self._arguments = [
+            torch.randn_like(it) if isinstance(it, Tensor) and it.is_floating_point() else it
+            for it in instance.arguments()
+        ]
+        (self._whole,) = self._runs.wide(self._arguments, Widened())
+
+    def holds(self, window: Window) -> bool:
+        steps = self._whole.shape[window.output_dim] // window.output_step
+        # A margin that spans the probe would pass any model.
+        if steps < 4 * window.margin + 4 or self._whole.unique().numel() < 2:
+            return False
+        try:
+            return all(self._holds_at(window, step) for step in (0, 1, *range(2, steps, steps // 7 + 1), steps - 1))
+        except Exception:
+            return False
+
+    def _holds_at(self, window: Window, step: int) -> bool:
+        first = max(step - window.margin, 0)
+        cut = slice(first * window.input_step, (step + 1 + window.margin) * window.input_step)
+        arguments: list[Any] = list(self._arguments)
+        places = [place for place, it in enumerate(arguments) if isinstance(it, Tensor)]
+        for k, dim in window.input_dims:
+            arguments[places[k]] = arguments[places[k]][(slice(None),) * dim + (cut,)]
+        (part,) = self._runs.wide(arguments, Widened())
+        count = window.output_step
+        part = part.narrow(window.output_dim, (step - first) * count, count).double()
+        wanted = self._whole.narrow(window.output_dim, step * count, count).double()
+        return part.shape == wanted.shape and bool(torch.allclose(part, wanted, rtol=1e-11, atol=1e-13))
