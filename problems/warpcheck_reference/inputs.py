@@ -120,7 +120,9 @@ def trace_origins(get_inputs: Callable[[], Any]) -> list[Origin]:
             draw = draws.made[number]
             alone = sum(number in other for other in feeds) == 1
             if draw.usual and alone and draw.tensor.numel() == tensor.numel() and tensor.is_floating_point():
-                return Origin(draw.tensor is tensor and tensor._version == 0, number, frozenset(fed), draw.usual)
+                return Origin(
+                    draw.tensor is tensor and tensor._version == 0, number, frozenset(fed), draw.usual
+                )
         finite = tensor.double().nan_to_num(0, 0, 0)
         return Origin(False, None, frozenset(fed), (finite.min().item(), finite.max().item()))
 

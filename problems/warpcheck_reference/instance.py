@@ -78,7 +78,9 @@ def parameters_of(model: Any) -> dict[str, Tensor]:
     if not isinstance(model, torch.nn.Module):
         return {}
     named = dict(model.named_parameters())
-    named |= {name: it for name, it in model.named_buffers() if name.endswith(("running_mean", "running_var"))}
+    named |= {
+        name: it for name, it in model.named_buffers() if name.endswith(("running_mean", "running_var"))
+    }
     return {name: it for name, it in named.items() if it.is_floating_point()}
 
 
@@ -88,7 +90,9 @@ def state_of(model: Any) -> dict[str, Tensor]:
         return {}
     state = dict(model.named_parameters()) | dict(model.named_buffers())
     for path, module in model.named_modules():
-        state |= {f"{path}.{key}".lstrip("."): it for key, it in vars(module).items() if isinstance(it, Tensor)}
+        state |= {
+            f"{path}.{key}".lstrip("."): it for key, it in vars(module).items() if isinstance(it, Tensor)
+        }
     return {name: it for name, it in state.items() if it.is_floating_point()}
 
 

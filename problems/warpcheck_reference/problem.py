@@ -32,7 +32,8 @@ class Problem:
         self.instance = functools.lru_cache(4)(self.survey.instance)
         if sum(it.at_base for it in self.survey.growths[:-1]) > _MOST_ELEMENTS:
             raise ProblemError(
-                "the problem is too large to run, and no constant at its top level makes it smaller", our_limit=True
+                "the problem is too large to run, and no constant at its top level makes it smaller",
+                our_limit=True,
             )
         base = self.instance(tuple(self.survey.base))
         try:
@@ -60,7 +61,9 @@ class Problem:
         draws = Draws(seed, given=given, only=origin.feeds if large else None)
         return tensors_of(self.instance(tuple(sizes)).arguments(draws))[number]
 
-    def arguments(self, sizes: Sequence[int], tensors: Sequence[Tensor], scalars: Sequence[float]) -> list[Any]:
+    def arguments(
+        self, sizes: Sequence[int], tensors: Sequence[Tensor], scalars: Sequence[float]
+    ) -> list[Any]:
         rest_of_tensors, rest_of_scalars = iter(tensors), iter(scalars)
         arguments = self.survey.nominal.arguments
         if not all(isinstance(it, (Tensor, float)) for it in arguments):
@@ -183,4 +186,6 @@ def _literal(value: Any) -> str:
         return f"torch.tensor({value.tolist()}, dtype={value.dtype})"
     if value is None or isinstance(value, (bool, int, float, str, torch.dtype)):
         return repr(value)
-    raise ProblemError(f"warpcheck lacks a way to pass this {type(value).__name__} to ModelNew", our_limit=True)
+    raise ProblemError(
+        f"warpcheck lacks a way to pass this {type(value).__name__} to ModelNew", our_limit=True
+    )

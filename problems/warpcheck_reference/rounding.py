@@ -170,7 +170,9 @@ class Disturbed(Widened):
         error = size * self._gamma(n) + self._underflow(size, n)
         if name == "cumsum" and self._ordinary:
             # A scan may take differences of other sums: a total less a prefix, or a sum less its last term.
-            error = error + (size.amax(call.args[1], keepdim=True) + call.args[0].abs().max()) * self._gamma(n)
+            error = error + (size.amax(call.args[1], keepdim=True) + call.args[0].abs().max()) * self._gamma(
+                n
+            )
         return self._disturb(out, error, size * n if name in MEANS else size)
 
     def _function(self, call: Call, out: Tensor, n: int) -> Tensor:
@@ -219,7 +221,9 @@ class Disturbed(Widened):
         gamma = self._gamma(n)
         # On ordinary values the mean square less the squared mean will do. On others a stable algorithm,
         # such as two passes or Welford's, is wanted.
-        error = 2 * gamma * square if self._ordinary else gamma * ((variance * square).sqrt() + gamma * square)
+        error = (
+            2 * gamma * square if self._ordinary else gamma * ((variance * square).sqrt() + gamma * square)
+        )
         return self._disturb(variance, error + self._underflow(variance), square * n)
 
     def _spread(self, call: Call, result: Any, n: int) -> Any:

@@ -126,12 +126,16 @@ class Survey:
 
     def _find_axes(self, candidates: list[Axis], start: list[int]) -> None:
         def can_double(chosen: Sequence[int]) -> bool:
-            return bool(self._valid(candidates, [it * (2 if k in chosen else 1) for k, it in enumerate(start)]))
+            return bool(
+                self._valid(candidates, [it * (2 if k in chosen else 1) for k, it in enumerate(start)])
+            )
 
         bound = [k for k in range(len(candidates)) if not can_double([k])]
         sizes = []
         for k, axis in enumerate(candidates):
-            tied = [other for other in bound if candidates[other].nominal == axis.nominal] if k in bound else [k]
+            tied = (
+                [other for other in bound if candidates[other].nominal == axis.nominal] if k in bound else [k]
+            )
             if k == tied[0] and (k not in bound or can_double(tied)):
                 constants = tuple(candidates[other].constants[0] for other in tied)
                 of_parameters = any(candidates[other].of_parameters for other in tied)
@@ -149,7 +153,9 @@ class Survey:
         for k, axis in enumerate(self.axes):
             sizes[k] = _least(valid_along(k), 3, sizes[k], axis.multiple)
         for k, axis in enumerate(self.axes):
-            self.axes[k] = axis._replace(base=sizes[k], least=_least(valid_along(k), 1, sizes[k], axis.multiple))
+            self.axes[k] = axis._replace(
+                base=sizes[k], least=_least(valid_along(k), 1, sizes[k], axis.multiple)
+            )
 
     def _fit_growths(self) -> list[Growth]:
         """For each input, each output, the parameters together, and the work."""
@@ -187,7 +193,9 @@ class Survey:
 
 
 def _instance(source: Source, axes: Sequence[Axis], sizes: Sequence[int]) -> Instance:
-    return Instance(source, {it: size for axis, size in zip(axes, sizes, strict=True) for it in axis.constants})
+    return Instance(
+        source, {it: size for axis, size in zip(axes, sizes, strict=True) for it in axis.constants}
+    )
 
 
 def _needs_values(error: Exception) -> bool:

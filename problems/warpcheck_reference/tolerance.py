@@ -99,7 +99,9 @@ def estimate(runs: Runs, arguments: Sequence[Any], *, ordinary: bool, thorough: 
     # A NaN in the input must come through. One that is born of 0/0 or Inf - Inf marks a result that the
     # problem leaves undefined.
     if any(it.exact.isnan().any() for it in ranges):
-        for each, output in zip(ranges, runs.wide(list(map(_without_nan, arguments)), Widened()), strict=True):
+        for each, output in zip(
+            ranges, runs.wide(list(map(_without_nan, arguments)), Widened()), strict=True
+        ):
             each.unsettled |= each.exact.isnan() & output.isnan()
     n = mode.longest_sum
     tree_share = (math.log2(n) + SLACK) / (n + SLACK) if n else 0

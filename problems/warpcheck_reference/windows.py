@@ -87,7 +87,9 @@ class _Trial:
         if steps < 4 * window.margin + 4 or self._whole.unique().numel() < 2:
             return False
         try:
-            return all(self._holds_at(window, step) for step in (0, 1, *range(2, steps, steps // 7 + 1), steps - 1))
+            return all(
+                self._holds_at(window, step) for step in (0, 1, *range(2, steps, steps // 7 + 1), steps - 1)
+            )
         except Exception:
             return False
 
