@@ -10,23 +10,37 @@ from typing import Any
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
+
+def _names(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
 # These move, choose or make values.
-EXACT = frozenset(
-    ["_to_copy", "_unsafe_view", "abs", "amax", "amin", "arange", "bernoulli", "cat", "ceil", "clamp", "clamp_max", "clamp_min", "clone", "constant_pad_nd", "copy", "diag_embed", "embedding", "empty", "empty_like", "empty_strided", "eye", "fill", "flip", "floor", "full", "full_like", "gather", "hardtanh", "im2col", "index", "index_put", "index_select", "lift_fresh", "masked_fill", "masked_select", "maximum", "minimum", "neg", "new_empty", "new_full", "new_ones", "new_zeros", "normal", "ones", "ones_like", "pixel_shuffle", "rand", "rand_like", "randn", "randn_like", "reflection_pad1d", "reflection_pad2d", "reflection_pad3d", "relu", "repeat", "replication_pad1d", "replication_pad2d", "replication_pad3d", "roll", "round", "scalar_tensor", "scatter", "sgn", "sign", "stack", "threshold", "tril", "triu", "trunc", "uniform", "unsafe_split", "upsample_nearest1d", "upsample_nearest2d", "upsample_nearest3d", "where", "zero", "zeros", "zeros_like"]
-)
+EXACT = _names("""
+    _to_copy _unsafe_view abs amax amin arange bernoulli cat ceil clamp clamp_max clamp_min clone
+    constant_pad_nd copy diag_embed embedding empty empty_like empty_strided eye fill flip floor full
+    full_like gather hardtanh im2col index index_put index_select lift_fresh masked_fill masked_select
+    maximum minimum neg new_empty new_full new_ones new_zeros normal ones ones_like pixel_shuffle rand
+    rand_like randn randn_like reflection_pad1d reflection_pad2d reflection_pad3d relu repeat
+    replication_pad1d replication_pad2d replication_pad3d roll round scalar_tensor scatter sgn sign
+    stack threshold tril triu trunc uniform unsafe_split upsample_nearest1d upsample_nearest2d
+    upsample_nearest3d where zero zeros zeros_like
+""")
 # These round nothing either, but may tell which of several equal values they chose.
-CHOOSING = frozenset(
-    ["adaptive_max_pool2d", "adaptive_max_pool3d", "argmax", "argmin", "cummax", "cummin", "kthvalue", "max", "max_pool2d_with_indices", "max_pool3d_with_indices", "median", "min", "sort", "topk"]
-)
+CHOOSING = _names("""
+    adaptive_max_pool2d adaptive_max_pool3d argmax argmin cummax cummin kthvalue max
+    max_pool2d_with_indices max_pool3d_with_indices median min sort topk
+""")
 # Sums of products, with the places of the two factors among the arguments.
 PRODUCTS = {
     **dict.fromkeys(("bmm", "convolution", "dot", "mm", "mul", "mv"), (0, 1)),
     **dict.fromkeys(("addmm", "addmv", "baddbmm"), (1, 2)),
 }
 SUMS = frozenset(("add", "cumsum", "index_add", "rsub", "scatter_add", "sub", "sum", "trace"))
-MEANS = frozenset(
-    ["_adaptive_avg_pool2d", "_adaptive_avg_pool3d", "avg_pool2d", "avg_pool3d", "mean", "upsample_bilinear2d", "upsample_linear1d", "upsample_trilinear3d"]
-)
+MEANS = _names("""
+    _adaptive_avg_pool2d _adaptive_avg_pool3d avg_pool2d avg_pool3d mean upsample_bilinear2d
+    upsample_linear1d upsample_trilinear3d
+""")
 
 
 class Mode(TorchDispatchMode):  # type: ignore[misc]
