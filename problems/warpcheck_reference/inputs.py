@@ -29,7 +29,7 @@ class Origin(NamedTuple):
     usual: tuple[float, float]  # Of `draw`, or else of the tensor itself.
 
 
-class OffTheGpu(TorchFunctionMode):  # type: ignore[misc]
+class OffTheGpu(TorchFunctionMode):  # type: ignore[misc, unused-ignore]
     """Leaves on the default device what the problem would put on a GPU."""
 
     def __torch_function__(

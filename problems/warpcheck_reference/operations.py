@@ -43,7 +43,7 @@ MEANS = _names("""
 """)
 
 
-class Mode(TorchDispatchMode):  # type: ignore[misc]
+class Mode(TorchDispatchMode):  # type: ignore[misc, unused-ignore]
     @classmethod
     def _should_skip_dynamo(cls) -> bool:
         # Else the first operation imports PyTorch's compiler, which takes over a second.
