@@ -19,7 +19,9 @@ constexpr std::uint64_t longest_message = std::uint64_t{1} << 34;
 runner::Command command_for(const std::filesystem::path& problem) {
   return {{runner::find_python(), runner::find_lib_dir() / "python/warpcheck_reference/__main__.py",
            std::filesystem::absolute(problem)},
-          {"PYTHONDONTWRITEBYTECODE=1", "PYTHONHASHSEED=0"}};
+          // Tensors come and go by the megabyte, and fresh pages would cost more than the arithmetic.
+          {"PYTHONDONTWRITEBYTECODE=1", "PYTHONHASHSEED=0", "MALLOC_MMAP_MAX_=0",
+           "MALLOC_TRIM_THRESHOLD_=268435456"}};
 }
 
 runner::Descriptor make_log() {

@@ -42,7 +42,7 @@ std::string operator_names(runner::Interface interface) {
 
 Target pytorch_target(const Operator* wanted) {
   if (wanted == nullptr)
-    unusable("a PyTorch file with no Model of its own needs --ref PROBLEM.py, or --op with one of " +
+    unusable("a PyTorch file with no Model of its own needs --op NAME or --ref PROBLEM.py; the names are " +
              operator_names(runner::Interface::pytorch));
   if (!wanted->python) unusable(wanted->name + " has no PyTorch form; it is for .cu files only");
   return {wanted, {wanted->precisions.front()}};
