@@ -135,7 +135,7 @@ def _build(request: dict[str, Any], sources: list[_Source]) -> str:
         path, session.arch = reply
         return path
 
-    error = _error(reply)
+    error = real_headers.explained(_error(reply))
     if error.our_limit or not real_headers.could_matter(error, "\n".join(texts)):
         raise error
     if not real_headers.folders():

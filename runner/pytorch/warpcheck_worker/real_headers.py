@@ -8,6 +8,7 @@ import re
 import sysconfig
 from pathlib import Path
 
+import torch
 from torch.utils import cpp_extension
 
 from . import lines, session
@@ -17,6 +18,7 @@ from .session import LoadError
 _include_paths = cpp_extension.include_paths
 
 _UNDECLARED = re.compile(r"""identifier "(\w+)" is undefined|['‘](\w+)['’] was not declared in this scope""")
+_DISPATCH_ON_TYPE = re.compile(r"DeprecatedTypeProperties.* to .*ScalarType")
 _MISSING_FILE = re.compile(r"(\S+): No such file or directory")
 _PYTORCH_WORDS = re.compile(r"\b(at|c10|caffe2|torch|py|pybind11|warpcheck|std)\b|Tensor|\(in \w+\.h:\d+\)")
 
@@ -44,6 +46,14 @@ def folders() -> list[str]:
     macros.parent.mkdir(parents=True, exist_ok=True)
     macros.touch()
     return [*_include_paths(), python, str(patches)]
+
+
+def explained(error: LoadError) -> LoadError:
+    """The compiler's words for the commonest error in older files name neither its cause nor its cure."""
+    if dispatch_takes_type() or not _DISPATCH_ON_TYPE.search(str(error)):
+        return error
+    cure = "AT_DISPATCH takes x.scalar_type(), and no longer x.type()"
+    return LoadError(f"does not build with PyTorch {torch.__version__}, whose {cure}", error.line)
 
 
 def could_matter(error: LoadError, source: str) -> bool:
