@@ -6,8 +6,7 @@ namespace warpcheck::executor {
 
 void HostMemory::on_access(const Access& access) {
   const bool may_taint = access.states != nullptr || access.operation == Operation::update;
-  if (may_taint && access.allocation != nullptr && access.allocation->on_host())
-    written_.insert(access.allocation->serial);
+  if (may_taint && access.allocation->on_host()) written_.insert(access.allocation->serial);
 }
 
 void HostMemory::on_launch_end(Launch& launch) {

@@ -9,6 +9,7 @@ namespace warpcheck::executor {
 
 class HostMemory final : public Observer {
  public:
+  [[nodiscard]] std::uint32_t watches(const Launch&) const override { return traffic::global_writes; }
   void on_access(const Access& access) override;
   void on_launch_end(Launch& launch) override;
 

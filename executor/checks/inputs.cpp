@@ -27,9 +27,7 @@ Finding InputCheck::describe(std::string_view what, const Allocation& input, Byt
 }
 
 void InputCheck::on_access(const Access& access) {
-  if (access.operation == Operation::read || access.allocation == nullptr ||
-      access.allocation->role != Role::input)
-    return;
+  if (access.allocation->role != Role::input) return;
   Launch& launch = access.warp.launch;
   const Instruction& instruction = access.instruction;
   settle(launch);

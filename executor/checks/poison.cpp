@@ -16,7 +16,7 @@ ByteState state_at(const Allocation& allocation, std::uint64_t offset) {
 
 void PoisonedStores::on_access(const Access& access) {
   const bool updates = access.operation == Operation::update;
-  if (access.allocation == nullptr || (access.states == nullptr && !updates && stores_.empty())) return;
+  if (access.states == nullptr && !updates && stores_.empty()) return;
   const Allocation& allocation = *access.allocation;
   const auto known = stores_.find(allocation.serial);
   if (known != stores_.end() && has(state_at(allocation, known->second.offset), ByteState::computed)) {

@@ -12,6 +12,7 @@ class PoisonedStores final : public Observer {
   explicit PoisonedStores(Machine& machine) : machine_(machine) {}
 
   void on_call() override { stores_.clear(); }
+  [[nodiscard]] std::uint32_t watches(const Launch&) const override { return traffic::global; }
   void on_access(const Access& access) override;
 
   // The host receives such a value from the allocation, by the copy at `site`.

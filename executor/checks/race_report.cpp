@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "executor/machine/block.h"
 #include "executor/machine/region.h"
 
@@ -82,6 +84,26 @@ Place place_of(const Access& access, int lane) {
   return {variable.name, offset - variable.offset, access.size};
 }
 
+bool lies_in(const Site& site, std::initializer_list<std::string_view> paths) {
+  return !site.lines.empty() && std::ranges::any_of(paths, [&](std::string_view path) {
+    return site.lines.front().file.find(path) != std::string::npos;
+  });
+}
+
+// NVIDIA's libraries may rely on what their compiler and cards do. Cooperative groups order lanes by shuffles
+// where they touch only memory of their own, and a warning about any of them is nothing that a user can mend.
+bool is_librarys_own(const Finding& finding, const Program& program) {
+  const auto both_in = [&](std::initializer_list<std::string_view> paths) {
+    return lies_in(finding.site, paths) && lies_in(*finding.related, paths);
+  };
+  if (program.reserved_slot != 0 && finding.place->buffer == program.shared[program.reserved_slot].name)
+    return true;
+  if (both_in({"/cooperative_groups.h", "/cooperative_groups/details/reduce.h",
+               "/cooperative_groups/details/scan.h"}))
+    return true;
+  return finding.severity == Severity::warning && both_in({"/cub/", "/thrust/", "/cooperative_groups"});
+}
+
 }  // namespace
 
 void RaceReports::add(const Conflict& conflict) {
@@ -98,17 +120,18 @@ void RaceReports::add(const Conflict& conflict) {
                                  : conflict.own.block != conflict.other.block ? "another block"
                                  : same_warp(conflict)                        ? "another lane of the warp"
                                                                               : "another warp";
-  access.warp.launch.report(
-      {.kind = Kind::race,
-       .severity = nature < Nature::race ? Severity::warning : Severity::fault,
-       .message =
-           fmt::format("{} at byte {} of {}{} races with {} by {}: {}", name(access.operation), place.offset,
-                       place.buffer, access.allocation == nullptr ? " (shared memory)" : "",
-                       describe_other(conflict), whose, advice(nature, conflict, same_launch)),
-       .variant = place.buffer,
-       .site = access.warp.site(access.instruction, lane),
-       .place = place,
-       .related = history_.site(conflict.other)});
+  const Finding finding{
+      .kind = Kind::race,
+      .severity = nature < Nature::race ? Severity::warning : Severity::fault,
+      .message =
+          fmt::format("{} at byte {} of {}{} races with {} by {}: {}", name(access.operation), place.offset,
+                      place.buffer, access.allocation == nullptr ? " (shared memory)" : "",
+                      describe_other(conflict), whose, advice(nature, conflict, same_launch)),
+      .variant = place.buffer,
+      .site = access.warp.site(access.instruction, lane),
+      .place = place,
+      .related = history_.site(conflict.other)};
+  if (!is_librarys_own(finding, access.warp.program)) access.warp.launch.report(finding);
 }
 
 }  // namespace warpcheck::executor

@@ -46,9 +46,16 @@ class Races::Inspection {
     each([&](ShadowPage& page, std::uint32_t cell) { weak_read(page, cell); });
   }
 
-  void record(const DeferredReads::Read& read) {
-    for_each_cell(read.stamp, read.lanes, read.size, 0, read.offsets,
-                  [&](ShadowPage& page, std::uint32_t cell) { remember(page.plane(page.reads)[cell]); });
+  // It is known to conflict with nothing.
+  void record(const DeferredAccesses::Entry& entry, bool writes) {
+    for_each_cell(entry.stamp, entry.lanes, entry.size, 0, entry.offsets,
+                  [&](ShadowPage& page, std::uint32_t cell) {
+                    if (writes) {
+                      page.plane(page.writes)[cell] = own_;
+                    } else {
+                      remember(page.plane(page.reads)[cell]);
+                    }
+                  });
   }
 
  private:
@@ -182,19 +189,19 @@ class Races::Inspection {
 
 void Races::on_idle() {
   history_.clear();
+  residents_.clear();
   global_.clear();
 }
 
 void Races::on_launch(Launch& launch) {
   history_.begin(launch);
-  residents_.clear();
   if (history_.runs_alone()) releases_.clear();
 }
 
 void Races::on_block_start(Block& block) {
   history_.add(block);
-  if (block.slot == residents_.size()) residents_.emplace_back();
-  Resident& resident = residents_[block.slot];
+  if (block.slot == residents_.size()) residents_.push_back(std::make_unique<Resident>());
+  Resident& resident = *residents_[block.slot];
   resident.causality.start(block);
   resident.deferred.clear();
   resident.has_polled = false;
@@ -203,23 +210,24 @@ void Races::on_block_start(Block& block) {
 void Races::on_access(const Access& access) {
   // A write to an input is a finding in itself.
   if (access.allocation != nullptr && access.allocation->role != Role::scratch) return;
-  Resident& resident = residents_[access.warp.block.slot];
+  Resident& resident = *residents_[access.warp.block.slot];
   const Stamp stamp = stamp_of(access, resident.causality);
   const bool weak = access.instruction.semantics.strength == Strength::weak;
   const bool shared = access.allocation == nullptr;
-  if (shared && weak && access.operation == Operation::read && resident.deferred.defer(access, stamp)) return;
+  if (shared && weak && resident.deferred.defer(access, stamp)) return;
 
   Inspection inspection(*this, resident, access,
                         shared ? resident.shared : global_[access.allocation->serial]);
-  if (shared && access.operation != Operation::read) {
-    resident.deferred.write(access, [&](const DeferredReads::Read& read) { inspection.record(read); });
+  if (shared) {
+    resident.deferred.before(access,
+                             [&](const auto& entry, bool writes) { inspection.record(entry, writes); });
   }
   inspection.run(stamp);
   if (!weak && access.warp.program.synchronises) resident.causality.communicate(access, releases_);
 }
 
 void Races::on_sync(const Sync& sync) {
-  Resident& resident = residents_[sync.block.slot];
+  Resident& resident = *residents_[sync.block.slot];
   resident.causality.synchronise(sync);
   if (sync.kind == Sync::Kind::block) resident.deferred.clear();
 }

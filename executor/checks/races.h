@@ -1,11 +1,11 @@
 // Finds data races in shared and global memory (§8.7), whatever order the threads happened to run in.
 #pragma once
 
-#include <deque>
+#include <memory>
 #include <unordered_map>
 
 #include "executor/checks/causality.h"
-#include "executor/checks/deferred_reads.h"
+#include "executor/checks/deferred_accesses.h"
 #include "executor/checks/launch_history.h"
 #include "executor/checks/race_report.h"
 
@@ -19,13 +19,16 @@ class Races final : public Observer {
   void on_idle() override;
   void on_launch(Launch& launch) override;
   void on_block_start(Block& block) override;
+  [[nodiscard]] std::uint32_t watches(const Launch&) const override {
+    return traffic::shared | traffic::global;
+  }
   void on_access(const Access& access) override;
   void on_sync(const Sync& sync) override;
 
  private:
   struct Resident {
     Causality causality;
-    DeferredReads deferred;
+    DeferredAccesses deferred;
     Shadow shared;
     bool has_polled = false;
   };
@@ -35,7 +38,7 @@ class Races final : public Observer {
   LaunchHistory history_;
   RaceReports reports_{history_};
   ReleaseLogs releases_;
-  std::deque<Resident> residents_;                    // By Block::slot.
+  std::vector<std::unique_ptr<Resident>> residents_;  // By Block::slot.
   std::unordered_map<std::uint64_t, Shadow> global_;  // By the allocation's serial.
 };
 

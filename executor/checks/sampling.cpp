@@ -35,10 +35,7 @@ void SkippedBlocks::on_block_start(Block& block) {
 }
 
 void SkippedBlocks::on_access(const Access& access) {
-  if (!access.warp.launch.sampling || access.operation != Operation::write || access.allocation == nullptr ||
-      access.warp.program.synchronises || access.instruction.semantics.strength != Strength::weak) {
-    return;
-  }
+  if (access.warp.program.synchronises || access.instruction.semantics.strength != Strength::weak) return;
   std::vector<Run>& runs = pending_[access.warp.block.slot];
   for (const int lane : LanesOf{access.lanes}) {
     const Run run{access.allocation->serial, {access.offset(lane), access.size}};

@@ -10,6 +10,9 @@ namespace warpcheck::executor {
 class SkippedBlocks final : public Observer {
  public:
   void on_block_start(Block& block) override;
+  [[nodiscard]] std::uint32_t watches(const Launch& launch) const override {
+    return launch.sampling ? traffic::global_writes : 0;
+  }
   void on_access(const Access& access) override;
   void on_block_end(Block& block, bool finished) override;
   void on_launch_end(Launch& launch) override;

@@ -24,7 +24,6 @@ void StreamOrder::touch(const Work& work, const Allocation& allocation, ByteRang
 }
 
 void StreamOrder::on_access(const Access& access) {
-  if (access.allocation == nullptr) return;
   const Hull hull{access.allocation->serial, access.operation != Operation::read, access.base + access.low,
                   access.base + access.high};
   for (Hull& known : hulls_) {

@@ -27,6 +27,7 @@ class StreamOrder final : public Observer {
   void forget(const Allocation& allocation) { touches_.erase(allocation.serial); }
 
   void on_idle() override { touches_.clear(); }
+  [[nodiscard]] std::uint32_t watches(const Launch&) const override { return traffic::global; }
   void on_access(const Access& access) override;
   void on_launch_end(Launch& launch) override;
 

@@ -13,6 +13,7 @@ namespace warpcheck::executor {
 class Writers final : public Observer {
  public:
   void on_call() override { *this = {}; }
+  [[nodiscard]] std::uint32_t watches(const Launch&) const override { return traffic::global_writes; }
   void on_access(const Access& access) override;
   // A copy or a memset.
   void on_host_write(const Allocation& allocation, ByteRange range, const HostTrace& trace);

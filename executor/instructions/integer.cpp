@@ -95,15 +95,16 @@ T multiply_24(T a, T b, Mode mode) {
   return static_cast<T>(multiply_wide<T>(low_24(a), low_24(b)) >> mode.bits);
 }
 
-// A mode of 1 subtracts, and the carry is then a borrow.
+// A mode of 1 subtracts, by adding the complement. So the flag is then clear after a borrow, where §9.7.2 has
+// it set; nvcc's 128-bit division relies on that, when it follows subc.cc with addc.
 template <class T>
 T add_with_carry(T a, T b, bool carry, Mode mode) {
-  return mode.has(1) ? a - b - carry : a + b + carry;
+  return a + (mode.has(1) ? ~b : b) + carry;
 }
 
 template <class T>
 bool carry_out(T a, T b, bool carry, Mode mode) {
-  return add_with_carry<Twice<T>>(a, b, carry, mode) >> (8 * sizeof(T)) != 0;
+  return (Twice<T>{a} + (mode.has(1) ? ~b : b) + carry) >> (8 * sizeof(T)) != 0;
 }
 
 bool is_packed(Type type) { return type == Type::u16x2 || type == Type::s16x2; }
@@ -118,7 +119,7 @@ void assign_sum(Form& form, Type type, Reg a, Reg b, bool subtracts) {
     const Op op = for_words(type, [&]<class T>(T) { return subtracts ? hot<subtract<T>>() : hot<add<T>>(); });
     return form.assign(form.compute(op, {a, b}), type);
   }
-  const Reg carry = carry_in ? form.symbols.carry() : form.constant(Type::pred, 0);
+  const Reg carry = carry_in ? form.symbols.carry() : form.constant(Type::pred, mode);
   const Reg out =
       form.compute(for_words(type, []<class T>(T) { return cold<carry_out<T>>(); }), {a, b, carry}, mode);
   const Op op = for_words(type, []<class T>(T) { return cold<add_with_carry<T>>(); });

@@ -50,13 +50,43 @@ void with_size(std::uint32_t size, Visit visit) {
   }
 }
 
-// Fills in `access` for the first of `rest`, and for the others that lie in bounds near it. False if the
-// first lane's access is bad, and has been reported.
-bool next_group(const Addresses& addresses, Mask rest, Access& access, Region& region) {
+// Sets the lanes, offsets and extent of `access`: those of `rest` that lie at most `last` bytes past
+// `origin`, and are aligned as `anchor` bytes past it is. Each offset is raised by `shift`.
+void select_lanes(const Addresses& addresses, Mask rest, Address origin, std::uint32_t last,
+                  std::uint32_t anchor, std::uint32_t shift, Access& access) {
+  // Two loops over local arrays, so that each vectorises.
+  alignas(32) PerLane<std::uint32_t> near;
+  alignas(32) PerLane<std::uint32_t> far;
+  for (int lane = 0; lane < warp_size; ++lane) {
+    const std::uint64_t distance = addresses.of[lane] - origin;
+    near[lane] = static_cast<std::uint32_t>(distance);
+    far[lane] = static_cast<std::uint32_t>(distance >> 32);
+  }
+  const std::uint32_t misaligning = access.size - 1;
+  Mask lanes = 0;
+  std::uint32_t low = UINT32_MAX;
+  std::uint32_t high = 0;
+  for (int lane = 0; lane < warp_size; ++lane) {
+    const std::uint32_t wrong = far[lane] | ((near[lane] - anchor) & misaligning) | (~rest & lane_bit[lane]) |
+                                (std::max(near[lane], last) - last);
+    const Mask good = wrong == 0 ? all_lanes : 0;
+    const std::uint32_t at = ((near[lane] & good) | (anchor & ~good)) + shift;
+    lanes |= good & lane_bit[lane];
+    access.offsets[lane] = at;
+    low = low < at ? low : at;
+    high = high > at ? high : at;
+  }
+  access.lanes = lanes;
+  access.low = low;
+  access.high = high + access.size;
+}
+
+// Fills in `access` for the first of `rest`, which is in `region`, and for the others that lie in bounds near
+// it. False if the first lane's access is bad, and has been reported.
+bool next_group(const Addresses& addresses, Mask rest, Access& access, const Region& region) {
   constexpr std::uint64_t reach = std::uint64_t{1} << 30;
   const int anchor = first_lane(rest);
   const std::uint32_t size = access.size;
-  region = find_region(access.warp, addresses.of[anchor], addresses.space, anchor);
   const std::uint64_t offset = addresses.of[anchor] - region.start;
   const bool forbidden = access.operation != Operation::read && region.allocation != nullptr &&
                          region.allocation->role == Role::constant;
@@ -67,28 +97,10 @@ bool next_group(const Addresses& addresses, Mask rest, Access& access, Region& r
   }
   access.allocation = region.allocation;
   access.base = offset > reach ? offset - reach : 0;
-  const Address origin = region.start + access.base;
-  const auto last = static_cast<std::uint32_t>(std::min(region.size - size - access.base, 2 * reach));
-  const std::uint32_t shift = region.variable != nullptr ? region.variable->offset : 0;
-  const auto anchor_offset = static_cast<std::uint32_t>(offset - access.base);
-  Mask lanes = 0;
-  std::uint32_t low = UINT32_MAX;
-  std::uint32_t high = 0;
-  for (int lane = 0; lane < warp_size; ++lane) {
-    const std::uint64_t distance = addresses.of[lane] - origin;
-    const auto near = static_cast<std::uint32_t>(distance);
-    const std::uint32_t wrong =
-        static_cast<std::uint32_t>(distance >> 32) | ((near - anchor_offset) & (size - 1));
-    const Mask good = (wrong == 0 ? all_lanes : 0) & (near <= last ? all_lanes : 0) & rest & lane_bit[lane];
-    const std::uint32_t at = (good != 0 ? near : anchor_offset) + shift;
-    lanes |= good;
-    access.offsets[lane] = at;
-    low = std::min(low, at);
-    high = std::max(high, at);
-  }
-  access.lanes = lanes;
-  access.low = low;
-  access.high = high + size;
+  select_lanes(addresses, rest, region.start + access.base,
+               static_cast<std::uint32_t>(std::min(region.size - size - access.base, 2 * reach)),
+               static_cast<std::uint32_t>(offset - access.base),
+               region.variable != nullptr ? region.variable->offset : 0, access);
   if (region.area != nullptr) {
     spread_over_frames(access, *region.area);
     access.low = 0;
@@ -103,8 +115,9 @@ bool next_group(const Addresses& addresses, Mask rest, Access& access, Region& r
 template <class Visit>
 Mask for_each_group(const Addresses& addresses, Access& access, Visit visit) {
   Mask done = 0;
-  Region region;
   for (Mask rest = addresses.lanes; rest != 0;) {
+    const Region region =
+        find_region(access.warp, addresses.of[first_lane(rest)], addresses.space, first_lane(rest));
     if (next_group(addresses, rest, access, region)) {
       visit(region);
       done |= access.lanes;
@@ -119,14 +132,18 @@ Mask for_each_group(const Addresses& addresses, Access& access, Visit visit) {
 // The bits that are set in any of Size states.
 template <std::uint32_t Size>
 std::uint64_t state_bits(const ByteState* states) {
-  std::array<std::uint64_t, 2> words{};
-  std::memcpy(words.data(), states, Size);
-  return words[0] | words[1];
+  std::uint64_t bits = 0;
+  for (std::uint32_t at = 0; at < Size; at += sizeof bits) {
+    std::uint64_t word = 0;
+    std::memcpy(&word, states + at, std::min<std::size_t>(Size, sizeof word));
+    bits |= word;
+  }
+  return bits;
 }
 
 bool all_defined(const ByteState* states, std::size_t count) {
-  std::uint8_t any = 0;
-  for (std::size_t n = 0; n < count; ++n) any |= static_cast<std::uint8_t>(states[n]);
+  std::uint64_t any = 0;
+  for (std::size_t at = 0; at < count; at += warp_size) any |= state_bits<warp_size>(states + at);
   return any == 0;
 }
 
@@ -138,24 +155,52 @@ bool is_contiguous(const Access& access) {
   return differences == 0;
 }
 
+// Copies the bytes of all 32 lanes, and tells whether they are surely defined. Eight lanes mostly read one
+// value or eight neighbours, even where the warp spans several rows of a tile. The first and the last tell
+// which to try.
+template <std::uint32_t Size>
+bool gather_by_eights(const Access& access, const std::byte* __restrict bytes,
+                      const ByteState* __restrict states, std::byte* __restrict target) {
+  constexpr std::uint32_t eight = 8;
+  using Offsets [[gnu::vector_size(4 * eight)]] = std::uint32_t;
+  constexpr Offsets steps = Offsets{0, 1, 2, 3, 4, 5, 6, 7} * Size;
+  Offsets misses{};
+  std::uint64_t any = 0;
+  for (std::uint32_t start = 0; start < warp_size; start += eight, target += eight * Size) {
+    const std::uint32_t* offsets = &access.offsets[start];
+    const std::uint32_t first = offsets[0];
+    Offsets all;
+    std::memcpy(&all, offsets, sizeof all);
+    if (offsets[eight - 1] == first) {
+      misses |= all - first;
+      for (std::uint32_t n = 0; n < eight; ++n) std::memcpy(target + n * Size, bytes + first, Size);
+      any |= state_bits<Size>(states + first);
+    } else if (offsets[eight - 1] == first + (eight - 1) * Size) {
+      misses |= all - first - steps;
+      std::memcpy(target, bytes + first, eight * Size);
+      any |= state_bits<eight * Size>(states + first);
+    } else {
+#pragma GCC unroll 8
+      for (std::uint32_t n = 0; n < eight; ++n) {
+        std::memcpy(target + n * Size, bytes + offsets[n], Size);
+        any |= state_bits<Size>(states + offsets[n]);
+      }
+    }
+  }
+  for (const std::uint64_t word : std::bit_cast<std::array<std::uint64_t, 4>>(misses)) any |= word;
+  return any == 0;
+}
+
 template <std::uint32_t Size>
 void gather_bytes(const Access& access, const std::byte* bytes, const ByteState* states, bool only_group,
                   Parcel& parcel) {
-  constexpr std::uint32_t whole = warp_size * Size;
-  if (!only_group) {
-    for (const int lane : LanesOf{access.lanes})
-      std::memcpy(&parcel.bytes[lane * Size], bytes + access.offsets[lane], Size);
-  } else if (access.high - access.low == whole && is_contiguous<Size>(access)) {
-    std::memcpy(parcel.bytes.data(), bytes + access.low, whole);
-    if (all_defined(states + access.low, whole)) return;
-  } else {
-    std::uint64_t any = 0;
-    for (int lane = 0; lane < warp_size; ++lane) {
-      std::memcpy(&parcel.bytes[lane * Size], bytes + access.offsets[lane], Size);
-      any |= state_bits<Size>(states + access.offsets[lane]);
-    }
-    if (any == 0) return;
+  if (only_group && gather_by_eights<Size>(access, bytes, states, parcel.bytes.data())) return;
+  std::uint64_t any = 0;
+  for (const int lane : LanesOf{access.lanes}) {
+    std::memcpy(&parcel.bytes[lane * Size], bytes + access.offsets[lane], Size);
+    any |= state_bits<Size>(states + access.offsets[lane]);
   }
+  if (any == 0) return;
   parcel.prepare_states();
   for (const int lane : LanesOf{access.lanes})
     std::memcpy(&parcel.states[lane * Size], states + access.offsets[lane], Size);

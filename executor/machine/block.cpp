@@ -36,6 +36,9 @@ void Block::start(std::uint64_t linear_id, std::uint32_t serial_number) {
   cost = warps.size() * 4 + shared_bytes.size() / 512;
   std::ranges::fill(shared_bytes, unwritten_byte);
   std::ranges::fill(shared_states, ByteState::unwritten);
+  // Cooperative groups clear their barriers a bit at a time, whatever they held.
+  const SharedVariable& reserved = variables_[launch.program.reserved_slot];
+  std::fill_n(shared_states.begin() + reserved.offset, reserved.size, ByteState::defined);
   for (Barrier& barrier : barriers_) barrier.reset();
   for (Warp& warp : warps) warp.start();
   std::iota(order_.begin(), order_.end(), 0);

@@ -71,7 +71,12 @@ Launch::~Launch() = default;
 
 void Launch::run() {
   const DefaultArithmetic arithmetic;
-  for (Observer* observer : machine.observers) observer->on_launch(*this);
+  for (Observer* observer : machine.observers) {
+    observer->on_launch(*this);
+    for (std::size_t kind = 0; kind < watchers_.size(); ++kind) {
+      if ((observer->watches(*this) >> kind & 1) != 0) watchers_[kind].push_back(observer);
+    }
+  }
   try {
     run_blocks();
   } catch (const LaunchStopped&) {

@@ -84,12 +84,13 @@ class Launch {
 
   [[nodiscard]] Site site(const Instruction& instruction, Dim3 block, std::uint32_t thread) const;
 
-  template <class Event>
-  void notify_all(const Event& event, void (Observer::*hook)(const Event&)) const {
-    for (Observer* observer : machine.observers) (observer->*hook)(event);
+  void notify(const Access& access) const {
+    const int kind = access.allocation == nullptr ? 0 : access.operation == Operation::read ? 1 : 2;
+    for (Observer* observer : watchers_[kind]) observer->on_access(access);
   }
-  void notify(const Access& access) const { notify_all(access, &Observer::on_access); }
-  void notify(const Sync& sync) const { notify_all(sync, &Observer::on_sync); }
+  void notify(const Sync& sync) const {
+    for (Observer* observer : machine.observers) observer->on_sync(sync);
+  }
 
   Machine& machine;
   const CallOptions& options;
@@ -120,6 +121,7 @@ class Launch {
   void retire(Block& block, bool finished);
   void break_stall();
 
+  std::array<std::vector<Observer*>, 3> watchers_;  // By the bit of `traffic`.
   BlockOrder order_;
   bool blocks_missing_;
   std::vector<std::unique_ptr<Block>> blocks_;

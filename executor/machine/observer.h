@@ -54,9 +54,20 @@ struct Sync {
   std::span<const Mask> waited;
 };
 
+// Kinds of access, as bits.
+namespace traffic {
+inline constexpr std::uint32_t shared = 1;
+inline constexpr std::uint32_t global_reads = 2;
+inline constexpr std::uint32_t global_writes = 4;  // And updates.
+inline constexpr std::uint32_t global = global_reads | global_writes;
+}  // namespace traffic
+
 class Observer {
  public:
   virtual ~Observer() = default;
+
+  // Which accesses of the launch on_access hears of.
+  [[nodiscard]] virtual std::uint32_t watches(const Launch&) const { return 0; }
 
   virtual void on_call() {}
   // The host has waited for all work.

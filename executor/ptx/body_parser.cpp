@@ -144,6 +144,13 @@ class BodyParser {
         if (lexer_.accept("+")) lexer_.integer();
       }
     }
+    // With -G, code that was inlined from a header does not say where to. The last line of the function's own
+    // file does.
+    if (module_.debug && full.inlined_at == 0 && at.line != 0) {
+      const bool at_home = home_ == 0 || module_.locations[home_].file == at.file;
+      if (at_home) home_ = intern(full);
+      if (!at_home) full.inlined_at = home_;
+    }
     latest_[at] = intern(full);
     // Line 0 marks code that belongs to no one line; the line before it is the best guess.
     if (at.line != 0 || full.inlined_at != 0) location_ = latest_[at];
@@ -241,6 +248,7 @@ class BodyParser {
   std::map<Location, std::uint32_t> interned_;
   std::map<Location, std::uint32_t> latest_;
   std::uint32_t location_ = 0;
+  std::uint32_t home_ = 0;
 };
 
 void mark_targets(const Operand& operand, Function& function) {

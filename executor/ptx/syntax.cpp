@@ -30,7 +30,8 @@ std::uint32_t size_of(Type type) { return types[static_cast<std::size_t>(type)].
 
 std::optional<Space> space_named(std::string_view name) {
   if (name == "global") return Space::global;
-  if (name == "shared" || name == "shared::cta") return Space::shared;
+  // Without a launch in clusters, each block is one.
+  if (name == "shared" || name == "shared::cta" || name == "shared::cluster") return Space::shared;
   if (name == "local") return Space::local;
   if (name == "const") return Space::constant;
   if (name == "param" || name == "param::entry" || name == "param::func") return Space::param;
