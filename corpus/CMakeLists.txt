@@ -14,3 +14,24 @@ foreach(kernel ${kernels})
   set_tests_properties(${name} PROPERTIES LABELS corpus TIMEOUT 600
                                           ENVIRONMENT WARPCHECK_CACHE_DIR=${PROJECT_BINARY_DIR}/cache)
 endforeach()
+
+# Each program checks its own results under `warpcheck run`: as it is, and with the flags of each `// also:` line.
+function(run_program name flags)
+  string(MAKE_C_IDENTIFIER "${flags}" suffix)
+  add_test(NAME programs.${name}${suffix} COMMAND warpcheck run ${name}.cu --strict "--nvcc=-w ${flags}"
+           WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/programs)
+  set_tests_properties(programs.${name}${suffix} PROPERTIES
+                       LABELS corpus TIMEOUT 600 ENVIRONMENT WARPCHECK_CACHE_DIR=${PROJECT_BINARY_DIR}/cache)
+endfunction()
+
+file(GLOB programs CONFIGURE_DEPENDS programs/*.cu)
+list(FILTER programs EXCLUDE REGEX "/scenarios\\.cu$")
+foreach(program ${programs})
+  cmake_path(GET program STEM name)
+  run_program(${name} "")
+  file(STRINGS ${program} variants REGEX "^// also: ")
+  list(TRANSFORM variants REPLACE "^// also: " "")
+  foreach(flags ${variants})
+    run_program(${name} ${flags})
+  endforeach()
+endforeach()

@@ -1,0 +1,136 @@
+#include <gmock/gmock.h>
+
+#include <filesystem>
+#include <regex>
+
+#include "cli/testing/program.h"
+#include "runner/build/toolchain.h"
+#include "runner/system/text.h"
+
+namespace warpcheck::cli {
+namespace {
+
+namespace fs = std::filesystem;
+using ::testing::HasSubstr;
+using testing::Program;
+using testing::Result;
+
+const fs::path scenarios = WARPCHECK_SOURCE_DIR "/corpus/programs/scenarios.cu";
+
+class RunCommand : public ::testing::Test {
+ protected:
+  // Its kernel overruns the buffer, at line 2, if the program has an argument.
+  fs::path write_source(const std::string& ending = "") {
+    runner::write_file(source_,
+                       "#include <cstdio>\n"
+                       "__global__ void fill(int* v) { v[threadIdx.x] = 1; }\n"
+                       "int main(int argc, char**) {\n"
+                       "  int* v; cudaMalloc(&v, 16); fill<<<1, 3 + argc>>>(v); std::puts(\"launched\");\n"
+                       "  cudaFree(v);\n" +
+                           ending + "\n}\n");
+    return source_;
+  }
+
+  std::string compile(std::vector<std::string> flags, const std::string& ending = "") {
+    const std::string program = folder_.path() / "a program";
+    flags.insert(flags.begin(),
+                 {runner::find_nvcc(), write_source(ending), "-lineinfo", "-g", "-o", program});
+    const runner::ProgramResult result = runner::run_program({flags});
+    EXPECT_TRUE(result.succeeded) << result.output;
+    return program;
+  }
+
+  static Result run(std::vector<std::string> arguments) {
+    arguments.insert(arguments.begin(), "run");
+    return Program(arguments).wait();
+  }
+
+  // "12 fault race" for each finding.
+  static std::vector<std::string> findings_of(const std::string& scenario, const std::string& seed) {
+    const Result result = run({scenarios, "--seed", seed, "--", scenario});
+    EXPECT_LE(result.code, 1) << result.out;
+    static const std::regex headline(R"(\S*\.(?:cu|h)(?::(\d+))?: (warning: )?([a-z-]+): .*)");
+    std::vector<std::string> findings;
+    for (const std::string_view line : runner::split(result.out, '\n')) {
+      std::cmatch match;
+      if (!std::regex_match(line.begin(), line.end(), match, headline)) continue;
+      if (match[3] == "pass" || match[3] == "fault") continue;
+      findings.push_back(match.str(1) + (match[2].matched ? " warning " : " fault ") + match.str(3));
+    }
+    return findings;
+  }
+
+ private:
+  runner::TemporaryFolder folder_;
+  fs::path source_ = folder_.path() / "main.cu";
+};
+
+TEST_F(RunCommand, EachScenarioGivesItsOneFindingAndTheRightOnesNone) {
+  const std::regex mark(R"(// (\w+): ((?:fault|warning) [a-z-]+)$)");
+  std::istringstream source(runner::read_file(scenarios).value());
+  int number = 0;
+  int tried = 0;
+  for (std::string line; ++number, std::getline(source, line);) {
+    if (std::smatch match; std::regex_search(line, match, mark)) {
+      EXPECT_THAT(findings_of(match[1], "0"),
+                  ::testing::ElementsAre(std::to_string(number) + " " + match.str(2)))
+          << match[1];
+      ++tried;
+    }
+    for (const std::string_view name : runner::split(runner::after(line, "// right: "), ' ')) {
+      for (const char* seed : {"0", "1"})
+        EXPECT_THAT(findings_of(std::string(name), seed), ::testing::IsEmpty()) << name;
+      ++tried;
+    }
+  }
+  EXPECT_GE(tried, 30);
+}
+
+TEST_F(RunCommand, AProgramWithTheSharedRuntimeIsCheckedAlsoBehindAScript) {
+  const std::string program = compile({"-cudart", "shared"});
+  const Result right = run({"--", program});
+  EXPECT_EQ(right.code, 0) << right.out << right.error;
+  EXPECT_THAT(right.out, HasSubstr("launched\n"));
+  for (const Result& wrong :
+       {run({"--", program, "x"}), run({"--", "sh", "-c", "\"$0\" x; true", program})}) {
+    EXPECT_EQ(wrong.code, 1) << wrong.error;
+    EXPECT_THAT(wrong.out, HasSubstr("main.cu:2: out-of-bounds"));
+  }
+}
+
+TEST_F(RunCommand, AStaticRuntimeIsUnusableAndTheFlagIsNamed) {
+  const Result result = run({"--", compile({})});
+  EXPECT_EQ(result.code, 2);
+  EXPECT_THAT(result.out + result.error, HasSubstr("-cudart shared"));
+}
+
+TEST_F(RunCommand, AProgramWithoutPtxIsUnusableAndTheFlagIsNamed) {
+  const Result result = run({"--", compile({"-cudart", "shared", "-gencode", "arch=compute_90,code=sm_90"})});
+  EXPECT_EQ(result.code, 2);
+  EXPECT_THAT(result.out + result.error, HasSubstr("code=compute_90"));
+}
+
+TEST_F(RunCommand, ACallThatWeLackIsInconclusiveAtItsLine) {
+  const std::string ending = "cudaGraph_t graph; return cudaGraphCreate(&graph, 0) != cudaSuccess;";
+  const Result result = run({"--", compile({"-cudart", "shared"}, ending)});
+  EXPECT_EQ(result.code, 3);
+  EXPECT_THAT(result.out, HasSubstr("main.cu:6: inconclusive: warpcheck lacks the function cudaGraphCreate"));
+}
+
+TEST_F(RunCommand, AProgramThatFailsByItselfIsNoPass) {
+  const Result result = run({write_source("return 7;")});
+  EXPECT_EQ(result.code, 1);
+  EXPECT_THAT(result.out, HasSubstr("exited with status 7"));
+}
+
+TEST_F(RunCommand, AProgramThatLaunchesNothingIsNoPass) { EXPECT_EQ(run({"--", "true"}).code, 3); }
+
+TEST_F(RunCommand, BadArgumentsAreUnusable) {
+  EXPECT_EQ(run({}).code, 2);
+  EXPECT_EQ(run({"--", "./absent"}).code, 2);
+  EXPECT_EQ(run({"absent.cu"}).code, 2);
+  EXPECT_THAT(run({"a.out"}).error, HasSubstr("run -- a.out"));
+}
+
+}  // namespace
+}  // namespace warpcheck::cli
