@@ -53,6 +53,20 @@ pip_install() {
     echo "$*" >"$folder/.requirements"
 }
 
+# conda_install FOLDER PACKAGES...: an environment from conda-forge. Fails where there is no conda.
+conda_install() {
+  local conda folder=$1
+  shift
+  for conda in micromamba mamba conda; do
+    have "$conda" || continue
+    say "Installing with $conda, into $folder: $*"
+    rm -rf "$folder"
+    "$conda" create --yes --quiet --prefix "$folder" --override-channels --channel conda-forge "$@" >/dev/null &&
+      return 0
+  done
+  return 1
+}
+
 # Sets `nvcc`, looking where the program itself does.
 provide_nvcc() {
   local candidate release
@@ -84,19 +98,13 @@ has_pytorch() { "$1" -c 'import numpy, torch' 2>/dev/null; }
 
 # Sets `python`, which is empty if PyTorch could not be had.
 provide_pytorch() {
-  local candidates conda
+  local candidates
   mapfile -t candidates < <(type -aP python3 python)
   for python in ${WARPCHECK_PYTHON:+"$WARPCHECK_PYTHON"} "${candidates[@]}" "$build/pytorch/bin/python"; do
     has_pytorch "$python" && python=$(command -v "$python") && return 0
   done
   # conda-forge has a build for the CPU alone. The one that pip gives brings gigabytes of CUDA libraries.
-  for conda in micromamba mamba conda; do
-    have "$conda" || continue
-    say "Installing with $conda, into $build/pytorch: pytorch-cpu numpy"
-    rm -rf "$build/pytorch"
-    "$conda" create --yes --quiet --prefix "$build/pytorch" --override-channels --channel conda-forge \
-      pytorch-cpu numpy >/dev/null && has_pytorch "$python" && return 0
-  done
+  conda_install "$build/pytorch" pytorch-cpu numpy && has_pytorch "$python" && return 0
   pip_install "$build/pytorch" torch numpy && has_pytorch "$python" && return 0
   say "PyTorch could not be installed, so only .cu files can be checked. WARPCHECK_PYTHON names a Python that has it."
   python=
@@ -105,8 +113,7 @@ provide_pytorch() {
 set_up() {
   install_packages g++:g++ cmake:cmake ninja:ninja-build pkg-config:pkg-config addr2line:binutils \
     libbenchmark-dev libboost-dev libcli11-dev libffi-dev libfmt-dev libgmock-dev libgtest-dev liblz4-dev \
-    librapidcheck-dev libzstd-dev nlohmann-json3-dev
-  if [[ -d fuzz ]]; then install_packages libclang-rt-dev; fi
+    librapidcheck-dev libzstd-dev nlohmann-json3-dev clang++:clang libclang-rt-dev xmllint:libxml2-utils
   provide_nvcc
   provide_pytorch
   say "Using $nvcc${python:+ and $python}"
