@@ -1,0 +1,3 @@
+if(WARPCHECK_TESTS)
+  add_subdirectory(targets)
+endif()
