@@ -1,0 +1,65 @@
+// A folder of cases: ROOT/OPERATOR/*.json, and those that are never dropped in ROOT/OPERATOR/regressions.
+//
+// A file is named by its case and appears by a rename. So any number of processes may add to a folder at once,
+// corpora merge by copying, and no kill or full disk leaves half a case.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "fuzz/engine/protocol.h"
+#include "properties/case.h"
+#include "runner/system/files.h"
+
+namespace warpcheck::fuzz {
+
+using Complain = std::function<void(const std::string&)>;
+
+struct StoredCase {
+  std::filesystem::path path;
+  std::uintmax_t bytes = 0;
+  properties::Case c;
+  Tape hint;  // The tape that once gave it, if known. The generators may have changed since.
+  bool regression = false;
+};
+
+// What fails throws runner::LoadError.
+class Corpus {
+ public:
+  // `complain` hears of each damaged file once.
+  Corpus(std::filesystem::path root, const properties::Operator& op, Complain complain);
+
+  [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
+
+  // The cases that this object has neither read nor written before: regressions, then from small to large.
+  // Loose cases in the root count too.
+  std::vector<StoredCase> read_new();
+  [[nodiscard]] std::uint64_t damaged() const { return damaged_; }
+
+  std::filesystem::path add(const properties::Case& c, const Tape& hint);
+  // `text` is the case's file, which keeps its note.
+  std::filesystem::path add_regression(const properties::Case& c, const std::string& text);
+
+  // Waits until no other process holds it. Whoever removes cases must.
+  [[nodiscard]] runner::Descriptor lock() const;
+  // First makes sure that `kept` would survive a loss of power.
+  void remove(const std::vector<std::filesystem::path>& dropped,
+              const std::set<std::filesystem::path>& kept) const;
+
+ private:
+  void read_folder(const std::filesystem::path& folder, bool regression, std::vector<StoredCase>& cases);
+  std::filesystem::path write(const std::filesystem::path& folder, const properties::Case& c,
+                              const std::string& text);
+
+  std::filesystem::path root_;
+  std::filesystem::path folder_;
+  const properties::Operator& op_;
+  Complain complain_;
+  std::set<std::filesystem::path> known_;
+  std::uint64_t damaged_ = 0;
+};
+
+}  // namespace warpcheck::fuzz

@@ -1,0 +1,40 @@
+#include "fuzz/size_walk.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "properties/sizes.h"
+
+namespace warpcheck::fuzz {
+
+using properties::Index;
+
+SizeWalk::SizeWalk(const std::vector<properties::Scope>& scopes) {
+  for (const properties::Scope& scope : scopes) {
+    const std::size_t axes = scope.op->draw_sizes ? 1 : scope.axes.size();
+    for (std::size_t axis = 0; axis < axes; ++axis) lanes_.push_back({scope, axis});
+    if (axes > 1) lanes_.push_back({scope});
+  }
+}
+
+SizeWalk::Step SizeWalk::next() {
+  const auto lane = std::ranges::min_element(lanes_, {}, &Lane::spent);
+  const properties::Scope& scope = lane->scope;
+  const Index ordinal = lane->taken++;
+  properties::Choices simplest({});
+  const properties::Aim aim{.kind = properties::Aim::Kind::exactly,
+                            .axis = lane->axis.value_or(0),
+                            .size = lane->axis ? ordinal + 1 : 1};
+  Step step{static_cast<std::size_t>(lane - lanes_.begin()), scope.precision,
+            properties::draw_sizes(scope, aim, simplest)};
+  if (!lane->axis) {
+    // The first k² pairs are those up to (k, k).
+    const auto shell = static_cast<Index>(std::sqrt(static_cast<double>(ordinal)));
+    const Index place = ordinal - shell * shell;
+    step.sizes[scope.axes[place % 2]] = shell + 1;
+    step.sizes[scope.axes[1 - place % 2]] = place / 2 + 1;
+  }
+  return step;
+}
+
+}  // namespace warpcheck::fuzz

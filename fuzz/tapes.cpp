@@ -1,0 +1,212 @@
+#include "fuzz/tapes.h"
+
+#include <algorithm>
+#include <array>
+
+#include "properties/generate.h"
+#include "properties/sizes.h"
+
+namespace warpcheck::fuzz {
+namespace {
+
+using properties::Aim;
+using properties::Choices;
+using properties::Index;
+using properties::Scope;
+
+constexpr std::size_t domain_entry = 0;
+constexpr std::size_t precision_entry = 1;
+constexpr std::size_t law_entry = 2;
+constexpr std::size_t first_size_entry = 3;
+constexpr std::size_t random_length = 96;
+
+// Starts as the enumeration does, so that a domain stands for itself.
+constexpr std::array domain_table{Domain::nominal, Domain::shapes,  Domain::values, Domain::empty,
+                                  Domain::layout,  Domain::streams, Domain::huge,   Domain::shapes,
+                                  Domain::values,  Domain::layout,  Domain::shapes, Domain::values,
+                                  Domain::huge,    Domain::shapes,  Domain::values, Domain::layout};
+
+// In the unit of CallStatistics::cost.
+constexpr double most_small_cost = 5e4;
+constexpr double most_medium_cost = 1.5e6;
+constexpr double most_cost_in_full = 1e8;
+
+// Outside `huge`, no index of an honest 32-bit kernel may come near 2^31.
+constexpr double most_ordinary_elements = 0x1p27;
+constexpr Index most_ordinary_size = Index{1} << 24;
+constexpr Index most_ordinary_first_size = Index{1} << 15;  // Where the others depend on it.
+constexpr double most_huge_elements = 0x1.4p32;
+
+std::uint64_t entry(const Tape& tape, std::size_t place) { return place < tape.size() ? tape[place] : 0; }
+
+Aim draw_aim(const Scope& scope, Scale most, Choices& choices) {
+  using Kind = Aim::Kind;
+  constexpr std::array efforts{properties::small_effort / 20, properties::small_effort / 4,
+                               properties::small_effort, properties::medium_effort, properties::large_effort};
+  return {.kind = choices.pick({Kind::any, Kind::any, Kind::any, Kind::any, Kind::round, Kind::block_edge,
+                                Kind::longest, Kind::broadest}),
+          .effort = efforts.at(choices.below(3 + static_cast<std::size_t>(most))),
+          .axis = choices.below(scope.axes.size())};
+}
+
+std::optional<Sizes> draw(Domain domain, const Scope& scope, Scale most, std::uint64_t seed) {
+  Choices choices(Tapes::random(seed));
+  switch (domain) {
+    case Domain::nominal:
+      return properties::nominal_sizes(*scope.op);
+    case Domain::empty:
+      return properties::draw_empty_sizes(scope, choices);
+    case Domain::huge:
+      return properties::draw_huge_sizes(scope, choices);
+    default:
+      return properties::draw_sizes(scope, draw_aim(scope, most, choices), choices);
+  }
+}
+
+}  // namespace
+
+Tapes::Tapes(const properties::Target& target, runner::Interface interface, std::vector<Domain> domains)
+    : op_(*target.op), domains_(std::move(domains)), costs_(op_) {
+  std::erase_if(domains_, [&](Domain domain) { return !properties::applies(domain, op_); });
+  for (const Precision precision : target.precisions) scopes_.emplace_back(op_, interface, precision);
+}
+
+std::optional<Candidate> Tapes::decode(const Tape& tape, Scale most) {
+  const Scope& scope = scope_of(tape);
+  Sizes written(op_.sizes.size());
+  std::uint64_t seed = 0;
+  for (std::size_t k = 0; k < written.size(); ++k) {
+    written[k] = static_cast<Index>(entry(tape, first_size_entry + k));
+    seed = runner::hash_at(seed, written[k]);
+  }
+  for (const Scale limit : {most, Scale::large}) {
+    for (std::size_t turn = 0; turn < domain_table.size(); ++turn) {
+      const Domain domain = domain_table.at((entry(tape, domain_entry) + turn) % domain_table.size());
+      if (!chosen(domain)) continue;
+      const bool as_written = suits(domain, scope, written) && scale(domain, written) <= limit;
+      const std::optional<Sizes> sizes =
+          as_written ? written : draw(domain, scope, limit, runner::hash_at(seed, turn));
+      if (!sizes || scale(domain, *sizes) > limit) continue;
+      if (std::optional<Candidate> candidate = generate(tape, domain, *sizes)) return candidate;
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Candidate> Tapes::decode_at(const Tape& tape, Domain wanted, const Sizes& sizes) {
+  const Scope& scope = scope_of(tape);
+  if (chosen(wanted) && suits(wanted, scope, sizes)) return generate(tape, wanted, sizes);
+  for (const Domain domain : domains_) {
+    if (suits(domain, scope, sizes)) return generate(tape, domain, sizes);
+  }
+  return std::nullopt;
+}
+
+Tape Tapes::encode(const Case& c, Tape hint) {
+  hint.resize(std::max(hint.size(), first_size_entry + c.sizes.size()));
+  hint[domain_entry] = static_cast<std::uint64_t>(c.domain);
+  hint[precision_entry] = static_cast<std::uint64_t>(c.precision);
+  hint[law_entry] = c.law ? 1 + (properties::find_law(*c.op, c.law->name) - c.op->laws.data()) : 0;
+  std::copy(c.sizes.begin(), c.sizes.end(), hint.begin() + first_size_entry);
+  return hint;
+}
+
+Tape Tapes::vary(const Case& c, std::uint64_t seed) { return encode(c, random(seed)); }
+
+Tape Tapes::random(std::uint64_t seed) {
+  Tape tape(random_length);
+  for (std::size_t k = 0; k < tape.size(); ++k) tape[k] = runner::hash_at(runner::hash_at(seed, 0), k);
+  return tape;
+}
+
+const Scope& Tapes::scope(Precision precision) const {
+  return *std::ranges::find(scopes_, precision, &Scope::precision);
+}
+
+void Tapes::observe(const Case& c, const executor::CallStatistics& statistics) {
+  if (!statistics.sampled && statistics.launches > 0)
+    costs_.observe(c.sizes, static_cast<double>(statistics.cost));
+  for (Scope& scope : scopes_) {
+    for (const std::uint32_t size : statistics.block_sizes) {
+      if (size > 1 && std::ranges::count(scope.block_sizes, size) == 0) scope.block_sizes.push_back(size);
+    }
+  }
+}
+
+bool Tapes::chosen(Domain domain) const { return std::ranges::count(domains_, domain) != 0; }
+
+double Tapes::cost(const Sizes& sizes) const {
+  return std::max(properties::effort(op_, sizes), costs_.estimate(sizes));
+}
+
+Scale Tapes::scale(Domain domain, const Sizes& sizes) const {
+  if (domain == Domain::nominal) return Scale::large;
+  // Whatever its sizes, a sampled call may need a new worker.
+  if (domain == Domain::huge) return op_.draw_sizes ? Scale::medium : Scale::large;
+  if (domain == Domain::empty || properties::effort(op_, sizes) <= properties::small_effort / 20)
+    return Scale::small;
+  const double expected = cost(sizes);
+  return expected <= most_small_cost ? Scale::small : expected <= most_medium_cost ? Scale::medium : Scale::large;
+}
+
+// `empty`, `huge`, or `shapes` for ordinary sizes.
+std::optional<Domain> Tapes::home(const Scope& scope, const Sizes& sizes) const {
+  std::size_t unusual = 0;
+  Sizes filled = sizes;
+  for (std::size_t k = 0; k < sizes.size(); ++k) {
+    const bool varies = std::ranges::count(scope.axes, k) != 0;
+    if (sizes[k] < 0 || sizes[k] > Index{1} << 62 || (!varies && sizes[k] != 1)) return std::nullopt;
+    unusual += varies && sizes[k] != op_.sizes[k].nominal ? 1 : 0;
+    filled[k] = std::max<Index>(sizes[k], 1);
+  }
+  if (properties::find_defect(properties::plain_case(op_, scope.precision, sizes))) return std::nullopt;
+
+  const auto given = [](bool holds, Domain domain) { return holds ? std::optional(domain) : std::nullopt; };
+  const bool light = properties::effort(op_, filled) <= properties::medium_effort;
+  const double elements = properties::largest_array(op_, sizes);
+  if (properties::is_empty(op_, sizes)) return given(light, Domain::empty);
+  if (op_.draw_sizes && sizes.front() > most_ordinary_first_size) return given(light, Domain::huge);
+  if (elements * (scope.precision == Precision::float32 ? 4 : 8) >= 0x1p31) {
+    return given(!op_.draw_sizes && unusual <= 1 && elements <= most_huge_elements, Domain::huge);
+  }
+  return given(elements <= most_ordinary_elements && !properties::is_long_reduction(op_, sizes) &&
+                   (op_.draw_sizes || std::ranges::max(sizes) <= most_ordinary_size),
+               Domain::shapes);
+}
+
+bool Tapes::suits(Domain domain, const Scope& scope, const Sizes& sizes) const {
+  if (domain == Domain::nominal) return sizes == properties::nominal_sizes(op_);
+  const std::optional<Domain> own = home(scope, sizes);
+  if (own == domain) return true;
+  // The others compare every element.
+  return own == Domain::shapes && domain != Domain::empty && domain != Domain::huge &&
+         properties::effort(op_, sizes) <= properties::large_effort;
+}
+
+Scope& Tapes::scope_of(const Tape& tape) { return scopes_[entry(tape, precision_entry) % scopes_.size()]; }
+
+std::optional<Candidate> Tapes::generate(const Tape& tape, Domain domain, const Sizes& sizes) {
+  Scope scope = scope_of(tape);
+  scope.given_sizes = sizes;
+  const std::size_t header = std::min(first_size_entry + sizes.size(), tape.size());
+  Choices choices(Tape(tape.begin() + header, tape.end()));
+
+  const std::uint64_t law = entry(tape, law_entry) % (1 + 4 * op_.laws.size());
+  const bool lawful = domain == Domain::values && law >= 1 && law <= op_.laws.size() &&
+                      op_.laws[law - 1].calls_again &&
+                      properties::largest_array(op_, sizes) <= properties::most_elements_for_laws;
+  std::optional<Case> c = lawful ? properties::generate_for_law(op_.laws[law - 1], scope, choices)
+                                 : properties::generate(domain, scope, {}, choices);
+  if (!c) return std::nullopt;
+  const double effort = properties::effort(op_, sizes);
+  if (c->extent == executor::Extent::automatic && effort > properties::small_effort &&
+      (effort > properties::large_effort || cost(sizes) > most_cost_in_full)) {
+    if (domain != Domain::shapes) return std::nullopt;
+    c->extent = executor::Extent::sampled;
+  }
+  Tape normal = encode(*c, {});
+  normal.insert(normal.end(), choices.made().begin(), choices.made().end());
+  return Candidate{std::move(*c), std::move(normal)};
+}
+
+}  // namespace warpcheck::fuzz

@@ -1,0 +1,67 @@
+// Between the tapes that libFuzzer mutates and cases.
+//
+// A tape is a domain, a precision, a law, the sizes, and then the choices of that domain's generator. Sizes
+// that suit the domain stand for themselves. Any others seed the generator's own draw, so that a random tape
+// gives a case such as `check` would draw.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "fuzz/engine/protocol.h"
+#include "properties/plan.h"
+#include "properties/target.h"
+
+namespace warpcheck::fuzz {
+
+using properties::Case;
+using properties::Domain;
+using properties::Precision;
+using properties::Sizes;
+
+// Each takes about twenty times as long to run as the one before.
+enum class Scale : std::uint8_t { small, medium, large };
+
+struct Candidate {
+  Case c;
+  Tape tape;  // In normal form: it holds the case's own sizes, and no entry that was not drawn.
+};
+
+class Tapes {
+ public:
+  Tapes(const properties::Target& target, runner::Interface interface, std::vector<Domain> domains);
+
+  // A valid case in one of the domains, for any tape; none if they have none at all. Its scale is at most
+  // `most`, unless the domains have nothing so small.
+  std::optional<Candidate> decode(const Tape& tape, Scale most);
+  // The tape's case at just these sizes: in the domain `wanted` if they suit it, else in their own. None if
+  // they are invalid or out of reach.
+  std::optional<Candidate> decode_at(const Tape& tape, Domain wanted, const Sizes& sizes);
+
+  // With the case's domain, precision and sizes, and the other choices of `hint`.
+  [[nodiscard]] static Tape encode(const Case& c, Tape hint);
+  // The same, with every other choice drawn anew.
+  [[nodiscard]] static Tape vary(const Case& c, std::uint64_t seed);
+  [[nodiscard]] static Tape random(std::uint64_t seed);
+
+  [[nodiscard]] const properties::Scope& scope(Precision precision) const;
+  [[nodiscard]] Scale scale(const Case& c) const { return scale(c.domain, c.sizes); }
+  // Learns the kernel's block sizes and what it costs.
+  void observe(const Case& c, const executor::CallStatistics& statistics);
+
+ private:
+  [[nodiscard]] bool chosen(Domain domain) const;
+  [[nodiscard]] double cost(const Sizes& sizes) const;
+  [[nodiscard]] Scale scale(Domain domain, const Sizes& sizes) const;
+  [[nodiscard]] std::optional<Domain> home(const properties::Scope& scope, const Sizes& sizes) const;
+  [[nodiscard]] bool suits(Domain domain, const properties::Scope& scope, const Sizes& sizes) const;
+  properties::Scope& scope_of(const Tape& tape);
+  std::optional<Candidate> generate(const Tape& tape, Domain domain, const Sizes& sizes);
+
+  const properties::Operator& op_;
+  std::vector<Domain> domains_;
+  std::vector<properties::Scope> scopes_;  // One for each precision.
+  properties::CostModel costs_;
+};
+
+}  // namespace warpcheck::fuzz
