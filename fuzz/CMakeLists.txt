@@ -1,3 +1,35 @@
+# libFuzzer's archive, which links with any compiler. clang knows where it is.
+find_program(WARPCHECK_CLANG clang++ DOC "The compiler of the libFuzzer targets")
+if(WARPCHECK_CLANG)
+  execute_process(COMMAND ${WARPCHECK_CLANG} -print-resource-dir OUTPUT_VARIABLE clang_resources
+                  OUTPUT_STRIP_TRAILING_WHITESPACE)
+  file(GLOB clang_libraries ${clang_resources}/lib/${CMAKE_SYSTEM_PROCESSOR}-*)
+endif()
+file(GLOB system_libraries /usr/lib/llvm-*/lib/clang/*/lib/linux)
+find_library(WARPCHECK_LIBFUZZER NAMES libclang_rt.fuzzer-${CMAKE_SYSTEM_PROCESSOR}.a libclang_rt.fuzzer.a
+             HINTS ${clang_resources}/lib/linux ${clang_libraries} ${system_libraries})
+if(NOT WARPCHECK_LIBFUZZER)
+  message(FATAL_ERROR "libFuzzer was not found. Install libclang-rt-dev, or set WARPCHECK_LIBFUZZER to its archive.")
+endif()
+
+add_library(warpcheck_fuzz STATIC
+  campaign.cpp corpus.cpp engine.cpp findings.cpp ledger.cpp lines.cpp minimise.cpp searcher.cpp size_walk.cpp
+  solver.cpp tapes.cpp tracer.cpp)
+warpcheck_expose_headers(warpcheck_fuzz fuzz)
+target_link_libraries(warpcheck_fuzz PUBLIC warpcheck_properties PRIVATE fmt::fmt)
+# Little of the time is spent in these.
+set_source_files_properties(campaign.cpp corpus.cpp engine.cpp findings.cpp lines.cpp minimise.cpp searcher.cpp
+                            size_walk.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(ledger.cpp solver.cpp tapes.cpp tracer.cpp PROPERTIES COMPILE_OPTIONS -O1)
+
+add_executable(warpcheck_fuzz_engine engine/main.cpp)
+target_include_directories(warpcheck_fuzz_engine PRIVATE ${PROJECT_BINARY_DIR}/include/fuzz
+                                                         ${PROJECT_BINARY_DIR}/include/runner)
+target_link_libraries(warpcheck_fuzz_engine PRIVATE ${WARPCHECK_LIBFUZZER} Threads::Threads)
+set_target_properties(warpcheck_fuzz_engine PROPERTIES OUTPUT_NAME warpcheck-fuzz-engine
+                                                       RUNTIME_OUTPUT_DIRECTORY ${WARPCHECK_LIB_DIR})
+add_dependencies(warpcheck_helpers warpcheck_fuzz_engine)
+
 if(WARPCHECK_TESTS)
   add_subdirectory(targets)
 endif()

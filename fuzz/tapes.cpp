@@ -111,16 +111,11 @@ Tape Tapes::encode(const Case& c, Tape hint) {
   return hint;
 }
 
-Tape Tapes::vary(const Case& c, std::uint64_t seed) { return encode(c, random(seed)); }
-
-Tape Tapes::random(std::uint64_t seed) {
+Tape Tapes::random(std::uint64_t seed, std::optional<Precision> precision) {
   Tape tape(random_length);
   for (std::size_t k = 0; k < tape.size(); ++k) tape[k] = runner::hash_at(runner::hash_at(seed, 0), k);
+  if (precision) tape[precision_entry] = static_cast<std::uint64_t>(*precision);
   return tape;
-}
-
-const Scope& Tapes::scope(Precision precision) const {
-  return *std::ranges::find(scopes_, precision, &Scope::precision);
 }
 
 void Tapes::observe(const Case& c, const executor::CallStatistics& statistics) {

@@ -40,11 +40,8 @@ class Tapes {
 
   // With the case's domain, precision and sizes, and the other choices of `hint`.
   [[nodiscard]] static Tape encode(const Case& c, Tape hint);
-  // The same, with every other choice drawn anew.
-  [[nodiscard]] static Tape vary(const Case& c, std::uint64_t seed);
-  [[nodiscard]] static Tape random(std::uint64_t seed);
+  [[nodiscard]] static Tape random(std::uint64_t seed, std::optional<Precision> precision = {});
 
-  [[nodiscard]] const properties::Scope& scope(Precision precision) const;
   [[nodiscard]] Scale scale(const Case& c) const { return scale(c.domain, c.sizes); }
   // Learns the kernel's block sizes and what it costs.
   void observe(const Case& c, const executor::CallStatistics& statistics);

@@ -1,0 +1,204 @@
+#include "fuzz/ledger.h"
+
+#include <algorithm>
+
+namespace warpcheck::fuzz {
+namespace {
+
+using Search = CampaignOptions::Search;
+
+// libFuzzer's table of recent comparisons holds this many.
+constexpr std::size_t most_operands = 32;
+
+std::vector<properties::Scope> scopes_of(const properties::Target& target, runner::Interface interface) {
+  std::vector<properties::Scope> scopes;
+  for (const Precision precision : target.precisions) scopes.emplace_back(*target.op, interface, precision);
+  return scopes;
+}
+
+// Those in which one of the case's sizes takes part: libFuzzer can find no other in the tape.
+std::vector<std::array<std::uint64_t, 2>> operands_of(const Case& c, const Trial& trial) {
+  std::vector<std::array<std::uint64_t, 2>> operands;
+  for (const auto& [site, a, b] : trial.comparisons) {
+    if (a == b || std::ranges::count(c.sizes, a) + std::ranges::count(c.sizes, b) == 0) continue;
+    operands.push_back({static_cast<std::uint64_t>(a), static_cast<std::uint64_t>(b)});
+    if (operands.size() == most_operands) break;
+  }
+  return operands;
+}
+
+template <class Queue>
+std::optional<typename Queue::value_type> take_first(Queue& queue) {
+  if (queue.empty()) return std::nullopt;
+  std::optional first(std::move(queue.front()));
+  queue.pop_front();
+  return first;
+}
+
+}  // namespace
+
+Ledger::Ledger(const properties::Target& target, runner::Interface interface, const CampaignOptions& options)
+    : options_(options),
+      scopes_(scopes_of(target, interface)),
+      findings_([this](const std::vector<Feature>& features) { return suspects(features); },
+                [this](const properties::Counterexample& example) { announce(example); }),
+      report_{.op = target.op, .precisions = target.precisions},
+      corpus_(options.corpus, *target.op, options.complain),
+      walk_(scopes_) {
+  for (const Domain domain : properties::all_domains) {
+    if (std::ranges::count(options.domains, domain) != 0) report_.domains.push_back({domain});
+  }
+}
+
+News Ledger::record(const Candidate& candidate, const Trial& trial, bool stored) {
+  const Case& c = candidate.c;
+  const properties::Judgement& judgement = trial.judgement;
+  News news{{.tape = candidate.tape, .operands = operands_of(c, trial)}};
+  const bool sound = !judgement.faulted();
+
+  const std::scoped_lock lock(mutex_);
+  ++figures_.cases;
+  figures_.read += stored ? 1 : 0;
+  std::ranges::find(report_.domains, c.domain, &properties::DomainReport::domain)->count(judgement);
+  if (judgement.limitation) report_.add_limitation(*judgement.limitation);
+  for (const std::string& law : judgement.laws_held) ++report_.laws_held[law];
+
+  std::vector<Feature> fresh;
+  for (const Feature feature : trial.features) {
+    const auto [known, is_new] = features_.try_emplace(feature, Known{static_cast<std::uint32_t>(features_.size())});
+    known->second.sound = known->second.sound || sound;
+    news.answer.features.push_back(known->second.number);
+    if (!is_new) continue;
+    fresh.push_back(feature);
+    figures_.edges += kind_of(feature) == FeatureKind::edge ? 1 : 0;
+    news.edge = news.edge || kind_of(feature) == FeatureKind::edge;
+    news.equality = news.equality || kind_of(feature) == FeatureKind::equality;
+  }
+  if (options_.search == Search::guided) {
+    solver_.observe(c, *std::ranges::find(scopes_, c.precision, &properties::Scope::precision),
+                    trial.comparisons, fresh);
+  }
+  if (fresh.empty()) return news;
+  discoveries_.push_back(news.answer);
+  if (!stored && !save(candidate)) unsaved_.push_back(candidate);
+  return news;
+}
+
+void Ledger::record(const Lines& lines) {
+  const std::scoped_lock lock(mutex_);
+  lines_.add(lines);
+}
+
+void Ledger::count_foreign() {
+  const std::scoped_lock lock(mutex_);
+  ++figures_.foreign;
+}
+
+void Ledger::note_compared_elsewhere() {
+  const std::scoped_lock lock(mutex_);
+  report_.compared_elsewhere = true;
+}
+
+bool Ledger::save(const Candidate& candidate) {
+  try {
+    corpus_.add(candidate.c, candidate.tape);
+    ++figures_.added;
+    return true;
+  } catch (const runner::LoadError& error) {
+    if (unsaved_.empty()) options_.complain(error.what() + std::string("; will try again at the end"));
+    return false;
+  }
+}
+
+void Ledger::read_corpus() {
+  const std::scoped_lock lock(mutex_);
+  for (StoredCase& each : corpus_.read_new()) {
+    if (std::ranges::count(options_.domains, each.c.domain) != 0) stored_.push_back(std::move(each));
+  }
+}
+
+std::optional<StoredCase> Ledger::next_stored() {
+  const std::scoped_lock lock(mutex_);
+  return take_first(stored_);
+}
+
+std::optional<Lead> Ledger::next_lead() {
+  const std::scoped_lock lock(mutex_);
+  return solver_.next();
+}
+
+SizeWalk::Step Ledger::next_step() {
+  const std::scoped_lock lock(mutex_);
+  return walk_.next();
+}
+
+void Ledger::charge_step(std::size_t lane, double cost) {
+  const std::scoped_lock lock(mutex_);
+  walk_.charge(lane, cost);
+}
+
+std::optional<Answer> Ledger::discovery(std::size_t ordinal) const {
+  const std::scoped_lock lock(mutex_);
+  return ordinal < discoveries_.size() ? std::optional(discoveries_[ordinal]) : std::nullopt;
+}
+
+double Ledger::share_used() const {
+  if (stopped_) return 1;
+  const Figures now = figures();
+  const double of_time = static_cast<double>(now.milliseconds + 1) / (1000 * options_.seconds);
+  if (!options_.cases) return of_time;
+  return std::max(of_time, static_cast<double>(now.cases - now.read) / static_cast<double>(*options_.cases));
+}
+
+std::vector<Feature> Ledger::suspects(const std::vector<Feature>& features) const {
+  const std::scoped_lock lock(mutex_);
+  std::vector<Feature> found;
+  for (const Feature feature : features) {
+    if (kind_of(feature) != FeatureKind::edge && kind_of(feature) != FeatureKind::equality) continue;
+    const auto known = features_.find(feature);
+    if (known == features_.end() || !known->second.sound) found.push_back(feature);
+  }
+  return found;
+}
+
+void Ledger::announce(const properties::Counterexample& example) {
+  {
+    const std::scoped_lock lock(mutex_);
+    ++figures_.findings;
+  }
+  options_.on_finding(example);
+  if (options_.stop_at_fault && example.finding.severity == executor::Severity::fault) stop();
+}
+
+Figures Ledger::figures() const {
+  const std::scoped_lock lock(mutex_);
+  Figures now = figures_;
+  now.milliseconds =
+      std::chrono::duration_cast<std::chrono::milliseconds>(std::chrono::steady_clock::now() - start_).count();
+  now.features = features_.size();
+  now.unsaved = unsaved_.size();
+  now.damaged = corpus_.damaged();
+  return now;
+}
+
+CampaignResult Ledger::conclude() {
+  std::vector<properties::Counterexample> findings = findings_.all();
+  CampaignResult result;
+  {
+    const std::scoped_lock lock(mutex_);
+    std::vector<Candidate> lost;
+    for (const Candidate& candidate : unsaved_) {
+      if (!save(candidate)) lost.push_back(candidate);
+    }
+    unsaved_ = std::move(lost);
+    result = {.report = report_, .lines = lines_, .folder = corpus_.folder()};
+  }
+  result.figures = figures();
+  result.report.findings = std::move(findings);
+  // As for one saved case, the question is whether any of them faults.
+  if (options_.search == Search::none) result.report.compared_elsewhere = result.figures.cases > 0;
+  result.report.conclude();
+  return result;
+}
+
+}  // namespace warpcheck::fuzz

@@ -1,0 +1,128 @@
+#include "fuzz/solver.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+namespace warpcheck::fuzz {
+namespace {
+
+using properties::Index;
+
+constexpr std::size_t most_offers = 200'000;
+constexpr double call_effort = 5e3;
+// Beyond this an operand is an address or a hash, and no arithmetic on it leads to a size.
+constexpr Index largest_derived = Index{1} << 39;
+
+// What `size` would have to be for `have` to become `want`, were `have` the size plus or minus something, a
+// multiple or a fraction of it, near its square, or it with some bits flipped.
+std::vector<Index> guesses(Index size, Index have, Index want) {
+  const Index gap = want - have;
+  std::vector<Index> sizes{size + gap, size - gap, size + gap + 1, size + gap - 1, size ^ have ^ want};
+  if (have > 0 && want > 0) {
+    const double ratio = static_cast<double>(want) / static_cast<double>(have);
+    for (const double factor : {ratio, std::sqrt(ratio)}) {
+      const double scaled = std::min(static_cast<double>(size) * factor, 0x1p62);
+      sizes.insert(sizes.end(), {static_cast<Index>(std::floor(scaled)), static_cast<Index>(std::ceil(scaled))});
+    }
+  }
+  return sizes;
+}
+
+// The largest divisor up to the square root.
+Index middle_divisor(Index value) {
+  auto divisor = static_cast<Index>(std::sqrt(static_cast<double>(value)));
+  while (value % divisor != 0) --divisor;
+  return divisor;
+}
+
+// Were `have` a multiple of the product of two sizes.
+std::optional<Lead> factored(Lead lead, std::size_t other, Index have, Index want) {
+  const __int128 product = __int128{lead.sizes[lead.axis]} * lead.sizes[other];
+  if (product <= 0 || have <= 0 || want <= 0 || have % product != 0 || want % (have / product) != 0)
+    return std::nullopt;
+  const auto wanted = static_cast<Index>(want / (have / product));
+  if (wanted > Index{1} << 27) return std::nullopt;
+  lead.sizes[other] = middle_divisor(wanted);
+  lead.sizes[lead.axis] = wanted / lead.sizes[other];
+  return lead;
+}
+
+}  // namespace
+
+void Solver::observe(const Case& c, const properties::Scope& scope, std::span<const Comparison> comparisons,
+                     std::span<const Feature> fresh) {
+  // A size has just met a constant. If the code wants that of two sizes at once, now is the time for the other.
+  const bool breakthrough = std::ranges::any_of(comparisons, [&](const Comparison& each) {
+    return !fresh.empty() && each.a == each.b && std::ranges::count(c.sizes, each.a) != 0 &&
+           std::ranges::binary_search(fresh, equality_at(each.site));
+  });
+  for (const Comparison& comparison : comparisons) {
+    if (comparison.a == comparison.b) continue;
+    Site& site = sites_[comparison.site];
+    const std::uint64_t distance = static_cast<std::uint64_t>(std::max(comparison.a, comparison.b)) -
+                                   static_cast<std::uint64_t>(std::min(comparison.a, comparison.b));
+    const bool closer = distance < site.closest;
+    site.closest = std::min(site.closest, distance);
+    if (std::has_single_bit(++site.visits) || closer || !fresh.empty()) solve(c, scope, comparison, breakthrough);
+  }
+}
+
+void Solver::solve(const Case& c, const properties::Scope& scope, const Comparison& comparison,
+                   bool breakthrough) {
+  // Values can hide a wrong result and seldom choose a path, whereas a layout or a second call often does.
+  const bool keeps_domain = c.domain == Domain::layout || c.domain == Domain::streams;
+  const Domain domain = keeps_domain ? c.domain : Domain::shapes;
+  for (const std::size_t axis : scope.axes) {
+    const Lead start{domain, c.precision, c.sizes, axis};
+    const auto offer = [&](Queue& queue, Index size) {
+      if (size < 1 || size == c.sizes[axis]) return;
+      Lead lead = start;
+      lead.sizes[axis] = size;
+      if (!c.op->draw_sizes && properties::effort(*c.op, lead.sizes) > properties::medium_effort / 4) {
+        Lead slim = lead;
+        for (const std::size_t other : scope.axes) slim.sizes[other] = other == axis ? size : 1;
+        queue.offer(comparison.site, slim, *c.op);
+      }
+      queue.offer(comparison.site, lead, *c.op);
+    };
+    for (const auto& [have, want] :
+         {std::pair(comparison.a, comparison.b), std::pair(comparison.b, comparison.a)}) {
+      if (have == c.sizes[axis]) {
+        const bool first = targets_.size() < most_offers &&
+                           targets_.insert({comparison.site, static_cast<Index>(axis), want}).second;
+        offer(first || breakthrough ? likely_ : guesses_, want);
+      }
+      if (std::min(have, want) < -largest_derived || std::max(have, want) > largest_derived) continue;
+      for (const Index size : guesses(c.sizes[axis], have, want)) offer(guesses_, size);
+      for (const std::size_t other : scope.axes) {
+        if (other == axis) continue;
+        if (const auto lead = factored(start, other, have, want)) guesses_.offer(comparison.site, *lead, *c.op);
+      }
+    }
+  }
+}
+
+void Solver::Queue::offer(std::uint32_t site, const Lead& lead, const properties::Operator& op) {
+  if (offered.size() >= most_offers || !offered.insert(lead).second) return;
+  // A larger case is sampled, and costs no more.
+  const double effort = call_effort + std::min(properties::effort(op, lead.sizes), properties::large_effort);
+  // A costly lead waits, but does not hold up the cheap ones of its site.
+  double& before = promised[site];
+  waiting.emplace(before + effort, std::pair(lead, effort));
+  before += std::min(effort, properties::small_effort);
+}
+
+std::optional<Lead> Solver::next() {
+  while (!likely_.waiting.empty() || !guesses_.waiting.empty()) {
+    const bool likely = guesses_.waiting.empty() || (!likely_.waiting.empty() && likely_.spent <= guesses_.spent);
+    Queue& queue = likely ? likely_ : guesses_;
+    auto [lead, effort] = std::move(queue.waiting.extract(queue.waiting.begin()).mapped());
+    if (!given_.insert({lead.domain, lead.precision, lead.sizes}).second) continue;
+    queue.spent += effort;
+    return lead;
+  }
+  return std::nullopt;
+}
+
+}  // namespace warpcheck::fuzz

@@ -1,0 +1,61 @@
+// Proposes the sizes that would make the operands of a comparison equal.
+//
+// libFuzzer can copy an operand into a tape. A kernel also compares what it derives from its sizes, such as a
+// product, a remainder or a count of blocks, and one case costs too much to hit those by luck.
+#pragma once
+
+#include <array>
+#include <map>
+#include <optional>
+#include <set>
+#include <span>
+#include <unordered_map>
+
+#include "fuzz/tapes.h"
+#include "fuzz/tracer.h"
+
+namespace warpcheck::fuzz {
+
+struct Lead {
+  Domain domain = Domain::shapes;
+  Precision precision = Precision::float32;
+  Sizes sizes;           // Not always valid.
+  std::size_t axis = 0;  // The size that matters.
+
+  auto operator<=>(const Lead&) const = default;
+};
+
+class Solver {
+ public:
+  // `fresh` are the features that the case was the first to have, ascending.
+  void observe(const Case& c, const properties::Scope& scope, std::span<const Comparison> comparisons,
+               std::span<const Feature> fresh);
+  // Never the same twice.
+  std::optional<Lead> next();
+
+ private:
+  struct Site {
+    std::uint64_t visits = 0;
+    std::uint64_t closest = UINT64_MAX;  // Of the unequal operands.
+  };
+
+  // Gives each site the same share of the effort, and so cheap leads the first turn.
+  struct Queue {
+    std::multimap<double, std::pair<Lead, double>> waiting;
+    std::set<Lead> offered;
+    std::unordered_map<std::uint32_t, double> promised;
+    double spent = 0;
+
+    void offer(std::uint32_t site, const Lead& lead, const properties::Operator& op);
+  };
+
+  void solve(const Case& c, const properties::Scope& scope, const Comparison& comparison, bool breakthrough);
+
+  std::unordered_map<std::uint32_t, Site> sites_;
+  std::set<std::array<std::int64_t, 3>> targets_;  // The site, axis and size of each likely lead.
+  Queue likely_;                                   // An operand was the size itself.
+  Queue guesses_;
+  std::set<Lead> given_;
+};
+
+}  // namespace warpcheck::fuzz

@@ -1,0 +1,95 @@
+#include "fuzz/tracer.h"
+
+#include <algorithm>
+#include <initializer_list>
+#include <utility>
+
+namespace warpcheck::fuzz {
+namespace {
+
+Feature feature(FeatureKind kind, std::initializer_list<std::uint64_t> parts) {
+  std::uint64_t hash = 0;
+  for (const std::uint64_t part : parts) hash = runner::hash_at(hash, part);
+  return Feature{static_cast<std::uint8_t>(kind)} << 56 | hash >> 8;
+}
+
+template <class Enumeration>
+std::uint64_t number(Enumeration value) {
+  return static_cast<std::uint64_t>(value);
+}
+
+// Coarse, because nearly every count grows with the sizes.
+std::uint64_t magnitude(std::uint64_t count) { return count < 4 ? 0 : count < 32 ? 1 : count < 1024 ? 2 : 3; }
+
+std::int64_t sign_extended(std::uint64_t operand, unsigned bytes) {
+  const unsigned spare = 64 - 8 * bytes;
+  return static_cast<std::int64_t>(operand << spare) >> spare;
+}
+
+void add_coverage(Trial& trial, const executor::Coverage& coverage) {
+  for (const auto& edge : coverage.edges) {
+    trial.features.push_back(feature(FeatureKind::edge, {edge.id}));
+    if (edge.count > 1) trial.features.push_back(feature(FeatureKind::repeats, {edge.id, magnitude(edge.count)}));
+  }
+  for (const auto& seen : coverage.comparisons) {
+    const Comparison comparison{seen.id, sign_extended(seen.a, seen.width), sign_extended(seen.b, seen.width)};
+    trial.comparisons.push_back(comparison);
+    trial.features.push_back(comparison.a == comparison.b
+                                 ? equality_at(seen.id)
+                                 : feature(FeatureKind::order, {seen.id, number(comparison.a < comparison.b)}));
+  }
+  for (const auto& line : coverage.lines) trial.lines.add(line.where.file, line.where.line, line.count);
+}
+
+void add_outcome(Trial& trial, const properties::Case& c) {
+  const std::uint64_t law = c.law ? std::hash<std::string>()(c.law->name) : 0;
+  trial.features.push_back(
+      feature(FeatureKind::outcome, {number(c.domain), number(c.precision), law, number(trial.judgement.status),
+                                     number(trial.judgement.compared)}));
+  for (const properties::Observation& seen : trial.judgement.observations) {
+    const std::vector<executor::SourceLine>& lines = seen.finding.site.lines;
+    trial.features.push_back(feature(FeatureKind::finding, {number(c.domain), number(seen.finding.kind),
+                                                            std::hash<std::string>()(seen.finding.variant),
+                                                            number(lines.empty() ? 0 : lines.front().line)}));
+  }
+}
+
+}  // namespace
+
+Trial Tracer::trace(const properties::Case& c, Detail detail) {
+  trial_ = {.earlier = history_.size()};
+  detail_ = detail;
+  trial_.judgement = properties::judge(*this, c, {.strict = strict_});
+  detail_.reset();
+  history_.push_back(c);
+  add_outcome(trial_, c);
+  std::vector<Feature>& features = trial_.features;
+  std::sort(features.begin(), features.end());
+  features.erase(std::unique(features.begin(), features.end()), features.end());
+  return std::move(trial_);
+}
+
+runner::Outcome Tracer::run(const runner::Call& call) {
+  if (!detail_) return subject_.run(call);
+  runner::Call traced = call;
+  traced.options.coverage = detail_ == Detail::lines ? executor::Cover::lines : executor::Cover::edges;
+  runner::Outcome outcome = subject_.run(traced);
+  add_coverage(trial_, std::exchange(outcome.statistics.coverage, {}));
+  return outcome;
+}
+
+void Tracer::reset() {
+  subject_.reset();
+  history_.clear();
+}
+
+bool can_run(const runner::Subject& subject, const properties::Target& target, const properties::Case& c) {
+  try {
+    properties::require_runnable(subject, c);
+  } catch (const runner::LoadError&) {
+    return false;
+  }
+  return std::ranges::count(target.precisions, c.precision) != 0;
+}
+
+}  // namespace warpcheck::fuzz

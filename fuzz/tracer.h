@@ -1,0 +1,76 @@
+// Judges a case, and says what it covered in all of its calls.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "fuzz/lines.h"
+#include "properties/judge.h"
+#include "properties/target.h"
+
+namespace warpcheck::fuzz {
+
+// Something that a case can be the first to do. Its top byte is its kind.
+using Feature = std::uint64_t;
+
+enum class FeatureKind : std::uint8_t {
+  edge,
+  repeats,   // The magnitude of an edge's count.
+  equality,  // A comparison had equal operands. Code without branches has no edge for that.
+  order,     // It had the first below the second, or above.
+  outcome,   // The domain, precision and law, with how the call ended.
+  finding,
+};
+
+constexpr FeatureKind kind_of(Feature feature) { return static_cast<FeatureKind>(feature >> 56); }
+
+struct Comparison {
+  std::uint32_t site = 0;
+  std::int64_t a = 0;
+  std::int64_t b = 0;
+};
+
+constexpr Feature equality_at(std::uint32_t site) {
+  return Feature{static_cast<std::uint8_t>(FeatureKind::equality)} << 56 | site;
+}
+
+struct Trial {
+  properties::Judgement judgement;
+  std::vector<Feature> features;  // Ascending.
+  std::vector<Comparison> comparisons;
+  Lines lines;
+  std::size_t earlier = 0;  // So many cases of Tracer::history() came before it.
+};
+
+// As a Subject it is the one that it wraps.
+class Tracer final : public runner::Subject {
+ public:
+  enum class Detail : bool { features, lines };
+
+  Tracer(runner::Subject& subject, bool strict) : subject_(subject), strict_(strict) {}
+
+  Trial trace(const properties::Case& c, Detail detail = Detail::features);
+  // The cases traced since the last reset.
+  [[nodiscard]] std::span<const properties::Case> history() const { return history_; }
+  [[nodiscard]] bool strict() const { return strict_; }
+
+  [[nodiscard]] runner::Interface interface() const override { return subject_.interface(); }
+  [[nodiscard]] int arch() const override { return subject_.arch(); }
+  [[nodiscard]] std::vector<std::string> symbols() const override { return subject_.symbols(); }
+  runner::Outcome run(const runner::Call& call) override;
+  void reset() override;
+
+ private:
+  runner::Subject& subject_;
+  bool strict_;
+  std::vector<properties::Case> history_;
+  // Within trace().
+  std::optional<Detail> detail_;
+  Trial trial_;
+};
+
+// A corpus may hold precisions and layouts that only other files can be given.
+bool can_run(const runner::Subject& subject, const properties::Target& target, const properties::Case& c);
+
+}  // namespace warpcheck::fuzz
