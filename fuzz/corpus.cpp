@@ -30,9 +30,13 @@ constexpr std::uintmax_t largest_file = std::uintmax_t{64} << 20;
                           fmt::format("cannot {} {}: {}", action, path.string(), error.message()));
 }
 
-std::string file_name(const properties::Case& c) {
+// Of a case as to_json() writes it, whatever its note.
+std::string file_name(std::string_view text) {
   std::uint64_t hash = 0;
-  for (const unsigned char letter : properties::to_json(c)) hash = runner::hash_at(hash, letter);
+  for (const std::string_view line : runner::split(text, '\n')) {
+    if (line.starts_with(R"(  "note": )")) continue;
+    for (const unsigned char letter : line) hash = runner::hash_at(hash, letter);
+  }
   return fmt::format("{:016x}.json", hash);
 }
 
@@ -81,16 +85,49 @@ void sync(const fs::path& path) {
     runner::throw_system_error("write " + path.string());
 }
 
+// A user may name an operator's own folder, and not the one above it.
+fs::path folder_of(const fs::path& root, const std::string& op) {
+  std::error_code ignored;
+  const bool is_own = fs::weakly_canonical(root, ignored).filename() == op && fs::is_directory(root, ignored) &&
+                      !fs::is_empty(root, ignored) && !fs::exists(root / op, ignored);
+  return is_own ? root : root / op;
+}
+
+// False if the case was there already. A damaged file of its name is replaced.
+bool write(const fs::path& path, const std::string& text) {
+  const std::optional<std::string> present = runner::read_file(path);
+  if (present && file_name(*present) == file_name(text)) return false;
+  std::error_code error;
+  fs::create_directories(path.parent_path(), error);
+  if (error) cannot("make the folder", path.parent_path(), error);
+  // Not the process's id: machines and containers may share the folder.
+  std::random_device random;
+  const fs::path draft = path.parent_path() / fmt::format(".{:08x}{:08x}{}", random(), random(), draft_extension);
+  try {
+    runner::write_file(draft, text);
+    fs::rename(draft, path, error);
+    if (error) cannot("write", path, error);
+  } catch (const runner::LoadError&) {
+    fs::remove(draft, error);
+    throw;
+  }
+  return true;
+}
+
+// Where the case belongs. Throws CaseError.
+fs::path place_of(const fs::path& root, const std::string& text, bool regression) {
+  const std::string op = properties::operator_of(text);
+  if (op.empty() || op.starts_with('.') || op.find_first_of(std::string_view("/\0", 2)) != std::string::npos)
+    throw properties::CaseError("op: it is no name of an operator or a problem");
+  const bool built_in = reference::find_operator(op) != nullptr;
+  const fs::path folder = regression ? folder_of(root, op) / regressions : folder_of(root, op);
+  return folder / file_name(built_in ? properties::to_json(properties::case_from_json(text)) : text);
+}
+
 }  // namespace
 
 Corpus::Corpus(fs::path root, const properties::Operator& op, Complain complain)
-    : root_(std::move(root)), folder_(root_ / op.name), op_(op), complain_(std::move(complain)) {
-  // The operator's own folder was named, and not the one above it.
-  std::error_code ignored;
-  const bool holds_cases = fs::is_directory(root_, ignored) && !fs::exists(folder_, ignored) &&
-                           (root_ / "").parent_path().filename() == op.name && !fs::is_empty(root_, ignored);
-  if (holds_cases) folder_ = root_;
-}
+    : root_(std::move(root)), folder_(folder_of(root_, op.name)), op_(op), complain_(std::move(complain)) {}
 
 std::vector<StoredCase> Corpus::read_new() {
   std::vector<StoredCase> cases;
@@ -109,13 +146,8 @@ void Corpus::read_folder(const fs::path& folder, bool regression, std::vector<St
     if (path.extension() != ".json" || !known_.insert(path).second) continue;
     try {
       const std::optional<std::string> text = read_text(path);
-      if (!text) continue;
-      properties::Case c = properties::case_from_json(*text);
-      if (c.op->name == op_.name) {
-        cases.push_back({path, text->size(), std::move(c), hint_in(*text), regression});
-      } else if (folder != root_) {
-        throw properties::CaseError("it is a case of " + c.op->name);
-      }
+      if (!text || (folder == root_ && properties::operator_of(*text) != op_.name)) continue;
+      cases.push_back({path, text->size(), properties::case_from_json(*text, &op_), hint_in(*text), regression});
     } catch (const properties::CaseError& error) {
       ++damaged_;
       complain_(fmt::format("skipping {}: {}", path.string(), error.what()));
@@ -124,34 +156,9 @@ void Corpus::read_folder(const fs::path& folder, bool regression, std::vector<St
 }
 
 fs::path Corpus::add(const properties::Case& c, const Tape& hint) {
-  return write(folder_, c, properties::to_json(c, note_of(hint)));
-}
-
-fs::path Corpus::add_regression(const properties::Case& c, const std::string& text) {
-  fs::path path = write(folder_ / regressions, c, text);
-  sync(path);
-  sync(path.parent_path());
-  return path;
-}
-
-fs::path Corpus::write(const fs::path& folder, const properties::Case& c, const std::string& text) {
-  std::error_code error;
-  fs::create_directories(folder, error);
-  if (error) cannot("make the folder", folder, error);
-  fs::path path = folder / file_name(c);
-  // Not the process's id: machines and containers may share the folder.
-  std::random_device random;
-  const fs::path draft = folder / fmt::format(".{:08x}{:08x}{}", random(), random(), draft_extension);
-  try {
-    if (runner::read_file(path) != text) {
-      runner::write_file(draft, text);
-      fs::rename(draft, path, error);
-      if (error) cannot("write", path, error);
-    }
-  } catch (const runner::LoadError&) {
-    fs::remove(draft, error);
-    throw;
-  }
+  const std::string text = properties::to_json(c, note_of(hint));
+  fs::path path = folder_ / file_name(text);
+  write(path, text);
   known_.insert(path);
   return path;
 }
@@ -187,6 +194,42 @@ void Corpus::remove(const std::vector<fs::path>& dropped, const std::set<fs::pat
     const auto written = fs::last_write_time(path, error);
     if (!error && written < fs::file_time_type::clock::now() - std::chrono::hours(1)) fs::remove(path, error);
   }
+}
+
+fs::path add_regression(const fs::path& root, const fs::path& case_file) {
+  try {
+    const std::optional<std::string> text = read_text(case_file);
+    if (!text) throw properties::CaseError("there is no such file");
+    fs::path path = place_of(root, *text, true);
+    write(path, *text);
+    sync(path);
+    sync(path.parent_path());
+    return path;
+  } catch (const properties::CaseError& error) {
+    throw runner::LoadError(runner::LoadError::Blame::unusable,
+                            fmt::format("cannot add {}: {}", case_file.string(), error.what()));
+  }
+}
+
+std::uint64_t merge(const fs::path& root, const fs::path& from, const Complain& complain) {
+  std::vector<fs::path> folders{from};
+  std::error_code ignored;
+  for (const fs::path& path : list(from)) {
+    if (fs::is_directory(path, ignored)) folders.insert(folders.end(), {path, path / regressions});
+  }
+  std::uint64_t added = 0;
+  for (const fs::path& folder : folders) {
+    for (const fs::path& path : list(folder)) {
+      runner::throw_if_interrupted();
+      try {
+        const std::optional<std::string> text = path.extension() == ".json" ? read_text(path) : std::nullopt;
+        if (text && write(place_of(root, *text, folder.filename() == regressions), *text)) ++added;
+      } catch (const properties::CaseError& error) {
+        complain(fmt::format("skipping {}: {}", path.string(), error.what()));
+      }
+    }
+  }
+  return added;
 }
 
 }  // namespace warpcheck::fuzz

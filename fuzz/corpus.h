@@ -40,8 +40,6 @@ class Corpus {
   [[nodiscard]] std::uint64_t damaged() const { return damaged_; }
 
   std::filesystem::path add(const properties::Case& c, const Tape& hint);
-  // `text` is the case's file, which keeps its note.
-  std::filesystem::path add_regression(const properties::Case& c, const std::string& text);
 
   // Waits until no other process holds it. Whoever removes cases must.
   [[nodiscard]] runner::Descriptor lock() const;
@@ -51,8 +49,6 @@ class Corpus {
 
  private:
   void read_folder(const std::filesystem::path& folder, bool regression, std::vector<StoredCase>& cases);
-  std::filesystem::path write(const std::filesystem::path& folder, const properties::Case& c,
-                              const std::string& text);
 
   std::filesystem::path root_;
   std::filesystem::path folder_;
@@ -61,5 +57,13 @@ class Corpus {
   std::set<std::filesystem::path> known_;
   std::uint64_t damaged_ = 0;
 };
+
+// These need no operator, and so can check a case of a problem only for being JSON. Both throw runner::LoadError.
+
+// Returns the path of the copy.
+std::filesystem::path add_regression(const std::filesystem::path& root, const std::filesystem::path& case_file);
+// Copies the cases of `from` that `root` lacks, and returns their number. Regression cases stay such.
+std::uint64_t merge(const std::filesystem::path& root, const std::filesystem::path& from,
+                    const Complain& complain);
 
 }  // namespace warpcheck::fuzz

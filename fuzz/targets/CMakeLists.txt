@@ -8,7 +8,8 @@ add_custom_target(fuzzers)
 
 function(sanitise target level)
   set_target_properties(${target} PROPERTIES CXX_COMPILER_LAUNCHER "${clang}" CXX_LINKER_LAUNCHER "${clang}")
-  target_compile_options(${target} PRIVATE ${level} -gline-tables-only -D_GLIBCXX_ASSERTIONS ${sanitizers})
+  target_compile_options(${target} PRIVATE ${level} -gline-tables-only -D_GLIBCXX_ASSERTIONS ${sanitizers}
+                         -fsanitize-coverage-ignorelist=${CMAKE_CURRENT_SOURCE_DIR}/libraries.ignore)
 endfunction()
 
 # fuzzer(NAME LEVEL [SOURCES files...] [LIBRARIES targets...])
@@ -38,12 +39,12 @@ foreach(name triangular sweep tile_order loss_plan)
   fuzzer(${name} -O1 LIBRARIES warpcheck_kernel_headers)
 endforeach()
 
-# Optimising these would take longer than all else here.
 set(ptx ${PROJECT_SOURCE_DIR}/executor/ptx)
-fuzzer(fatbin -O0 SOURCES ${ptx}/fatbin.cpp LIBRARIES warpcheck_findings fmt::fmt PkgConfig::lz4 PkgConfig::zstd)
-fuzzer(ptx -O0 LIBRARIES warpcheck_findings fmt::fmt
+fuzzer(fatbin -O1 SOURCES ${ptx}/fatbin.cpp LIBRARIES warpcheck_findings fmt::fmt PkgConfig::lz4 PkgConfig::zstd)
+fuzzer(ptx -O1 LIBRARIES warpcheck_findings fmt::fmt
        SOURCES ${ptx}/body_parser.cpp ${ptx}/contraction.cpp ${ptx}/declarations.cpp ${ptx}/lexer.cpp
                ${ptx}/parser.cpp ${ptx}/syntax.cpp)
+# Optimising nlohmann-json with the sanitizers would take longer than all else here.
 fuzzer(case_file -O0 LIBRARIES warpcheck_properties fmt::fmt nlohmann_json::nlohmann_json
        SOURCES ${PROJECT_SOURCE_DIR}/properties/case.cpp ${PROJECT_SOURCE_DIR}/properties/case_file.cpp
                ${PROJECT_SOURCE_DIR}/runner/tensor.cpp ${PROJECT_SOURCE_DIR}/runner/values.cpp)
