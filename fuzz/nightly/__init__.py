@@ -1,0 +1,1 @@
+"""The nightly run, which ci/nightly starts. docs/ci.md describes it."""
