@@ -30,9 +30,9 @@ std::string status_of(const fuzz::Figures& figures) {
 
 std::string summary_of(const fuzz::CampaignResult& campaign, const FileResult& result) {
   const fuzz::Figures& figures = campaign.figures;
-  std::string text = fmt::format("campaign: {}\ncorpus: {} run and {} added in {}", status_of(figures),
-                                 counted(figures.read, "case"), grouped(figures.added),
-                                 printable(campaign.folder.string()));
+  std::string text =
+      fmt::format("campaign: {}\ncorpus: {} run and {} added in {}", status_of(figures),
+                  counted(figures.read, "case"), grouped(figures.added), printable(campaign.folder.string()));
   if (figures.unsaved > 0) text += fmt::format("; {} could not be saved", grouped(figures.unsaved));
   if (figures.damaged > 0) text += fmt::format("; {} skipped", counted(figures.damaged, "damaged file"));
   if (figures.foreign > 0) text += fmt::format("; {} not for this file", grouped(figures.foreign));
@@ -40,18 +40,24 @@ std::string summary_of(const fuzz::CampaignResult& campaign, const FileResult& r
                       counted(campaign.lines.total(), "line"));
   for (const auto& [file, counts] : campaign.lines.counts()) {
     const std::string missed = campaign.lines.missed(file);
-    if (!missed.empty()) text += fmt::format("  never ran: {}: {}\n", printable(shown_path(file, result)), missed);
+    if (!missed.empty())
+      text += fmt::format("  never ran: {}: {}\n", printable(shown_path(file, result)), missed);
   }
   return text;
 }
 
 std::vector<std::pair<std::string, std::uint64_t>> figures_of(const fuzz::CampaignResult& campaign) {
   const fuzz::Figures& figures = campaign.figures;
-  return {{"milliseconds", figures.milliseconds}, {"edges", figures.edges},
-          {"features", figures.features},         {"lines", campaign.lines.total()},
-          {"lines_covered", campaign.lines.covered()}, {"corpus_run", figures.read},
-          {"corpus_added", figures.added},        {"corpus_unsaved", figures.unsaved},
-          {"corpus_damaged", figures.damaged},    {"corpus_foreign", figures.foreign}};
+  return {{"milliseconds", figures.milliseconds},
+          {"edges", figures.edges},
+          {"features", figures.features},
+          {"lines", campaign.lines.total()},
+          {"lines_covered", campaign.lines.covered()},
+          {"corpus_run", figures.read},
+          {"corpus_added", figures.added},
+          {"corpus_unsaved", figures.unsaved},
+          {"corpus_damaged", figures.damaged},
+          {"corpus_foreign", figures.foreign}};
 }
 
 class Campaigns {
@@ -136,10 +142,9 @@ class Campaigns {
     result.report.findings = {example};
     output_.save_cases(result);
     if (request_.options.search == Search::none) return;
-    output_.console().complain(fmt::format("{}: found {} with {}; saved as {}", request_.file,
-                                           name(example.finding.kind),
-                                           properties::describe(example.smallest, result.interface),
-                                           result.saved.front().path));
+    output_.console().complain(
+        fmt::format("{}: found {} with {}; saved as {}", request_.file, name(example.finding.kind),
+                    properties::describe(example.smallest, result.interface), result.saved.front().path));
   }
 
   Verdict write_lcov() {
@@ -165,6 +170,7 @@ class Campaigns {
 void add_campaign_options(Command& command, CampaignRequest& request) {
   using Text = const std::string&;
   fuzz::CampaignOptions& options = request.options;
+  request.selection.build.instrument_host = true;
   options.jobs = std::max(std::thread::hardware_concurrency(), 1U);
   const auto set_domains = [&options, chosen = std::vector<properties::Domain>()](Text list) mutable {
     add_domains(chosen, list);

@@ -61,12 +61,15 @@ std::string describe(const fuzz::Minimised& result, const fs::path& folder) {
                        counted(summary.features, "feature"), grouped(summary.lines),
                        counted(result.all_lines, "line"));
   };
-  std::string text = printable(folder.string()) + "\n" + row("before:", result.before) + row("after:", result.after);
-  if (result.regressions > 0) text += fmt::format("  kept {}\n", counted(result.regressions, "regression case"));
+  std::string text =
+      printable(folder.string()) + "\n" + row("before:", result.before) + row("after:", result.after);
+  if (result.regressions > 0)
+    text += fmt::format("  kept {}\n", counted(result.regressions, "regression case"));
   if (result.unjudged > 0)
     text += fmt::format("  kept {} that cannot be judged on this file\n", counted(result.unjudged, "case"));
   if (result.faulting > 0)
-    text += fmt::format("  the file faults on {}; `corpus replay` shows how\n", counted(result.faulting, "case"));
+    text +=
+        fmt::format("  the file faults on {}; `corpus replay` shows how\n", counted(result.faulting, "case"));
   return text;
 }
 
@@ -79,10 +82,12 @@ Verdict minimise(const CampaignRequest& request) {
     const LoadedFile loaded = load(result, request.selection, request.settings);
     bool any = false;
     for (const properties::Target& target : loaded.targets) {
-      fuzz::Corpus corpus(request.options.corpus, *target.op, [&](Text message) { console.complain(message); });
-      const fuzz::Minimised minimised = fuzz::minimise(*loaded.subject, target, corpus, [&](std::uint64_t runs) {
-        console.progress(fmt::format("{}: minimising, {}", request.file, counted(runs, "run")), false);
-      });
+      fuzz::Corpus corpus(request.options.corpus, *target.op,
+                          [&](Text message) { console.complain(message); });
+      const fuzz::Minimised minimised =
+          fuzz::minimise(*loaded.subject, target, corpus, [&](std::uint64_t runs) {
+            console.progress(fmt::format("{}: minimising, {}", request.file, counted(runs, "run")), false);
+          });
       if (minimised.before.cases > 0) console.print(describe(minimised, corpus.folder()));
       any = any || minimised.before.cases > 0;
     }
@@ -101,6 +106,7 @@ Command minimise_command() {
                   .examples = "Example:\n  warpcheck corpus minimize warpcheck-corpus scale.cu",
                   .options = corpus_and_file(request),
                   .run = [request] { return minimise(*request); }};
+  request->selection.build.instrument_host = true;
   add_selection_options(command, request->selection);
   return command;
 }
@@ -131,21 +137,24 @@ Command add_command() {
 
 void merge(const Paths& paths, Console& console) {
   for (const std::string& source : paths.sources) {
-    const std::uint64_t added = fuzz::merge(paths.corpus, source, [&](Text message) { console.complain(message); });
-    console.print(printable(fmt::format("{}: {} for {}\n", source, counted(added, "new case"), paths.corpus.string())));
+    const std::uint64_t added =
+        fuzz::merge(paths.corpus, source, [&](Text message) { console.complain(message); });
+    console.print(
+        printable(fmt::format("{}: {} for {}\n", source, counted(added, "new case"), paths.corpus.string())));
   }
 }
 
 Command merge_command() {
   const auto paths = std::make_shared<Paths>();
-  return {.name = "corpus merge",
-          .summary = "Copy the cases of other corpora into one",
-          .examples = "Example:\n  warpcheck corpus merge warpcheck-corpus from-laptop from-server",
-          .options = {{"DIR", "PATH", "The corpus that grows",
-                       [paths](Text text) { paths->corpus = parse_folder("DIR", text); }},
-                      {"FROM", "PATH", "A corpus that stays as it is",
-                       [paths](Text text) { paths->sources.push_back(existing_folder("FROM", text)); }, true}},
-          .run = [paths] { return run_plainly([&](Console& console) { merge(*paths, console); }); }};
+  return {
+      .name = "corpus merge",
+      .summary = "Copy the cases of other corpora into one",
+      .examples = "Example:\n  warpcheck corpus merge warpcheck-corpus from-laptop from-server",
+      .options = {{"DIR", "PATH", "The corpus that grows",
+                   [paths](Text text) { paths->corpus = parse_folder("DIR", text); }},
+                  {"FROM", "PATH", "A corpus that stays as it is",
+                   [paths](Text text) { paths->sources.push_back(existing_folder("FROM", text)); }, true}},
+      .run = [paths] { return run_plainly([&](Console& console) { merge(*paths, console); }); }};
 }
 
 const Registration replay_registration(40, replay_command);

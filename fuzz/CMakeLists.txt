@@ -30,6 +30,26 @@ set_target_properties(warpcheck_fuzz_engine PROPERTIES OUTPUT_NAME warpcheck-fuz
                                                        RUNTIME_OUTPUT_DIRECTORY ${WARPCHECK_LIB_DIR})
 add_dependencies(warpcheck_helpers warpcheck_fuzz_engine)
 
-if(WARPCHECK_TESTS)
-  add_subdirectory(targets)
+if(NOT WARPCHECK_TESTS)
+  return()
 endif()
+
+add_subdirectory(targets)
+warpcheck_test(fuzz_test SOURCES campaign_test.cpp tapes_test.cpp
+               LIBRARIES warpcheck_fuzz warpcheck_properties_testing)
+
+if(WARPCHECK_PYTHON)
+  add_test(NAME nightly_script COMMAND ${WARPCHECK_PYTHON} -B -m unittest nightly.nightly_test
+           WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(nightly_script PROPERTIES LABELS unit TIMEOUT 600
+                                                 ENVIRONMENT PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR})
+endif()
+
+foreach(operator scalar_mul triplet_loss triu_indices triu_matmul)
+  add_test(NAME fuzz_corpus.${operator}
+           COMMAND warpcheck corpus replay corpus/fuzz/kernels kernels/${operator}/${operator}.cu --strict -j 1
+                   --out ${CMAKE_CURRENT_BINARY_DIR}/${operator}
+           WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(fuzz_corpus.${operator} PROPERTIES LABELS corpus TIMEOUT 600 FAIL_REGULAR_EXPRESSION damaged
+                                                          ENVIRONMENT WARPCHECK_CACHE_DIR=${PROJECT_BINARY_DIR}/cache)
+endforeach()

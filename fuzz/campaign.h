@@ -52,7 +52,8 @@ struct CampaignOptions {
   // These are called from any thread.
   Complain complain = [](const std::string&) {};
   std::function<void(const Figures&)> on_progress = [](const Figures&) {};
-  std::function<void(const properties::Counterexample&)> on_finding = [](const properties::Counterexample&) {};
+  std::function<void(const properties::Counterexample&)> on_finding = [](const properties::Counterexample&) {
+  };
 };
 
 struct CampaignResult {

@@ -57,7 +57,8 @@ Tape hint_in(std::string_view text) {
 std::vector<fs::path> list(const fs::path& folder) {
   std::vector<fs::path> paths;
   std::error_code error;
-  for (fs::directory_iterator at(folder, error); !error && at != fs::directory_iterator(); at.increment(error)) {
+  for (fs::directory_iterator at(folder, error); !error && at != fs::directory_iterator();
+       at.increment(error)) {
     paths.push_back(at->path());
   }
   if (error && error != std::errc::no_such_file_or_directory) cannot("read the corpus", folder, error);
@@ -88,8 +89,9 @@ void sync(const fs::path& path) {
 // A user may name an operator's own folder, and not the one above it.
 fs::path folder_of(const fs::path& root, const std::string& op) {
   std::error_code ignored;
-  const bool is_own = fs::weakly_canonical(root, ignored).filename() == op && fs::is_directory(root, ignored) &&
-                      !fs::is_empty(root, ignored) && !fs::exists(root / op, ignored);
+  const bool is_own = fs::weakly_canonical(root, ignored).filename() == op &&
+                      fs::is_directory(root, ignored) && !fs::is_empty(root, ignored) &&
+                      !fs::exists(root / op, ignored);
   return is_own ? root : root / op;
 }
 
@@ -102,7 +104,8 @@ bool write(const fs::path& path, const std::string& text) {
   if (error) cannot("make the folder", path.parent_path(), error);
   // Not the process's id: machines and containers may share the folder.
   std::random_device random;
-  const fs::path draft = path.parent_path() / fmt::format(".{:08x}{:08x}{}", random(), random(), draft_extension);
+  const fs::path draft =
+      path.parent_path() / fmt::format(".{:08x}{:08x}{}", random(), random(), draft_extension);
   try {
     runner::write_file(draft, text);
     fs::rename(draft, path, error);
@@ -137,7 +140,8 @@ std::vector<StoredCase> Corpus::read_new() {
   const auto rank = [](const StoredCase& each) {
     return std::pair(!each.regression, properties::effort(*each.c.op, each.c.sizes));
   };
-  std::stable_sort(cases.begin(), cases.end(), [&](const auto& a, const auto& b) { return rank(a) < rank(b); });
+  std::stable_sort(cases.begin(), cases.end(),
+                   [&](const auto& a, const auto& b) { return rank(a) < rank(b); });
   return cases;
 }
 
@@ -147,7 +151,8 @@ void Corpus::read_folder(const fs::path& folder, bool regression, std::vector<St
     try {
       const std::optional<std::string> text = read_text(path);
       if (!text || (folder == root_ && properties::operator_of(*text) != op_.name)) continue;
-      cases.push_back({path, text->size(), properties::case_from_json(*text, &op_), hint_in(*text), regression});
+      cases.push_back(
+          {path, text->size(), properties::case_from_json(*text, &op_), hint_in(*text), regression});
     } catch (const properties::CaseError& error) {
       ++damaged_;
       complain_(fmt::format("skipping {}: {}", path.string(), error.what()));

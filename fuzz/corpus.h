@@ -1,7 +1,7 @@
 // A folder of cases: ROOT/OPERATOR/*.json, and those that are never dropped in ROOT/OPERATOR/regressions.
 //
-// A file is named by its case and appears by a rename. So any number of processes may add to a folder at once,
-// corpora merge by copying, and no kill or full disk leaves half a case.
+// A file is named by its case and appears by a rename. So any number of processes may add to a folder at
+// once, corpora merge by copying, and no kill or full disk leaves half a case.
 #pragma once
 
 #include <filesystem>
@@ -58,10 +58,12 @@ class Corpus {
   std::uint64_t damaged_ = 0;
 };
 
-// These need no operator, and so can check a case of a problem only for being JSON. Both throw runner::LoadError.
+// These need no operator, and so can check a case of a problem only for being JSON. Both throw
+// runner::LoadError.
 
 // Returns the path of the copy.
-std::filesystem::path add_regression(const std::filesystem::path& root, const std::filesystem::path& case_file);
+std::filesystem::path add_regression(const std::filesystem::path& root,
+                                     const std::filesystem::path& case_file);
 // Copies the cases of `from` that `root` lacks, and returns their number. Regression cases stay such.
 std::uint64_t merge(const std::filesystem::path& root, const std::filesystem::path& from,
                     const Complain& complain);

@@ -39,7 +39,9 @@ void Findings::examine(Tracer& tracer, const Case& c, const Trial& trial) {
       note_domain(known->example, c.domain);
       continue;
     }
-    const auto as_severe = [&](const Entry& each) { return each.seen.finding.severity == seen.finding.severity; };
+    const auto as_severe = [&](const Entry& each) {
+      return each.seen.finding.severity == seen.finding.severity;
+    };
     if (std::ranges::count_if(entries_, as_severe) >= most_findings) continue;
     if (!earlier) earlier.emplace(tracer.history().begin(), tracer.history().begin() + trial.earlier);
     add(tracer, c, seen, trial, *earlier);
@@ -55,10 +57,11 @@ std::vector<properties::Counterexample> Findings::all() const {
   return examples;
 }
 
-// Two wrong results are two faults if they are of different domains, and neither of plain cases; or if each has
-// a path of its own that only ever goes wrong. The precisions have different code for one line, so paths cannot
-// tell their faults apart.
-Findings::Entry* Findings::find(const Observation& seen, const Case& c, const std::vector<Feature>& features) {
+// Two wrong results are two faults if they are of different domains, and neither of plain cases; or if each
+// has a path of its own that only ever goes wrong. The precisions have different code for one line, so paths
+// cannot tell their faults apart.
+Findings::Entry* Findings::find(const Observation& seen, const Case& c,
+                                const std::vector<Feature>& features) {
   Entry* other_precision = nullptr;
   bool has_own_path = false;
   for (Entry& entry : entries_) {
@@ -80,7 +83,8 @@ void Findings::add(Tracer& tracer, const Case& c, const Observation& seen, const
                    const std::vector<Case>& earlier) {
   // As it is, in case the shrinking is interrupted.
   entries_.push_back({seen, {seen.finding, c, {c.domain}}});
-  Entry entry{seen, properties::Triage(tracer, tracer.strict()).examine(c, seen, trial.judgement.cost, earlier)};
+  Entry entry{seen,
+              properties::Triage(tracer, tracer.strict()).examine(c, seen, trial.judgement.cost, earlier)};
   std::vector<Feature> features;
   if (is_wrong_result(seen)) {
     tracer.reset();

@@ -63,22 +63,22 @@ News Ledger::record(const Candidate& candidate, const Trial& trial, bool stored)
   if (judgement.limitation) report_.add_limitation(*judgement.limitation);
   for (const std::string& law : judgement.laws_held) ++report_.laws_held[law];
 
-  std::vector<Feature> fresh;
+  bool fresh = false;
   for (const Feature feature : trial.features) {
-    const auto [known, is_new] = features_.try_emplace(feature, Known{static_cast<std::uint32_t>(features_.size())});
+    const auto [known, is_new] =
+        features_.try_emplace(feature, Known{static_cast<std::uint32_t>(features_.size())});
     known->second.sound = known->second.sound || sound;
     news.answer.features.push_back(known->second.number);
     if (!is_new) continue;
-    fresh.push_back(feature);
+    fresh = true;
     figures_.edges += kind_of(feature) == FeatureKind::edge ? 1 : 0;
     news.edge = news.edge || kind_of(feature) == FeatureKind::edge;
-    news.equality = news.equality || kind_of(feature) == FeatureKind::equality;
   }
   if (options_.search == Search::guided) {
     solver_.observe(c, *std::ranges::find(scopes_, c.precision, &properties::Scope::precision),
-                    trial.comparisons, fresh);
+                    trial.comparisons, news.edge);
   }
-  if (fresh.empty()) return news;
+  if (!fresh) return news;
   discoveries_.push_back(news.answer);
   if (!stored && !save(candidate)) unsaved_.push_back(candidate);
   return news;
@@ -154,7 +154,7 @@ std::vector<Feature> Ledger::suspects(const std::vector<Feature>& features) cons
   const std::scoped_lock lock(mutex_);
   std::vector<Feature> found;
   for (const Feature feature : features) {
-    if (kind_of(feature) != FeatureKind::edge && kind_of(feature) != FeatureKind::equality) continue;
+    if (kind_of(feature) != FeatureKind::edge) continue;
     const auto known = features_.find(feature);
     if (known == features_.end() || !known->second.sound) found.push_back(feature);
   }
@@ -174,7 +174,8 @@ Figures Ledger::figures() const {
   const std::scoped_lock lock(mutex_);
   Figures now = figures_;
   now.milliseconds =
-      std::chrono::duration_cast<std::chrono::milliseconds>(std::chrono::steady_clock::now() - start_).count();
+      std::chrono::duration_cast<std::chrono::milliseconds>(std::chrono::steady_clock::now() - start_)
+          .count();
   now.features = features_.size();
   now.unsaved = unsaved_.size();
   now.damaged = corpus_.damaged();

@@ -15,9 +15,8 @@
 namespace warpcheck::fuzz {
 
 struct News {
-  Answer answer;  // What libFuzzer should hear of the case.
-  bool edge = false;
-  bool equality = false;
+  Answer answer;      // What libFuzzer should hear of the case.
+  bool edge = false;  // It was the first to reach one.
 };
 
 // Several threads may use it.

@@ -44,7 +44,8 @@ bool includes(const std::vector<Feature>& all, const std::vector<Feature>& some)
 // A member's gain only falls, so it need be counted again only when it comes to the top.
 void choose_greedily(const std::vector<Member>& members, Holders& holders, std::vector<std::size_t>& chosen) {
   std::priority_queue<std::tuple<std::size_t, double, std::size_t>> best;
-  for (std::size_t k = 0; k < members.size(); ++k) best.emplace(members[k].features.size(), -members[k].size, k);
+  for (std::size_t k = 0; k < members.size(); ++k)
+    best.emplace(members[k].features.size(), -members[k].size, k);
   while (!best.empty()) {
     const auto [gain, smallness, k] = best.top();
     best.pop();
@@ -167,24 +168,27 @@ class Minimiser {
     std::vector<Member> members;
     members.reserve(cases.size());
     for (const Measured& each : cases) {
-      members.push_back({each.trial.features, properties::effort(*each.stored.c.op, each.stored.c.sizes),
-                         each.pinned()});
+      members.push_back(
+          {each.trial.features, properties::effort(*each.stored.c.op, each.stored.c.sizes), each.pinned()});
     }
     std::vector<Measured> chosen;
     for (const std::size_t k : choose_cover(members)) chosen.push_back(std::move(cases[k]));
     return chosen;
   }
 
-  // Only the sizes shrink. Plainer values would cover as much, but would show fewer faults in the next version.
+  // Only the sizes shrink. Plainer values would cover as much, but would show fewer faults in the next
+  // version.
   void shrink(Measured& each, Holders& holders) {
     const std::vector<Feature> own = holders.held_by(1, each.trial.features);
     const auto listed = [](const Case& c) {
-      return std::ranges::any_of(c.inputs, [](const auto& in) { return in.values.rule == runner::Rule::listed; });
+      return std::ranges::any_of(c.inputs,
+                                 [](const auto& in) { return in.values.rule == runner::Rule::listed; });
     };
     Case best = each.stored.c;
     double spent = 0;
     properties::shrink(best, [&](const Case& smaller) {
-      if (spent > shrink_budget || smaller.sizes == best.sizes || listed(smaller) != listed(best)) return false;
+      if (spent > shrink_budget || smaller.sizes == best.sizes || listed(smaller) != listed(best))
+        return false;
       const Trial trial = trace(smaller, Tracer::Detail::features);
       spent += trial.judgement.cost + reset_cost;
       if (trial.judgement.limitation || !includes(trial.features, own)) return false;

@@ -16,8 +16,9 @@ struct Member {
   bool pinned = false;
 };
 
-// The places of some members, the pinned among them, that have every feature of any. None of the others can be
-// left out, or give way to one smaller member. The very fewest would be NP-hard to find, so the choice is greedy.
+// The places of some members, the pinned among them, that have every feature of any. None of the others can
+// be left out, or give way to one smaller member. The very fewest would be NP-hard to find, so the choice is
+// greedy.
 std::vector<std::size_t> choose_cover(const std::vector<Member>& members);
 
 struct CorpusSummary {

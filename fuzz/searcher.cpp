@@ -63,9 +63,11 @@ void Searcher::run_check() {
     return std::move(trial.judgement);
   };
   try {
-    const properties::Report report = properties::check(
-        tracer_, target_,
-        {.domains = options_.domains, .seed = options_.seed, .strict = options_.strict, .run_case = run_case});
+    const properties::Report report = properties::check(tracer_, target_,
+                                                        {.domains = options_.domains,
+                                                         .seed = options_.seed,
+                                                         .strict = options_.strict,
+                                                         .run_case = run_case});
     if (report.compared_elsewhere) ledger_.note_compared_elsewhere();
   } catch (const OutOfTime&) {
     return;
@@ -76,8 +78,8 @@ void Searcher::search(std::vector<Strategy> strategies) {
   while (ledger_.share_used() < 1) {
     runner::throw_if_interrupted();
     run_corpus();
-    Strategy& next =
-        *std::ranges::min_element(strategies, {}, [](const Strategy& each) { return each.spent / each.share; });
+    Strategy& next = *std::ranges::min_element(strategies, {},
+                                               [](const Strategy& each) { return each.spent / each.share; });
     const double before = spent_;
     next.spent += (this->*next.step)() ? spent_ - before : idle_cost;
   }
@@ -121,7 +123,7 @@ bool Searcher::solve() {
   if (!candidate) return true;
   const News news = run_new(*candidate);
   // The first values on a new path may not show that it is wrong.
-  if ((news.edge || news.equality) && candidate->c.extent == executor::Extent::automatic) {
+  if (news.edge && candidate->c.extent == executor::Extent::automatic) {
     for (int k = 0; k < 2; ++k) retries_.push_back(Tapes::encode(candidate->c, Tapes::random(random())));
   }
   return true;

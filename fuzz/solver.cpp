@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <utility>
 
 namespace warpcheck::fuzz {
 namespace {
@@ -23,7 +24,8 @@ std::vector<Index> guesses(Index size, Index have, Index want) {
     const double ratio = static_cast<double>(want) / static_cast<double>(have);
     for (const double factor : {ratio, std::sqrt(ratio)}) {
       const double scaled = std::min(static_cast<double>(size) * factor, 0x1p62);
-      sizes.insert(sizes.end(), {static_cast<Index>(std::floor(scaled)), static_cast<Index>(std::ceil(scaled))});
+      sizes.insert(sizes.end(),
+                   {static_cast<Index>(std::floor(scaled)), static_cast<Index>(std::ceil(scaled))});
     }
   }
   return sizes;
@@ -51,12 +53,14 @@ std::optional<Lead> factored(Lead lead, std::size_t other, Index have, Index wan
 }  // namespace
 
 void Solver::observe(const Case& c, const properties::Scope& scope, std::span<const Comparison> comparisons,
-                     std::span<const Feature> fresh) {
-  // A size has just met a constant. If the code wants that of two sizes at once, now is the time for the other.
-  const bool breakthrough = std::ranges::any_of(comparisons, [&](const Comparison& each) {
-    return !fresh.empty() && each.a == each.b && std::ranges::count(c.sizes, each.a) != 0 &&
-           std::ranges::binary_search(fresh, equality_at(each.site));
-  });
+                     bool is_new) {
+  // A size has just met a constant. If the code wants that of two sizes at once, now is the time for the
+  // other.
+  bool breakthrough = false;
+  for (const auto& [site, a, b] : comparisons) {
+    if (a == b && std::ranges::count(c.sizes, a) != 0 && !std::exchange(sites_[site].met, true))
+      breakthrough = true;
+  }
   for (const Comparison& comparison : comparisons) {
     if (comparison.a == comparison.b) continue;
     Site& site = sites_[comparison.site];
@@ -64,7 +68,8 @@ void Solver::observe(const Case& c, const properties::Scope& scope, std::span<co
                                    static_cast<std::uint64_t>(std::min(comparison.a, comparison.b));
     const bool closer = distance < site.closest;
     site.closest = std::min(site.closest, distance);
-    if (std::has_single_bit(++site.visits) || closer || !fresh.empty()) solve(c, scope, comparison, breakthrough);
+    if (std::has_single_bit(++site.visits) || closer || is_new || breakthrough)
+      solve(c, scope, comparison, breakthrough);
   }
 }
 
@@ -97,7 +102,8 @@ void Solver::solve(const Case& c, const properties::Scope& scope, const Comparis
       for (const Index size : guesses(c.sizes[axis], have, want)) offer(guesses_, size);
       for (const std::size_t other : scope.axes) {
         if (other == axis) continue;
-        if (const auto lead = factored(start, other, have, want)) guesses_.offer(comparison.site, *lead, *c.op);
+        if (const auto lead = factored(start, other, have, want))
+          guesses_.offer(comparison.site, *lead, *c.op);
       }
     }
   }
@@ -115,7 +121,8 @@ void Solver::Queue::offer(std::uint32_t site, const Lead& lead, const properties
 
 std::optional<Lead> Solver::next() {
   while (!likely_.waiting.empty() || !guesses_.waiting.empty()) {
-    const bool likely = guesses_.waiting.empty() || (!likely_.waiting.empty() && likely_.spent <= guesses_.spent);
+    const bool likely =
+        guesses_.waiting.empty() || (!likely_.waiting.empty() && likely_.spent <= guesses_.spent);
     Queue& queue = likely ? likely_ : guesses_;
     auto [lead, effort] = std::move(queue.waiting.extract(queue.waiting.begin()).mapped());
     if (!given_.insert({lead.domain, lead.precision, lead.sizes}).second) continue;

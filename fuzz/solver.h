@@ -27,9 +27,9 @@ struct Lead {
 
 class Solver {
  public:
-  // `fresh` are the features that the case was the first to have, ascending.
+  // `is_new` says that the case was the first to reach some edge.
   void observe(const Case& c, const properties::Scope& scope, std::span<const Comparison> comparisons,
-               std::span<const Feature> fresh);
+               bool is_new);
   // Never the same twice.
   std::optional<Lead> next();
 
@@ -37,6 +37,7 @@ class Solver {
   struct Site {
     std::uint64_t visits = 0;
     std::uint64_t closest = UINT64_MAX;  // Of the unequal operands.
+    bool met = false;                    // Its operands have been equal, and one of the sizes.
   };
 
   // Gives each site the same share of the effort, and so cheap leads the first turn.

@@ -141,7 +141,9 @@ Scale Tapes::scale(Domain domain, const Sizes& sizes) const {
   if (domain == Domain::empty || properties::effort(op_, sizes) <= properties::small_effort / 20)
     return Scale::small;
   const double expected = cost(sizes);
-  return expected <= most_small_cost ? Scale::small : expected <= most_medium_cost ? Scale::medium : Scale::large;
+  return expected <= most_small_cost    ? Scale::small
+         : expected <= most_medium_cost ? Scale::medium
+                                        : Scale::large;
 }
 
 // `empty`, `huge`, or `shapes` for ordinary sizes.

@@ -29,23 +29,22 @@ std::int64_t sign_extended(std::uint64_t operand, unsigned bytes) {
 void add_coverage(Trial& trial, const executor::Coverage& coverage) {
   for (const auto& edge : coverage.edges) {
     trial.features.push_back(feature(FeatureKind::edge, {edge.id}));
-    if (edge.count > 1) trial.features.push_back(feature(FeatureKind::repeats, {edge.id, magnitude(edge.count)}));
+    if (edge.count > 1)
+      trial.features.push_back(feature(FeatureKind::repeats, {edge.id, magnitude(edge.count)}));
   }
-  for (const auto& seen : coverage.comparisons) {
-    const Comparison comparison{seen.id, sign_extended(seen.a, seen.width), sign_extended(seen.b, seen.width)};
-    trial.comparisons.push_back(comparison);
-    trial.features.push_back(comparison.a == comparison.b
-                                 ? equality_at(seen.id)
-                                 : feature(FeatureKind::order, {seen.id, number(comparison.a < comparison.b)}));
+  for (const executor::Coverage::Comparison& seen : coverage.comparisons) {
+    if (seen.floating || seen.bytes == 0 || seen.bytes > 8) continue;
+    trial.comparisons.push_back(
+        {seen.id, sign_extended(seen.a, seen.bytes), sign_extended(seen.b, seen.bytes)});
   }
-  for (const auto& line : coverage.lines) trial.lines.add(line.where.file, line.where.line, line.count);
+  for (const auto& [source, count] : coverage.lines) trial.lines.add(source.file, source.line, count);
 }
 
 void add_outcome(Trial& trial, const properties::Case& c) {
   const std::uint64_t law = c.law ? std::hash<std::string>()(c.law->name) : 0;
   trial.features.push_back(
-      feature(FeatureKind::outcome, {number(c.domain), number(c.precision), law, number(trial.judgement.status),
-                                     number(trial.judgement.compared)}));
+      feature(FeatureKind::outcome, {number(c.domain), number(c.precision), law,
+                                     number(trial.judgement.status), number(trial.judgement.compared)}));
   for (const properties::Observation& seen : trial.judgement.observations) {
     const std::vector<executor::SourceLine>& lines = seen.finding.site.lines;
     trial.features.push_back(feature(FeatureKind::finding, {number(c.domain), number(seen.finding.kind),
@@ -72,7 +71,8 @@ Trial Tracer::trace(const properties::Case& c, Detail detail) {
 runner::Outcome Tracer::run(const runner::Call& call) {
   if (!detail_) return subject_.run(call);
   runner::Call traced = call;
-  traced.options.coverage = detail_ == Detail::lines ? executor::Cover::lines : executor::Cover::edges;
+  traced.options.coverage = true;
+  traced.options.line_coverage = detail_ == Detail::lines;
   runner::Outcome outcome = subject_.run(traced);
   add_coverage(trial_, std::exchange(outcome.statistics.coverage, {}));
   return outcome;

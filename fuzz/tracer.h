@@ -16,24 +16,19 @@ using Feature = std::uint64_t;
 
 enum class FeatureKind : std::uint8_t {
   edge,
-  repeats,   // The magnitude of an edge's count.
-  equality,  // A comparison had equal operands. Code without branches has no edge for that.
-  order,     // It had the first below the second, or above.
-  outcome,   // The domain, precision and law, with how the call ended.
+  repeats,  // The magnitude of an edge's count.
+  outcome,  // The domain, precision and law, with how the call ended.
   finding,
 };
 
 constexpr FeatureKind kind_of(Feature feature) { return static_cast<FeatureKind>(feature >> 56); }
 
+// Of integers.
 struct Comparison {
   std::uint32_t site = 0;
   std::int64_t a = 0;
   std::int64_t b = 0;
 };
-
-constexpr Feature equality_at(std::uint32_t site) {
-  return Feature{static_cast<std::uint8_t>(FeatureKind::equality)} << 56 | site;
-}
 
 struct Trial {
   properties::Judgement judgement;

@@ -1,5 +1,5 @@
-// libFuzzer, which chooses tapes and mutates them, while a campaign runs their cases. It allows one fuzzer in a
-// process and ends that process itself, so each thread of a campaign starts this program.
+// libFuzzer, which chooses tapes and mutates them, while a campaign runs their cases. It allows one fuzzer in
+// a process and ends that process itself, so each thread of a campaign starts this program.
 #include <algorithm>
 #include <cstdlib>
 #include <random>

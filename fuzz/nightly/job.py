@@ -93,7 +93,7 @@ def _end(process: "subprocess.Popen[bytes]") -> None:
 class Job:
     name: str
     work: Callable[[Turn], Outcome]
-    # The seconds that a job of a fixed size is expected to take. Without it, the job uses all that it is given.
+    # The seconds that a job of a fixed size is expected to take. A campaign has none.
     estimate: float | None = None
 
 
