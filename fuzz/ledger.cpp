@@ -127,7 +127,7 @@ std::optional<Lead> Ledger::next_lead() {
   return solver_.next();
 }
 
-SizeWalk::Step Ledger::next_step() {
+std::optional<SizeWalk::Step> Ledger::next_step() {
   const std::scoped_lock lock(mutex_);
   return walk_.next();
 }

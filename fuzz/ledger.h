@@ -35,7 +35,7 @@ class Ledger {
   void read_corpus();
   std::optional<StoredCase> next_stored();
   std::optional<Lead> next_lead();
-  SizeWalk::Step next_step();
+  std::optional<SizeWalk::Step> next_step();
   void charge_step(std::size_t lane, double cost);
   // The `ordinal`th case that had a new feature.
   std::optional<Answer> discovery(std::size_t ordinal) const;

@@ -130,12 +130,13 @@ bool Searcher::solve() {
 }
 
 bool Searcher::walk() {
-  const SizeWalk::Step step = ledger_.next_step();
+  const std::optional<SizeWalk::Step> step = ledger_.next_step();
+  if (!step) return false;
   const std::optional<Candidate> candidate =
-      tapes_.decode_at(Tapes::random(random(), step.precision), Domain::shapes, step.sizes);
+      tapes_.decode_at(Tapes::random(random(), step->precision), Domain::shapes, step->sizes);
   const double before = spent_;
   if (candidate) run_new(*candidate);
-  ledger_.charge_step(step.lane, candidate ? spent_ - before : idle_cost);
+  ledger_.charge_step(step->lane, candidate ? spent_ - before : idle_cost);
   return candidate.has_value();
 }
 

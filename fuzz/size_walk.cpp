@@ -17,7 +17,8 @@ SizeWalk::SizeWalk(const std::vector<properties::Scope>& scopes) {
   }
 }
 
-SizeWalk::Step SizeWalk::next() {
+std::optional<SizeWalk::Step> SizeWalk::next() {
+  if (lanes_.empty()) return std::nullopt;
   const auto lane = std::ranges::min_element(lanes_, {}, &Lane::spent);
   const properties::Scope& scope = lane->scope;
   const Index ordinal = lane->taken++;

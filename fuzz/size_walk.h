@@ -21,7 +21,8 @@ class SizeWalk {
 
   explicit SizeWalk(const std::vector<properties::Scope>& scopes);
 
-  Step next();
+  // None if the operator has no size to vary.
+  std::optional<Step> next();
   void charge(std::size_t lane, double cost) { lanes_[lane].spent += cost; }
 
  private:

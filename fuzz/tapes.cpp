@@ -46,7 +46,7 @@ Aim draw_aim(const Scope& scope, Scale most, Choices& choices) {
   return {.kind = choices.pick({Kind::any, Kind::any, Kind::any, Kind::any, Kind::round, Kind::block_edge,
                                 Kind::longest, Kind::broadest}),
           .effort = efforts.at(choices.below(3 + static_cast<std::size_t>(most))),
-          .axis = choices.below(scope.axes.size())};
+          .axis = choices.below(std::max<std::size_t>(scope.axes.size(), 1))};
 }
 
 std::optional<Sizes> draw(Domain domain, const Scope& scope, Scale most, std::uint64_t seed) {
@@ -167,7 +167,8 @@ std::optional<Domain> Tapes::home(const Scope& scope, const Sizes& sizes) const 
     return given(!op_.draw_sizes && unusual <= 1 && elements <= most_huge_elements, Domain::huge);
   }
   return given(elements <= most_ordinary_elements && !properties::is_long_reduction(op_, sizes) &&
-                   (op_.draw_sizes || std::ranges::max(sizes) <= most_ordinary_size),
+                   (op_.draw_sizes ||
+                    std::ranges::all_of(sizes, [](Index size) { return size <= most_ordinary_size; })),
                Domain::shapes);
 }
 

@@ -121,7 +121,7 @@ TEST(SizeWalk, LeavesOutNoLengthAndNoPair) {
   SizeWalk walk({{op_named("triplet_loss"), Interface::c_entry_point, Precision::float32}});
   std::set<Sizes> seen;
   for (int k = 0; k < 3 * 400; ++k) {
-    const SizeWalk::Step step = walk.next();
+    const SizeWalk::Step step = walk.next().value();
     walk.charge(step.lane, 1);
     seen.insert(step.sizes);
   }
