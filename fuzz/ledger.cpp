@@ -59,7 +59,11 @@ News Ledger::record(const Candidate& candidate, const Trial& trial, bool stored)
   const std::scoped_lock lock(mutex_);
   ++figures_.cases;
   figures_.read += stored ? 1 : 0;
-  std::ranges::find(report_.domains, c.domain, &properties::DomainReport::domain)->count(judgement);
+  properties::DomainReport& tally =
+      *std::ranges::find(report_.domains, c.domain, &properties::DomainReport::domain);
+  // The report gives the blocks of the nominal case, and not their sum over its repeats.
+  if (c.domain == Domain::nominal) tally.blocks = tally.blocks_run = 0;
+  tally.count(judgement);
   if (judgement.limitation) report_.add_limitation(*judgement.limitation);
   for (const std::string& law : judgement.laws_held) ++report_.laws_held[law];
 

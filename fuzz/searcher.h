@@ -57,7 +57,8 @@ class Searcher {
 
   // Costs are those of Judgement and not seconds, so that one thread repeats a seed's cases.
   double spent_ = 0;
-  std::array<double, 3> spent_by_scale_{};  // On tapes.
+  // On tapes. The larger scales start in debt, so that one slow case cannot hold up the first discoveries.
+  std::array<double, 3> spent_by_scale_{0, 1e6, 1e7};
 };
 
 }  // namespace warpcheck::fuzz
