@@ -1,6 +1,7 @@
 // `fuzz` and `corpus` from outside, on real kernels.
 #include <gmock/gmock.h>
 
+#include <algorithm>
 #include <csignal>
 #include <thread>
 

@@ -10,7 +10,8 @@ namespace {
 
 using properties::Index;
 
-constexpr std::size_t most_offers = 200'000;
+constexpr std::size_t most_offers = 100'000;
+constexpr std::size_t most_contexts = 256;
 constexpr double call_effort = 5e3;
 // Beyond this an operand is an address or a hash, and no arithmetic on it leads to a size.
 constexpr Index largest_derived = Index{1} << 39;
@@ -20,6 +21,12 @@ constexpr Index largest_derived = Index{1} << 39;
 std::vector<Index> guesses(Index size, Index have, Index want) {
   const Index gap = want - have;
   std::vector<Index> sizes{size + gap, size - gap, size + gap + 1, size + gap - 1, size ^ have ^ want};
+  if (have >= 0 && want >= 0) {
+    // A remainder can also be reached from the other side.
+    const auto modulus =
+        static_cast<Index>(std::bit_ceil(static_cast<std::uint64_t>(std::max(have, want) + 1)));
+    sizes.push_back(size + gap + (gap > 0 ? -modulus : modulus));
+  }
   if (have > 0 && want > 0) {
     const double ratio = static_cast<double>(want) / static_cast<double>(have);
     for (const double factor : {ratio, std::sqrt(ratio)}) {
@@ -61,16 +68,31 @@ void Solver::observe(const Case& c, const properties::Scope& scope, std::span<co
     if (a == b && std::ranges::count(c.sizes, a) != 0 && !std::exchange(sites_[site].met, true))
       breakthrough = true;
   }
+  const std::uint64_t context = context_of(comparisons);
   for (const Comparison& comparison : comparisons) {
     if (comparison.a == comparison.b) continue;
     Site& site = sites_[comparison.site];
     const std::uint64_t distance = static_cast<std::uint64_t>(std::max(comparison.a, comparison.b)) -
                                    static_cast<std::uint64_t>(std::min(comparison.a, comparison.b));
-    const bool closer = distance < site.closest;
-    site.closest = std::min(site.closest, distance);
-    if (std::has_single_bit(++site.visits) || closer || is_new || breakthrough)
+    std::uint64_t& closest = site.closest.try_emplace(context, UINT64_MAX).first->second;
+    const bool closer = distance < closest;
+    closest = std::min(closest, distance);
+    if (std::has_single_bit(++site.unequal) || closer || is_new || breakthrough)
       solve(c, scope, comparison, breakthrough);
   }
+}
+
+// Stands for the unusual equalities that hold. Each comparison is solved anew in each context, so that one
+// condition is added to another.
+std::uint64_t Solver::context_of(std::span<const Comparison> comparisons) {
+  std::uint64_t context = 0;
+  for (const auto& [id, a, b] : comparisons) {
+    if (a != b) continue;
+    Site& site = sites_[id];
+    if (site.equal++ < site.unequal) context ^= runner::hash_at(0, id);
+  }
+  if (contexts_.size() < most_contexts) contexts_.insert(context);
+  return contexts_.contains(context) ? context : 0;
 }
 
 void Solver::solve(const Case& c, const properties::Scope& scope, const Comparison& comparison,
@@ -110,12 +132,14 @@ void Solver::solve(const Case& c, const properties::Scope& scope, const Comparis
 }
 
 void Solver::Queue::offer(std::uint32_t site, const Lead& lead, const properties::Operator& op) {
-  if (offered.size() >= most_offers || !offered.insert(lead).second) return;
+  if (offered.size() > 2 * most_offers) offered.clear();
+  if (!offered.insert(lead).second) return;
   // A larger case is sampled, and costs no more.
   const double effort = call_effort + std::min(properties::effort(op, lead.sizes), properties::large_effort);
   // A costly lead waits, but does not hold up the cheap ones of its site.
   double& before = promised[site];
   waiting.emplace(before + effort, std::pair(lead, effort));
+  if (waiting.size() > most_offers) waiting.erase(std::prev(waiting.end()));
   before += std::min(effort, properties::small_effort);
 }
 
@@ -125,6 +149,7 @@ std::optional<Lead> Solver::next() {
         guesses_.waiting.empty() || (!likely_.waiting.empty() && likely_.spent <= guesses_.spent);
     Queue& queue = likely ? likely_ : guesses_;
     auto [lead, effort] = std::move(queue.waiting.extract(queue.waiting.begin()).mapped());
+    if (given_.size() > 4 * most_offers) given_.clear();
     if (!given_.insert({lead.domain, lead.precision, lead.sizes}).second) continue;
     queue.spent += effort;
     return lead;

@@ -30,14 +30,15 @@ class Solver {
   // `is_new` says that the case was the first to reach some edge.
   void observe(const Case& c, const properties::Scope& scope, std::span<const Comparison> comparisons,
                bool is_new);
-  // Never the same twice.
   std::optional<Lead> next();
 
  private:
   struct Site {
-    std::uint64_t visits = 0;
-    std::uint64_t closest = UINT64_MAX;  // Of the unequal operands.
-    bool met = false;                    // Its operands have been equal, and one of the sizes.
+    std::uint64_t equal = 0;
+    std::uint64_t unequal = 0;
+    bool met = false;  // Its operands have been equal, and one of the sizes.
+    // The least distance between unequal operands, in each context.
+    std::unordered_map<std::uint64_t, std::uint64_t> closest;
   };
 
   // Gives each site the same share of the effort, and so cheap leads the first turn.
@@ -50,9 +51,11 @@ class Solver {
     void offer(std::uint32_t site, const Lead& lead, const properties::Operator& op);
   };
 
+  std::uint64_t context_of(std::span<const Comparison> comparisons);
   void solve(const Case& c, const properties::Scope& scope, const Comparison& comparison, bool breakthrough);
 
   std::unordered_map<std::uint32_t, Site> sites_;
+  std::set<std::uint64_t> contexts_;
   std::set<std::array<std::int64_t, 3>> targets_;  // The site, axis and size of each likely lead.
   Queue likely_;                                   // An operand was the size itself.
   Queue guesses_;

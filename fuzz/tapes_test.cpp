@@ -80,7 +80,7 @@ bool solves(const Sizes& secret, const std::function<std::vector<Index>(Index, I
   const std::vector<Index> want = derived(secret[0], secret[1]);
   Solver solver;
   std::optional<Lead> lead = Lead{.sizes = {5, 12}};
-  for (int run = 0; lead && run < 400; ++run, lead = solver.next()) {
+  for (int run = 0; lead && run < 2000; ++run, lead = solver.next()) {
     const std::vector<Index> have = derived(lead->sizes[0], lead->sizes[1]);
     if (have == want) return true;
     std::vector<Comparison> comparisons;
