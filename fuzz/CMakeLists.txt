@@ -45,7 +45,9 @@ if(WARPCHECK_PYTHON)
                                                  ENVIRONMENT PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR})
 endif()
 
-foreach(operator scalar_mul triplet_loss triu_indices triu_matmul)
+set(corpora ${PROJECT_SOURCE_DIR}/corpus/fuzz/kernels)
+file(GLOB operators CONFIGURE_DEPENDS RELATIVE ${corpora} ${corpora}/*)
+foreach(operator ${operators})
   add_test(NAME fuzz_corpus.${operator}
            COMMAND warpcheck corpus replay corpus/fuzz/kernels kernels/${operator}/${operator}.cu --strict -j 1
                    --out ${CMAKE_CURRENT_BINARY_DIR}/${operator}

@@ -1,4 +1,4 @@
-// One step corrects the float square root, which is further off than that once n passes 2^23.
+// One step corrects the float square root, which is further off than that for n in the millions.
 #include <cuda_runtime.h>
 
 #include <cstdint>

@@ -9,8 +9,7 @@ __global__ void scale(const float* x, float s, float* y, int64_t count) {
 }
 
 extern "C" cudaError_t scalar_mul(const float* x, float s, float* y, int64_t count, cudaStream_t stream) {
-  const int size = count;
-  if (size > 0)
-    scale<<<(size - 1) / 256 + 1, 256, 0, stream>>>(x, s, y, size);  // fault: unwritten-output in huge
+  const int size = count;  // fault: unwritten-output in huge, at no line
+  if (size > 0) scale<<<(size - 1) / 256 + 1, 256, 0, stream>>>(x, s, y, size);
   return cudaGetLastError();
 }
