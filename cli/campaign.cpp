@@ -21,14 +21,6 @@ using properties::grouped;
 using properties::Verdict;
 using Search = fuzz::CampaignOptions::Search;
 
-void add_domains(std::vector<properties::Domain>& domains, const std::string& list) {
-  for (const std::string& word : split(list, ',')) {
-    const std::optional<properties::Domain> domain = properties::domain_named(word);
-    if (!domain) throw UsageError("unknown domain '" + word + "'");
-    domains.push_back(*domain);
-  }
-}
-
 std::string status_of(const fuzz::Figures& figures) {
   const std::uint64_t rate = 1000 * figures.cases / std::max<std::uint64_t>(figures.milliseconds, 1);
   return fmt::format("{} s, {} ({} a second), {}, {}", (figures.milliseconds + 500) / 1000,

@@ -117,11 +117,9 @@ bool write(const fs::path& path, const std::string& text) {
   return true;
 }
 
-std::string operator_of(const std::string& text) { return properties::case_from_json(text).op->name; }
-
 // Where the case belongs. Throws CaseError.
 fs::path place_of(const fs::path& root, const std::string& text, bool regression) {
-  const std::string op = operator_of(text);
+  const std::string op = properties::operator_of(text);
   if (op.empty() || op.starts_with('.') || op.find_first_of(std::string_view("/\0", 2)) != std::string::npos)
     throw properties::CaseError("op: it is no name of an operator or a problem");
   const bool built_in = reference::find_operator(op) != nullptr;
@@ -152,7 +150,7 @@ void Corpus::read_folder(const fs::path& folder, bool regression, std::vector<St
     if (path.extension() != ".json" || !known_.insert(path).second) continue;
     try {
       const std::optional<std::string> text = read_text(path);
-      if (!text || (folder == root_ && operator_of(*text) != op_.name)) continue;
+      if (!text || (folder == root_ && properties::operator_of(*text) != op_.name)) continue;
       cases.push_back(
           {path, text->size(), properties::case_from_json(*text, &op_), hint_in(*text), regression});
     } catch (const properties::CaseError& error) {

@@ -5,6 +5,8 @@
 #include <cmath>
 #include <utility>
 
+#include "properties/sizes.h"
+
 namespace warpcheck::fuzz {
 namespace {
 
@@ -106,9 +108,12 @@ void Solver::solve(const Case& c, const properties::Scope& scope, const Comparis
       if (size < 1 || size == c.sizes[axis]) return;
       Lead lead = start;
       lead.sizes[axis] = size;
+      if (size < largest_derived) lead.sizes = properties::fitted(*c.op, lead.sizes);
       if (!c.op->draw_sizes && properties::effort(*c.op, lead.sizes) > properties::medium_effort / 4) {
         Lead slim = lead;
-        for (const std::size_t other : scope.axes) slim.sizes[other] = other == axis ? size : 1;
+        for (const std::size_t other : scope.axes) {
+          if (other != axis) slim.sizes[other] = properties::least_sizes(*c.op)[other];
+        }
         queue.offer(comparison.site, slim, *c.op);
       }
       queue.offer(comparison.site, lead, *c.op);

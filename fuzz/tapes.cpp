@@ -35,6 +35,7 @@ constexpr double most_cost_in_full = 1e8;
 constexpr double most_ordinary_elements = 0x1p27;
 constexpr Index most_ordinary_size = Index{1} << 24;
 constexpr Index most_ordinary_first_size = Index{1} << 15;  // Where the others depend on it.
+constexpr Index most_parameter_size = 1 << 14;
 constexpr double most_huge_elements = 0x1.4p32;
 
 std::uint64_t entry(const Tape& tape, std::size_t place) { return place < tape.size() ? tape[place] : 0; }
@@ -153,9 +154,16 @@ std::optional<Domain> Tapes::home(const Scope& scope, const Sizes& sizes) const 
   for (std::size_t k = 0; k < sizes.size(); ++k) {
     const bool varies = std::ranges::count(scope.axes, k) != 0;
     if (sizes[k] < 0 || sizes[k] > Index{1} << 62 || (!varies && sizes[k] != 1)) return std::nullopt;
+    // A model's own sizes are never empty or huge.
+    if (op_.sizes[k].of_parameters &&
+        (sizes[k] == 0 || sizes[k] > std::max(most_parameter_size, op_.sizes[k].nominal)))
+      return std::nullopt;
     unusual += varies && sizes[k] != op_.sizes[k].nominal ? 1 : 0;
     filled[k] = std::max<Index>(sizes[k], 1);
   }
+  // The cheap tests come first: a problem is asked about sizes in another process.
+  if (!op_.draw_sizes && op_.work(filled) > 0x1p52) return std::nullopt;
+  if (properties::fitted(op_, sizes) != sizes) return std::nullopt;
   if (properties::find_defect(properties::plain_case(op_, scope.precision, sizes))) return std::nullopt;
 
   const auto given = [](bool holds, Domain domain) { return holds ? std::optional(domain) : std::nullopt; };
@@ -185,6 +193,8 @@ Scope& Tapes::scope_of(const Tape& tape) { return scopes_[entry(tape, precision_
 
 std::optional<Candidate> Tapes::generate(const Tape& tape, Domain domain, const Sizes& sizes) {
   Scope scope = scope_of(tape);
+  // A problem may reject even sizes that were drawn for it.
+  if (op_.reject && op_.reject(sizes)) return std::nullopt;
   scope.given_sizes = sizes;
   const std::size_t header = std::min(first_size_entry + sizes.size(), tape.size());
   Choices choices(Tape(tape.begin() + header, tape.end()));
