@@ -118,8 +118,9 @@ class Campaigns {
     options.seconds /= static_cast<double>(loaded.targets.size());
     options.strict = request_.settings.strict;
     options.load = [this] {
-      FileResult unused{.file = request_.file};
-      const auto another = std::make_shared<LoadedFile>(load(unused, request_.selection, request_.settings));
+      const std::string file = blank_.answer ? blank_.answer->path().string() : request_.file;
+      const auto another = std::make_shared<LoadedFile>(load_file(file, request_.selection));
+      another->awake.reset();  // Cases are judged by the first thread's operator.
       return std::shared_ptr<runner::Subject>(another, another->subject.get());
     };
     options.complain = [this](const std::string& message) { output_.console().complain(message); };

@@ -42,7 +42,7 @@ Ledger::Ledger(const properties::Target& target, runner::Interface interface, co
       scopes_(scopes_of(target, interface)),
       findings_([this](const std::vector<Feature>& features) { return suspects(features); },
                 [this](const properties::Counterexample& example) { announce(example); }),
-      report_{.op = target.op, .precisions = target.precisions},
+      report_{.op = target.op, .precisions = target.precisions, .notes = target.op->notes},
       corpus_(options.corpus, *target.op, options.complain),
       walk_(scopes_) {
   for (const Domain domain : properties::all_domains) {

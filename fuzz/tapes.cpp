@@ -174,6 +174,7 @@ std::optional<Domain> Tapes::home(const Scope& scope, const Sizes& sizes) const 
   if (elements * (scope.precision == Precision::float32 ? 4 : 8) >= 0x1p31) {
     return given(!op_.draw_sizes && unusual <= 1 && elements <= most_huge_elements, Domain::huge);
   }
+  if (op_.estimated && properties::effort(op_, sizes) > properties::large_effort) return std::nullopt;
   return given(elements <= most_ordinary_elements && !properties::is_long_reduction(op_, sizes) &&
                    (op_.draw_sizes ||
                     std::ranges::all_of(sizes, [](Index size) { return size <= most_ordinary_size; })),
