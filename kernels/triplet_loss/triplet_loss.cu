@@ -3,6 +3,7 @@
 // Blocks leave partial results in scratch memory, and one block adds them up in a fixed order, so the same
 // values always give the same bits. A batch that fits one block takes one launch and no scratch.
 #include "../common/arguments.h"
+#include "../common/follow.cuh"
 #include "../common/pack.cuh"
 #include "../common/scratch.h"
 #include "../warpcheck_kernels.h"
@@ -148,6 +149,7 @@ __device__ void store_block_sum(double sum, int64_t batch, double* block_sums, T
 template <class T, bool aligned>
 __global__ void __launch_bounds__(loss_plan::max_threads, min_blocks)
     sum_whole_rows(const Triplets<T> in, const LossPlan plan, double* block_sums, T* loss) {
+  admit_follower();
   const double sum = sum_rows(plan.teams, in.batch, [&](int64_t row) {
     const int length = row < in.batch ? plan.segment_length : 0;
     return hinge(sum_squares<aligned>(in, row * in.dim, length, plan.teams.team_size), in.margin);
@@ -158,6 +160,7 @@ __global__ void __launch_bounds__(loss_plan::max_threads, min_blocks)
 template <class T, bool aligned>
 __global__ void __launch_bounds__(loss_plan::max_threads, min_blocks)
     sum_narrow_rows(const Triplets<T> in, const LossPlan plan, double* block_sums, T* loss) {
+  admit_follower();
   const int64_t start = int64_t{blockIdx.x} * plan.segment_length;
   const auto length = static_cast<int>(lesser<int64_t>(in.batch * in.dim - start, plan.segment_length));
   double sum = 0;
@@ -196,6 +199,7 @@ __device__ void for_parts(const Part* parts, int64_t count, int team_size, const
 template <class T>
 __global__ void __launch_bounds__(loss_plan::max_final_threads, 1)
     mean_of_blocks(const double* block_sums, int64_t blocks, int64_t batch, T* loss) {
+  await_leader();
   double sum = 0;
   const auto threads = static_cast<int>(blockDim.x);
   for_parts(block_sums, blocks, threads, [&](double part) { sum += part; });
@@ -205,6 +209,7 @@ __global__ void __launch_bounds__(loss_plan::max_final_threads, 1)
 template <class T, bool aligned>
 __global__ void __launch_bounds__(loss_plan::max_threads, min_blocks)
     sum_segments(const Triplets<T> in, unsigned segments, int segment_length, Squares<T>* segment_sums) {
+  admit_follower();
   const int64_t row = blockIdx.x / segments;
   const int64_t col = int64_t{blockIdx.x % segments} * segment_length;
   const auto length = static_cast<int>(lesser<int64_t>(in.dim - col, segment_length));
@@ -216,6 +221,7 @@ template <class T>
 __global__ void __launch_bounds__(loss_plan::max_final_threads, 1)
     mean_of_segments(const Squares<T>* segment_sums, int64_t segments, int64_t batch, T margin,
                      const Teams teams, T* loss) {
+  await_leader();
   const double sum = sum_rows(teams, batch, [&](int64_t row) {
     Squares<double> sums{};
     for_parts(segment_sums + row * segments, row < batch ? segments : 0, teams.team_size,
@@ -237,8 +243,8 @@ cudaError_t launch(const Triplets<T>& in, const LossPlan& plan, T* loss, cudaStr
       sum_segments<T, aligned><<<plan.blocks, threads, 0, stream>>>(in, segments, plan.segment_length, sums);
       WARPCHECK_TRY(cudaGetLastError());
       const Teams teams = plan_final(in.batch, segments);
-      mean_of_segments<<<1, teams.threads, 0, stream>>>(sums, segments, in.batch, in.margin, teams, loss);
-      return cudaGetLastError();
+      return launch_follower(mean_of_segments<T>, teams.threads, stream, sums, segments, in.batch, in.margin,
+                             teams, loss);
     });
   }
   const auto kernel = plan.rows == Rows::narrow ? sum_narrow_rows<T, aligned> : sum_whole_rows<T, aligned>;
@@ -249,8 +255,8 @@ cudaError_t launch(const Triplets<T>& in, const LossPlan& plan, T* loss, cudaStr
   return with_scratch<double>(plan.blocks, stream, [&](double* sums) {
     kernel<<<plan.blocks, threads, 0, stream>>>(in, plan, sums, nullptr);
     WARPCHECK_TRY(cudaGetLastError());
-    mean_of_blocks<<<1, plan_final(1, plan.blocks).threads, 0, stream>>>(sums, plan.blocks, in.batch, loss);
-    return cudaGetLastError();
+    return launch_follower(mean_of_blocks<T>, plan_final(1, plan.blocks).threads, stream, sums, plan.blocks,
+                           in.batch, loss);
   });
 }
 
