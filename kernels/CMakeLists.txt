@@ -29,6 +29,15 @@ install(EXPORT warpcheck_kernels NAMESPACE warpcheck:: FILE warpcheck_kernels-ta
 install(FILES warpcheck_kernels-config.cmake DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/warpcheck_kernels
         COMPONENT kernels)
 
+# What `warpcheck bench` times a kernel beside.
+if(WARPCHECK_LIB_DIR)
+  file(MAKE_DIRECTORY ${WARPCHECK_LIB_DIR}/peers)
+  file(GLOB peers CONFIGURE_DEPENDS peers/*.cu peers/*.py)
+  foreach(peer IN LISTS peers)
+    configure_file(${peer} ${WARPCHECK_LIB_DIR}/peers/ COPYONLY)
+  endforeach()
+endif()
+
 if(NOT WARPCHECK_TESTS)
   return()
 endif()

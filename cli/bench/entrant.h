@@ -1,0 +1,47 @@
+// A file that `bench` times: the user's, a peer, or the card's limit.
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "properties/case.h"
+#include "runner/subject.h"
+
+namespace warpcheck::cli {
+
+// Several threads may call it, and take turns.
+class Entrant final : public runner::Subject {
+ public:
+  Entrant(std::string name, std::shared_ptr<runner::Subject> subject, bool is_limit = false)
+      : name_(std::move(name)), subject_(std::move(subject)), is_limit_(is_limit) {}
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+  // It does only the unavoidable part of the work, and has no result.
+  [[nodiscard]] bool is_limit() const { return is_limit_; }
+  // With `timings` of 0, it runs once and gives its outputs.
+  runner::Outcome run_case(const properties::Case& c, std::uint32_t timings);
+
+  [[nodiscard]] runner::Interface interface() const override { return subject_->interface(); }
+  [[nodiscard]] int arch() const override { return subject_->arch(); }
+  [[nodiscard]] std::vector<std::string> symbols() const override { return subject_->symbols(); }
+  runner::Outcome run(const runner::Call& call) override;
+  void reset() override;
+
+ private:
+  std::string name_;
+  std::shared_ptr<runner::Subject> subject_;
+  bool is_limit_;
+  std::mutex mutex_;
+};
+
+struct Peers {
+  std::vector<std::unique_ptr<Entrant>> loaded;  // The limit comes last.
+  std::vector<std::string> missing;              // "torch.compile is left out: ..."
+};
+
+// The files in lib/warpcheck/peers that are named after the operator. The first line of each says what it is.
+Peers load_peers(const reference::Operator& op);
+
+}  // namespace warpcheck::cli

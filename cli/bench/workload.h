@@ -1,0 +1,23 @@
+// A size at which `bench` times an operator, and the cases that it makes of it.
+#pragma once
+
+#include <string>
+
+#include "properties/case.h"
+#include "runner/subject.h"
+
+namespace warpcheck::cli {
+
+struct Workload {
+  std::string label;
+  properties::Case timed;
+  // The same sizes, with values on which a wrong result shows.
+  properties::Case checked;
+  // Its sums do not cancel, so that errors can be given relative to the results.
+  bool positive = true;
+};
+
+// From "4096x512,float64,unaligned". An empty text is the nominal case. Throws UsageError.
+Workload parse_workload(const std::string& text, const reference::Operator& op, runner::Interface interface);
+
+}  // namespace warpcheck::cli

@@ -1,0 +1,5 @@
+"""Eager PyTorch"""
+
+import torch
+
+ModelNew = torch.nn.TripletMarginLoss
