@@ -205,6 +205,22 @@ TEST_F(CudaSubject, KeepsOnlyTheEndOfWhatIsPrinted) {
   EXPECT_LE(outcome.printed.size(), 4096U);
 }
 
+TEST_F(CudaSubject, CodeThatHoardsMemoryIsStoppedWithNoVerdict) {
+  const ScopedVariable limit("WARPCHECK_MEMORY_MIB", "100");
+  subject_ = load_subject(entry_points_file(), {});
+  EXPECT_THAT(run("hoards").limitation.value().what, HasSubstr("over 100 MiB"));
+  EXPECT_EQ(first_value("right"), 6);
+}
+
+TEST_F(CudaSubject, AWorkersMemoryStaysFlatOverManyCalls) {
+  const auto bytes_after = [&](int calls) {
+    for (int k = 0; k < calls; ++k) run("counts_pages", 1 + k % 100);
+    return first_value("counts_pages") / 3 * static_cast<float>(getpagesize());
+  };
+  const float settled = bytes_after(3000);
+  EXPECT_LT(bytes_after(6000) - settled, 6000 * 50);
+}
+
 // A harness in a process of its own, which is signalled once a file of this name shows in its temporary
 // folder.
 class SignalledHarness : public testing::Test {

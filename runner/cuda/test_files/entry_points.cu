@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <fstream>
 #include <stdexcept>
 
 #define ENTRY(name) \
@@ -129,6 +130,29 @@ ENTRY(closes_descriptors) {
 ENTRY(prints) {
   for (int i = 0; i < 100000; ++i) printf("line %d\n", i);
   return right(x, s, y, count, stream);
+}
+
+ENTRY(hoards) {
+  for (int block = 0; block < 1024; ++block) memset(malloc(1 << 20), 1, 1 << 20);
+  return static_cast<cudaError_t>(pause());
+}
+
+// Takes and gives back what a call may, and gives the pages that the process holds, as the factor.
+ENTRY(counts_pages) {
+  cudaStream_t own = nullptr;
+  cudaEvent_t event = nullptr;
+  float* scratch = nullptr;
+  cudaStreamCreate(&own);
+  cudaEventCreate(&event);
+  cudaMalloc(&scratch, count * sizeof(float));
+  right(x, s, scratch, count, own);
+  cudaEventRecord(event, own);
+  cudaFree(scratch);
+  cudaEventDestroy(event);
+  cudaStreamDestroy(own);
+  int pages = 0;
+  std::ifstream("/proc/self/statm") >> pages >> pages;
+  return right(x, pages, y, count, stream);
 }
 
 int not_extern_c(float) { return 0; }
