@@ -56,6 +56,7 @@ void add_gpu_report(Report& report, const Report& on_gpu, const std::string& car
     }
     if (domain.refusal.empty()) domain.refusal = added->refusal;
   }
+  report.nominal_only &= on_gpu.nominal_only;
   report.conclude();
   report.message += fmt::format("; {} ran on the {}",
                                 properties::counted(on_gpu.total(&DomainReport::cases), "case"), card);

@@ -1,6 +1,7 @@
 // warpcheck bench: times a file on the GPU beside its peers and the card's limit, once its result is right.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <future>
 
 #include "cli/bench/entrant.h"
@@ -131,7 +132,9 @@ bool bench(Entrant& own, const properties::Target& target, const Request& reques
            Console& console) {
   console.progress(request.file + ": checking the result", true);
   Contest contest(own, workloads_for(request, target, own.interface()));
-  const Peers peers = load_peers(*target.op);
+  const std::string problem =
+      problem_of(result.answer ? result.answer->path().string() : result.file, request.selection);
+  const Peers peers = problem.empty() ? load_peers(*target.op) : load_problem(problem);
   for (const std::unique_ptr<Entrant>& peer : peers.loaded) contest.add(*peer);
   contest.measure_errors();
   if (std::optional<Report> failure = contest.first_failure()) {

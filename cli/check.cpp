@@ -9,6 +9,7 @@
 #include <random>
 #include <thread>
 
+#include "cli/backends.h"
 #include "cli/command.h"
 #include "cli/load.h"
 #include "cli/output.h"
@@ -64,7 +65,9 @@ std::vector<FileResult> check_file(const std::string& file, const Request& reque
   for (std::size_t k = 0; k < targets.size(); ++k) {
     results[k].report.op = targets[k].op;
     record_failure(results[k], [&] {
-      results[k].report = properties::check(*loaded.subject, targets[k], options_for(file, request, console));
+      run_on_backends(results[k], loaded, request.selection, [&](runner::Subject& subject) {
+        return properties::check(subject, targets[k], options_for(file, request, console));
+      });
       complete(results[k], loaded, request.settings);
     });
   }

@@ -1,6 +1,7 @@
 // warpcheck replay: runs one saved case.
 #include <memory>
 
+#include "cli/backends.h"
 #include "cli/command.h"
 #include "cli/load.h"
 #include "cli/output.h"
@@ -47,7 +48,9 @@ properties::Verdict run(const Request& request) {
     output.console().progress(request.file + ": building", true);
     const LoadedFile loaded = load(result, selection, request.settings);
     const properties::Case c = loaded.read_case(request.case_file);
-    result.report = properties::replay(*loaded.subject, c, request.settings.strict);
+    run_on_backends(result, loaded, selection, [&](runner::Subject& subject) {
+      return properties::replay(subject, c, request.settings.strict);
+    });
     complete(result, loaded, request.settings);
   });
   result.saved.assign(result.report.findings.size(), {.path = request.case_file});

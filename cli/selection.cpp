@@ -27,10 +27,11 @@ int parse_arch(std::string text) {
   return static_cast<int>(parse_number("--arch", text, 30, 999));
 }
 
-void parse_backend(const std::string& name) {
-  if (name == "gpu")
-    throw UsageError("this build has no GPU back end; leave out --backend to check on the CPU");
-  if (name != "auto" && name != "cpu") throw UsageError(unknown("back end", name, {"auto", "cpu"}));
+void choose_backend(Selection& selection, const std::string& name) {
+  if (name != "auto" && name != "cpu" && name != "gpu")
+    throw UsageError(unknown("back end", name, {"auto", "cpu", "gpu"}));
+  selection.build.backend = name == "gpu" ? runner::Backend::gpu : runner::Backend::cpu;
+  selection.add_gpu = name == "auto";
 }
 
 void define_operators(const std::string& file) {
@@ -118,7 +119,8 @@ void add_selection_options(Command& command, Selection& selection) {
         [&selection](Text name) { selection.build.entry = named("--entry", name); }},
        {"--arch", "N", "Compile for compute_N (default: the one in the nvcc flags, else 90)",
         [&selection](Text text) { selection.build.arch = parse_arch(text); }},
-       {"--backend", "auto|cpu", "Where kernels run; both mean the executor on the CPU", parse_backend}});
+       {"--backend", "auto|cpu|gpu", "Where kernels run (default: auto, the CPU and then any GPU)",
+        [&selection](Text name) { choose_backend(selection, name); }}});
   command.rest = nvcc_flags_name;
   command.set_rest = [&selection](std::vector<std::string> flags) {
     selection.build.nvcc_flags = std::move(flags);
@@ -130,6 +132,7 @@ std::vector<std::string> selection_words(const Selection& selection) {
   for (const std::string& file : selection.definitions) words.push_back("--define " + path_word(file));
   if (!selection.problem.empty()) words.push_back("--ref " + path_word(selection.problem));
   if (!selection.build.entry.empty()) words.push_back("--entry " + shell_quoted(selection.build.entry));
+  if (selection.build.backend == runner::Backend::gpu) words.emplace_back("--backend gpu");
   if (selection.build.arch) words.push_back("--arch " + std::to_string(*selection.build.arch));
   if (!selection.build.nvcc_flags.empty()) words.emplace_back("--");
   for (const std::string& flag : selection.build.nvcc_flags) words.push_back(shell_quoted(flag));

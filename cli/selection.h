@@ -16,6 +16,7 @@ struct Selection {
   std::string problem;
   std::vector<std::string> definitions;  // Files whose operators have been registered.
   runner::BuildOptions build;
+  bool add_gpu = true;  // --backend auto.
 };
 
 // Adds the options that choose the operator and the build, and takes the nvcc flags. `selection` must outlive

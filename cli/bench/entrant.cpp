@@ -6,7 +6,6 @@
 #include "cli/text.h"
 #include "properties/calls.h"
 #include "runner/build/toolchain.h"
-#include "runner/system/files.h"
 
 namespace warpcheck::cli {
 namespace {
@@ -42,6 +41,7 @@ runner::Outcome Entrant::run_case(const properties::Case& c, std::uint32_t timin
     std::erase_if(call.arguments,
                   [](const runner::Argument& each) { return each.kind != runner::Argument::Kind::integer; });
   call.timings = timings;
+  call.state.clear();  // A model's own weights take as long as any.
   return run(call);
 }
 
@@ -55,6 +55,15 @@ runner::Outcome Entrant::run(const runner::Call& call) {
 void Entrant::reset() {
   const std::scoped_lock lock(mutex_);
   subject_->reset();
+}
+
+Peers load_problem(const fs::path& problem) {
+  Peers peers{.folder = std::make_unique<runner::TemporaryFolder>()};
+  const fs::path file = peers.folder->path() / "model.py";
+  runner::write_file(file, runner::read_file(problem).value_or("") + "\nModelNew = Model\n");
+  peers.loaded.push_back(std::make_unique<Entrant>(
+      "Model", runner::load_subject(file, {.backend = runner::Backend::gpu, .for_timing = true})));
+  return peers;
 }
 
 Peers load_peers(const reference::Operator& op) {

@@ -8,6 +8,7 @@
 
 #include "properties/case.h"
 #include "runner/subject.h"
+#include "runner/system/files.h"
 
 namespace warpcheck::cli {
 
@@ -37,11 +38,14 @@ class Entrant final : public runner::Subject {
 };
 
 struct Peers {
-  std::vector<std::unique_ptr<Entrant>> loaded;  // The limit comes last.
-  std::vector<std::string> missing;              // "torch.compile is left out: ..."
+  std::unique_ptr<runner::TemporaryFolder> folder;  // For files made on the spot.
+  std::vector<std::unique_ptr<Entrant>> loaded;     // The limit comes last.
+  std::vector<std::string> missing;                 // "torch.compile is left out: ..."
 };
 
 // The files in lib/warpcheck/peers that are named after the operator. The first line of each says what it is.
 Peers load_peers(const reference::Operator& op);
+// A problem's one peer is its own Model. Throws runner::LoadError.
+Peers load_problem(const std::filesystem::path& problem);
 
 }  // namespace warpcheck::cli

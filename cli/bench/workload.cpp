@@ -42,6 +42,7 @@ Workload parse_workload(const std::string& text, const reference::Operator& op, 
   Case c = properties::plain_case(op, op.precisions.front(), sizes);
   c.domain = properties::Domain::nominal;
   c.extent = executor::Extent::sampled;
+  c.initial_parameters = !op.inputs.empty() && op.inputs.back().role == reference::ArraySpec::Role::parameter;
   Workload workload{.label = describe_sizes(sizes)};
   for (const std::string& word : words) {
     workload.label += ", " + word;
@@ -66,12 +67,15 @@ Workload parse_workload(const std::string& text, const reference::Operator& op, 
   workload.timed = workload.checked = c;
   properties::fill_nominal(workload.timed, choices);
   properties::fill_benign(workload.checked, properties::Scope(op, interface, c.precision), choices);
+  // A problem's reference gives the values of a large case only if asked for all of them.
+  if (op.estimated) workload.checked.extent = executor::Extent::full;
   if (!workload.positive) {
     for (properties::Input& input : workload.timed.inputs)
       input.values = {runner::Rule::magnitudes, choices.seed(), -30, 30};
     // Such values may take another path.
     workload.checked = workload.timed;
   }
+  workload.positive &= !op.estimated;
   return workload;
 }
 

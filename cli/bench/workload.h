@@ -13,7 +13,7 @@ struct Workload {
   properties::Case timed;
   // The same sizes, with values on which a wrong result shows.
   properties::Case checked;
-  // Its sums do not cancel, so that errors can be given relative to the results.
+  // Its sums are known not to cancel, so that errors can be given relative to the results.
   bool positive = true;
 };
 
