@@ -182,8 +182,9 @@ TEST_F(CudaSubject, EachWayToEndTheProcessIsACrashAtItsLine) {
 TEST_F(CudaSubject, ADevicePointerUsedOnTheHostIsNamed) { expect_device_pointers_named(); }
 
 TEST_F(CudaSubject, OptimisedHostCodeKeepsItsLines) {
-  subject_ = load_subject(entry_points_file(),
-                          {.nvcc_flags = {"-O3", "-arch=sm_80", "--use_fast_math", "-lcublas"}});
+  subject_ =
+      load_subject(entry_points_file(),
+                   {.nvcc_flags = {"-O3", "-arch=sm_80", "--use_fast_math", "-lcublas", "-ccbin=gcc"}});
   EXPECT_EQ(subject_->arch(), 80);
   expect_device_pointers_named();
   expect_fault("returns_failed_launch", Kind::launch_error, "", "failed launch");

@@ -1,4 +1,4 @@
-// A launch that is made ready while the kernel before it drains, and so starts a few microseconds sooner.
+// A launch that is made ready while the kernel before it drains, and so starts over a microsecond sooner.
 #pragma once
 
 #include <cuda_runtime.h>
@@ -7,14 +7,7 @@
 
 namespace warpcheck::kernels {
 
-// For the first kernel: the second may take its place on the card once every block has come here.
-__device__ inline void admit_follower() {
-#if __CUDA_ARCH__ >= 900
-  asm volatile("griddepcontrol.launch_dependents;");
-#endif
-}
-
-// For the second, before it touches memory: the first has ended, and its writes are visible.
+// To be called before touching memory: waits until the kernel before has ended, and its writes are visible.
 __device__ inline void await_leader() {
 #if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.wait;" ::: "memory");

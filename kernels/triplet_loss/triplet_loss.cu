@@ -149,7 +149,6 @@ __device__ void store_block_sum(double sum, int64_t batch, double* block_sums, T
 template <class T, bool aligned>
 __global__ void __launch_bounds__(loss_plan::max_threads, min_blocks)
     sum_whole_rows(const Triplets<T> in, const LossPlan plan, double* block_sums, T* loss) {
-  admit_follower();
   const double sum = sum_rows(plan.teams, in.batch, [&](int64_t row) {
     const int length = row < in.batch ? plan.segment_length : 0;
     return hinge(sum_squares<aligned>(in, row * in.dim, length, plan.teams.team_size), in.margin);
@@ -160,7 +159,6 @@ __global__ void __launch_bounds__(loss_plan::max_threads, min_blocks)
 template <class T, bool aligned>
 __global__ void __launch_bounds__(loss_plan::max_threads, min_blocks)
     sum_narrow_rows(const Triplets<T> in, const LossPlan plan, double* block_sums, T* loss) {
-  admit_follower();
   const int64_t start = int64_t{blockIdx.x} * plan.segment_length;
   const auto length = static_cast<int>(lesser<int64_t>(in.batch * in.dim - start, plan.segment_length));
   double sum = 0;
@@ -209,7 +207,6 @@ __global__ void __launch_bounds__(loss_plan::max_final_threads, 1)
 template <class T, bool aligned>
 __global__ void __launch_bounds__(loss_plan::max_threads, min_blocks)
     sum_segments(const Triplets<T> in, unsigned segments, int segment_length, Squares<T>* segment_sums) {
-  admit_follower();
   const int64_t row = blockIdx.x / segments;
   const int64_t col = int64_t{blockIdx.x % segments} * segment_length;
   const auto length = static_cast<int>(lesser<int64_t>(in.dim - col, segment_length));

@@ -106,6 +106,8 @@ fs::path link_library(const Setup& setup, const fs::path& host_compiler, const s
   const std::vector<std::string> cuda = on_gpu ? nvidia_runtime_flags() : std::vector<std::string>{runtime};
   command.arguments.insert(command.arguments.end(), cuda.begin(), cuda.end());
   std::remove_copy_if(flags.begin(), flags.end(), std::back_inserter(command.arguments), is_replaced);
+  // The host compiler may be a C one, which adds neither. PyTorch chooses it from $CC.
+  command.arguments.insert(command.arguments.end(), {"-lstdc++", "-lm"});
   const ProgramResult result = run_program(command);
   if (result.succeeded) return library;
 

@@ -21,11 +21,6 @@ struct Times {
   std::vector<double> host;
 };
 
-double median(std::vector<double> values) {
-  std::ranges::sort(values);
-  return values[values.size() / 2];
-}
-
 class Timer {
  public:
   Timer(Device& device, const std::function<bool()>& call)
@@ -72,11 +67,12 @@ Timing time_calls(Device& device, std::uint32_t count, const std::function<bool(
   const Times whole = timer.run(count, Until::device_is_idle);
   const Times ordered = timer.run(count, Until::stream_is_idle);
   if (timer.failed()) return {};
+  // The least times are those that other programs on the card disturb least.
+  const double until_idle = std::ranges::min(whole.device);
   // A call that waits for its own work spends all of it on the host, and so cannot be excused that much.
-  const double queueing = std::min(median(whole.host), median(whole.device) / 2 + 4 * waiting_microseconds);
-  if (median(whole.device) > 1.02 * median(ordered.device) + queueing + waiting_microseconds) {
+  const double queueing = std::min(std::ranges::min(whole.host), until_idle / 2 + 4 * waiting_microseconds);
+  if (until_idle > 1.02 * std::ranges::min(ordered.device) + queueing + waiting_microseconds)
     return {whole.device, true};
-  }
   return {ordered.device, false};
 }
 
