@@ -110,9 +110,9 @@ class BadInputIsUnusable(Check):
     def test_no_model(self):
         self.expect_unusable(self.write("class Model:\n    pass\n"), "scalar_mul", "no class ModelNew")
 
-    def test_compile_error_in_a_string(self):
-        file = self.write(EXAMPLE.read_text().replace("x[i] * s", "x[i] * factor"))
-        self.expect_unusable(file, "scalar_mul", '"factor" is undefined', "factor")
+    def test_name_that_pytorch_does_not_have(self):
+        file = self.write(EXAMPLE.read_text().replace("torch::empty(", "torch::empty_as_can_be("))
+        self.expect_unusable(file, "scalar_mul", '"empty_as_can_be"', "empty_as_can_be")
 
     def test_bad_call_of_load_inline_in_the_constructor(self):
         source = "from torch.utils.cpp_extension import *\n"

@@ -51,7 +51,7 @@ float first(torch::Tensor x);
 torch::Tensor scale_rows(torch::Tensor x, py::object factor) {
   const float s = factor.is_none() ? 1 : factor.cast<torch::Tensor>().item<float>();
   auto rows = x.view({1, -1}).repeat({2, 1}).index({torch::indexing::Slice(1, 2)});
-  return std::get<0>(torch::max(scale(rows, s), 0));
+  return std::get<0>(torch::max(scale(rows.slice(0, 0, 1), s), 0));
 }
 """
 

@@ -18,6 +18,7 @@ _BY_HAND = {
     *("to", "type_as", "index", "index_put_", "is_floating_point", "is_complex", "tensor"),
     *("cpu", "cuda", "device"),
 }
+_METHODS_OF_CPP_ALONE = {"alias", "slice"}
 _OPTIONS = ("dtype", "layout", "device", "pin_memory")
 _PARAMETER_TYPES = {
     "Tensor": "const Tensor&",
@@ -60,7 +61,8 @@ def macros(source: str) -> str:
     methods = sorted({name for dot, name in calls if dot} - _BY_HAND)
     functions = sorted({name for dot, name in calls if not dot} - _BY_HAND)
     lines = ["#define WARPCHECK_METHODS"]
-    lines += [text for name in methods if hasattr(torch.Tensor, name) for text in _declare(name, method=True)]
+    methods = [name for name in methods if hasattr(torch.Tensor, name) or name in _METHODS_OF_CPP_ALONE]
+    lines += [text for name in methods for text in _declare(name, method=True)]
     definitions = " \\\n".join(lines)
     lines = ["#define WARPCHECK_FUNCTIONS"]
     lines += [text for name in functions for text in _declare(name, method=False)]

@@ -19,6 +19,13 @@ _include_paths = cpp_extension.include_paths
 
 _UNDECLARED = re.compile(r"""identifier "(\w+)" is undefined|['‘](\w+)['’] was not declared in this scope""")
 _DISPATCH_ON_TYPE = re.compile(r"DeprecatedTypeProperties.* to .*ScalarType")
+# A name that PyTorch's headers alone could supply, as nvcc and as g++ report it.
+_ABSENT = re.compile(
+    r"""(?:namespace|class) "(?:at|c10|torch)\b[^"]*" has no member "(\w+)"|"""
+    r"""'(\w+)' is not a member of '(?:at|c10|torch)\b|"""
+    r"""["']((?:AT|C10|TORCH)_\w+)["'] (?:is undefined|was not declared)"""
+)
+_LIBRARIES = ("ATen", "c10", "caffe2", "pybind11", "torch")
 _MISSING_FILE = re.compile(r"(\S+): No such file or directory")
 _PYTORCH_WORDS = re.compile(r"\b(at|c10|caffe2|torch|py|pybind11|warpcheck|std)\b|Tensor|\(in \w+\.h:\d+\)")
 
@@ -56,6 +63,17 @@ def explained(error: LoadError) -> LoadError:
     return LoadError(f"does not build with PyTorch {torch.__version__}, whose {cure}", error.line)
 
 
+def _is_invented(name: str) -> bool:
+    """Whether no header of PyTorch's spells the name, or could paste it together as it does kFloat."""
+    if re.match(r"(k|to|is)[A-Z]", name) or not folders():
+        return False
+    spelling = name.encode()
+    word = re.compile(rb"\b%b\b" % spelling)
+    roots = {Path(folder, part).resolve() for folder in _include_paths() for part in _LIBRARIES}
+    texts = (path.read_bytes() for root in roots for path in root.rglob("*.*h") if path.is_file())
+    return not any(spelling in text and word.search(text) for text in texts)
+
+
 def could_matter(error: LoadError, source: str) -> bool:
     """False if PyTorch's headers would plainly give the same error. They take half a minute to say so."""
     message = str(error)
@@ -65,6 +83,8 @@ def could_matter(error: LoadError, source: str) -> bool:
         return find(missing[1]) is not None or missing[1] == "Python.h"
     if "or later compatible compiler" in message or not error.line.number:
         return "(in " in message and "or later compatible compiler" not in message
+    if (absent := _ABSENT.search(message)) and _is_invented(next(name for name in absent.groups() if name)):
+        return False
     line = lines.text_of(error.line)
     if undeclared := _UNDECLARED.search(message):
         name = undeclared[1] or undeclared[2]
