@@ -22,10 +22,4 @@ jobs:
       - run: apt-get update -qq && apt-get install -qq --no-install-recommends ca-certificates git
       - uses: actions/checkout@v4
       - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
-      - run: ci/test --output-junit "$GITHUB_WORKSPACE/build/junit.xml"
-      - run: ci/lint
-      - if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v4
-        with:
-          name: junit
-          path: build/junit.xml
+      - run: .ci/run
