@@ -54,3 +54,14 @@ add_custom_command(OUTPUT benchmark_kernels.o DEPENDS testing/benchmark_kernels.
                    COMMAND ${WARPCHECK_NVCC} -gencode arch=compute_90,code=compute_90 -lineinfo -Xcompiler -fPIC
                            -c ${CMAKE_CURRENT_SOURCE_DIR}/testing/benchmark_kernels.cu -o benchmark_kernels.o)
 warpcheck_benchmark(executor_benchmark SOURCES executor_benchmark.cpp benchmark_kernels.o LIBRARIES warpcheck_runtime)
+
+foreach(form plain compressed)
+  set(compress $<IF:$<STREQUAL:${form},plain>,--no-compress,-Xfatbin=-compress-all>)
+  add_custom_command(OUTPUT ${form}.fatbin DEPENDS testing/benchmark_kernels.cu VERBATIM
+                     COMMAND ${WARPCHECK_NVCC} -fatbin ${compress} -gencode arch=compute_80,code=compute_80 -arch=sm_90
+                             ${CMAKE_CURRENT_SOURCE_DIR}/testing/benchmark_kernels.cu -o ${form}.fatbin)
+endforeach()
+warpcheck_test(executor_test
+  SOURCES checks/races_test.cpp memory/storage_test.cpp ptx/fatbin_test.cpp ptx/parser_test.cpp supported_test.cpp
+          plain.fatbin compressed.fatbin
+  LIBRARIES warpcheck_executor_testing DEPENDS warpcheck_runtime)

@@ -11,20 +11,16 @@ using ptx::Type;
 
 template <class T, std::size_t Count>
 void run_load(Warp& warp, const Instruction& instruction, Mask lanes) {
-  Addresses addresses;
   Parcel parcel;
-  resolve(warp, instruction, lanes, addresses);
-  load(warp, instruction, lanes, addresses, Count * sizeof(T), parcel);
+  plain_loads[std::countr_zero(Count * sizeof(T))](warp, instruction, lanes, parcel);
   unpack<T>(warp.registers, instruction, lanes, parcel, {instruction.operands, Count});
 }
 
 template <class T, std::size_t Count>
 void run_store(Warp& warp, const Instruction& instruction, Mask lanes) {
-  Addresses addresses;
   Parcel parcel;
-  resolve(warp, instruction, lanes, addresses);
   pack<T>(warp.registers, lanes, {instruction.operands + 1, Count}, parcel);
-  store(warp, instruction, addresses, Count * sizeof(T), parcel);
+  plain_stores[std::countr_zero(Count * sizeof(T))](warp, instruction, lanes, parcel);
 }
 
 template <class T, std::size_t Count>
@@ -90,6 +86,12 @@ bool load_kernel_parameter(Form& form, std::span<const Operand> targets, Type ty
   return true;
 }
 
+std::uint32_t new_footprint(Form& form) {
+  std::vector<Footprint>& footprints = form.draft.program.footprints;
+  footprints.emplace_back();
+  return footprints.size() - 1;
+}
+
 void decode_load(Form& form) {
   const Semantics semantics = take_semantics(form, Strength::weak);
   const auto targets = form.elements(0, take_vector(form));
@@ -99,6 +101,7 @@ void decode_load(Form& form) {
   std::vector<Reg> values(targets.size());
   for (Reg& value : values) value = form.temporary(type);
   Instruction& step = emit_access(form, run, form.pointer(1, semantics.space), semantics, values, {});
+  step.mode = new_footprint(form);
   for (std::size_t n = 0; n < values.size(); ++n) {
     if (form.symbols.bytes_used_whole(targets[n]) >= size_of(type)) step.whole_results |= 1U << n;
   }
@@ -112,7 +115,8 @@ void decode_store(Form& form) {
   std::vector<Reg> values;
   for (const Operand& source : sources) values.push_back(form.source(source, type));
   emit_access(form, handler_for(true, values.size(), type), form.pointer(0, semantics.space), semantics, {},
-              values);
+              values)
+      .mode = new_footprint(form);
 }
 
 void ignore_hint(Form& form) { form.modifiers().clear(); }

@@ -66,6 +66,15 @@ BlockOrder BlockOrder::sample(Dim3 grid, std::uint64_t seed) {
   return order;
 }
 
+BlockOrder BlockOrder::rest(Dim3 grid, std::uint64_t seed) {
+  const std::vector<std::uint64_t> chosen = sample(grid, seed).batch_;
+  BlockOrder order;
+  for (std::uint64_t id = 0; id < grid.volume(); ++id) {
+    if (std::ranges::count(chosen, id) == 0) order.batch_.push_back(id);
+  }
+  return order;
+}
+
 std::optional<std::uint64_t> BlockOrder::next() {
   if (taken_ == batch_.size()) {
     if (unbatched_ == end_) return std::nullopt;

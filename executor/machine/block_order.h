@@ -32,6 +32,9 @@ class BlockOrder {
   // The blocks at which index arithmetic goes wrong, the likeliest first, and some random ones.
   static BlockOrder sample(Dim3 grid, std::uint64_t seed);
 
+  // Those that the same sample leaves out.
+  static BlockOrder rest(Dim3 grid, std::uint64_t seed);
+
   std::optional<std::uint64_t> next();
 
  private:

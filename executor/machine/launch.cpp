@@ -78,7 +78,16 @@ void Launch::run() {
     }
   }
   try {
+    const std::uint32_t serial = machine.block_serial;
     run_blocks();
+    // A grid that is cheap at a large size may have lost part of that size. Only all of it can show what is
+    // never written.
+    const bool all_finished = blocks_finished == machine.block_serial - serial && blocks_finished > 0;
+    if (sampling && all_finished && skipped_blocks() &&
+        config.grid.volume() < sampled_launch_budget / 2 / (cost / blocks_finished + 1)) {
+      order_ = BlockOrder::rest(config.grid, options.seed);
+      run_blocks();
+    }
   } catch (const LaunchStopped&) {
     for (const Block* block : resident_) cost += block->cost;
   }

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "executor/finding.h"
-#include "executor/machine/lanes.h"
+#include "executor/machine/footprint.h"
 #include "executor/memory/global_memory.h"
 #include "executor/ptx/syntax.h"
 
@@ -107,7 +107,8 @@ struct Program {
   std::string name;  // Demangled, without parameters.
   std::vector<Instruction> code;
   std::vector<Reg> operands;
-  std::vector<Routine> routines;  // The kernel first.
+  mutable std::vector<Footprint> footprints;  // By the mode of a plain load or store. They change no result.
+  std::vector<Routine> routines;              // The kernel first.
   std::vector<CallSite> calls;
   std::vector<std::vector<std::uint32_t>> tables;
   std::vector<std::string> lacks;  // What each instruction that we cannot run stands for.

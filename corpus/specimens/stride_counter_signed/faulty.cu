@@ -1,0 +1,17 @@
+// The counter of the grid-stride loop is an int, which turns negative past 2^31.
+#include <cuda_runtime.h>
+
+#include <cstdint>
+
+__global__ void scale(const float* x, float s, float* y, int64_t count) {
+  const int stride = gridDim.x * blockDim.x;
+  for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += stride) {  // fault: hang in huge
+    y[i] = x[i] * s;
+  }
+}
+
+extern "C" cudaError_t scalar_mul(const float* x, float s, float* y, int64_t count, cudaStream_t stream) {
+  const int blocks = count < 1024 * 256 ? count / 256 + 1 : 1024;
+  scale<<<blocks, 256, 0, stream>>>(x, s, y, count);
+  return cudaGetLastError();
+}

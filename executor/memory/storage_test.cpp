@@ -1,0 +1,62 @@
+#include "executor/memory/storage.h"
+
+#include <gtest/gtest.h>
+
+#include <random>
+
+namespace warpcheck::executor {
+namespace {
+
+using Contents = std::pair<std::vector<std::byte>, std::vector<ByteState>>;
+
+Contents read(const Source& source, ByteRange range) {
+  Contents contents{std::vector<std::byte>(range.size), std::vector<ByteState>(range.size)};
+  source(range.offset, contents.first, contents.second);
+  return contents;
+}
+
+Source counting_from(std::uint64_t start) {
+  return [start](std::uint64_t offset, std::span<std::byte> data, std::span<ByteState> states) {
+    for (std::size_t n = 0; n < data.size(); ++n) {
+      data[n] = static_cast<std::byte>((start + offset + n) % 251);
+      states[n] = ByteState::defined;
+    }
+  };
+}
+
+TEST(Storage, SparseAndDenseAgreeAfterAnyOperations) {
+  constexpr std::uint64_t size = 3001;
+  std::mt19937_64 random(1);
+  const std::array both{dense_storage(size),
+                        sparse_storage(size, uniform_source(unwritten_byte, ByteState::unwritten))};
+  for (int step = 0; step < 500; ++step) {
+    const std::uint64_t offset = random() % size;
+    const ByteRange range{offset, random() % (size - offset + 1) >> random() % 8};
+    const Source source = counting_from(random());
+    const std::uint64_t operation = random() % 3;
+    for (const auto& storage : both) {
+      const Source earlier = storage->snapshot();
+      const Contents before = read(earlier, {0, size});
+      const Contents values = read(source, range);
+      if (operation == 0) storage->write(offset, values.first, values.second);
+      if (operation == 1) storage->assign(range, source);
+      if (operation == 2) storage->mark(range, ByteState::unknown);
+      ASSERT_EQ(read(earlier, {0, size}), before) << "a snapshot changed at step " << step;
+    }
+    ASSERT_EQ(read(both[0]->snapshot(), {0, size}), read(both[1]->snapshot(), {0, size})) << "step " << step;
+  }
+}
+
+TEST(Storage, ASparseOneHoldsOnlyWhatIsWritten) {
+  constexpr std::uint64_t size = std::uint64_t{1} << 36;
+  const auto storage = sparse_storage(size, counting_from(0));
+  const Contents values = read(counting_from(7), {0, 4});
+  storage->assign({5, size / 2}, counting_from(1));
+  storage->write(size - 4, values.first, values.second);
+  EXPECT_LE(storage->resident(), 256U);
+  EXPECT_EQ(read(storage->snapshot(), {size - 4, 4}), values);
+  EXPECT_EQ(read(storage->snapshot(), {11, 4}), values);
+}
+
+}  // namespace
+}  // namespace warpcheck::executor
