@@ -17,6 +17,8 @@ void decode_statement(Draft& draft, Symbols& symbols, const ptx::Statement& stat
   try {
     Form form(draft, symbols, statement);
     decode(form);
+    // A hint decodes to nothing, yet coverage must see its line run.
+    if (draft.steps.size() == first) form.emit([](Warp&, const Instruction&, Mask) {}, {}, {});
   } catch (const Unsupported& lack) {
     draft.steps.resize(first);
     std::vector<std::string>& lacks = draft.program.lacks;

@@ -7,10 +7,26 @@
 
 namespace warpcheck::executor {
 
+// memcpy moves 16 bytes at a time, and a wider load of what it wrote then waits for the cache.
+using Wide [[gnu::vector_size(32), gnu::aligned(1), gnu::may_alias]] = std::uint32_t;
+
+template <std::uint32_t Size>
+void copy_wide(std::byte* to, const std::byte* from) {
+  if constexpr (Size % sizeof(Wide) != 0) {
+    std::memcpy(to, from, Size);
+  } else {
+#pragma GCC unroll 16
+    for (std::uint32_t at = 0; at < Size; at += sizeof(Wide)) {
+      *reinterpret_cast<Wide*>(to + at) = *reinterpret_cast<const Wide*>(from + at);
+    }
+  }
+}
+
 // The bits that are set in any of Size states.
 template <std::uint32_t Size>
 std::uint64_t state_bits(const ByteState* states) {
   std::uint64_t bits = 0;
+#pragma GCC unroll 16
   for (std::uint32_t at = 0; at < Size; at += sizeof bits) {
     std::uint64_t word = 0;
     std::memcpy(&word, states + at, std::min<std::size_t>(Size, sizeof word));
@@ -41,22 +57,21 @@ template <std::uint32_t Size>
 bool gather_by_eights(const Access& access, const std::byte* __restrict bytes,
                       const ByteState* __restrict states, std::byte* __restrict target) {
   constexpr std::uint32_t eight = 8;
-  using Offsets [[gnu::vector_size(4 * eight)]] = std::uint32_t;
-  constexpr Offsets steps = Offsets{0, 1, 2, 3, 4, 5, 6, 7} * Size;
-  Offsets misses{};
+  const Wide steps = Wide{0, 1, 2, 3, 4, 5, 6, 7} * Size;
+  Wide misses{};
   std::uint64_t any = 0;
+#pragma GCC unroll 4
   for (std::uint32_t start = 0; start < warp_size; start += eight, target += eight * Size) {
     const std::uint32_t* offsets = &access.offsets[start];
     const std::uint32_t first = offsets[0];
-    Offsets all;
-    std::memcpy(&all, offsets, sizeof all);
+    const Wide all = *reinterpret_cast<const Wide*>(offsets);
     if (offsets[eight - 1] == first) {
       misses |= all - first;
       for (std::uint32_t n = 0; n < eight; ++n) std::memcpy(target + n * Size, bytes + first, Size);
       any |= state_bits<Size>(states + first);
     } else if (offsets[eight - 1] == first + (eight - 1) * Size) {
       misses |= all - first - steps;
-      std::memcpy(target, bytes + first, eight * Size);
+      copy_wide<eight * Size>(target, bytes + first);
       any |= state_bits<eight * Size>(states + first);
     } else {
 #pragma GCC unroll 8
@@ -66,7 +81,9 @@ bool gather_by_eights(const Access& access, const std::byte* __restrict bytes,
       }
     }
   }
-  for (const std::uint64_t word : std::bit_cast<std::array<std::uint64_t, 4>>(misses)) any |= word;
+  using Words [[gnu::vector_size(32)]] = std::uint64_t;
+  const auto words = reinterpret_cast<Words>(misses);
+  any |= words[0] | words[1] | words[2] | words[3];
   return any == 0;
 }
 
@@ -89,7 +106,7 @@ template <std::uint32_t Size>
 void scatter_bytes(const Access& access, std::byte* bytes, ByteState* states, const Parcel& parcel) {
   constexpr std::uint32_t whole = warp_size * Size;
   if (!parcel.tainted && access.high - access.low == whole && is_contiguous<Size>(access)) {
-    std::memcpy(bytes + access.low, parcel.bytes.data(), whole);
+    copy_wide<whole>(bytes + access.low, parcel.bytes.data());
     std::memset(states + access.low, 0, whole);
     return;
   }

@@ -70,8 +70,11 @@ Bytes locate(Access& access, Mask lanes) {
     bytes = {allocation->storage->bytes() + access.base, allocation->storage->states() + access.base};
   }
   const std::uint32_t low = access.low;
-  const PerLane<std::uint32_t> offsets = footprint.offsets;
-  for (int lane = 0; lane < warp_size; ++lane) access.offsets[lane] = offsets[lane] + low;
+#pragma GCC unroll 4
+  for (int lane = 0; lane < warp_size; lane += 8) {
+    *reinterpret_cast<Wide*>(&access.offsets[lane]) =
+        *reinterpret_cast<const Wide*>(&footprint.offsets[lane]) + low;
+  }
   access.lanes = lanes;
   access.high = low + footprint.span;
   return bytes;

@@ -89,7 +89,8 @@ class Collector {
     if (finding.related) locate(*finding.related);
     const auto same = [&](const Finding& known) {
       return known.kind == finding.kind && known.variant == finding.variant &&
-             known.severity == finding.severity && known.site.kernel == finding.site.kernel &&
+             known.severity == finding.severity &&
+             (!known.site.lines.empty() || known.site.kernel == finding.site.kernel) &&
              known.site.lines == finding.site.lines;
     };
     if (std::none_of(outcome.findings.begin(), outcome.findings.end(), same)) {
