@@ -19,7 +19,9 @@ using Status = Outcome::Status;
 constexpr double call_cost = 3e4;
 constexpr double cost_per_work = 1e-3;
 constexpr double most_call_cost = 1e6;
-constexpr std::uint64_t restart_cost = 10'000'000;  // A failed call is followed by a new CUDA context.
+constexpr double delay_cost = 3e5;
+// A new CUDA context takes longer still, but each domain's budget must afford one.
+constexpr double start_cost = 5e6;
 
 std::vector<Range> storages(const std::vector<Result>& results) {
   std::vector<Range> ranges;
@@ -100,9 +102,10 @@ void Calls::end(Outcome outcome, const std::vector<Result>& results) {
   }
   outcome.statistics = launches_->statistics();
   outcome.statistics.order_matters = true;  // Only a second run can tell.
-  outcome.statistics.cost =
-      static_cast<std::uint64_t>(std::min(call_cost + cost_per_work * call_->options.work, most_call_cost));
-  if (outcome.status == Status::failed || launches_->any_failed()) outcome.statistics.cost += restart_cost;
+  const executor::CallOptions& options = call_->options;
+  outcome.statistics.cost = static_cast<std::uint64_t>(
+      std::min(call_cost + cost_per_work * options.work, most_call_cost) +
+      (options.side_stream ? delay_cost : 0) + (std::exchange(is_first_, false) ? start_cost : 0));
   session_.end(std::move(outcome));
 }
 
@@ -120,7 +123,10 @@ void Calls::examine(Outcome& outcome, const std::vector<Result>& results,
       faults.push_back(std::move(*finding));
   }
   if (!faults.empty()) {
-    outcome = {.status = Status::failed, .findings = at_last_launch(std::move(faults))};
+    // Work on the wrong stream has run to its end and has damaged nothing.
+    const bool harmless = faults.front().kind == Kind::stream && !launches_->any_failed();
+    outcome = {
+        .status = Status::failed, .findings = at_last_launch(std::move(faults)), .forgotten = harmless};
     return;
   }
   if (outcome.status != Status::completed) return;

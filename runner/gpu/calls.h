@@ -46,6 +46,7 @@ class Calls {
   const Call* call_ = nullptr;
   std::optional<Launches> launches_;
   bool out_of_room_ = false;
+  bool is_first_ = true;
 };
 
 }  // namespace warpcheck::runner::gpu

@@ -11,7 +11,10 @@ if sys.path and os.path.realpath(sys.path[0]) == os.path.dirname(os.path.realpat
 sys.path.insert(0, os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
 
 # The session forks, so no library may start threads. A CUDA build must leave the real GPU alone.
-os.environ.update(OMP_NUM_THREADS="1", MKL_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", CUDA_VISIBLE_DEVICES="")
+os.environ.update(OMP_NUM_THREADS="1", MKL_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+_ON_GPU = "--gpu" in sys.argv
+if not _ON_GPU:
+    os.environ.update(CUDA_VISIBLE_DEVICES="")
 
 
 _BRIDGE_FIRST = "--bridge-first"
@@ -35,6 +38,17 @@ def _import_pytorch() -> str | None:
     return None
 
 
+def _serve_on_gpu() -> None:
+    import torch
+
+    # Importing torch.utils.cpp_extension asks this, and the real answer starts CUDA before the session forks.
+    is_available, torch.cuda.is_available = torch.cuda.is_available, lambda: True
+    from warpcheck_worker import gpu
+
+    torch.cuda.is_available = is_available
+    gpu.serve()
+
+
 def main() -> None:
     # Whichever of PyTorch and the bridge is loaded first brings the C++ library for both. That of a conda
     # environment may be newer or older than the system's, and only the newer one serves.
@@ -48,6 +62,8 @@ def main() -> None:
     if problem is not None:
         session.fail(session.LoadError(problem))
 
+    if _ON_GPU:
+        _serve_on_gpu()
     from warpcheck_worker import calls
 
     calls.serve()

@@ -33,6 +33,7 @@ _OWN_LIBRARIES = re.compile(r"-l(torch|c10)\w*")
 _COMPILE_SIGNATURE = inspect.signature(cpp_extension._jit_compile)
 
 _modules: dict[str, Any] = {}
+_gpu_link_flags: list[str] | None = None  # None on the executor.
 # A failed build that the user's code may have caught.
 failure: LoadError | None = None
 
@@ -42,7 +43,9 @@ class _Source(NamedTuple):
     text: str
 
 
-def install() -> None:
+def install(gpu_link_flags: list[str] | None = None) -> None:
+    global _gpu_link_flags
+    _gpu_link_flags = gpu_link_flags
     vars(cpp_extension).update(
         load=_as_build(cpp_extension.load),
         load_inline=_as_build(cpp_extension.load_inline),
@@ -105,7 +108,8 @@ def _load(request: dict[str, Any]) -> Any:
         link = Path(session.SCRATCH, f"extension-{key}.so")
         if not link.exists():
             link.symlink_to(_build(request, sources))
-        _modules[key] = extensions.load(request["name"], link, as_module=request["is_python_module"])
+        load = extensions.load if _gpu_link_flags is None else real_headers.load
+        _modules[key] = load(request["name"], link, as_module=request["is_python_module"])
     return _modules[key]
 
 
@@ -126,8 +130,12 @@ def _build(request: dict[str, Any], sources: list[_Source]) -> str:
     numbered = [_numbered(source) for source in sources]
     ldflags = [flag for flag in _split(request["extra_ldflags"]) if not _OWN_LIBRARIES.fullmatch(flag)]
 
-    units = _units(request, sources, [head + text for text in numbered], [_THIN_HEADERS])
-    reply = command(b"build", units, [BRIDGE, *ldflags])
+    if _gpu_link_flags is None:
+        units = _units(request, sources, [head + text for text in numbered], [_THIN_HEADERS])
+        reply = command(b"build", units, [BRIDGE, *ldflags])
+    else:
+        units = _units(request, sources, numbered, real_headers.folders())
+        reply = command(b"build", units, [*_gpu_link_flags, *real_headers.link_flags(), *ldflags])
     if len(reply) == 2:
         if os.environ.get("WARPCHECK_REAL_HEADERS") == "1":
             _check_with_real_headers(request, sources, numbered)
@@ -136,7 +144,8 @@ def _build(request: dict[str, Any], sources: list[_Source]) -> str:
         return path
 
     error = real_headers.explained(_error(reply))
-    if error.our_limit or not real_headers.could_matter(error, "\n".join(texts)):
+    has_thin_headers = _gpu_link_flags is None
+    if error.our_limit or not has_thin_headers or not real_headers.could_matter(error, "\n".join(texts)):
         raise error
     if not real_headers.folders():
         reason = "PyTorch's and Python's headers are not installed to tell whether it builds with them"

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import functools
+import importlib.machinery
+import importlib.util
 import os
 import re
 import sysconfig
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch.utils import cpp_extension
@@ -72,6 +75,24 @@ def _is_invented(name: str) -> bool:
     roots = {Path(folder, part).resolve() for folder in _include_paths() for part in _LIBRARIES}
     texts = (path.read_bytes() for root in roots for path in root.rglob("*.*h") if path.is_file())
     return not any(spelling in text and word.search(text) for text in texts)
+
+
+def link_flags() -> list[str]:
+    """For an extension built with these headers, to run on a GPU. Python's own symbols stay undefined."""
+    folder = Path(torch.__file__).with_name("lib")
+    libraries = ("c10", "c10_cuda", "torch_cpu", "torch_cuda", "torch", "torch_python")
+    return ["-Wl,-z,undefs", f"-L{folder}", *(f"-l{name}" for name in libraries)]
+
+
+def load(name: str, path: Path, *, as_module: bool) -> Any:
+    """Loads such an extension."""
+    if not as_module:
+        torch.ops.load_library(str(path))
+        return str(path)
+    loader = importlib.machinery.ExtensionFileLoader(name, str(path))
+    module = importlib.util.module_from_spec(importlib.machinery.ModuleSpec(name, loader, origin=str(path)))
+    loader.exec_module(module)
+    return module
 
 
 def could_matter(error: LoadError, source: str) -> bool:
