@@ -28,6 +28,7 @@ void Locator::locate(Outcome& outcome) {
   }
   if (outcome.limitation) locate(outcome.limitation->site);
   if (outcome.writer) locate(*outcome.writer);
+  for (executor::Mutant& mutant : outcome.statistics.mutants) locate(mutant.site);
   std::vector<executor::Coverage::Line> own;
   for (const auto& [source, count] : outcome.statistics.coverage.lines) {
     const std::optional<std::string>& path = files_.own_path(source.file);
