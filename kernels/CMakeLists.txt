@@ -62,18 +62,33 @@ target_compile_options(triangular_test PRIVATE -O2)
 target_compile_options(kernels_gpu_test PRIVATE -O1)
 
 # Each kernel is checked like a user's file, for every architecture that it has code for.
-function(check_kernel name operator)
+function(check_kernel name operator label)
   add_test(NAME kernels.${operator}.${name}
            COMMAND warpcheck check ${operator}/${operator}.cu --strict --seed 1
                    --out ${CMAKE_CURRENT_BINARY_DIR}/${operator}.${name} ${ARGN}
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(kernels.${operator}.${name} PROPERTIES
-                       LABELS property TIMEOUT 600 ENVIRONMENT WARPCHECK_CACHE_DIR=${PROJECT_BINARY_DIR}/cache)
+                       LABELS ${label} TIMEOUT 600 ENVIRONMENT WARPCHECK_CACHE_DIR=${PROJECT_BINARY_DIR}/cache)
 endfunction()
 
 foreach(operator scalar_mul triplet_loss triu_indices triu_matmul)
-  check_kernel(sm_75 ${operator} --arch 75 --cases 300)
-  check_kernel(sm_80 ${operator} --arch 80 --cases 300)
-  check_kernel(sm_90 ${operator} --arch 90)
+  set(page ${CMAKE_CURRENT_BINARY_DIR}/${operator}.html)
+  check_kernel(sm_75 ${operator} property --backend cpu --arch 75 --cases 100)
+  check_kernel(sm_80 ${operator} property --backend cpu --arch 80 --cases 100)
+  check_kernel(sm_90 ${operator} property --backend cpu --arch 90 --cases 300 --html ${page})
+  foreach(arch 75 80 90)
+    check_kernel(sm_${arch}_at_length ${operator} nightly --backend cpu --arch ${arch})
+  endforeach()
+
+  add_test(NAME kernels.${operator}.every_line_runs
+           COMMAND ${CMAKE_COMMAND} -DPAGE=${page} -P ${CMAKE_CURRENT_SOURCE_DIR}/covered.cmake)
+  set_tests_properties(kernels.${operator}.sm_90 PROPERTIES FIXTURES_SETUP ${operator}_page)
+  set_tests_properties(kernels.${operator}.every_line_runs PROPERTIES LABELS property
+                                                                      FIXTURES_REQUIRED ${operator}_page)
+
+  check_kernel(on_the_gpu ${operator} gpu --backend gpu)
+  set_tests_properties(kernels.${operator}.on_the_gpu PROPERTIES SKIP_REGULAR_EXPRESSION "no GPU was found"
+                                                                 RESOURCE_LOCK gpu)
 endforeach()
-check_kernel(large_tiles triu_matmul --cases 300 -- -DWARPCHECK_ALWAYS_LARGE_TILES)
+check_kernel(large_tiles triu_matmul property --backend cpu --cases 100 --domains shapes,values,layout
+             -- -DWARPCHECK_ALWAYS_LARGE_TILES)

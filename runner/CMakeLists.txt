@@ -43,6 +43,22 @@ foreach(source rules.h gpu/device.h gpu/device.cu)
 endforeach()
 
 warpcheck_test(gpu_test SOURCES gpu/gpu_test.cpp LIBRARIES warpcheck_runner LABEL gpu)
+# gpu_command(NAME EXPECTED ARGUMENTS...): the program's output on a GPU matches the regular expression.
+function(gpu_command name expected)
+  add_test(NAME gpu.${name} COMMAND warpcheck ${ARGN} --out ${CMAKE_CURRENT_BINARY_DIR}/${name}
+           WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(gpu.${name} PROPERTIES LABELS gpu RESOURCE_LOCK gpu PASS_REGULAR_EXPRESSION "${expected}"
+                       SKIP_REGULAR_EXPRESSION "no GPU was found|needs a CUDA build of PyTorch"
+                       ENVIRONMENT WARPCHECK_CACHE_DIR=${PROJECT_BINARY_DIR}/cache)
+endfunction()
+
+if(WARPCHECK_TESTS)
+  gpu_command(a_pytorch_file_is_checked "shapes pass +values pass +empty pass +layout FAULT +streams pass"
+              check examples/scale.py --op scalar_mul --backend gpu --seed 1 --cases 200)
+  gpu_command(a_right_result_is_timed "scale.cu .*A copy.*1 × 4096 " bench examples/scale.cu --size 1x4096)
+  gpu_command(a_wrong_result_is_not_timed "fault: not timed at 1 × 4097" bench examples/scale.cu --size 1x4097)
+endif()
+
 warpcheck_test(runner_test
   SOURCES build/build_test.cpp harness/harness_test.cpp subject_test.cpp worker/worker_test.cpp
   LIBRARIES warpcheck_runner warpcheck_worker)

@@ -1,0 +1,65 @@
+#include <gtest/gtest.h>
+
+#include <cmath>
+
+#include "cli/bench/table.h"
+#include "cli/bench/workload.h"
+#include "cli/command.h"
+#include "cli/testing/program.h"
+
+namespace warpcheck::cli {
+namespace {
+
+Workload workload(const std::string& op, const std::string& text) {
+  return parse_workload(text, *reference::find_operator(op), runner::Interface::c_entry_point);
+}
+
+TEST(Bench, WithoutAGpuItSaysSoAndExitsWithTwo) {
+  const testing::Result result =
+      testing::Program({"bench", WARPCHECK_SOURCE_DIR "/examples/scale.cu"}, {"CUDA_VISIBLE_DEVICES="})
+          .wait();
+  EXPECT_EQ(result.code, 2);
+  EXPECT_NE(result.out.find("no GPU was found"), std::string::npos) << result.out;
+}
+
+TEST(Bench, ASizeNamesItsPrecisionAndAlignment) {
+  EXPECT_EQ(workload("triplet_loss", "").label, "32768 × 8192");
+  const Workload parsed = workload("triplet_loss", "5x7,float64,unaligned");
+  EXPECT_EQ(parsed.label, "5 × 7, float64, unaligned");
+  for (const properties::Case& c : {parsed.timed, parsed.checked}) {
+    EXPECT_EQ(c.sizes, (reference::Sizes{5, 7}));
+    EXPECT_EQ(c.precision, reference::Precision::float64);
+    EXPECT_EQ(c.inputs.at(2).layout.offset, 1);
+  }
+}
+
+TEST(Bench, ASizeThatIsNoCallIsRefused) {
+  for (const char* text : {"5", "5x", "5x-7", "5x0", "5x7,double", "9999999999x9999999999"}) {
+    EXPECT_THROW(workload("triplet_loss", text), UsageError) << text;
+  }
+}
+
+TEST(Bench, ErrorsAreInUnitsOfTheResultsRoundoff) {
+  properties::Case c = workload("triu_matmul", "1").timed;
+  for (properties::Input& input : c.inputs) input.values = {.first = 2};
+  const auto giving = [](double value) {
+    runner::Piece piece{0, 1, std::vector<std::byte>(sizeof(float)), {executor::ByteState::defined}};
+    store_elements(runner::ElementType::float32, {&value, 1}, piece.data.data());
+    return runner::Outcome{.outputs = {{runner::ElementType::float32, "float32", {1, 1}, {piece}}}};
+  };
+  const std::vector<std::optional<double>> expected{0, 6, std::nullopt, INFINITY};
+  EXPECT_EQ(worst_errors(c, {giving(4), giving(4 + 3 * 0x1p-21), {}, giving(NAN)}), expected);
+}
+
+TEST(Bench, TheTableGivesMediansSpreadsAndRatios) {
+  const Row row{"8", {{{{12, 10, 9, 11, 50}}, 1.5}, {{{22}, true}}, {}}};
+  EXPECT_EQ(format_table({"own", "peer", "limit"}, {row}),
+            "| Size | own        | peer                | limit | Worst errors, u |\n"
+            "| ---- | ---------- | ------------------- | ----- | --------------- |\n"
+            "| 8    | 11.0 ± 1.0 | 22.0 ± 0.0* (2.00×) | n/a   | 1.5             |\n"
+            "\n* Some work is not ordered on the caller's stream, so this is the time until the whole device "
+            "is idle.\n");
+}
+
+}  // namespace
+}  // namespace warpcheck::cli

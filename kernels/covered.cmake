@@ -1,0 +1,15 @@
+# cmake -DPAGE=report.html -P covered.cmake
+# Fails unless the page that `warpcheck check --html` wrote shows that every line of device code ran.
+file(READ ${PAGE} page)
+string(REGEX MATCHALL "Coverage of [^<]* lines of device code ran" summaries "${page}")
+if(NOT summaries)
+  message(FATAL_ERROR "${PAGE} has no coverage")
+endif()
+foreach(summary IN LISTS summaries)
+  string(REGEX MATCH ": ([0-9]+) of ([0-9]+) lines" counts "${summary}")
+  if(counts AND CMAKE_MATCH_1 EQUAL CMAKE_MATCH_2)
+    message(STATUS "${summary}")
+  else()
+    message(SEND_ERROR "${summary}")
+  endif()
+endforeach()
