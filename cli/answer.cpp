@@ -105,6 +105,10 @@ bool is_answer(const std::string& file) { return file.ends_with(".txt") || file.
 
 Answer::Answer(const std::string& file)
     : path_(folder_.path() / std::filesystem::path(file).filename().replace_extension(".py")) {
+  std::error_code ignored;
+  // Opening a pipe would wait for ever.
+  if (std::filesystem::is_other(file, ignored))
+    throw LoadError(LoadError::Blame::unusable, "is not a regular file");
   std::string text;
   try {
     text = read_file(file, largest_source);

@@ -90,6 +90,7 @@ void reject_unknown_options(const Command& command, const std::vector<std::strin
     if (command.rest == nvcc_flags_name && is_nvcc_flag(word)) {
       throw UsageError(fmt::format("unknown option '{0}'; nvcc's flags go after --, as in: -- {0}", word));
     }
+    if (std::ranges::count(known, "-" + flag) > 0) throw UsageError(unknown("option", flag, {"-" + flag}));
     if (flag.starts_with("--") && std::ranges::count(known, flag) == 0) {
       throw UsageError(unknown("option", flag, known));
     }

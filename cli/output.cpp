@@ -42,11 +42,22 @@ std::FILE* stream_for_text(const Settings& settings) {
   return std::ranges::any_of(destinations(settings), takes_output) ? stderr : stdout;
 }
 
+// Each one tells its reader how to run THIS_FILE.
+bool is_reproducer(const fs::path& path) {
+  try {
+    return read_file(path, 4 * largest_source).find(" THIS_FILE.") != std::string::npos;
+  } catch (const std::system_error&) {
+    return false;
+  }
+}
+
 // `--json *.cu` would otherwise destroy the first file.
 void protect_inputs(std::string_view flag, const fs::path& report, const std::vector<std::string>& inputs) {
-  bool is_input = flag != "--emit" && (report.extension() == ".cu" || report.extension() == ".py");
   std::error_code ignored;
-  is_input = is_input || (is_answer(report) && fs::exists(report, ignored));
+  const bool exists = fs::is_regular_file(report, ignored);
+  bool is_input = flag == "--emit" ? exists && !is_reproducer(report)
+                                   : report.extension() == ".cu" || report.extension() == ".py" ||
+                                         (exists && is_answer(report));
   for (const std::string& input : inputs) is_input = is_input || fs::equivalent(input, report, ignored);
   if (is_input) {
     throw UsageError(fmt::format("{} names a file to write, and would overwrite {}", flag, report.string()));

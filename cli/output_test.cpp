@@ -176,6 +176,13 @@ TEST_F(Reports, ANewCaseNeverReplacesAnEarlierOne) {
   EXPECT_EQ(std::distance(fs::directory_iterator("out"), {}), 2);
 }
 
+TEST_F(Reports, AReproducerReplacesNothingButAnEarlierOne) {
+  const Settings settings{.emit = "k.cu"};
+  EXPECT_THROW(Output(settings, {}), UsageError);
+  runner::write_file("k.cu", "//   nvcc THIS_FILE.cu");
+  EXPECT_NO_THROW(Output(settings, {}));
+}
+
 TEST_F(Reports, WhatCannotBeWrittenInItsPlaceIsKeptElsewhere) {
   const runner::ScopedVariable temporary("TMPDIR", folder_.path());
   const std::string path = saved(faulty(), {.out = "k.cu/out"}).saved.at(0).path;

@@ -53,6 +53,8 @@ TEST_F(Usage, WrongArgumentsExitWithTwoAndNameTheMistake) {
       {"check", "FILE is required"},
       {"check k.cu --op scalar_mull", "did you mean scalar_mul?"},
       {"check k.cu --stirct", "did you mean --strict?"},
+      {"check k.cu -strict", "did you mean --strict?"},
+      {"k.cu", "warpcheck check k.cu"},
       {"check k.cu --domains shapes,vales", "did you mean values?"},
       {"check k.cu --seed x", "--seed takes a whole number"},
       {"check k.cu --cases 0", "--cases takes a whole number"},
@@ -96,6 +98,8 @@ TEST_F(BadInput, AFileThatIsNotThereOrNotSourceIsNamed) {
   fs::create_directory("folder.cu");
   runner::write_file("notes.doc", "");
   runner::write_file("answer.txt", "I cannot write that kernel.");
+  ASSERT_EQ(mkfifo("pipe.md", 0600), 0);
+  expect_unusable(run({"check", "pipe.md"}), "not a regular file");
   runner::write_file("large.cu", "");
   fs::resize_file("large.cu", 17 << 20);
   expect_unusable(run({"check", "answer.txt"}), "no block of code that defines ModelNew");

@@ -147,6 +147,7 @@ std::vector<std::string> notes(const FileResult& result) {
     lines.push_back(fmt::format("{}: refused with: {}", name(domain.domain),
                                 domain.refusal.substr(0, domain.refusal.find('\n'))));
   }
+  lines.insert(lines.end(), result.report.notes.begin(), result.report.notes.end());
   return lines;
 }
 

@@ -120,6 +120,7 @@ class ScriptWriter {
       const auto spec = std::ranges::find(c.op->inputs, input.name, &reference::ArraySpec::name);
       inputs.arrays.at(spec - c.op->inputs.begin()) = list_values(input);
       if (runner::element_count(input.shape) > most_listed) {
+        if (c.op->estimated) throw std::runtime_error(input.name + " is too large to list");
         remark(
             fmt::format("{} is too large to list, so it repeats its first {} values.", input.name, period));
       }
@@ -129,7 +130,8 @@ class ScriptWriter {
     const auto wanted = static_cast<Index>(std::min(most_checked, most_work * elements / work));
     step.outputs.resize(step.call.outputs.size());
     if (wanted == 0) remark("The result would take too long to derive, so it is not compared.");
-    if (wanted > 0) expect(step, c.op->oracle(inputs, reference::Tier::fast), wanted);
+    const reference::Tier tier = c.op->estimated ? reference::Tier::precise : reference::Tier::fast;
+    if (wanted > 0) expect(step, c.op->oracle(inputs, tier), wanted);
     script_.steps.push_back(std::move(step));
   }
 
