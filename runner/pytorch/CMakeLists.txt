@@ -60,8 +60,9 @@ function(pytorch_test name label)
 endfunction()
 
 pytorch_test(Worker pytorch pytorch_worker_test)
-foreach(name RightSolutionsPass FindingsHaveTheUsersLine BadInputIsUnusable Submissions)
+foreach(name RightSolutionsPass FindingsHaveTheUsersLine BadInputIsUnusable)
   pytorch_test(${name} pytorch python3 ${CMAKE_CURRENT_SOURCE_DIR}/verdicts_test.py ${name})
 endforeach()
-pytorch_test(RealHeadersAcceptOurFiles nightly
-             python3 ${CMAKE_CURRENT_SOURCE_DIR}/verdicts_test.py RealHeadersAcceptOurFiles)
+foreach(name Submissions RealHeadersAcceptOurFiles)
+  pytorch_test(${name} nightly python3 ${CMAKE_CURRENT_SOURCE_DIR}/verdicts_test.py ${name})
+endforeach()

@@ -88,9 +88,11 @@ class FindingsHaveTheUsersLine(Check):
         self.expect_strides_ignored(file, file)
         self.assertEqual(list(file.parent.iterdir()), [file])
 
-    def test_in_an_extension_with_an_entry(self):
-        file = HERE / "test_files/scale_extension.cu"
-        self.expect_strides_ignored(file, file, "--entry", "forward")
+    def test_in_the_header_of_an_extension_with_an_entry(self):
+        kernel, rest = (HERE / "test_files/scale_extension.cu").read_text().split("torch::Tensor scale")
+        header = self.write(kernel, "$odd folder/kernel.cuh")
+        file = self.write('#include "kernel.cuh"\ntorch::Tensor scale' + rest, "$odd folder/scale.cu")
+        self.expect_strides_ignored(file, header, "--entry", "forward")
 
 
 class RealHeadersAcceptOurFiles(Check):

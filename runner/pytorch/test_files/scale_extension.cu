@@ -4,7 +4,7 @@
 
 __global__ void scale_kernel(const float* x, float s, float* y, int64_t count) {
   const int64_t i = blockIdx.x * int64_t{blockDim.x} + threadIdx.x;
-  if (i < count) y[i] = x[i] * s;  // dense read
+  if (i < count) y[i] = x[i] * s;
 }
 
 torch::Tensor scale(torch::Tensor x, float s) {
