@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "cli/text.h"
+#include "runner/build/toolchain.h"
 #include "runner/system/text.h"
 
 namespace warpcheck::cli::testing {
@@ -45,6 +46,7 @@ class InAFolder : public ::testing::Test {
 using Usage = InAFolder;
 using BadInput = InAFolder;
 using CheckCommand = InAFolder;
+using Reproducer = InAFolder;
 using Interrupt = InAFolder;
 
 TEST_F(Usage, WrongArgumentsExitWithTwoAndNameTheMistake) {
@@ -239,6 +241,57 @@ TEST_F(CheckCommand, ARawAnswerIsCheckedByItsLastBlockAtItsOwnLines) {
   EXPECT_THAT(result.out,
               AllOf(StartsWith("answer.md:17: "), HasSubstr("17 |   if (i < count) y[i] = x[i] * s;"),
                     HasSubstr("checked lines 7 to 41, the last of 2 blocks")));
+}
+
+// Twice the inputs, which lie past an aligned address, on a side stream; and then again.
+constexpr const char* doubling =
+    R"({"format": 1, "op": "scalar_mul", "domain": "streams", "precision": "float32",
+  "sizes": {"rows": 1, "cols": 3}, "scalars": {"s": 2}, "side_stream": true, "again": true,
+  "inputs": {"x": {"contents": {"rule": "listed", "values": [1.5, "nan", "-0"]}, "offset": 1,
+                   "contents_again": {"rule": "listed", "values": [1, "inf", 7]}}}})";
+
+TEST_F(Reproducer, InCudaItStandsAloneAndFailsWhereTheKernelDoes) {
+  runner::write_file("case.json", doubling);
+  runner::write_file("own.h", "#pragma once\n#include <cstdlib>\nconstexpr int threads = 32;\n");
+  runner::write_file("k.cu", R"(#include "own.h"
+#include "own.h"
+__global__ void k(const float* x, float s, float* y, long n) {
+  if (threadIdx.x < n) y[threadIdx.x] = x[threadIdx.x] * s;
+}
+extern "C" cudaError_t scalar_mul(const float* x, float s, float* y, long n, cudaStream_t stream) {
+  k<<<1, threads, 0, stream>>>(x, getenv("NEGATE") ? -s : s, y, n);
+  return cudaGetLastError();
+}
+int main() { return 7; }
+)");
+  ASSERT_EQ(run({"replay", "case.json", "k.cu", "--emit", "alone/r.cu"}).code, 0);
+  const auto built =
+      runner::run_program({{runner::find_nvcc(), "-arch=sm_90", "-cudart=shared", "alone/r.cu", "-o", "r"}});
+  ASSERT_TRUE(built.succeeded) << built.output;
+  const Result sound = run({"run", "--", "./r"});
+  EXPECT_EQ(sound.code, 0) << sound.error;
+  EXPECT_THAT(sound.out, StartsWith("0 wrong"));
+  EXPECT_THAT(run({"run", "--", "./r"}, {"NEGATE=1"}).out,
+              AllOf(HasSubstr("y[0] is -3, expected 3\ny[2] is 0, expected -0\n"), HasSubstr("5 wrong")));
+}
+
+TEST_F(Reproducer, InPythonItStandsAloneAndFailsWhereTheModelDoes) {
+  runner::write_file("case.json", doubling);
+  runner::write_file("k.py", R"("""Quotes and a backslash: \\"""
+from __future__ import annotations
+import torch
+class ModelNew(torch.nn.Module):
+    def forward(self, a, s):
+        return (a * s).clamp(max=10)
+if __name__ == "__main__":
+    raise SystemExit(7)
+)");
+  ASSERT_EQ(run({"replay", "case.json", "k.py", "--emit", "r.py"}).code, 1);
+  fs::remove("k.py");
+  const auto ran = runner::run_program({{runner::find_python(), "r.py", "cpu"}});
+  EXPECT_FALSE(ran.succeeded);
+  EXPECT_EQ(ran.output,
+            "y.flatten()[1] is 10.0, expected inf\ny.flatten()[2] is 10.0, expected 14.0\n2 wrong\n");
 }
 
 template <class Condition>

@@ -5,6 +5,7 @@
 #include "cli/command.h"
 #include "cli/load.h"
 #include "cli/output.h"
+#include "cli/reproducer/reproducer.h"
 #include "properties/check.h"
 
 namespace warpcheck::cli {
@@ -52,6 +53,7 @@ properties::Verdict run(const Request& request) {
       return properties::replay(subject, c, request.settings.strict);
     });
     complete(result, loaded, request.settings);
+    if (!request.settings.emit.empty()) add_reproducer(result, c, selection.build);
   });
   result.saved.assign(result.report.findings.size(), {.path = request.case_file});
   output.add(std::move(result));
@@ -72,6 +74,7 @@ Command replay_command() {
                   .run = [request] { return run(*request); }};
   add_selection_options(command, request->selection);
   add_report_options(command, request->settings);
+  add_emit_option(command, request->settings);
   return command;
 }
 
