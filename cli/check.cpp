@@ -4,12 +4,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <atomic>
 #include <memory>
 #include <random>
 #include <thread>
 
 #include "cli/backends.h"
+#include "cli/batch.h"
 #include "cli/command.h"
 #include "cli/load.h"
 #include "cli/output.h"
@@ -21,6 +21,9 @@ namespace {
 
 using properties::Domain;
 
+// Seconds for each file, so that none holds up a batch.
+constexpr std::uint64_t batch_timeout = 900;
+
 struct Request {
   Settings settings;
   Selection selection;
@@ -29,6 +32,10 @@ struct Request {
   std::optional<std::uint64_t> seed;
   std::optional<std::uint64_t> cases;
   bool full = false;
+  std::string problems;
+  Shard shard;
+  bool resume = true;
+  std::optional<std::uint64_t> timeout;
   std::uint64_t jobs = std::clamp(std::thread::hardware_concurrency(), 1U, 8U);
 };
 
@@ -38,6 +45,8 @@ properties::CheckOptions options_for(const std::string& file, const Request& req
                                    .strict = request.settings.strict,
                                    .full = request.full};
   if (!request.domains.empty()) options.domains = request.domains;
+  if (request.timeout)
+    options.deadline = std::chrono::steady_clock::now() + std::chrono::seconds(*request.timeout);
   options.on_progress = [&file, &console,
                          last = properties::Progress{}](const properties::Progress& now) mutable {
     console.progress(
@@ -74,60 +83,41 @@ std::vector<FileResult> check_file(const std::string& file, const Request& reque
   return results;
 }
 
-// Checks the files side by side, and reports them in the order given.
-class Batch {
- public:
-  Batch(const Request& request, Output& output)
-      : request_(request), output_(output), done_(request.files.size()) {}
-
-  void run() {
-    {
-      std::vector<std::jthread> threads(std::min<std::size_t>(request_.jobs, done_.size()) - 1);
-      for (std::jthread& thread : threads) thread = std::jthread([this] { work(); });
-      work();
-    }
-    if (!failure_) return;
-    // What was finished before an interrupt is still shown, and its cases saved.
-    for (; reported_ < done_.size(); ++reported_) report(done_[reported_]);
-    std::rethrow_exception(failure_);
-  }
-
- private:
-  void work() {
-    try {
-      for (std::size_t k = next_++; k < done_.size(); k = next_++) {
-        runner::throw_if_interrupted();
-        std::vector<FileResult> results = check_file(request_.files[k], request_, output_.console());
-        const std::scoped_lock lock(mutex_);
-        done_[k] = std::move(results);
-        for (; reported_ < done_.size() && !done_[reported_].empty(); ++reported_) report(done_[reported_]);
-      }
-    } catch (...) {
-      const std::scoped_lock lock(mutex_);
-      failure_ = std::current_exception();
-    }
-  }
-
-  void report(std::vector<FileResult>& results) {
-    for (FileResult& result : results) {
-      output_.save_cases(result);
-      output_.add(std::move(result));
-    }
-  }
-
-  const Request& request_;
-  Output& output_;
-  std::atomic<std::size_t> next_ = 0;
-  std::mutex mutex_;  // Guards what follows, and the output.
-  std::vector<std::vector<FileResult>> done_;
-  std::size_t reported_ = 0;
-  std::exception_ptr failure_;
-};
+// All the options that a result depends on.
+std::string terms_of(const Request& request) {
+  std::vector<std::string> words = selection_words(request.selection);
+  for (const Domain domain : request.domains) words.emplace_back(name(domain));
+  return fmt::format("{} {} {} {} {} {} {} {}", join(words, " "),
+                     request.seed ? std::to_string(*request.seed) : "any", request.cases.value_or(0),
+                     request.timeout.value_or(0), request.full, request.settings.strict,
+                     request.selection.add_gpu, std::filesystem::current_path().string());
+}
 
 properties::Verdict run(Request& request) {
+  const bool batch = !request.problems.empty();
+  if (batch && !(request.selection.op.empty() && request.selection.problem.empty())) {
+    throw UsageError("--problems chooses each file's problem; leave out --op and --ref");
+  }
+  const std::vector<Job> jobs = find_jobs(request.files, request.problems, request.shard);
+  BatchOptions options{.threads = request.jobs, .resume = request.resume, .table = batch};
+  if (batch)
+    options.journal.emplace(std::filesystem::path(request.settings.out) / "results", terms_of(request));
+  if (batch && !request.timeout && !request.full && !request.cases) request.timeout = batch_timeout;
   if (!request.seed) request.seed = std::random_device()() % 1'000'000;
-  Output output(request.settings, request.files);
-  Batch(request, output).run();
+  std::vector<std::string> inputs;
+  inputs.reserve(jobs.size());
+  for (const Job& job : jobs) inputs.push_back(job.file);
+  Output output(request.settings, inputs);
+  const auto check_job = [&](const Job& job) -> std::vector<FileResult> {
+    if (!job.trouble.empty()) {
+      return {
+          {.file = job.file, .report = {.verdict = properties::Verdict::unusable, .message = job.trouble}}};
+    }
+    Request paired = request;
+    if (batch) paired.selection.problem = job.problem;
+    return check_file(job.file, paired, output.console());
+  };
+  run_batch(jobs, check_job, options, output);
   return output.finish();
 }
 
@@ -141,20 +131,34 @@ Command check_command() {
           "Arguments after -- go to nvcc.\n\nExamples:\n"
           "  warpcheck check scale.cu\n"
           "  warpcheck check solution.py --op triu_matmul --domains nominal,shapes\n"
+          "  warpcheck check solution.py --ref KernelBench/level1/19_ReLU.py\n"
+          "  warpcheck check runs/ --problems KernelBench -j 8\n"
           "  warpcheck check *.cu --strict --json report.json -- -Iinclude --use_fast_math",
-      .options = {{"FILE", "PATH", "A .cu file that exports an operator, or a .py file that defines ModelNew",
-                   [request](Text file) { request->files.push_back(file); }, true},
-                  {"--domains", "LIST",
-                   "Some of nominal,shapes,values,empty,layout,streams,huge (default: all)",
-                   [request](Text list) { add_domains(request->domains, list); }, true},
-                  {"--full", "", "Run every block of the nominal case; this can take minutes",
-                   [request](Text) { request->full = true; }},
-                  {"--seed", "N", "Repeat the check that printed this seed (default: a new one)",
-                   [request](Text text) { request->seed = parse_number("--seed", text, 0, UINT64_MAX); }},
-                  {"--cases", "N", "About this many cases for each entry point (default: 850)",
-                   [request](Text text) { request->cases = parse_number("--cases", text, 1, 10'000'000); }},
-                  {"-j,--jobs", "N", "Files checked at once (default: the cores, 8 at most)",
-                   [request](Text text) { request->jobs = parse_number("-j", text, 1, 1024); }}},
+      .options =
+          {{"FILE", "PATH", "A .cu file that exports an operator, or a .py file that defines ModelNew",
+            [request](Text file) { request->files.push_back(file); }, true},
+           {"--domains", "LIST", "Some of nominal,shapes,values,empty,layout,streams,huge (default: all)",
+            [request](Text list) { add_domains(request->domains, list); }, true},
+           {"--full", "", "Run every block of the nominal case; this can take minutes",
+            [request](Text) { request->full = true; }},
+           {"--seed", "N", "Repeat the check that printed this seed (default: a new one)",
+            [request](Text text) { request->seed = parse_number("--seed", text, 0, UINT64_MAX); }},
+           {"--cases", "N", "About this many cases for each entry point (default: 850)",
+            [request](Text text) { request->cases = parse_number("--cases", text, 1, 10'000'000); }},
+           {"--problems", "DIR",
+            "Pair level_L_problem_P_* files, or folders of them, with the problems there",
+            [request](Text folder) {
+              if (folder.empty()) throw UsageError("--problems needs a folder's name");
+              request->problems = folder;
+            }},
+           {"--shard", "I/N", "Check every Nth file, from the Ith",
+            [request](Text text) { request->shard = parse_shard(text); }},
+           {"--no-resume", "", "With --problems, check again what an earlier run has finished",
+            [request](Text) { request->resume = false; }},
+           {"--timeout", "SECONDS", "Start no case of a file after this long (default: 900 with --problems)",
+            [request](Text text) { request->timeout = parse_number("--timeout", text, 1, 10'000'000); }},
+           {"-j,--jobs", "N", "Files checked at once (default: the cores, 8 at most)",
+            [request](Text text) { request->jobs = parse_number("-j", text, 1, 1024); }}},
       .run = [request] { return run(*request); }};
   add_selection_options(command, request->selection);
   add_report_options(command, request->settings);

@@ -16,5 +16,5 @@ if(WARPCHECK_TESTS)
 endif()
 warpcheck_test(properties_test SOURCES case_file_test.cpp check_test.cpp generate_test.cpp judge_test.cpp
                LIBRARIES warpcheck_properties_testing rapidcheck)
-warpcheck_test(kernel_properties_test SOURCES kernels_test.cpp LIBRARIES warpcheck_properties
-               LABEL property OWN_MAIN)
+
+add_subdirectory(sdk)

@@ -46,6 +46,12 @@ struct LawChoice {
   std::uint64_t salt = 0;
 };
 
+// What describe() and describe_values() gave.
+struct CaseInWords {
+  std::string summary;
+  std::string values;
+};
+
 struct Case {
   const Operator* op = nullptr;
   Domain domain = Domain::shapes;
@@ -68,6 +74,8 @@ struct Case {
   std::optional<LawChoice> law;
   // Calls that come first, for a fault that depends on what they leave behind.
   std::vector<Case> history;
+  // Set in a result that is recalled without its problem. Such a case can be described, and nothing else.
+  std::optional<CaseInWords> words;
 };
 
 // Nominal scalars, dense inputs of zeros.

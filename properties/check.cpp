@@ -119,12 +119,20 @@ class Checker {
     history_.clear();
   }
 
+  bool out_of_time(Domain domain) {
+    if (!options_.deadline || std::chrono::steady_clock::now() < *options_.deadline) return false;
+    ++tally(domain)->unsupported;
+    report_.add_limitation({"the time to finish; raise --timeout"});
+    return true;
+  }
+
   void run_plan(Domain domain, const Plan& plan) {
     // A domain's verdict must not depend on the state that another has left.
     reset();
     double spent = 0;
     bool settled = false;
     for (std::size_t k = 0; k < plan.steps.size(); ++k) {
+      if (out_of_time(domain)) return;
       Step step = plan.steps[k];
       if (spent > plan.budget && (k >= plan.essential || settled)) {
         if (settled || domain == Domain::huge || spent > 5 * plan.budget) break;

@@ -1,6 +1,7 @@
 // Checks a subject against an operator, domain by domain.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -27,6 +28,8 @@ struct CheckOptions {
   // Instead of the domains, run `cases` cases on which this law is likely to apply.
   const reference::Law* law = nullptr;
   std::function<void(const Progress&)> on_progress;
+  // No case starts after this, and the domains that are left are inconclusive.
+  std::optional<std::chrono::steady_clock::time_point> deadline;
   // Set by a campaign, which then runs the planned cases and examines their findings itself.
   std::function<Judgement(const Case&)> run_case;
 };

@@ -97,6 +97,7 @@ std::string describe_sizes(const Operator& op, const Sizes& sizes, runner::Inter
 }
 
 std::string describe(const Case& c, runner::Interface interface) {
+  if (c.words) return c.words->summary;
   const Operator& op = *c.op;
   std::string text = describe_sizes(op, c.sizes, interface);
   if (c.precision == Precision::float64) append(text, "float64");
@@ -122,6 +123,7 @@ std::string describe(const Case& c, runner::Interface interface) {
 }
 
 std::string describe_values(const Case& c) {
+  if (c.words) return c.words->values;
   std::string text;
   for (std::size_t k = 0; k < c.inputs.size(); ++k) {
     if (!is_passed(c, k)) continue;

@@ -63,9 +63,13 @@ class Survey:
     def instance(self, sizes: Sequence[int]) -> Instance:
         return _instance(self._source, self.axes, sizes)
 
+    def volume(self, sizes: Sequence[int]) -> float:
+        """About the elements and the work of a call, together."""
+        return sum(self._count(growth, sizes) for growth in self.growths)
+
     def form(self, sizes: Sequence[int]) -> Form:
         """Raises what the problem raises."""
-        if sum(self._count(growth, sizes) for growth in self.growths) < _SMALL:
+        if self.volume(sizes) < _SMALL:
             return self._checked(self.instance(sizes).form(meta=False))
         return self._form(self.axes, sizes)
 

@@ -1,0 +1,150 @@
+"""Holds the estimated tolerance of problems to PyTorch's own result, to zeros and to an error of 1%.
+
+    python problems/testing/audit_tolerance.py [--device cuda] [-j N] PROBLEM.py...
+
+The estimate is made without PyTorch's narrow result, which it would otherwise admit by construction.
+"""
+
+import argparse
+import math
+import multiprocessing
+import random
+import sys
+import warnings
+from pathlib import Path
+
+sys.dont_write_bytecode = True
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+warnings.simplefilter("ignore")
+
+import torch  # noqa: E402
+from warpcheck_reference import tolerance  # noqa: E402
+from warpcheck_reference.inputs import Draws, tensors_of  # noqa: E402
+from warpcheck_reference.instance import Runs  # noqa: E402
+from warpcheck_reference.problem import Problem  # noqa: E402
+from warpcheck_reference.source import ProblemError  # noqa: E402
+
+
+def magnitudes(like, low, high):
+    return (
+        (1 + torch.rand_like(like))
+        * torch.randn_like(like).sign()
+        * 2.0 ** torch.randint_like(like, low, high)
+    )
+
+
+def with_one(value):
+    def fill(like):
+        values = 4 * torch.rand_like(like) - 2
+        values.view(-1)[torch.randint(like.numel(), ())] = value
+        return values
+
+    return fill
+
+
+FAMILIES = {
+    "signed": lambda x: 16 * torch.rand_like(x) - 8,
+    "thousands": lambda x: 2000 * torch.rand_like(x) - 1000,
+    "near epsilon": lambda x: magnitudes(x, -19, -15),
+    "squares underflow": lambda x: magnitudes(x, -69, -62),
+    "subnormal": lambda x: magnitudes(x, -149, -122),
+    "squares overflow": lambda x: magnitudes(x, 60, 68),
+    "largest": lambda x: magnitudes(x, 123, 127),
+    "mixed": lambda x: magnitudes(x, -25, 25),
+    "cancelling": lambda x: 1000 + torch.rand_like(x),
+    "ties": lambda x: torch.randint_like(x, -1, 2),
+    "equal": lambda x: torch.full_like(x, 0.1),
+    "NaN": with_one(math.nan),
+    "Inf": with_one(math.inf),
+    "-Inf": with_one(-math.inf),
+}
+
+
+class WideOnly(Runs):
+    def narrow(self, arguments):
+        raise RuntimeError
+
+
+def draw_sizes(problem, generator, most):
+    """Grows random axes from the base, until the inputs, outputs and work come to about `most`."""
+    survey = problem.survey
+    sizes = survey.base
+    for _ in range(60 if sizes else 0):
+        k = generator.randrange(len(sizes))
+        step = generator.randint(1, max(sizes[k] // survey.axes[k].multiple, 1)) * survey.axes[k].multiple
+        larger = [*sizes[:k], sizes[k] + step, *sizes[k + 1 :]]
+        if survey.volume(larger) <= most:
+            sizes = larger
+    return sizes
+
+
+def narrow_result(instance, arguments, device):
+    with torch.no_grad():
+        model = instance.model().to(device)
+        result = model(*(it.to(device, copy=True) if torch.is_tensor(it) else it for it in arguments))
+    return [it.cpu() for it in (result if isinstance(result, (tuple, list)) else [result])]
+
+
+def complaints(problem, sizes, family, device):
+    instance = problem.instance(tuple(sizes))
+    arguments = instance.arguments()
+    if family:
+        tensors = zip(tensors_of(arguments), problem.origins, strict=True)
+        given = {it.draw: FAMILIES[family](x.float()) for x, it in tensors if it.draw is not None}
+        arguments = instance.arguments(Draws(given=given))
+    runs = WideOnly(instance, {}, stateful=problem.stateful)
+    outputs = tolerance.estimate(runs, arguments, ordinary=not family, thorough=True).outputs
+    results = narrow_result(instance, arguments, device)
+    for allowed, result in zip(outputs, results, strict=True):
+        outside = ~allowed.admits(result)
+        if outside.any():
+            got, value, highest = (it[outside][0].item() for it in (result, allowed.value, allowed.highest))
+            yield f"rejects PyTorch's {got:.9g}, for {value:.9g} ± {highest - value:.2g}"
+    if family or not any(it.any() for it in results):
+        return
+    for name, spoil in (
+        ("zeros", torch.zeros_like),
+        ("1%", lambda x: x * 1.01 if x.is_floating_point() else x + 1),
+    ):
+        if all(allowed.admits(spoil(it)).all() for allowed, it in zip(outputs, results, strict=True)):
+            yield f"admits {name}"
+
+
+def audit(path, device="cpu", volumes=(2e3, 1e5)):
+    """The number of cases, and what went wrong in them."""
+    torch.set_num_threads(1)
+    torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = False
+    try:
+        problem = Problem(str(path))
+    except ProblemError as error:
+        return 0, [f"{Path(path).name}: {error}"]
+    generator = random.Random(0)
+    cases = [(None, volume) for volume in volumes] + [(family, volumes[0]) for family in FAMILIES]
+    found = []
+    for family, volume in [*cases, ("equal", volumes[-1]), ("signed", volumes[-1])]:
+        sizes = draw_sizes(problem, generator, volume)
+        where = f"{Path(path).name}: {family or 'usual'} values at {sizes}"
+        found += [f"{where}: {it}" for it in complaints(problem, sizes, family, device)]
+    return len(cases) + 2, found
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("problems", nargs="+")
+    parser.add_argument("--device", default="cpu")
+    parser.add_argument("-j", type=int, default=1)
+    options = parser.parse_args()
+    with multiprocessing.get_context("spawn").Pool(options.j) as pool:
+        results = pool.starmap(audit, [(path, options.device) for path in options.problems], chunksize=1)
+    for _, found in results:
+        for line in found:
+            print(line)
+    sound = sum(not found for _, found in results)
+    print(
+        f"{sound} of {len(results)} problems are sound on {options.device}, in {sum(n for n, _ in results)} cases"
+    )
+    return sound < len(results)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
