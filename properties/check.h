@@ -25,6 +25,8 @@ struct CheckOptions {
   std::optional<std::uint64_t> cases;  // About this many in all, for each precision.
   bool strict = false;
   bool full = false;
+  // Run the cheap domains first, and end at the first fault, which is neither confirmed nor shrunk.
+  bool first_fault_only = false;
   // Instead of the domains, run `cases` cases on which this law is likely to apply.
   const reference::Law* law = nullptr;
   std::function<void(const Progress&)> on_progress;

@@ -136,7 +136,11 @@ class Disturbed(Widened):
 
     def _disturb(self, value: Tensor, error: Tensor, peak: Tensor | None = None) -> Tensor:
         """`peak` is the largest magnitude on the way to the value."""
-        disturbed = value + error.nan_to_num(0, 0, 0) * self._noise(value)
+        error = error.nan_to_num(0, 0, 0)
+        disturbed = value + error * self._noise(value)
+        # What may be zero may be divided by.
+        if self._sample == 3:
+            disturbed = disturbed.masked_fill(value.abs() <= error, 0)
         peak = value.abs() if peak is None else peak
         limit = self._format.largest / 2
         if peak.max() <= limit:
