@@ -14,3 +14,21 @@ foreach(source IN LISTS modules)
 endforeach()
 add_custom_target(warpcheck_reference_files DEPENDS ${copies})
 add_dependencies(warpcheck_helpers warpcheck_reference_files)
+
+if(NOT WARPCHECK_TESTS)
+  return()
+endif()
+
+warpcheck_test(pairing_test SOURCES pairing_test.cpp LIBRARIES warpcheck_problems)
+
+function(problems_test name label)
+  add_test(NAME Problems.${name} COMMAND ${ARGN})
+  set_tests_properties(Problems.${name} PROPERTIES LABELS ${label} TIMEOUT 900 ENVIRONMENT
+    "WARPCHECK_CACHE_DIR=${PROJECT_BINARY_DIR}/cache;WARPCHECK=${PROJECT_BINARY_DIR}/bin/warpcheck")
+endfunction()
+
+# One ctest test for the whole file, since each process would import PyTorch again.
+problems_test(Reference pytorch ${WARPCHECK_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/reference_test.py)
+problems_test(OneFile pytorch python3 ${CMAKE_CURRENT_SOURCE_DIR}/verdicts_test.py OneFile)
+problems_test(Batch pytorch python3 ${CMAKE_CURRENT_SOURCE_DIR}/verdicts_test.py Batch)
+problems_test(Definitions unit python3 ${CMAKE_CURRENT_SOURCE_DIR}/verdicts_test.py Definitions)

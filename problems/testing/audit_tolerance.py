@@ -140,9 +140,7 @@ def main():
         for line in found:
             print(line)
     sound = sum(not found for _, found in results)
-    print(
-        f"{sound} of {len(results)} problems are sound on {options.device}, in {sum(n for n, _ in results)} cases"
-    )
+    print(f"{sound} of {len(results)} are sound on {options.device}, in {sum(n for n, _ in results)} cases")
     return sound < len(results)
 
 

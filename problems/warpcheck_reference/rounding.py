@@ -52,9 +52,12 @@ class Call(NamedTuple):
     func: Any
     args: Sequence[Any]
     kwargs: Mapping[str, Any]
+    on_a_copy: bool = False  # Of the first argument, which the operation writes to.
 
     def __call__(self, change: Callable[[Tensor], Tensor] | None = None) -> Any:
         args = [change(it) if change and _is_real(it) else it for it in self.args]
+        if self.on_a_copy:
+            args[0] = args[0].clone()
         return self.func(*args, **self.kwargs)
 
     def get(self, name: str) -> Any:
@@ -101,9 +104,13 @@ class Disturbed(Widened):
             return call()
         if name in CHOOSING:
             return call(self._with_ties_broken)
+        # The rules need the operands as they were.
         if call.func.overloadpacket.__name__.endswith("_"):
-            target = call.args[0]
-            return target.copy_(self.run(call._replace(args=[target.clone(), *call.args[1:]])))
+            return call.args[0].copy_(self._rounded(call._replace(on_a_copy=True)))
+        return self._rounded(call)
+
+    def _rounded(self, call: Call) -> Any:
+        name = name_of(call.func)
         linear = name in PRODUCTS or name in SUMS or name in MEANS
         result = call()
         out = first_of(result)
@@ -115,7 +122,7 @@ class Disturbed(Widened):
             return self._spread(call, result, n)
         rule = Disturbed._linear if linear else _RULES.get(name, Disturbed._function)
         # A later view may rely on the strides.
-        out = out.copy_(rule(self, call, out, n))
+        out.copy_(rule(self, call, out, n))
         return result
 
     def _gamma(self, n: int) -> float:

@@ -6,7 +6,7 @@ With that, sampled elements of the nominal result can be checked without buildin
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -39,6 +39,7 @@ def find_windows(survey: Survey) -> list[Window]:
     if len(base.outputs) != 1:
         return []
     windows: dict[int, Window] = {}
+    lengths: dict[int, int] = {}  # By axis: enough for a window to leave out both ends.
     for k, axis in enumerate(survey.axes):
         if axis.of_parameters:
             continue
@@ -57,7 +58,22 @@ def find_windows(survey: Survey) -> list[Window]:
             steps = (1, round(ratio)) if ratio >= 1 else (round(1 / ratio), 1)
             if found := next(filter(trial.holds, _candidates(dim, grown, *steps)), None):
                 windows.setdefault(dim, found)
-    return list(windows.values())
+                lengths[k] = max(lengths.get(k, 0), (2 * found.margin + 3) * found.input_step)
+    return list(windows.values()) if windows and _hold_together(survey, [*windows.values()], lengths) else []
+
+
+def _hold_together(survey: Survey, windows: Sequence[Window], lengths: Mapping[int, int]) -> bool:
+    """While the other axes are short, a margin can hide a dependence on position, such as a triangle's."""
+    sizes = survey.base
+    for k, axis in enumerate(survey.axes):
+        if not axis.of_parameters:
+            sizes[k] += -(-lengths.get(k, max(lengths.values())) // axis.multiple) * axis.multiple
+    try:
+        return survey.volume(sizes) <= _MOST_PROBE_WORK and _Trial(survey.instance(sizes)).holds_together(
+            windows
+        )
+    except Exception:
+        return False
 
 
 def _grown(new: Sequence[int], old: Sequence[int]) -> list[int]:
@@ -82,26 +98,38 @@ class _Trial:
         (self._whole,) = self._runs.wide(self._arguments, Widened())
 
     def holds(self, window: Window) -> bool:
-        steps = self._whole.shape[window.output_dim] // window.output_step
+        steps = self._steps(window)
         # A margin that spans the probe would pass any model.
         if steps < 4 * window.margin + 4 or self._whole.unique().numel() < 2:
             return False
-        try:
-            return all(
-                self._holds_at(window, step) for step in (0, 1, *range(2, steps, steps // 7 + 1), steps - 1)
-            )
-        except Exception:
-            return False
+        return all(
+            self._holds_at([step], [window]) for step in (0, 1, *range(2, steps, steps // 7 + 1), steps - 1)
+        )
 
-    def _holds_at(self, window: Window, step: int) -> bool:
-        first = max(step - window.margin, 0)
-        cut = slice(first * window.input_step, (step + 1 + window.margin) * window.input_step)
+    def holds_together(self, windows: Sequence[Window]) -> bool:
+        """With each window in turn at another place than the rest."""
+        ends = [self._steps(it) - 1 for it in windows]
+        shares = itertools.product(range(len(ends)), [(0, 1), (1, 0), (0.5, 1), (1, 0.5)])
+        places = [[int(end * share[k == apart]) for k, end in enumerate(ends)] for apart, share in shares]
+        return all(self._holds_at(place, windows) for place in places)
+
+    def _steps(self, window: Window) -> int:
+        return int(self._whole.shape[window.output_dim]) // window.output_step
+
+    def _holds_at(self, steps: Sequence[int], windows: Sequence[Window]) -> bool:
         arguments: list[Any] = list(self._arguments)
         places = [place for place, it in enumerate(arguments) if isinstance(it, Tensor)]
-        for k, dim in window.input_dims:
-            arguments[places[k]] = arguments[places[k]][(slice(None),) * dim + (cut,)]
-        (part,) = self._runs.wide(arguments, Widened())
-        count = window.output_step
-        part = part.narrow(window.output_dim, (step - first) * count, count).double()
-        wanted = self._whole.narrow(window.output_dim, step * count, count).double()
+        firsts = [max(step - window.margin, 0) for step, window in zip(steps, windows, strict=True)]
+        for step, first, window in zip(steps, firsts, windows, strict=True):
+            cut = slice(first * window.input_step, (step + 1 + window.margin) * window.input_step)
+            for k, dim in window.input_dims:
+                arguments[places[k]] = arguments[places[k]][(slice(None),) * dim + (cut,)]
+        try:
+            (part,), wanted = self._runs.wide(arguments, Widened()), self._whole
+            for step, first, window in zip(steps, firsts, windows, strict=True):
+                count = window.output_step
+                part = part.narrow(window.output_dim, (step - first) * count, count)
+                wanted = wanted.narrow(window.output_dim, step * count, count)
+        except Exception:
+            return False
         return part.shape == wanted.shape and bool(torch.allclose(part, wanted, rtol=1e-11, atol=1e-13))

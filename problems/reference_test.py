@@ -1,0 +1,186 @@
+"""The reference's Python on small problems: sizes, structure, windows, and the tolerance from both sides."""
+
+import math
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+sys.dont_write_bytecode = True
+
+import torch  # noqa: E402
+from testing.audit_tolerance import audit  # noqa: E402
+from warpcheck_reference.problem import Problem  # noqa: E402
+from warpcheck_reference.source import ProblemError  # noqa: E402
+from warpcheck_reference.windows import find_windows  # noqa: E402
+
+FOLDER = tempfile.TemporaryDirectory()
+
+
+def write(
+    forward, inputs="torch.rand(rows, cols)", constants="rows, cols = 4096, 393216", layer="None", more=""
+):
+    path = Path(FOLDER.name) / "problem.py"
+    path.write_text(
+        "import torch\nfrom torch import nn\nimport torch.nn.functional as F\n"
+        "class Model(nn.Module):\n"
+        f"    def __init__(self): super().__init__(); self.layer = {layer}\n"
+        f"    def forward(self, x, y=None): return {forward}\n"
+        f"{constants}\n"
+        f"def get_inputs(): return [{inputs}]\n"
+        f"def get_init_inputs(): return []\n{more}"
+    )
+    return str(path)
+
+
+def problem(*args, **kwargs):
+    return Problem(write(*args, **kwargs))
+
+
+def allowed(of, *arguments, ordinary=False):
+    return of.estimate(of.survey.base, arguments, {}, ordinary=ordinary, thorough=True).outputs[0]
+
+
+CONVOLUTION = {
+    "forward": "self.layer(x)",
+    "inputs": "torch.rand(batch, channels, length)",
+    "constants": "batch, channels, filters, length = 64, 32, 48, 131072\nwindow, stride, groups = 5, 2, 4",
+    "layer": "nn.Conv1d(channels, filters, window, stride, groups=groups)",
+}
+
+
+class Sizes(unittest.TestCase):
+    def test_lengths_and_channels_vary_and_settings_stay(self):
+        survey = problem(**CONVOLUTION).survey
+        found = {it.name: (it.least, it.multiple, it.of_parameters) for it in survey.axes}
+        wanted = {
+            "batch": (1, 1, False),
+            "channels": (4, 4, True),
+            "filters": (4, 4, True),
+            "length": (5, 1, False),
+        }
+        self.assertEqual(found, wanted)
+        self.assertEqual(survey.settings, ["window", "stride", "groups"])
+
+    def test_computed_constants_follow(self):
+        of = problem("x", "torch.rand(*shape)", "n = 8 * 1024\nshape = (n, 2 * n)")
+        self.assertEqual(of.shapes([3])["inputs"], [(3, 6)])
+
+    def test_sizes_that_must_be_equal_are_one(self):
+        of = problem("x * y", "torch.rand(a, *b), torch.rand(a)", "a = 512\nb = (512,)")
+        self.assertEqual(of.shapes([7])["inputs"], [(7, 7), (7,)])
+
+    def test_a_model_that_looks_at_values_runs_at_sizes_that_fit(self):
+        of = problem("x / x.max().item()")
+        self.assertEqual(of.shapes([2, 5])["outputs"], [[2, 5]])
+
+    def test_a_file_with_a_solution_runs_only_what_the_problem_needs(self):
+        of = problem("x", more="built = 1 / 0\nclass ModelNew:\n    def forward(self): return built")
+        self.assertEqual(len(of.survey.axes), 2)
+
+    def test_a_window_of_a_convolution_needs_a_margin(self):
+        windows = {it.output_dim: it[1:] for it in find_windows(problem(**CONVOLUTION).survey)}
+        self.assertEqual(windows, {0: ([(0, 0)], 1, 1, 0), 2: ([(0, 2)], 2, 1, 4)})
+
+    def test_there_is_no_window_along_a_softmax_a_scan_or_a_triangle(self):
+        for forward, dims in ("x.softmax(1)", [0]), ("x.cumsum(0)", [1]), ("x.triu()", []):
+            self.assertEqual([it.output_dim for it in find_windows(problem(forward).survey)], dims, forward)
+
+
+class Inputs(unittest.TestCase):
+    def test_chosen_values_keep_the_structure(self):
+        of = problem("x", "(lambda a: a + a.T)(torch.rand(n, n, device='cuda'))", "n = 4096")
+        made = of.structured([2], 0, torch.tensor([1.0, -2.0, 5.0, 4.0]), large=False)
+        self.assertEqual(made.tolist(), [[2, 3], [3, 8]])
+
+    def test_labels_stay_in_range_and_need_no_other_input(self):
+        of = problem("F.cross_entropy(x, y)", "torch.rand(rows, cols), torch.randint(0, cols, (rows,))")
+        labels = of.structured([1000, 1 << 30], 1, torch.zeros(1000), large=True)
+        self.assertTrue(1 << 29 < labels.max() < 1 << 30)
+
+
+class BadProblems(unittest.TestCase):
+    def expect(self, words, line, our_limit, *args, **kwargs):
+        with self.assertRaisesRegex(ProblemError, words) as caught:
+            problem(*args, **kwargs)
+        self.assertEqual((caught.exception.line, caught.exception.our_limit), (line, our_limit))
+
+    def test_name_their_cause_and_line(self):
+        self.expect("SyntaxError", 6, False, "x +")
+        self.expect("importing the problem fails: NameError", 7, False, "x", constants="rows = gone")
+        self.expect("fails on the problem's own inputs", 6, False, "x @ x")
+        self.expect("defines no Model", 0, False, "x", more="del Model")
+        self.expect("must return a tensor", 0, False, "None")
+
+    def test_a_random_result_is_our_limit(self):
+        self.expect("random", 0, True, "F.dropout(x)")
+
+
+class Tolerance(unittest.TestCase):
+    def test_admits_pytorch_and_rejects_zeros_and_one_percent(self):
+        forwards = ["x.softmax(1)", "x @ x.T", "F.gelu(x)", "x / x.norm(dim=1, keepdim=True)", "x.argmax(1)"]
+        forwards += [
+            "F.layer_norm(x, x.shape[1:])",
+            "x.cumprod(1)",
+            "x.var(1)",
+            "x.mul_(3).exp().log1p().mean()",
+        ]
+        for forward in forwards:
+            self.assertEqual(audit(write(forward))[1], [], forward)
+
+    def test_admits_a_sum_in_order_and_rejects_a_dropped_term(self):
+        x = torch.full((1, 2000), 0.1)
+        in_order = torch.zeros(1)
+        for term in x[0]:
+            in_order += term
+        within = allowed(problem("x.sum(1)"), x)
+        self.assertTrue(within.admits(in_order).all())
+        self.assertFalse(within.admits(x[:, 1:].sum(1)).any())
+
+    def test_holds_a_small_value_to_its_own_size(self):
+        x = torch.tensor([[0.0, -40.0]])
+        self.assertEqual(
+            allowed(problem("x.softmax(1)"), x).admits(torch.tensor([[1.0, 0.0]])).tolist(), [[True, False]]
+        )
+
+    def test_admits_either_of_two_tied_indices_and_no_other(self):
+        within = allowed(problem("x.argmax(1)"), torch.tensor([[0.0, 2.0, 2.0, 1.0]]))
+        self.assertEqual(
+            [within.admits(torch.tensor([k])).item() for k in range(4)], [False, True, True, False]
+        )
+
+    def test_admits_both_sides_of_a_threshold_only_next_to_it(self):
+        within = allowed(problem("(x.sum(1) > 1).float()"), torch.tensor([[0.3, 0.7], [0.3, 0.71]]))
+        self.assertEqual(within.admits(torch.zeros(2)).tolist(), [True, False])
+        self.assertEqual(within.admits(torch.ones(2)).tolist(), [True, True])
+
+    def test_admits_an_overflow_that_some_order_has(self):
+        within = allowed(problem("x.sum(1)"), torch.tensor([[3e38, -3e38, 3e38], [1.0, 2.0, 3.0]]))
+        self.assertEqual(within.admits(torch.full((2,), math.inf)).tolist(), [True, False])
+
+    def test_a_nan_must_come_through_unless_a_zero_meets_it(self):
+        self.assertFalse(allowed(problem("x.relu()"), torch.tensor([[math.nan]])).admits(torch.zeros(1, 1)))
+        product = problem("x @ y", "torch.rand(n, n), torch.rand(n, n)", "n = 64")
+        within = allowed(product, torch.eye(2), torch.tensor([[1.0, 2.0], [3.0, math.nan]]))
+        self.assertEqual(
+            within.admits(torch.tensor([[1.0, 2.0], [3.0, 4.0]])).tolist(), [[True, True], [True, False]]
+        )
+
+    def test_a_variance_in_one_pass_will_do_on_ordinary_values_only(self):
+        of = problem("F.layer_norm(x, x.shape[1:])")
+        x = 300 + torch.rand(50, 8, generator=torch.Generator().manual_seed(0))
+        mean = x.mean(1, keepdim=True)
+        one_pass = (x - mean) / ((x * x).mean(1, keepdim=True) - mean * mean + 1e-5).sqrt()
+        self.assertTrue(allowed(of, x, ordinary=True).admits(one_pass).all())
+        self.assertFalse(allowed(of, x).admits(one_pass).all())
+
+    def test_follows_the_problem_s_type(self):
+        x = torch.tensor([[0.3337, 0.9001]])
+        self.assertFalse(allowed(problem("x.exp()"), x).admits(x.exp().half()).any())
+        in_half = allowed(problem("x.exp()", "torch.rand(rows, cols).half()"), x.half())
+        self.assertTrue(in_half.admits(x.half().exp()).all())
+        self.assertFalse(in_half.admits(x.exp() * 1.01).any())
+
+
+if __name__ == "__main__":
+    unittest.main()
