@@ -1,5 +1,4 @@
-// A call's inputs and outputs in the executor's memory. Another device needs its own of this, and nothing
-// else.
+// A call's inputs and outputs in the executor's memory.
 #pragma once
 
 #include <optional>

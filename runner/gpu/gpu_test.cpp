@@ -1,6 +1,7 @@
 // The GPU back end. The tests named Simulated bind it to the executor, and so need no device.
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "runner/gpu/card.h"

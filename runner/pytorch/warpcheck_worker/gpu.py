@@ -196,7 +196,8 @@ def serve() -> NoReturn:
         )
     for_timing, *link_flags = command(b"gpu_prepare")
     text = lines.read(session.FILE)
-    if (foreign := _FOREIGN_IMPORT.search(text)) and not for_timing:
+    # Their launches go unseen, and would count as none.
+    if foreign := _FOREIGN_IMPORT.search(text):
         line = Line(session.FILE, text.count("\n", 0, foreign.end()) + 1)
         session.fail(
             LoadError(f"warpcheck lacks support for kernels written with {foreign[1]}", line, our_limit=True)
