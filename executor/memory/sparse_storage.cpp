@@ -50,6 +50,7 @@ class SparseStorage final : public Storage {
       const std::uint64_t done = index * page_size + at - offset;
       const auto [entry, added] = pages_.try_emplace(index);
       Page& page = entry->second;
+      if (added) indices_.clear();
       if (added && count < page_size) {
         const std::uint64_t length = page_length(index);
         read_background(index * page_size, {page.data.data(), length}, {page.states.data(), length});
@@ -89,12 +90,8 @@ class SparseStorage final : public Storage {
   }
 
   [[nodiscard]] std::vector<ByteRange> stored() const override {
-    std::vector<std::uint64_t> indices;
-    indices.reserve(pages_.size());
-    for (const auto& entry : pages_) indices.push_back(entry.first);
-    std::ranges::sort(indices);
     std::vector<ByteRange> ranges;
-    for (const std::uint64_t index : indices) {
+    for (const std::uint64_t index : indices()) {
       if (ranges.empty() || ranges.back().offset + ranges.back().size != index * page_size) {
         ranges.push_back({index * page_size, 0});
       }
@@ -123,19 +120,31 @@ class SparseStorage final : public Storage {
   // Like for_each_page, over the pages that exist. A page is dropped if `visit` returns true.
   template <class Visit>
   void for_each_stored(ByteRange range, Visit visit) {
-    if (range.size / page_size < pages_.size()) {
-      return for_each_page(range, [&](std::uint64_t index, std::uint64_t at, std::uint64_t count) {
-        const auto page = pages_.find(index);
-        if (page != pages_.end() && visit(index, page->second, at, count)) pages_.erase(page);
-      });
+    const std::size_t before = pages_.size();
+    const auto visit_part = [&](std::uint64_t index, std::uint64_t at, std::uint64_t count) {
+      const auto page = pages_.find(index);
+      if (page != pages_.end() && visit(index, page->second, at, count)) pages_.erase(page);
+    };
+    if (constexpr std::uint64_t few_pages = 64; range.size <= few_pages * page_size) {
+      for_each_page(range, visit_part);
+    } else {
+      const std::vector<std::uint64_t>& all = indices();
+      const std::uint64_t end = range.offset + range.size;
+      for (auto index = std::ranges::lower_bound(all, range.offset / page_size);
+           index != all.end() && *index * page_size < end; ++index) {
+        const std::uint64_t from = std::max(*index * page_size, range.offset);
+        visit_part(*index, from % page_size, std::min((*index + 1) * page_size, end) - from);
+      }
     }
-    for (auto page = pages_.begin(); page != pages_.end();) {
-      const std::uint64_t start = page->first * page_size;
-      const std::uint64_t from = std::max(start, range.offset);
-      const std::uint64_t to = std::min(start + page_size, range.offset + range.size);
-      const bool drop = from < to && visit(page->first, page->second, from - start, to - from);
-      page = drop ? pages_.erase(page) : std::next(page);
+    if (pages_.size() != before) indices_.clear();
+  }
+
+  [[nodiscard]] const std::vector<std::uint64_t>& indices() const {
+    if (indices_.empty()) {
+      for (const auto& entry : pages_) indices_.push_back(entry.first);
+      std::ranges::sort(indices_);
     }
+    return indices_;
   }
 
   std::map<std::uint64_t, Segment>::iterator split(std::uint64_t offset) {
@@ -158,6 +167,7 @@ class SparseStorage final : public Storage {
   std::uint64_t size_;
   std::map<std::uint64_t, Segment> segments_;
   std::unordered_map<std::uint64_t, Page> pages_;
+  mutable std::vector<std::uint64_t> indices_;  // Of the pages, ascending; or empty until they are needed.
 };
 
 }  // namespace

@@ -25,11 +25,11 @@ Source counting_from(std::uint64_t start) {
 }
 
 TEST(Storage, SparseAndDenseAgreeAfterAnyOperations) {
-  constexpr std::uint64_t size = 3001;
+  constexpr std::uint64_t size = 50'001;
   std::mt19937_64 random(1);
   const std::array both{dense_storage(size),
                         sparse_storage(size, uniform_source(unwritten_byte, ByteState::unwritten))};
-  for (int step = 0; step < 500; ++step) {
+  for (int step = 0; step < 150; ++step) {
     const std::uint64_t offset = random() % size;
     const ByteRange range{offset, random() % (size - offset + 1) >> random() % 8};
     const Source source = counting_from(random());

@@ -32,6 +32,7 @@ void Device::begin_call(const CallOptions& options, Listener& listener) {
   choose_observers();
   for (Observer* observer : machine.observers) observer->on_call();
   allocations.begin_call();
+  modules.plant(options.mutant);
   collect_host_coverage(options.coverage);
   backlog_.pass_to(listener);
 }
@@ -44,6 +45,7 @@ CallStatistics Device::end_call() {
     add_host_features(statistics.coverage);
   }
   if (machine.options.line_coverage) statistics.coverage.lines = coverage.lines(modules.syntax());
+  if (machine.options.list_mutants) statistics.mutants = modules.mutants();
   return statistics;
 }
 

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "executor/coverage.h"
 #include "executor/machine/program.h"
 
 namespace warpcheck::executor {
@@ -47,8 +48,16 @@ class Modules {
   // Of those that can be run, in the order of their registration.
   [[nodiscard]] std::vector<const ptx::Module*> syntax() const;
 
+  // Those of every module, in that order.
+  [[nodiscard]] std::vector<Mutant> mutants() const;
+  // From now on kernels run with this one, counted from 1, or with none.
+  void plant(std::uint32_t mutant);
+
  private:
+  [[nodiscard]] std::shared_ptr<const ptx::Module> with_mutant(const LoadedModule& wanted) const;
+
   Device& device_;
+  std::uint32_t mutant_ = 0;
   std::list<LoadedModule> modules_;
   std::map<const void*, Kernel> kernels_;
   std::map<const void*, std::pair<LoadedModule*, std::string>> variables_;
