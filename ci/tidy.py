@@ -1,7 +1,7 @@
 """Runs clang-tidy on every source of a build: tidy.py CLANG_TIDY BUILD JOBS.
 
-Most of its time goes into parsing the same headers, so the sources of a component are read together. A batch
-that does not compile, because two of its files use one name, is run again a file at a time.
+Most of its time goes into parsing the same headers, so the sources of a component are read together. A file
+that does not compile in its batch, because another uses one of its names, is run again alone.
 """
 
 import json
@@ -18,6 +18,7 @@ LARGEST_BATCH = 24
 DECLARED = re.compile(
     r"^(?:(?:struct|class|enum class|enum|using) (\w+)\b(?!::)|[\w[].*?[ *&](\w+) ?[({=;])", re.MULTILINE
 )
+OPENED = re.compile(r"^using namespace \S+", re.MULTILINE)
 
 
 @dataclass
@@ -39,8 +40,9 @@ def make_batches(build: Path) -> list[Batch]:
     for source, entry in sorted(entries.items()):
         if Path(source).is_relative_to(build):
             continue
-        component = Path(source).relative_to(Path.cwd()).parts[0]
-        names = {kind or other for kind, other in DECLARED.findall(Path(source).read_text())} - {"warpcheck"}
+        text = Path(source).read_text()
+        component = Path(source).relative_to(Path.cwd()).parts[0] + "".join(OPENED.findall(text))
+        names = {"".join(groups) for groups in DECLARED.findall(text)} - {"warpcheck"}
         for batch in batches:
             if batch.component == component and len(batch.sources) < LARGEST_BATCH and not batch.names & names:
                 break
@@ -61,14 +63,19 @@ def check(clang_tidy: str, unit: Path, batch: Batch) -> str:
         result = subprocess.run(command, capture_output=True, text=True)
         return "" if result.returncode == 0 else result.stdout or f"{source}: {result.stderr}\n"
 
-    if len(batch.sources) > 1:
-        unit.write_text("".join(f'#include "{source}"  // NOLINT\n' for source in batch.sources))
-        complaints = run(str(unit))
-        clash = re.search(r".*clang-diagnostic-error.*", complaints)
-        if not clash:
-            return complaints
-        print(f"Slower, a file at a time, because together: {clash[0]}", flush=True)
-    return "".join(map(run, batch.sources))
+    together = batch.sources
+    complaints = ""
+    while len(together) > 1:
+        unit.write_text("".join(f'#include "{source}"  // NOLINT\n' for source in together))
+        found = run(str(unit))
+        if "clang-diagnostic-error" not in found:
+            return complaints + found
+        broken = set(re.findall(r"^(\S+?):\d+:\d+: error: .*clang-diagnostic-error", found, re.MULTILINE))
+        alone = [source for source in together if source in broken] or together
+        print("Slower, alone, because they clash with others:", *alone, flush=True)
+        complaints += "".join(map(run, alone))
+        together = [source for source in together if source not in alone]
+    return complaints + "".join(map(run, together))
 
 
 def main() -> int:

@@ -142,6 +142,7 @@ Shape take_shape(Form& form) {
     unsigned m = 0;
     unsigned n = 0;
     unsigned k = 0;
+    // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): two digits cannot overflow.
     if (std::sscanf(std::string(modifier).c_str(), "m%2un%2uk%2u", &m, &n, &k) < 2) continue;
     if (m % 8 != 0 || n % 8 != 0 || std::max({m, n, k}) > 32 || m * n == 0) break;
     form.take(modifier);

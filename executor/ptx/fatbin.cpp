@@ -31,6 +31,12 @@ std::string decompress(const Entry& entry, bool zstd) {
   const auto size = field<std::uint64_t>(entry.header, 56);
   if (size > max_ptx_size || packed.size() > max_ptx_size)
     throw FormatError("the fatbin's code exceeds 256 MiB");
+  // Before any memory is taken. A byte of LZ4 gives 255 at most, and four of zstd a block of 128 KiB.
+  const auto declared = zstd ? ZSTD_getFrameContentSize(packed.data(), packed.size()) : size;
+  if (size > packed.size() * (zstd ? 32768 : 255) ||
+      (declared != size && declared != ZSTD_CONTENTSIZE_UNKNOWN)) {
+    throw FormatError("the fatbin's compressed code is damaged");
+  }
   std::string text(size, '\0');
   const bool whole = zstd ? ZSTD_decompress(text.data(), size, packed.data(), packed.size()) == size
                           : LZ4_decompress_safe(reinterpret_cast<const char*>(packed.data()), text.data(),
