@@ -94,7 +94,7 @@ __global__ void short_circuit(int* v) {
   v[threadIdx.x] = (threadIdx.x < 8) & (cell > 0);
 }
 
-__global__ void triple(const int* in, int* out) { out[threadIdx.x] = 3 * in[threadIdx.x]; }  // short_memset: fault uninitialised
+__global__ void twice(const int* in, int* out) { out[threadIdx.x] = 2 * in[threadIdx.x]; }  // short_memset: fault uninitialised
 __global__ void low_bytes(const int* in, int* out) { out[threadIdx.x] = 3 * (in[threadIdx.x] & 0xFFFFFF); }
 __global__ void misaligned(int* v) { reinterpret_cast<int2*>(v + count - 1)[0] = {1, 2}; }  // misaligned: fault misaligned
 __global__ void asserts(int* v) { assert(v[0] == 1); }  // asserts: fault crash
@@ -141,7 +141,7 @@ int main(int, char** argv) {
   LAUNCH(masked_shuffles, 1, 32) LAUNCH(local_never_set, 1, 1) LAUNCH(short_circuit, 1, 64) LAUNCH(misaligned, 1, 1)
   LAUNCH(asserts, 1, 1)
   SCENARIO(too_many_registers) hungry<<<1, 1024>>>(v);  // too_many_registers: fault launch-error
-  SCENARIO(short_memset) partly_set(triple);
+  SCENARIO(short_memset) partly_set(twice);
   SCENARIO(packed_fields) partly_set(low_bytes);
   SCENARIO(host_pointer) write_host<<<1, 1>>>(host);
   SCENARIO(device_pointer) host[0] = *static_cast<volatile int*>(v.data());  // device_pointer: fault crash

@@ -55,6 +55,14 @@ Stain and_stain(const Registers& registers, const Instruction& instruction) {
   return stain;
 }
 
+// A shift by whole bytes moves a field. Any other multiplies or divides.
+Stain shift_stain(const Registers& registers, const Instruction& instruction) {
+  const View<uint32_t> counts = registers.view<uint32_t>(instruction.source(1));
+  Stain stain = copied_stain(registers, instruction);
+  stain.lineage.computed |= lanes_where([&](int lane) { return counts[lane] % 8 != 0; });
+  return stain;
+}
+
 template <class T>
 T both(T a, T b) {
   return a & b;
@@ -135,7 +143,7 @@ Op disjunction(Type type) {
 }
 
 Op shift_right(Type type) {
-  return for_integers(type, []<class T>(T) { return hot<shifted_right<T>, copied_stain>(); });
+  return for_integers(type, []<class T>(T) { return hot<shifted_right<T>, shift_stain>(); });
 }
 
 Family logic_family() {
@@ -154,7 +162,7 @@ Family logic_family() {
        {"shf", decode_shf},
        {"shl",
         [](Form& form) {
-          form.apply(for_words(form.type(), []<class T>(T) { return hot<shifted_left<T>, copied_stain>(); }));
+          form.apply(for_words(form.type(), []<class T>(T) { return hot<shifted_left<T>, shift_stain>(); }));
         }},
        {"shr", [](Form& form) { form.apply(shift_right(form.type())); }}}};
 }
