@@ -116,6 +116,10 @@ class BadInputIsUnusable(Check):
         file = self.write(EXAMPLE.read_text().replace("torch::empty(", "torch::empty_as_can_be("))
         self.expect_unusable(file, "scalar_mul", '"empty_as_can_be"', "empty_as_can_be")
 
+    def test_source_text_where_load_wants_a_path(self):
+        file = self.write("from torch.utils.cpp_extension import load\nload('a', ['int x;' * 100])\n")
+        self.expect_unusable(file, "scalar_mul", "cannot read the source", "load('a'")
+
     def test_bad_call_of_load_inline_in_the_constructor(self):
         source = "from torch.utils.cpp_extension import *\n"
         source += "class ModelNew:\n  def __init__(self):\n    load_inline('a')\n"

@@ -115,12 +115,12 @@ def _load(request: dict[str, Any]) -> Any:
 
 def _read(name: str) -> _Source:
     path = Path(name).absolute()
-    if not path.exists():
+    if not os.path.exists(path):
         path = Path(session.FILE).parent / name
     try:
         return _Source(path, path.read_text(encoding="utf-8-sig", errors="surrogateescape"))
     except OSError as error:
-        raise LoadError(f"cannot read the source {name}: {error.strerror}") from error
+        raise LoadError(f"cannot read the source {name[:200]!r}: {error.strerror}") from error
 
 
 def _build(request: dict[str, Any], sources: list[_Source]) -> str:
