@@ -1,7 +1,7 @@
 // Small programs, of which the argument chooses one. The comment `// NAME: SEVERITY KIND` marks the line of
 // the only finding that NAME may give. Those listed here must give none.
 // right: flag_with_fences partial_barriers masked_shuffles short_circuit packed_fields ordered_streams
-// right: blocking_streams disjoint_streams scoped_atomics
+// right: blocking_streams disjoint_streams scoped_atomics other_half polled_flag
 #include <cassert>
 #include <cstring>
 
@@ -103,6 +103,12 @@ __global__ void write_host(int* v) { *v = 1; }  // host_pointer: fault out-of-bo
 __global__ void fill(int* v) { v[threadIdx.x] = threadIdx.x; }
 __global__ void negate(int* v) { v[threadIdx.x] = -v[threadIdx.x]; }  // two_streams: fault race
 
+__global__ void fill_and_signal(int* v, volatile int* flag) {
+  for (int n = 0; n < count; ++n) v[n] = n;
+  __threadfence_system();
+  *flag = 1;
+}
+
 // It keeps 96 values alive at once.
 __global__ void hungry(int* v) {
   int held[96];
@@ -184,5 +190,31 @@ int main(int, char** argv) {
     OK(cudaStreamWaitEvent(second, filled));
     negate<<<1, count, 0, second>>>(v);
   }
-  cudaDeviceSynchronize();
+  int* mapped = nullptr;
+  OK(cudaMallocHost(&mapped, sizeof host));
+  std::memset(mapped, 0, sizeof host);
+  volatile int* seen = mapped;
+  SCENARIO(read_in_flight) {
+    fill<<<1, count>>>(mapped);
+    host[0] = seen[9];  // read_in_flight: fault stream
+  }
+  SCENARIO(reused_in_flight) {
+    OK(cudaMemcpyAsync(v, mapped, sizeof host, cudaMemcpyHostToDevice));
+    host[0] = seen[9];
+    seen[9] = 1;  // reused_in_flight: fault stream
+  }
+  SCENARIO(other_half) {
+    fill<<<1, 32>>>(mapped);
+    seen[40] = 1;
+  }
+  SCENARIO(polled_flag) {
+    int* flag = nullptr;
+    OK(cudaMallocHost(&flag, sizeof(int)));
+    *flag = 0;
+    fill_and_signal<<<1, 1>>>(mapped, flag);
+    while (*static_cast<volatile int*>(flag) == 0) {}
+    EXPECT(seen[9] == 9);
+    OK(cudaFreeHost(flag));
+  }
+  cudaFreeHost(mapped);
 }

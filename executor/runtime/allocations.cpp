@@ -44,6 +44,7 @@ void* Allocations::allocate(Type type, std::uint64_t size, const std::string& fu
     allocation = &memory.map_host(
         label, existing != nullptr ? std::span(static_cast<std::byte*>(existing), size) : map_isolated(size));
   }
+  if (existing != nullptr) device_.in_flight.exclude(*allocation);
   last_serial_ = allocation->serial;
   entries_[allocation->address] = {type, allocation, HostTrace::here()};
   return reinterpret_cast<void*>(allocation->address);

@@ -90,6 +90,7 @@ class Transfer {
     }
     const ByteRange range{side.offset, size};
     device_.stream_order.touch(work_, allocation, range, writes);
+    device_.in_flight.touch(work_, allocation, range, writes);
     if (writes && device_.machine.options.trace_writers)
       device_.writers.on_host_write(allocation, range, work_.trace);
     return side;

@@ -16,6 +16,7 @@ Device::Device() {
 
 void Device::choose_observers() {
   machine.observers = {&races, &stream_order, &inputs, &poisoned_stores, &host_memory, &skipped_blocks};
+  if (machine.options.whole_program) machine.observers.push_back(&in_flight);
   if (machine.options.trace_writers) machine.observers.push_back(&writers);
   if (machine.options.coverage || machine.options.line_coverage) machine.observers.push_back(&coverage);
 }
@@ -38,6 +39,8 @@ void Device::begin_call(const CallOptions& options, Listener& listener) {
 }
 
 CallStatistics Device::end_call() {
+  in_flight.unprotect();
+  in_flight.forget();
   allocations.end_call();
   machine.listener = &backlog_;
   if (machine.options.coverage) {
@@ -88,6 +91,7 @@ cudaError_t run_api(const std::function<void(Device&)>& body) {
     result = device.sticky_error = cudaErrorUnknown;
   };
   listener.on_busy(true);
+  device.in_flight.unprotect();
   try {
     body(device);
   } catch (const ApiError& error) {
@@ -97,6 +101,7 @@ cudaError_t run_api(const std::function<void(Device&)>& body) {
   } catch (const std::exception& error) {
     give_up(std::string("a way past an error of its own: ") + error.what());
   }
+  device.in_flight.protect();
   listener.on_busy(false);
   if (result != cudaSuccess) device.last_error() = result;
   return result;

@@ -8,6 +8,7 @@
 
 #include "executor/checks/device_coverage.h"
 #include "executor/checks/host_memory.h"
+#include "executor/checks/in_flight.h"
 #include "executor/checks/inputs.h"
 #include "executor/checks/poison.h"
 #include "executor/checks/races.h"
@@ -61,6 +62,7 @@ class Device {
 
   Races races{timeline};
   StreamOrder stream_order{machine, timeline};
+  InFlight in_flight{machine, timeline, stream_order.launch_trace};
   InputCheck inputs;
   PoisonedStores poisoned_stores{machine};
   HostMemory host_memory;

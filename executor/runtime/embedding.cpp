@@ -40,6 +40,12 @@ std::optional<Site> last_launch_site() {
   return site.host.empty() ? std::nullopt : std::optional(std::move(site));
 }
 
+bool absorb_host_fault(const void* address) {
+  Device& device = Device::instance();
+  const std::lock_guard lock(device.mutex);
+  return device.in_flight.absorb_fault(reinterpret_cast<Address>(address));
+}
+
 std::vector<HostFrame> host_stack() { return HostTrace::here().frames(); }
 
 }  // namespace warpcheck::executor

@@ -35,6 +35,10 @@ std::optional<Site> writer_of(Address address);
 // The host code that made the last launch.
 std::optional<Site> last_launch_site();
 
+// For a handler of SIGSEGV under CallOptions::whole_program. True if the host touched memory that work may
+// still be using: that has been reported, and the handler must return.
+bool absorb_host_fault(const void* address);
+
 // The calling thread's native stack, innermost first.
 std::vector<HostFrame> host_stack();
 

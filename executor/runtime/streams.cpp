@@ -139,16 +139,21 @@ cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode* mode) {
   return answer(mode, [&](Device&) { return std::exchange(current, *mode); });
 }
 
+static cudaError_t queue_host_function(cudaStream_t stream) {
+  return run_work([&](Device& device) {
+    device.timeline.queue(device.streams.find(stream));
+    device.in_flight.forget();
+  });
+}
+
 cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t function, void* data) {
-  const cudaError_t result =
-      run_work([&](Device& device) { device.timeline.queue(device.streams.find(stream)); });
+  const cudaError_t result = queue_host_function(stream);
   if (result == cudaSuccess) function(data);
   return result;
 }
 
 cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback, void* data, unsigned) {
-  const cudaError_t result =
-      run_work([&](Device& device) { device.timeline.queue(device.streams.find(stream)); });
+  const cudaError_t result = queue_host_function(stream);
   callback(stream, result, data);
   return result;
 }

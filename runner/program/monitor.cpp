@@ -63,8 +63,11 @@ std::string explain(int number, const siginfo_t& info, const ucontext_t& context
   return "host code is killed by " + signal_name(number);
 }
 
-// Not safe in a signal handler, but the process is lost anyway, and the harness sees how it ends.
+// These calls are not safe in every handler. But a fault that is absorbed comes from the program's own access
+// to its buffer, and after any other the process is lost anyway.
 void on_signal(int number, siginfo_t* info, void* context) {
+  if (number == SIGSEGV && info->si_code == SEGV_ACCERR && executor::absorb_host_fault(info->si_addr)) return;
+  std::signal(number, SIG_DFL);
   alarm(10);
   if (monitor->used_cuda) {
     monitor->record(Finding{.kind = executor::Kind::crash,
@@ -87,7 +90,7 @@ void start_monitor(const std::filesystem::path& folder, const executor::CallOpti
   std::atexit(finish);
   struct sigaction action {};
   action.sa_sigaction = on_signal;
-  action.sa_flags = SA_SIGINFO | SA_RESETHAND;
+  action.sa_flags = SA_SIGINFO;
   for (const int number : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT}) sigaction(number, &action, nullptr);
 }
 
