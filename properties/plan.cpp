@@ -16,6 +16,11 @@ constexpr double large_allowance = 3e7;
 
 std::size_t free_axes(const Scope& scope) { return scope.op->draw_sizes ? 1 : scope.axes.size(); }
 
+// A problem with many axes would spend seconds in its Model on the longest case along each.
+double longest_effort(const Scope& scope) {
+  return scope.op->estimated && free_axes(scope) > 2 ? large_effort / 4 : large_effort;
+}
+
 void repeat(Steps& steps, std::uint64_t count, const Step& step) { steps.insert(steps.end(), count, step); }
 
 // At most `count` of the steps, evenly spaced, the first among them.
@@ -60,7 +65,7 @@ Steps landmarks(const Scope& scope) {
   along_axes(steps, scope, 65536 + 4096, large_allowance / 3, Step::Excess::skip);
   // Past a grid that is capped near the size of the device, and past 65,535 tiles of 16.
   for (std::size_t axis = 0; axis < free_axes(scope); ++axis) {
-    const Aim longest{.kind = Kind::longest, .effort = large_effort, .axis = axis};
+    const Aim longest{.kind = Kind::longest, .effort = longest_effort(scope), .axis = axis};
     steps.push_back({longest, large_allowance, Step::Excess::sample});
   }
   if (free_axes(scope) > 1)
@@ -92,7 +97,7 @@ Steps values(const Scope& scope, std::uint64_t cases) {
     if (law.calls_again && scope.sound_sizes.empty()) repeat(last, 8, {.law = &law});
   }
   for (std::size_t axis = 0; axis < free_axes(scope); ++axis) {
-    for (const double effort : {medium_effort, large_effort}) {
+    for (const double effort : {medium_effort, longest_effort(scope)}) {
       last.push_back({{.kind = Kind::longest, .effort = effort, .axis = axis}, 4 * effort});
     }
   }

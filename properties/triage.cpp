@@ -18,6 +18,8 @@ constexpr double reset_cost = 1e6;
 constexpr int most_shrink_runs = 2000;
 // Each run of a model takes milliseconds that no cost counts.
 constexpr int most_estimated_shrink_runs = 150;
+// A huge case starts just past its threshold, and each run of a model on it takes a tenth of a second.
+constexpr int most_huge_estimated_shrink_runs = 8;
 
 const Observation* find_fault(const Judgement& judgement, const Observation& wanted) {
   const auto found = std::ranges::find_if(judgement.observations,
@@ -77,7 +79,9 @@ bool Triage::add_history(Case& c, Observation& seen, const std::vector<Case>& ea
 
 Case Triage::shrunk(const Case& c, Observation& seen, bool fresh) {
   const double limit = spent_ + std::clamp(all_shrinks_budget - spent_, least_shrink_budget, shrink_budget);
-  int runs = c.op->estimated ? most_estimated_shrink_runs : most_shrink_runs;
+  int runs = !c.op->estimated           ? most_shrink_runs
+             : c.domain == Domain::huge ? most_huge_estimated_shrink_runs
+                                        : most_estimated_shrink_runs;
   const auto fails = [&](const Case& smaller) {
     --runs;
     return shows(smaller, seen, fresh);
