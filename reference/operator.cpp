@@ -59,8 +59,8 @@ std::optional<std::string> find_flaw(const Operator& op) {
   if (!op.oracle) return "it has no oracle";
   if (op.c_parameters.empty() && !op.python) return "it has neither c_parameters nor a python signature";
   for (const SizeSpec& size : op.sizes) {
-    if (size.nominal < 1 || size.least < 1 || size.multiple < 1)
-      return "the size " + size.name + " needs a nominal, least and multiple of 1 or more";
+    if (size.nominal < 0 || size.least < 1 || size.multiple < 1)
+      return "the size " + size.name + " has a nominal, least or multiple that is too low";
   }
   for (const auto* arrays : {&op.inputs, &op.outputs}) {
     for (const ArraySpec& array : *arrays) {
