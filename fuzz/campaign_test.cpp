@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <bit>
 #include <csignal>
 #include <future>
 #include <random>
@@ -120,6 +121,20 @@ TEST_F(Fuzz, GuidanceFindsTwoFaultsThatLookAlikeWhereChanceFindsNone) {
   for (const auto& each : campaign(wrong_at_two_lengths, options(400)).report.findings)
     found.insert(each.smallest.sizes[1]);
   EXPECT_EQ(found, (std::multiset<Index>{567, 1234}));
+}
+
+TEST_F(Fuzz, AConstantThatFloatsAreComparedWithIsTriedAsAValueAndAsAScalar) {
+  const auto two_constants = [](FakeCall& call) {
+    const auto is = [&](std::uint32_t site, double a, double b) {
+      call.outcome.statistics.coverage.comparisons.push_back(
+          {site, 8, true, std::bit_cast<std::uint64_t>(a), std::bit_cast<std::uint64_t>(b)});
+      return a == b;
+    };
+    if (!call.has_values()) return;
+    if (is(1, call.inputs.arrays[0][0], 42.125)) call.report(executor::Kind::out_of_bounds, 1);
+    if (is(2, -17.5, call.inputs.scalars[0])) call.report(executor::Kind::out_of_bounds, 2);
+  };
+  EXPECT_EQ(campaign(two_constants, options(400)).report.findings.size(), 2);
 }
 
 TEST_F(Fuzz, AFaultAtManySizesIsOneFindingAndNoOtherDomainIsBlamed) {

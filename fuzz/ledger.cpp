@@ -40,6 +40,7 @@ std::optional<typename Queue::value_type> take_first(Queue& queue) {
 Ledger::Ledger(const properties::Target& target, runner::Interface interface, const CampaignOptions& options)
     : options_(options),
       scopes_(scopes_of(target, interface)),
+      varies_values_(std::ranges::count(options.domains, Domain::values) != 0),
       findings_([this](const std::vector<Feature>& features) { return suspects(features); },
                 [this](const properties::Counterexample& example) { announce(example); }),
       report_{.op = target.op, .precisions = target.precisions, .notes = target.op->notes},
@@ -81,6 +82,7 @@ News Ledger::record(const Candidate& candidate, const Trial& trial, bool stored)
   if (options_.search == Search::guided) {
     solver_.observe(c, *std::ranges::find(scopes_, c.precision, &properties::Scope::precision),
                     trial.comparisons, news.edge);
+    if (varies_values_) constants_.observe(c, trial.real_comparisons);
   }
   if (!fresh) return news;
   discoveries_.push_back(news.answer);
@@ -129,6 +131,11 @@ std::optional<StoredCase> Ledger::next_stored() {
 std::optional<Lead> Ledger::next_lead() {
   const std::scoped_lock lock(mutex_);
   return solver_.next();
+}
+
+std::optional<Case> Ledger::next_with_constant() {
+  const std::scoped_lock lock(mutex_);
+  return constants_.next();
 }
 
 std::optional<SizeWalk::Step> Ledger::next_step() {

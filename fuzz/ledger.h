@@ -8,6 +8,7 @@
 #include <unordered_map>
 
 #include "fuzz/campaign.h"
+#include "fuzz/constants.h"
 #include "fuzz/findings.h"
 #include "fuzz/size_walk.h"
 #include "fuzz/solver.h"
@@ -35,6 +36,7 @@ class Ledger {
   void read_corpus();
   std::optional<StoredCase> next_stored();
   std::optional<Lead> next_lead();
+  std::optional<Case> next_with_constant();
   std::optional<SizeWalk::Step> next_step();
   void charge_step(std::size_t lane, double cost);
   // The `ordinal`th case that had a new feature.
@@ -61,6 +63,7 @@ class Ledger {
   const CampaignOptions& options_;
   const std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   const std::vector<properties::Scope> scopes_;
+  const bool varies_values_;
   Findings findings_;
   std::atomic<bool> stopped_ = false;
 
@@ -74,6 +77,7 @@ class Ledger {
   std::deque<StoredCase> stored_;
   std::vector<Candidate> unsaved_;
   Solver solver_;
+  Constants constants_;
   SizeWalk walk_;
 };
 

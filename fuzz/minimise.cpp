@@ -160,6 +160,7 @@ class Minimiser {
     if (!can_run(tracer_, target_, stored.c)) return {std::move(stored)};
     Trial trial = trace(stored.c, Tracer::Detail::lines);
     trial.comparisons = {};
+    trial.real_comparisons = {};
     const bool judged = !trial.judgement.limitation;
     return {std::move(stored), std::move(trial), judged};
   }

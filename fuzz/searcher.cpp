@@ -36,7 +36,11 @@ void Searcher::run() {
   if (!tapes_.decode({}, Scale::large)) return;
   if (options_.search == Search::unguided) return search({{&Searcher::draw, 1}});
   engine_.emplace(random());
-  search({{&Searcher::mutate, 4}, {&Searcher::solve, 3}, {&Searcher::walk, 3}, {&Searcher::draw, 1}});
+  search({{&Searcher::mutate, 4},
+          {&Searcher::solve, 3},
+          {&Searcher::plant, 1},
+          {&Searcher::walk, 3},
+          {&Searcher::draw, 1}});
 }
 
 void Searcher::run_corpus() {
@@ -127,6 +131,12 @@ bool Searcher::solve() {
     for (int k = 0; k < 2; ++k) retries_.push_back(Tapes::encode(candidate->c, Tapes::random(random())));
   }
   return true;
+}
+
+bool Searcher::plant() {
+  const std::optional<Case> c = ledger_.next_with_constant();
+  if (c) run_new({*c, Tapes::encode(*c, {})});
+  return c.has_value();
 }
 
 bool Searcher::walk() {

@@ -33,6 +33,7 @@ class Searcher {
   // Each runs about one case, and is false if it had none.
   bool mutate();
   bool solve();
+  bool plant();
   bool walk();
   bool draw();
 

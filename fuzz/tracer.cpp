@@ -1,6 +1,7 @@
 #include "fuzz/tracer.h"
 
 #include <algorithm>
+#include <bit>
 #include <initializer_list>
 #include <utility>
 
@@ -26,6 +27,10 @@ std::int64_t sign_extended(std::uint64_t operand, unsigned bytes) {
   return static_cast<std::int64_t>(operand << spare) >> spare;
 }
 
+double real(std::uint64_t bits, unsigned bytes) {
+  return bytes == 4 ? std::bit_cast<float>(static_cast<std::uint32_t>(bits)) : std::bit_cast<double>(bits);
+}
+
 void add_coverage(Trial& trial, const executor::Coverage& coverage) {
   for (const auto& edge : coverage.edges) {
     trial.features.push_back(feature(FeatureKind::edge, {edge.id}));
@@ -33,6 +38,8 @@ void add_coverage(Trial& trial, const executor::Coverage& coverage) {
       trial.features.push_back(feature(FeatureKind::repeats, {edge.id, magnitude(edge.count)}));
   }
   for (const executor::Coverage::Comparison& seen : coverage.comparisons) {
+    if (seen.floating && seen.bytes >= 4)
+      trial.real_comparisons.push_back({seen.id, real(seen.a, seen.bytes), real(seen.b, seen.bytes)});
     if (seen.floating || seen.bytes == 0 || seen.bytes > 8) continue;
     trial.comparisons.push_back(
         {seen.id, sign_extended(seen.a, seen.bytes), sign_extended(seen.b, seen.bytes)});

@@ -30,10 +30,17 @@ struct Comparison {
   std::int64_t b = 0;
 };
 
+struct RealComparison {
+  std::uint32_t site = 0;
+  double a = 0;
+  double b = 0;
+};
+
 struct Trial {
   properties::Judgement judgement;
   std::vector<Feature> features;  // Ascending.
   std::vector<Comparison> comparisons;
+  std::vector<RealComparison> real_comparisons;
   Lines lines;
   std::size_t earlier = 0;  // So many cases of Tracer::history() came before it.
 };

@@ -79,7 +79,7 @@ def run_trial(options: argparse.Namespace, needle: Needle, seed: int, folder: Pa
     seconds = 0.0
     while process.poll() is None and seconds < options.seconds:
         seconds = max(seconds, cpu_seconds(process.pid))
-        time.sleep(0.2)
+        time.sleep(0.5)
     process.send_signal(signal.SIGINT)
     process.wait()
     report = json.loads((folder / "report").read_text())["files"][0]
