@@ -36,6 +36,7 @@ std::string summary_of(const fuzz::CampaignResult& campaign, const FileResult& r
   if (figures.unsaved > 0) text += fmt::format("; {} could not be saved", grouped(figures.unsaved));
   if (figures.damaged > 0) text += fmt::format("; {} skipped", counted(figures.damaged, "damaged file"));
   if (figures.foreign > 0) text += fmt::format("; {} not for this file", grouped(figures.foreign));
+  if (campaign.lines.total() == 0) return text + "\n";
   text += fmt::format("\ncoverage: {} of {} of device code\n", grouped(campaign.lines.covered()),
                       counted(campaign.lines.total(), "line"));
   for (const auto& [file, counts] : campaign.lines.counts()) {
@@ -116,6 +117,7 @@ class Campaigns {
   fuzz::CampaignOptions options_for(const LoadedFile& loaded) {
     fuzz::CampaignOptions options = request_.options;
     options.seconds /= static_cast<double>(loaded.targets.size());
+    if (request_.selection.build.backend != runner::Backend::cpu) options.jobs = 1;
     options.strict = request_.settings.strict;
     options.load = [this] {
       const std::string file = blank_.answer ? blank_.answer->path().string() : request_.file;
@@ -201,6 +203,11 @@ std::filesystem::path parse_folder(const std::string& option, const std::string&
   if (std::filesystem::exists(text, ignored) && !std::filesystem::is_directory(text, ignored))
     throw UsageError(fmt::format("{} must be a folder, and {} is a file", option, text));
   return text;
+}
+
+void require_coverage(const Selection& selection) {
+  if (selection.build.backend != runner::Backend::cpu)
+    throw UsageError("this needs coverage, which a GPU does not give; `corpus replay` can run there");
 }
 
 Verdict run_campaigns(const CampaignRequest& request) { return Campaigns(request).run(); }

@@ -25,6 +25,9 @@ void add_campaign_options(Command& command, CampaignRequest& request);
 // Throws UsageError if `text` is empty or names something else than a folder.
 std::filesystem::path parse_folder(const std::string& option, const std::string& text);
 
+// Throws UsageError if the selection is of a back end that reports no coverage.
+void require_coverage(const Selection& selection);
+
 properties::Verdict run_campaigns(const CampaignRequest& request);
 
 }  // namespace warpcheck::cli

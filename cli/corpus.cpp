@@ -74,6 +74,7 @@ std::string describe(const fuzz::Minimised& result, const fs::path& folder) {
 }
 
 Verdict minimise(const CampaignRequest& request) {
+  require_coverage(request.selection);
   Output output(request.settings, {request.file});
   Console& console = output.console();
   FileResult result{.file = request.file, .report = {.verdict = Verdict::pass}};

@@ -39,6 +39,7 @@ Command fuzz_command() {
                   {"--unguided", "", "Draw cases at random, to compare with the guided search",
                    [options](Text) { options->search = fuzz::CampaignOptions::Search::unguided; }}},
       .run = [request, options] {
+        require_coverage(request->selection);
         if (options->seconds == 0) options->seconds = options->cases ? most_seconds : default_seconds;
         return run_campaigns(*request);
       }};

@@ -46,6 +46,7 @@ TEST_F(FuzzCommand, WrongArgumentsExitWithTwoAndNameTheMistake) {
       {"fuzz k.cu --corpus file", "file is a file"},
       {"fuzz k.cu --lcov k.cu", "would overwrite k.cu"},
       {"corpus minimize absent k.cu", "there is no corpus at absent"},
+      {"corpus minimize . k.cu --backend gpu", "this needs coverage"},
       {"corpus merge new absent", "there is no corpus at absent"},
       {"corpus add absent.json", "cannot add absent.json: there is no such file"},
       {"corpus add file", "cannot add file: the field 'format' is missing"}};

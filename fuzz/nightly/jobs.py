@@ -17,7 +17,12 @@ DECODE_SLICES = 16
 ARCHITECTURES = (90, 80, 75)
 SEARCH_SHARE = 0.75  # The rest is for minimising.
 GRACE = 300  # A command that outlasts what it was told by this many seconds has hung.
-LONGEST_INPUT = {"ptx": 4096, "fatbin": 2048, "case_file": 1024}  # The others read a few numbers.
+LONGEST_INPUT = {
+    "ptx": 4096,
+    "cubin": 8192,
+    "fatbin": 2048,
+    "case_file": 1024,
+}  # The others read a few numbers.
 
 
 def all_jobs(build: Path, corpus: Path) -> list[Job]:

@@ -40,6 +40,7 @@ foreach(name triangular sweep tile_order loss_plan)
 endforeach()
 
 set(ptx ${PROJECT_SOURCE_DIR}/executor/ptx)
+fuzzer(cubin -O1 SOURCES ${ptx}/cubin.cpp LIBRARIES warpcheck_findings)
 fuzzer(fatbin -O1 SOURCES ${ptx}/fatbin.cpp LIBRARIES warpcheck_findings fmt::fmt PkgConfig::lz4 PkgConfig::zstd)
 fuzzer(ptx -O1 LIBRARIES warpcheck_findings fmt::fmt
        SOURCES ${ptx}/body_parser.cpp ${ptx}/contraction.cpp ${ptx}/declarations.cpp ${ptx}/lexer.cpp

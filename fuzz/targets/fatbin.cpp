@@ -13,6 +13,7 @@ void check(std::span<const std::byte> fatbin, int architecture) {
   std::optional<std::string> text;
   try {
     text = extract_ptx(fatbin, architecture);
+    extract_cubin(fatbin, architecture);
   } catch (const FormatError& error) {
     REQUIRE(*error.what() != '\0');
     return;

@@ -1,0 +1,20 @@
+// Any bytes give a FormatError, or kernels whose names stand in them.
+#include "executor/ptx/cubin.h"
+
+#include "executor/ptx/syntax.h"
+#include "target.h"
+
+namespace warpcheck::executor::ptx {
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  try {
+    const std::string_view text(reinterpret_cast<const char*>(data), size);
+    for (const auto& [name, count] : register_counts(std::as_bytes(std::span(data, size))))
+      REQUIRE(text.find(name) != std::string_view::npos);
+  } catch (const FormatError& error) {
+    REQUIRE(*error.what() != '\0');
+  }
+  return 0;
+}
+
+}  // namespace warpcheck::executor::ptx
