@@ -13,6 +13,7 @@ namespace {
 using properties::Index;
 
 constexpr std::size_t most_offers = 100'000;
+constexpr std::size_t most_targets = 16;  // Of a site.
 constexpr std::size_t most_contexts = 256;
 constexpr double call_effort = 5e3;
 // Beyond this an operand is an address or a hash, and no arithmetic on it leads to a size.
@@ -65,11 +66,7 @@ void Solver::observe(const Case& c, const properties::Scope& scope, std::span<co
                      bool is_new) {
   // A size has just met a constant. If the code wants that of two sizes at once, now is the time for the
   // other.
-  bool breakthrough = false;
-  for (const auto& [site, a, b] : comparisons) {
-    if (a == b && std::ranges::count(c.sizes, a) != 0 && !std::exchange(sites_[site].met, true))
-      breakthrough = true;
-  }
+  const bool breakthrough = meets_a_constant(c, comparisons);
   const std::uint64_t context = context_of(comparisons);
   for (const Comparison& comparison : comparisons) {
     if (comparison.a == comparison.b) continue;
@@ -79,9 +76,45 @@ void Solver::observe(const Case& c, const properties::Scope& scope, std::span<co
     std::uint64_t& closest = site.closest.try_emplace(context, UINT64_MAX).first->second;
     const bool closer = distance < closest;
     closest = std::min(closest, distance);
-    if (std::has_single_bit(++site.unequal) || closer || is_new || breakthrough)
+    const bool found = finds_a_constant(c, comparison);
+    if (std::has_single_bit(++site.unequal) || closer || found || is_new || breakthrough)
       solve(c, scope, comparison, breakthrough);
   }
+}
+
+// For the first time.
+bool Solver::meets_a_constant(const Case& c, std::span<const Comparison> comparisons) {
+  bool any = false;
+  for (const auto& [id, a, b] : comparisons) {
+    if (a != b) continue;
+    for (Target& target : sites_[id].targets) {
+      if (target.constant && target.value == a && c.sizes[target.axis] == a &&
+          !std::exchange(target.met, true))
+        any = true;
+    }
+  }
+  return any;
+}
+
+// Small sizes equal all sorts of operands by chance, so a constant must be seen beside two sizes.
+bool Solver::finds_a_constant(const Case& c, const Comparison& comparison) {
+  std::vector<Target>& targets = sites_[comparison.site].targets;
+  bool any = false;
+  for (std::size_t axis = 0; axis < c.sizes.size(); ++axis) {
+    const Index size = c.sizes[axis];
+    if (size != comparison.a && size != comparison.b) continue;
+    const Index value = size == comparison.a ? comparison.b : comparison.a;
+    const auto known = std::ranges::find_if(
+        targets, [&](const Target& each) { return each.axis == axis && each.value == value; });
+    if (known != targets.end()) {
+      if (known->first_size != size && !std::exchange(known->constant, true)) any = true;
+      continue;
+    }
+    const auto oldest_unproven = std::ranges::find(targets, false, &Target::constant);
+    if (targets.size() == most_targets && oldest_unproven != targets.end()) targets.erase(oldest_unproven);
+    if (targets.size() < most_targets) targets.push_back({axis, value, size});
+  }
+  return any;
 }
 
 // Stands for the unusual equalities that hold. Each comparison is solved anew in each context, so that one
@@ -121,9 +154,12 @@ void Solver::solve(const Case& c, const properties::Scope& scope, const Comparis
     for (const auto& [have, want] :
          {std::pair(comparison.a, comparison.b), std::pair(comparison.b, comparison.a)}) {
       if (have == c.sizes[axis]) {
-        const bool first = targets_.size() < most_offers &&
-                           targets_.insert({comparison.site, static_cast<Index>(axis), want}).second;
-        offer(first || breakthrough ? likely_ : guesses_, want);
+        const Site& site = sites_[comparison.site];
+        const bool constant = std::ranges::any_of(site.targets, [&, value = want](const Target& each) {
+          return each.constant && each.axis == axis && each.value == value && (breakthrough || !each.met);
+        });
+        // A site that only the breakthrough has opened has had no time to show its constant.
+        offer(constant || (breakthrough && site.unequal == 1) ? likely_ : guesses_, want);
       }
       if (std::min(have, want) < -largest_derived || std::max(have, want) > largest_derived) continue;
       for (const Index size : guesses(c.sizes[axis], have, want)) offer(guesses_, size);

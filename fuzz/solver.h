@@ -4,7 +4,6 @@
 // product, a remainder or a count of blocks, and one case costs too much to hit those by luck.
 #pragma once
 
-#include <array>
 #include <map>
 #include <optional>
 #include <set>
@@ -33,10 +32,19 @@ class Solver {
   std::optional<Lead> next();
 
  private:
+  // A number that a site has compared a size with.
+  struct Target {
+    std::size_t axis = 0;
+    std::int64_t value = 0;
+    std::int64_t first_size = 0;
+    bool constant = false;  // It stayed when the size changed.
+    bool met = false;
+  };
+
   struct Site {
     std::uint64_t equal = 0;
     std::uint64_t unequal = 0;
-    bool met = false;  // Its operands have been equal, and one of the sizes.
+    std::vector<Target> targets;
     // The least distance between unequal operands, in each context.
     std::unordered_map<std::uint64_t, std::uint64_t> closest;
   };
@@ -51,13 +59,14 @@ class Solver {
     void offer(std::uint32_t site, const Lead& lead, const properties::Operator& op);
   };
 
+  bool meets_a_constant(const Case& c, std::span<const Comparison> comparisons);
+  bool finds_a_constant(const Case& c, const Comparison& comparison);
   std::uint64_t context_of(std::span<const Comparison> comparisons);
   void solve(const Case& c, const properties::Scope& scope, const Comparison& comparison, bool breakthrough);
 
   std::unordered_map<std::uint32_t, Site> sites_;
   std::set<std::uint64_t> contexts_;
-  std::set<std::array<std::int64_t, 3>> targets_;  // The site, axis and size of each likely lead.
-  Queue likely_;                                   // An operand was the size itself.
+  Queue likely_;  // A size is compared with a constant.
   Queue guesses_;
   std::set<Lead> given_;
 };
