@@ -26,7 +26,7 @@ Selection selection_for_case(const Request& request) {
   selection.op.clear();
   if (reference::find_operator(name) != nullptr) {
     selection.op = LoadedFile().read_case(request.case_file).op->name;
-  } else if (problem_of(request.file, selection).empty()) {
+  } else if (!is_answer(request.file) && problem_of(request.file, selection).empty()) {
     throw runner::LoadError(
         runner::LoadError::Blame::unusable,
         "its operator, " + name +
