@@ -7,6 +7,9 @@ if(NOT TARGET warpcheck::warpcheck)
   set_target_properties(warpcheck::warpcheck PROPERTIES IMPORTED_LOCATION "${_warpcheck_prefix}/bin/warpcheck")
 endif()
 
+# The engine, for operators of your own.
+include("${_warpcheck_prefix}/lib/warpcheck/cmake/warpcheck-config.cmake")
+
 foreach(_warpcheck_component IN LISTS warpcheck_FIND_COMPONENTS)
   if(_warpcheck_component STREQUAL "kernels")
     find_package(warpcheck_kernels QUIET HINTS "${_warpcheck_prefix}")

@@ -11,3 +11,8 @@ set_tests_properties(warpcheck.scale PROPERTIES PASS_REGULAR_EXPRESSION "scale.c
 add_executable(calls_the_library main.cpp)
 target_link_libraries(calls_the_library PRIVATE warpcheck::kernels)
 add_test(NAME calls_the_library COMMAND calls_the_library)
+
+get_target_property(engine warpcheck::engine IMPORTED_LOCATION)
+if(NOT EXISTS "${engine}")
+  message(FATAL_ERROR "The package lacks the engine.")
+endif()
