@@ -23,6 +23,7 @@ class RunCommand : public ::testing::Test {
   fs::path write_source(const std::string& ending = "") {
     runner::write_file(source_,
                        "#include <cstdio>\n"
+                       "__global__ void await(volatile int*); "
                        "__global__ void fill(int* v) { v[threadIdx.x] = 1; }\n"
                        "int main(int argc, char**) {\n"
                        "  int* v; cudaMalloc(&v, 16); fill<<<1, 3 + argc>>>(v); std::puts(\"launched\");\n"
@@ -115,6 +116,14 @@ TEST_F(RunCommand, ACallThatWeLackIsInconclusiveAtItsLine) {
   const Result result = run({"--", compile({"-cudart", "shared"}, ending)});
   EXPECT_EQ(result.code, 3);
   EXPECT_THAT(result.out, HasSubstr("main.cu:6: inconclusive: warpcheck lacks the function cudaGraphCreate"));
+}
+
+TEST_F(RunCommand, AKernelThatWaitsForTheHostIsInconclusiveAndNoHang) {
+  const Result result =
+      run({write_source("cudaMallocHost(&v, 4); *v = 0; await<<<1, 1>>>(v); *v = 1; }\n"
+                        "__global__ void await(volatile int* flag) { while (*flag == 0) {}")});
+  EXPECT_EQ(result.code, 3) << result.out;
+  EXPECT_THAT(result.out, HasSubstr("while a kernel waits"));
 }
 
 TEST_F(RunCommand, AProgramThatFailsByItselfIsNoPass) {

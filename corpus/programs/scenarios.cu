@@ -1,7 +1,7 @@
 // Small programs, of which the argument chooses one. The comment `// NAME: SEVERITY KIND` marks the line of
 // the only finding that NAME may give. Those listed here must give none.
 // right: flag_with_fences partial_barriers masked_shuffles short_circuit packed_fields ordered_streams
-// right: blocking_streams disjoint_streams scoped_atomics other_half polled_flag
+// right: blocking_streams disjoint_streams scoped_atomics other_half polled_flag padding swap_loop
 #include <cassert>
 #include <cstring>
 
@@ -66,6 +66,63 @@ __global__ void partial_barriers(int* v) {
     asm volatile("bar.sync 1, 64;" ::: "memory");
     v[threadIdx.x] = cells[31 - threadIdx.x];
   }
+}
+
+__global__ void arrives_early(int* v) {
+  __shared__ int cells[32];
+  if (threadIdx.x < 32) {
+    asm volatile("bar.arrive 1, 64;" ::: "memory");
+    cells[threadIdx.x] = 1;
+  } else {
+    asm volatile("bar.sync 1, 64;" ::: "memory");
+    v[threadIdx.x] = cells[threadIdx.x - 32];  // arrives_early: fault race
+  }
+}
+
+__global__ void warp_left_out(int* v) {
+  __shared__ int cell;
+  if (threadIdx.x == 0) cell = 1;
+  __syncthreads();
+  if (threadIdx.x % 32 == 0) v[threadIdx.x / 32] = cell;
+  if (threadIdx.x < 32) return;
+  asm volatile("bar.sync 1, 96;" ::: "memory");
+  if (threadIdx.x == 127) static_cast<volatile int&>(cell) = 2;  // warp_left_out: fault race
+}
+
+__global__ void swap_loop(int* v) {
+  int old = *v;
+  for (int guess = -1; guess != old;) {
+    guess = old;
+    old = atomicCAS(v, guess, max(guess, int(threadIdx.x)));
+  }
+}
+
+// Every block reads, and all but block 1 tell the last one so.
+__global__ void reader_left_out(int* v) {
+  v[8 + blockIdx.x] = v[0];
+  if (blockIdx.x == 1) return;
+  __threadfence();
+  if (atomicAdd(v + 1, 1) != gridDim.x - 2) return;
+  __threadfence();
+  v[0] = 9;  // reader_left_out: fault race
+}
+
+__global__ void split_warp(int* v) { if (threadIdx.x < 16) { v[threadIdx.x] = 1; __syncthreads(); v[32 + threadIdx.x] = 3; } else { v[threadIdx.x] = 2; __syncthreads(); } }  // split_warp: fault barrier
+
+__global__ void copies_junk(int* v) {
+  __shared__ int cells[count];
+  if (threadIdx.x < 60) cells[threadIdx.x] = 1;
+  __syncthreads();
+  v[threadIdx.x] = cells[threadIdx.x];  // copies_junk: warning uninitialised
+}
+
+__global__ void padding(int* v) {
+  struct Record { int tag; double value; };
+  __shared__ Record records[16];
+  records[threadIdx.x].tag = 1;
+  records[threadIdx.x].value = 2;
+  __syncthreads();
+  reinterpret_cast<Record*>(v)[threadIdx.x] = records[15 - threadIdx.x];
 }
 
 __global__ void barrier_never_full(int*) { asm volatile("bar.sync %0, 64;" ::"r"(1 + threadIdx.x / 32)); }  // barrier_never_full: fault barrier
@@ -145,13 +202,17 @@ int main(int, char** argv) {
   LAUNCH(same_value_in_block, 1, 64) LAUNCH(shared_collision, 1, 64) LAUNCH(overwritten_early, 1, 64)
   LAUNCH(partial_barriers, 1, 64) LAUNCH(barrier_never_full, 1, 64) LAUNCH(absent_lane, 1, 32)
   LAUNCH(masked_shuffles, 1, 32) LAUNCH(local_never_set, 1, 1) LAUNCH(short_circuit, 1, 64) LAUNCH(misaligned, 1, 1)
-  LAUNCH(asserts, 1, 1)
+  LAUNCH(asserts, 1, 1) LAUNCH(arrives_early, 1, 64) LAUNCH(reader_left_out, 4, 1) LAUNCH(split_warp, 1, 32)
+  LAUNCH(copies_junk, 1, 64) LAUNCH(padding, 1, 16) LAUNCH(warp_left_out, 1, 128) LAUNCH(swap_loop, 2, 64)
+  SCENARIO(copies_junk) v.read();
+  SCENARIO(padding) v.read();
   SCENARIO(too_many_registers) hungry<<<1, 1024>>>(v);  // too_many_registers: fault launch-error
   SCENARIO(short_memset) partly_set(twice);
   SCENARIO(packed_fields) partly_set(low_bytes);
   SCENARIO(host_pointer) write_host<<<1, 1>>>(host);
   SCENARIO(device_pointer) host[0] = *static_cast<volatile int*>(v.data());  // device_pointer: fault crash
   SCENARIO(long_copy) cudaMemcpy(host, v + 1, sizeof host, cudaMemcpyDeviceToHost);  // long_copy: fault out-of-bounds
+  SCENARIO(overlap) cudaMemcpy(v + 1, v, 8, cudaMemcpyDeviceToDevice);  // overlap: fault race
   SCENARIO(leak) fill<<<1, 2>>>(allocate());
   SCENARIO(use_after_free) {
     int* memory = allocate();
@@ -195,7 +256,7 @@ int main(int, char** argv) {
   std::memset(mapped, 0, sizeof host);
   volatile int* seen = mapped;
   SCENARIO(read_in_flight) {
-    fill<<<1, count>>>(mapped);
+    fill<<<1, 32>>>(mapped);
     host[0] = seen[9];  // read_in_flight: fault stream
   }
   SCENARIO(reused_in_flight) {

@@ -11,6 +11,7 @@ void Causality::start(const Block& block) {
   now = last_barrier = 0;
   if (!only_barriers_ || warps_.size() != block.warps.size()) warps_.assign(block.warps.size(), {Outlook{}});
   only_barriers_ = true;
+  arrivals_.clear();
 }
 
 void Causality::Outlook::join(const Outlook& other) {
@@ -43,15 +44,17 @@ void Causality::for_lanes(std::uint32_t warp, Mask lanes, Visit visit) {
   }
 }
 
-void Causality::meet(std::uint32_t first_warp, std::span<const Mask> arrived, std::span<const Mask> waited,
-                     bool whole_block) {
-  Outlook common;
-  for (std::uint32_t n = 0; n < arrived.size(); ++n) {
-    if (arrived[n] == 0) continue;
-    for (const Outlook& outlook : warps_[first_warp + n]) {
-      if ((outlook.lanes & arrived[n]) != 0) common.join(outlook);
-    }
-    if (!whole_block) common.known.learn_lanes(first_warp + n, arrived[n], now);
+void Causality::bring(std::uint32_t warp, Mask lanes, bool whole_block, Outlook& common) const {
+  for (const Outlook& outlook : warps_[warp]) {
+    if ((outlook.lanes & lanes) != 0) common.join(outlook);
+  }
+  if (!whole_block) common.known.learn_lanes(warp, lanes, now);
+}
+
+void Causality::meet(std::uint32_t first_warp, std::span<const Mask> waited, bool whole_block,
+                     Outlook common) {
+  for (std::uint32_t n = 0; n < waited.size(); ++n) {
+    if (waited[n] != 0) bring(first_warp + n, waited[n], whole_block, common);
   }
   common.known.learn_block(last_barrier);
   for (std::uint32_t n = 0; n < waited.size(); ++n) {
@@ -82,10 +85,12 @@ void Causality::synchronise(const Sync& sync) {
   switch (sync.kind) {
     case Sync::Kind::block:
       last_barrier = now;
-      if (!only_barriers_) meet(0, sync.arrived, sync.waited, true);
+      if (!only_barriers_) meet(0, sync.waited, true, {});
       return;
     case Sync::Kind::named:
-      return meet(0, sync.arrived, sync.waited, false);
+      return meet(0, sync.waited, false, std::exchange(arrivals_[sync.barrier], {}));
+    case Sync::Kind::arrival:
+      return bring(sync.warp->index, sync.lanes, false, arrivals_[sync.barrier]);
     case Sync::Kind::warp: {
       const std::uint32_t warp = sync.warp->index;
       for (Outlook& outlook : warps_[warp]) {
@@ -93,7 +98,7 @@ void Causality::synchronise(const Sync& sync) {
         only_barriers_ = false;
         return outlook.known.learn_lanes(warp, sync.lanes, now);
       }
-      return meet(warp, {&sync.lanes, 1}, {&sync.lanes, 1}, false);
+      return meet(warp, {&sync.lanes, 1}, false, {});
     }
     case Sync::Kind::fence:
       return fence(sync.warp->index, sync.lanes, sync.instruction.semantics);

@@ -46,11 +46,14 @@ class Causality {
   // visit(outlook) for each that holds some of `lanes`, once it holds no others.
   template <class Visit>
   void for_lanes(std::uint32_t warp, Mask lanes, Visit visit);
-  void meet(std::uint32_t first_warp, std::span<const Mask> arrived, std::span<const Mask> waited,
-            bool whole_block);
+  // What the lanes bring to a barrier is added to `common`.
+  void bring(std::uint32_t warp, Mask lanes, bool whole_block, Outlook& common) const;
+  void meet(std::uint32_t first_warp, std::span<const Mask> waited, bool whole_block, Outlook common);
   void fence(std::uint32_t warp, Mask lanes, Semantics semantics);
 
   std::vector<std::vector<Outlook>> warps_;
+  std::map<const void*, Outlook>
+      arrivals_;               // Of the lanes that have passed each barrier since it last opened.
   bool only_barriers_ = true;  // No outlook holds anything.
 };
 

@@ -38,16 +38,18 @@ void InFlight::touch(const Work& work, const Allocation& allocation, ByteRange r
     return;
   static const auto page = static_cast<std::uint64_t>(getpagesize());
   const std::uint64_t end = range.offset + range.size;
+  const bool small = allocation.size <= 4 * page;
   const Hold hold{work,
                   timeline_.current(),
                   allocation.serial,
-                  allocation.address + (range.offset + page - 1) / page * page,
-                  allocation.address + (end == allocation.size ? end + page - 1 : end) / page * page,
+                  allocation.address + (range.offset + (small ? 0 : page - 1)) / page * page,
+                  allocation.address + (end + (small || end == allocation.size ? page - 1 : 0)) / page * page,
+                  range,
                   writes};
   if (hold.start >= hold.end) return;
   std::erase_if(holds_, [&](const Hold& old) {
-    return old.epoch.stream == hold.epoch.stream && old.start == hold.start && old.end == hold.end &&
-           old.writes == writes;
+    return old.epoch.stream == hold.epoch.stream && old.start == hold.start &&
+           old.range.offset == range.offset && old.range.size == range.size && old.writes == writes;
   });
   if (holds_.size() < most_holds) holds_.push_back(hold);
 }
@@ -99,15 +101,24 @@ void InFlight::unprotect() {
 bool InFlight::absorb_fault(Address address) {
   const Allocation* allocation = machine_.memory.find(address);
   if (allocation == nullptr || !allocation->on_host() || !allocation->storage ||
-      address - allocation->address >= allocation->size) {
+      excluded_.contains(allocation->serial) || address - allocation->address >= allocation->size) {
     return false;
   }
   const Hold* found = nullptr;
+  bool unreadable = false;
   for (const Hold& hold : holds_) {
-    if (hold.start <= address && address < hold.end && (found == nullptr || hold.writes)) found = &hold;
+    if (address < hold.start || hold.end <= address) continue;
+    unreadable |= hold.writes;
+    const bool holds_byte = address - allocation->address - hold.range.offset < hold.range.size;
+    if (holds_byte && (found == nullptr || hold.writes)) found = &hold;
   }
-  // Another thread may have had the same fault, or synchronised since.
-  if (found == nullptr) return !excluded_.contains(allocation->serial);
+  // It is beside what the work touches, or may be a read of what that only reads; or another thread has
+  // synchronised since. The page goes unwatched until the next call.
+  if (found == nullptr || found->writes != unreadable) {
+    const Address page = address / getpagesize() * getpagesize();
+    set_access(page, page + 1, PROT_READ | PROT_WRITE);
+    return true;
+  }
   machine_.listener->on_finding(
       {.kind = Kind::stream,
        .message = fmt::format("host code {} {} while {} may still {} it: synchronise first",

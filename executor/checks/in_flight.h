@@ -1,7 +1,7 @@
 // Finds host code that touches pinned or managed memory while work on it may still be running.
 //
-// Between calls of the API such pages are protected. A page is only if the work touches all of it that the
-// buffer has, so that every fault on it is a conflict.
+// Between calls of the API such pages are protected. A system call fails on them, so a page of a
+// buffer large enough for direct I/O is protected only if the work touches all of it.
 #pragma once
 
 #include <map>
@@ -41,6 +41,7 @@ class InFlight final : public Observer {
     std::uint64_t serial;
     Address start;  // Both are multiples of the page size.
     Address end;
+    ByteRange range;
     bool writes;
   };
 

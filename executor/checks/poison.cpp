@@ -1,5 +1,7 @@
 #include "executor/checks/poison.h"
 
+#include <algorithm>
+
 #include "executor/machine/warp.h"
 
 namespace warpcheck::executor {
@@ -18,6 +20,7 @@ void PoisonedStores::on_access(const Access& access) {
   const bool updates = access.operation == Operation::update;
   if (access.states == nullptr && !updates && stores_.empty()) return;
   const Allocation& allocation = *access.allocation;
+  if (access.states != nullptr && machine_.options.whole_program) note_copy(access);
   const auto known = stores_.find(allocation.serial);
   if (known != stores_.end() && has(state_at(allocation, known->second.offset), ByteState::computed)) {
     known->second.read_since |= access.operation == Operation::read &&
@@ -35,6 +38,50 @@ void PoisonedStores::on_access(const Access& access) {
       if (access.poison_origin != nullptr) store.origin = access.warp.site(*access.poison_origin, lane, 0);
       return;
     }
+  }
+}
+
+// Padding is copied too. But it is at the same place for every lane, and no two lanes' are neighbours.
+void PoisonedStores::note_copy(const Access& access) {
+  const Mask poisoned =
+      access.lanes & lanes_where([&](int lane) {
+        return std::ranges::count(std::span(access.states + lane * access.size, access.size),
+                                  ByteState::poisoned) == access.size;
+      });
+  const bool packed =
+      !std::has_single_bit(poisoned) && access.high - access.low == std::popcount(poisoned) * access.size;
+  if (poisoned == 0 || (poisoned == access.lanes && !packed)) return;
+  const auto [entry, added] = copies_.try_emplace(access.allocation->serial);
+  Store& store = entry->second;
+  if (!added && state_at(*access.allocation, store.offset) == ByteState::poisoned) return;
+  store = {access.offset(first_lane(poisoned)), access.warp.site(access.instruction, first_lane(poisoned))};
+  if (access.poison_origin != nullptr)
+    store.origin = access.warp.site(*access.poison_origin, first_lane(poisoned), 0);
+}
+
+// Only a warning: the host may know which elements to leave alone.
+void PoisonedStores::on_copies_reached_host(const Allocation& allocation, ByteRange range) {
+  const auto found = copies_.find(allocation.serial);
+  if (found == copies_.end() || found->second.offset - range.offset >= range.size) return;
+  const Store store = std::move(copies_.extract(found).mapped());
+  if (state_at(allocation, store.offset) != ByteState::poisoned) return;
+  machine_.listener->on_finding(
+      {.kind = Kind::uninitialised,
+       .severity = Severity::warning,
+       .message = "uninitialised data is copied into " + describe(allocation) + ", and reaches the host",
+       .variant = "copy " + allocation.label.name,
+       .site = store.site,
+       .place = Place{allocation.label.name, static_cast<std::int64_t>(store.offset), 1},
+       .related = store.origin});
+}
+
+// What a kernel leaves in pinned or managed memory has reached the host.
+void PoisonedStores::on_launch_end(Launch&) {
+  if (!machine_.options.whole_program || (stores_.empty() && copies_.empty())) return;
+  for (const Allocation* allocation : machine_.memory.live()) {
+    if (!allocation->on_host()) continue;
+    on_abandoned(*allocation);
+    on_copies_reached_host(*allocation, {0, allocation->size});
   }
 }
 

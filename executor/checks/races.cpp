@@ -1,5 +1,7 @@
 #include "executor/checks/races.h"
 
+#include <utility>
+
 #include "executor/machine/block.h"
 
 namespace warpcheck::executor {
@@ -70,10 +72,10 @@ class Races::Inspection {
     for (const int lane : LanesOf{lanes}) {
       own_.thread = first.thread + lane;
       const std::uint64_t start = base + offsets[lane];
-      for (std::uint64_t at = start; at < start + size;) {
-        ShadowPage& page = shadow_.page(at, bits);
-        visit(page, at % ShadowPage::size >> page.cell_bits);
-        at += 1U << page.cell_bits;
+      for (at_ = start; at_ < start + size;) {
+        ShadowPage& page = shadow_.page(at_, bits);
+        visit(page, at_ % ShadowPage::size >> page.cell_bits);
+        at_ += 1U << page.cell_bits;
       }
     }
   }
@@ -105,9 +107,14 @@ class Races::Inspection {
   void remember(ReadStamps& reads) {
     if (plainly_ordered(reads.first)) {
       reads.first = own_;
-    } else if (plainly_ordered(reads.second) ||
-               distance(reads.first, own_) >= distance(reads.first, reads.second)) {
+    } else if (plainly_ordered(reads.second)) {
       reads.second = own_;
+    } else {
+      const bool farther = distance(reads.first, own_) >= distance(reads.first, reads.second);
+      const Stamp left_out = farther ? std::exchange(reads.second, own_) : own_;
+      if (keeps_all_readers_ && distance(left_out, reads.first) > 1 && distance(left_out, reads.second) > 1) {
+        shadow_.add_reader(at_, left_out);
+      }
     }
   }
 
@@ -129,6 +136,8 @@ class Races::Inspection {
     if (page.reads.empty()) return;
     check(page.reads[cell].first, Conflict::With::read);
     check(page.reads[cell].second, Conflict::With::read);
+    if (!shadow_.has_readers()) return;
+    for (const Stamp& reader : shadow_.take_readers(at_)) check(reader, Conflict::With::read);
   }
 
   void weak_write(ShadowPage& page, std::uint32_t cell) {
@@ -184,7 +193,10 @@ class Races::Inspection {
   const Access& access_;
   Shadow& shadow_;
   const std::uint32_t settled_;
+  const bool keeps_all_readers_ =
+      access_.warp.program.synchronises || access_.warp.program.has_partial_barriers;
   Stamp own_;
+  std::uint64_t at_ = 0;  // The cell's offset.
 };
 
 void Races::on_idle() {
@@ -204,6 +216,7 @@ void Races::on_block_start(Block& block) {
   Resident& resident = *residents_[block.slot];
   resident.causality.start(block);
   resident.deferred.clear();
+  resident.shared.clear_readers();
   resident.has_polled = false;
 }
 
@@ -229,7 +242,9 @@ void Races::on_access(const Access& access) {
 void Races::on_sync(const Sync& sync) {
   Resident& resident = *residents_[sync.block.slot];
   resident.causality.synchronise(sync);
-  if (sync.kind == Sync::Kind::block) resident.deferred.clear();
+  if (sync.kind != Sync::Kind::block) return;
+  resident.deferred.clear();
+  resident.shared.clear_readers();
 }
 
 }  // namespace warpcheck::executor

@@ -26,7 +26,8 @@ struct Stamp {
   std::uint16_t flags = 0;
 };
 
-// Two reads are enough to find a race with a write, if they are the two that lie furthest apart.
+// Where only whole blocks synchronise, two reads are enough to find a race with a write, if they are the two
+// that lie furthest apart.
 struct ReadStamps {
   Stamp first;
   Stamp second;
@@ -67,6 +68,13 @@ class Shadow {
     return *recent.page;
   }
 
+  // Elsewhere some readers may be ordered before a write and others not. These are the reads of a cell that
+  // ReadStamps has no room for, one for each warp, as far as there is room here.
+  void add_reader(std::uint64_t offset, const Stamp& stamp);
+  [[nodiscard]] std::vector<Stamp> take_readers(std::uint64_t offset);
+  [[nodiscard]] bool has_readers() const { return reader_count_ != 0; }
+  void clear_readers();
+
  private:
   struct Recent {
     std::uint64_t number = UINT64_MAX;
@@ -75,6 +83,8 @@ class Shadow {
 
   std::unordered_map<std::uint64_t, ShadowPage> pages_;
   std::array<Recent, 61> recent_;
+  std::unordered_map<std::uint64_t, std::vector<Stamp>> readers_;
+  std::size_t reader_count_ = 0;
 };
 
 }  // namespace warpcheck::executor

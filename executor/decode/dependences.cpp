@@ -26,6 +26,25 @@ std::vector<Reg> slice(const Writers& writers, std::vector<Reg> pending, Visit v
   return found;
 }
 
+// A loop of compare-and-swap starts from a plain read, as in NVIDIA's own guide. A stale value only costs a
+// turn, so that read counts as atomic.
+void strengthen_guesses(Draft& draft, const Writers& writers) {
+  std::vector<bool> seen(writers.size());
+  for (std::vector<Reg> pending = draft.guesses; !pending.empty();) {
+    const Reg value = pending.back();
+    pending.pop_back();
+    if (seen[value]) continue;
+    seen[value] = true;
+    for (const Step* step : writers[value]) {
+      Instruction& writer = draft.steps[step - draft.steps.data()].instruction;
+      if (!writer.impure && writer.sources == 1) pending.push_back(step->operands.back());
+      const bool loads =
+          writer.impure && writer.flow == Flow::next && writer.semantics.space != ptx::Space::local;
+      if (loads && writer.semantics.strength == Strength::weak) writer.semantics.strength = Strength::atomic;
+    }
+  }
+}
+
 }  // namespace
 
 void trace_dependences(Draft& draft) {
@@ -39,6 +58,7 @@ void trace_dependences(Draft& draft) {
     if (instruction.guarded) steering.push_back(instruction.guard);
     if (instruction.results == 0) steering.insert(steering.end(), step.operands.begin(), step.operands.end());
   }
+  strengthen_guesses(draft, writers);
   program.control_is_pure = true;
   program.control_registers = slice(
       writers, steering, [&](Reg, const Instruction& writer) { program.control_is_pure &= !writer.impure; });

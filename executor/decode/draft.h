@@ -47,6 +47,7 @@ struct Draft {
   std::vector<Step> steps;
   std::vector<Value> values;
   std::vector<Reg> addresses;  // The values through which memory is accessed.
+  std::vector<Reg> guesses;    // Those that a compare-and-swap expects to find.
 
  private:
   std::map<std::tuple<Width, std::uintptr_t, std::uint64_t>, Reg> fixed_;

@@ -123,7 +123,10 @@ void decode_atomic(Form& form) {
   // Each element of a vector is atomic by itself.
   for (const ptx::Operand& operand : form.elements(at + 1, count)) {
     std::vector sources{form.source(operand, type)};
-    if (change == swap_if) sources.push_back(form.source(at + 2, type));
+    if (change == swap_if) {
+      form.draft.guesses.push_back(sources[0]);
+      sources.push_back(form.source(at + 2, type));
+    }
     results.push_back(form.temporary(type));
     Instruction& step = emit_access(form, run_atomic, pointer, semantics, {results.back()}, sources);
     step.mode = with_type(change, type);

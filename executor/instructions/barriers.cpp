@@ -55,6 +55,7 @@ void decode_barrier(Form& form) {
   const Type type = reduces ? form.type() : Type::pred;
   const std::size_t first = reduces ? 1 : 0;
   const bool counted = form.operand_count() > (reduces ? 3 : 1);
+  form.draft.program.has_partial_barriers |= counted;
   const Reg result = form.temporary(type);
   Instruction& step =
       form.emit(arrive, {result},

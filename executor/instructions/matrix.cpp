@@ -7,6 +7,7 @@
 #include "executor/instructions/transfer.h"
 #include "executor/instructions/warp_level.h"
 #include "executor/machine/gathering.h"
+#include "executor/machine/launch.h"
 
 namespace warpcheck::executor {
 namespace {
@@ -107,6 +108,16 @@ void transfer_tile(Warp& warp, const Instruction& instruction, Mask lanes) {
   resolve(warp, instruction, lanes, origin);
   origin.lanes &= ~warp.require_sound(instruction, instruction.source(1), lanes, "an address depends on");
   const uint32_t* strides = warp.registers.words(instruction.source(1));
+  // NVIDIA's guide asks for a tile aligned to 32 bytes, but no load of a fragment is wider than 16.
+  if ((origin.of[0] | strides[0] * size) % 16 != 0 &&
+      warp.launch.first_report(Kind::misaligned, instruction)) {
+    warp.launch.report(
+        {.kind = Kind::misaligned,
+         .severity = Severity::warning,
+         .message = "the address of a wmma tile, and the bytes between its rows, must be multiples of 16",
+         .variant = "wmma",
+         .site = warp.site(instruction, 0)});
+  }
   order_lanes(warp, instruction, lanes);
   for (int n = 0; n < (Stores ? fragment.registers() : instruction.results); ++n) {
     const std::span reg(instruction.operands + (Stores ? 2 : 0) + n, 1);

@@ -188,6 +188,7 @@ void for_each_run(const Access& access, Visit visit) {
 [[gnu::noinline]] void note_strong_read(const Access& access, Parcel& parcel) {
   Launch& launch = access.warp.launch;
   launch.order_matters = true;
+  launch.polls_host |= access.allocation != nullptr && access.allocation->on_host();
   const int lane = first_lane(access.lanes);
   std::uint64_t value = 0;
   std::memcpy(&value, &parcel.bytes[lane * access.size], std::min(access.size, 8U));

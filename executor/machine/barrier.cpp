@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "executor/machine/block.h"
 #include "executor/machine/launch.h"
 
@@ -31,15 +33,20 @@ void Barrier::arrive(Warp& warp, const Instruction& instruction, Mask lanes, con
     if (must_meet && aligned_ && !waiters_.empty()) check_same_place(waiter);
     waited_[warp.index] |= lanes;
     waiters_.push_back(waiter);
+  } else {
+    warp.launch.notify({.kind = Sync::Kind::arrival,
+                        .block = warp.block,
+                        .instruction = instruction,
+                        .warp = &warp,
+                        .lanes = lanes,
+                        .barrier = this});
   }
   try_open(warp.block);
 }
 
 void Barrier::check_same_place(const Waiter& waiter) const {
   const Waiter& first = waiters_.front();
-  const Instruction& here = *waiter.path.pc;
-  // The compiler may copy one barrier of the source into several places.
-  if (&here == first.path.pc || (here.location != 0 && here.location == first.path.pc->location)) return;
+  if (waiter.path.pc == first.path.pc) return;
   Launch& launch = waiter.warp->launch;
   launch.stop(Failure::trap,
               {.kind = Kind::barrier,
@@ -64,7 +71,12 @@ void Barrier::warn_of_exits(Block& block) const {
 
 void Barrier::try_open(Block& block) {
   if (tally_.threads == 0) return;
-  if (tally_.threads < block.live_threads) {
+  // Lanes that arrive without waiting may have exited since.
+  const bool all_here =
+      tally_.threads >= block.live_threads && std::ranges::all_of(block.warps, [&](const Warp& warp) {
+        return (warp.live & ~arrived_[warp.index]) == 0;
+      });
+  if (!all_here) {
     if (expected_ == 0) return;
     std::uint32_t counted = 0;  // A barrier with a count counts whole warps.
     for (const Warp& warp : block.warps) {
@@ -73,7 +85,8 @@ void Barrier::try_open(Block& block) {
     if (counted < expected_) return;
   }
   const std::size_t warps = block.warps.size();
-  const bool everyone = tally_.threads == block.live_threads && arrived_ == waited_;
+  const bool everyone = all_here && arrived_ == waited_ &&
+                        (expected_ == 0 || tally_.threads == block.launch.config.block.volume());
   if (expected_ == 0 && !waiters_.empty() && block.live_threads < block.launch.config.block.volume()) {
     warn_of_exits(block);
   }
@@ -81,8 +94,8 @@ void Barrier::try_open(Block& block) {
   block.launch.notify({.kind = everyone ? Sync::Kind::block : Sync::Kind::named,
                        .block = block,
                        .instruction = *last_,
-                       .arrived = {arrived_.data(), warps},
-                       .waited = {waited_.data(), warps}});
+                       .waited = {waited_.data(), warps},
+                       .barrier = this});
   for (const auto& [warp, path] : waiters_) {
     if (path.pc->inner != nullptr) path.pc->inner(*warp, *path.pc, path.lanes);
     warp->paths.add({path.pc + 1, path.lanes, path.depth});

@@ -157,6 +157,10 @@ void Launch::break_stall() {
   for (const Warp& warp : resident_.front()->warps) {
     const Path path = warp.paths.next();
     if (path.lanes == 0) continue;
+    if (polls_host || (config.may_overlap && order_matters)) {
+      stop(Limitation{"a way to run the host or another stream while a kernel waits, as this one does",
+                      warp.site(*path.pc, first_lane(path.lanes), path.depth)});
+    }
     stop(Failure::timeout,
          {.kind = Kind::hang,
           .message = "this loop never ends: no thread that can run changes what it waits for",

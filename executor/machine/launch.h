@@ -25,6 +25,7 @@ struct LaunchConfig {
   std::vector<std::byte> parameters;
   Address parameter_address = 0;  // Of a copy of them, if Program::addresses_parameters.
   Address grid_workspace = 0;     // For the barrier of a cooperative launch.
+  bool may_overlap = false;       // With work that is queued after it.
 };
 
 // Why a GPU would have failed the launch, or why we could not finish it.
@@ -106,7 +107,8 @@ class Launch {
   std::uint64_t changes = 0;  // Counts whatever could end another thread's wait.
   std::uint64_t stalls = 0;   // Times that lanes waited in a loop, since a block last started.
   bool order_matters = false;
-  Tally* tally = nullptr;  // Counts what runs, if an observer has set it.
+  bool polls_host = false;  // It has read pinned or managed memory with a strong access.
+  Tally* tally = nullptr;   // Counts what runs, if an observer has set it.
 
   [[nodiscard]] bool skipped_blocks() const {
     return failure == Failure::none && blocks_finished < config.grid.volume();

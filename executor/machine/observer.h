@@ -39,8 +39,9 @@ struct Access {
 
 struct Sync {
   enum class Kind : std::uint8_t {
-    block,  // A barrier of every live thread.
-    named,  // A barrier of some warps.
+    block,    // A barrier of every live thread.
+    named,    // A barrier of some warps.
+    arrival,  // Lanes pass such a barrier without waiting.
     warp,
     fence,
   };
@@ -48,10 +49,10 @@ struct Sync {
   Kind kind;
   Block& block;
   const Instruction& instruction;
-  const Warp* warp = nullptr;  // With `lanes`: for Kind::warp and Kind::fence.
+  const Warp* warp = nullptr;  // With `lanes`: unless a barrier opens.
   Mask lanes = 0;
-  std::span<const Mask> arrived;  // For barriers, by warp. Only those that `waited` learn of the others.
-  std::span<const Mask> waited;
+  std::span<const Mask> waited;   // For a barrier that opens, by warp.
+  const void* barrier = nullptr;  // Tells a block's barriers apart.
 };
 
 // Kinds of access, as bits.

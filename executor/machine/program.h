@@ -126,6 +126,7 @@ struct Program {
   std::uint32_t parameter_bytes = 0;
   std::vector<Address> variables;  // The module's variables that it names.
   bool addresses_parameters = false;
+  bool has_partial_barriers = false;
   bool grows_stack = false;     // By alloca.
   bool loads_pointers = false;  // It may reach allocations that neither its arguments nor `variables` name.
   bool synchronises = false;    // It has a fence, an acquire or a release.

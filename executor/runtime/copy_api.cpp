@@ -35,6 +35,14 @@ class Transfer {
     const bool both = kind == cudaMemcpyDeviceToDevice;
     const Side source = locate(from, size, false, both || kind == cudaMemcpyDeviceToHost);
     const Side target = locate(to, size, true, both || kind == cudaMemcpyHostToDevice);
+    if (source.allocation == target.allocation && to != from &&
+        std::max(source.pointer, target.pointer) - std::min(source.pointer, target.pointer) <
+            static_cast<std::int64_t>(size)) {
+      device_.machine.listener->on_finding({.kind = Kind::race,
+                                            .message = work_.who + " copies between ranges that overlap",
+                                            .variant = "overlap",
+                                            .site = work_.trace.site()});
+    }
     involves_host_ = source.on_host() || target.on_host();
     fills_pageable_ = target.allocation == nullptr;
     if (!involves_host_ && size > chunk && target.allocation->storage->bytes() == nullptr) {
@@ -132,6 +140,8 @@ class Transfer {
     ByteState any = ByteState::defined;
     for (const ByteState state : states) any = any | state;
     if (has(any, ByteState::unknown)) device_.machine.listener->on_unknown_reached_host();
+    if (has(any, ByteState::poisoned))
+      device_.poisoned_stores.on_copies_reached_host(*source.allocation, {source.offset + at, size});
     if (std::ranges::count(states, ByteState::computed) != 0) {
       device_.poisoned_stores.on_reached_host(*source.allocation, work_.trace.site());
     }

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "executor/runtime/device.h"
+#include "executor/runtime/embedding.h"
 
 using namespace warpcheck::executor;
 
@@ -141,6 +142,7 @@ void run_launch(Device& device, const void* function, const Request& request, vo
 
   LaunchConfig config{extent(request.grid), extent(request.block),
                       static_cast<std::uint32_t>(request.shared)};
+  config.may_overlap = stream != null_stream && request.stream != call_stream();
   config.parameters.resize(program.parameter_bytes);
   for (const ByteRange& range : program.routines[0].parameters) {
     std::copy_n(static_cast<const std::byte*>(*arguments++), range.size,
