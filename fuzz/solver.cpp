@@ -15,6 +15,7 @@ using properties::Index;
 constexpr std::size_t most_offers = 100'000;
 constexpr std::size_t most_targets = 16;  // Of a site.
 constexpr std::size_t most_contexts = 256;
+constexpr double most_pair_effort = properties::large_effort / 5;
 constexpr double call_effort = 5e3;
 // Beyond this an operand is an address or a hash, and no arithmetic on it leads to a size.
 constexpr Index largest_derived = Index{1} << 39;
@@ -66,7 +67,7 @@ void Solver::observe(const Case& c, const properties::Scope& scope, std::span<co
                      bool is_new) {
   // A size has just met a constant. If the code wants that of two sizes at once, now is the time for the
   // other.
-  const bool breakthrough = meets_a_constant(c, comparisons);
+  const std::optional<std::size_t> breakthrough = axis_at_a_constant(c, comparisons);
   const std::uint64_t context = context_of(comparisons);
   for (const Comparison& comparison : comparisons) {
     if (comparison.a == comparison.b) continue;
@@ -83,17 +84,19 @@ void Solver::observe(const Case& c, const properties::Scope& scope, std::span<co
 }
 
 // For the first time.
-bool Solver::meets_a_constant(const Case& c, std::span<const Comparison> comparisons) {
-  bool any = false;
+std::optional<std::size_t> Solver::axis_at_a_constant(const Case& c,
+                                                      std::span<const Comparison> comparisons) {
+  std::optional<std::size_t> axis;
   for (const auto& [id, a, b] : comparisons) {
     if (a != b) continue;
     for (Target& target : sites_[id].targets) {
-      if (target.constant && target.value == a && c.sizes[target.axis] == a &&
-          !std::exchange(target.met, true))
-        any = true;
+      if (!target.constant || target.value != a || c.sizes[target.axis] != a || target.met) continue;
+      target.met = true;
+      // Of two, the larger is less likely to be there by chance.
+      if (!axis || a > c.sizes[*axis]) axis = target.axis;
     }
   }
-  return any;
+  return axis;
 }
 
 // Small sizes equal all sorts of operands by chance, so a constant must be seen beside two sizes.
@@ -131,7 +134,7 @@ std::uint64_t Solver::context_of(std::span<const Comparison> comparisons) {
 }
 
 void Solver::solve(const Case& c, const properties::Scope& scope, const Comparison& comparison,
-                   bool breakthrough) {
+                   std::optional<std::size_t> breakthrough) {
   // Values can hide a wrong result and seldom choose a path, whereas a layout or a second call often does.
   const bool keeps_domain = c.domain == Domain::layout || c.domain == Domain::streams;
   const Domain domain = keeps_domain ? c.domain : Domain::shapes;
@@ -149,17 +152,20 @@ void Solver::solve(const Case& c, const properties::Scope& scope, const Comparis
         }
         queue.offer(comparison.site, slim, *c.op);
       }
-      queue.offer(comparison.site, lead, *c.op);
+      const bool too_slow = &queue == &pairs_ && properties::effort(*c.op, lead.sizes) > most_pair_effort;
+      (too_slow ? likely_ : queue).offer(comparison.site, lead, *c.op);
     };
     for (const auto& [have, want] :
          {std::pair(comparison.a, comparison.b), std::pair(comparison.b, comparison.a)}) {
       if (have == c.sizes[axis]) {
         const Site& site = sites_[comparison.site];
-        const bool constant = std::ranges::any_of(site.targets, [&, value = want](const Target& each) {
-          return each.constant && each.axis == axis && each.value == value && (breakthrough || !each.met);
+        const auto target = std::ranges::find_if(site.targets, [&, value = want](const Target& each) {
+          return each.constant && each.axis == axis && each.value == value;
         });
+        const bool constant = target != site.targets.end();
         // A site that only the breakthrough has opened has had no time to show its constant.
-        offer(constant || (breakthrough && site.unequal == 1) ? likely_ : guesses_, want);
+        const bool pair = breakthrough && breakthrough != axis && (constant || site.unequal == 1);
+        offer(pair ? pairs_ : constant && !target->met ? likely_ : guesses_, want);
       }
       if (std::min(have, want) < -largest_derived || std::max(have, want) > largest_derived) continue;
       for (const Index size : guesses(c.sizes[axis], have, want)) offer(guesses_, size);
@@ -185,10 +191,10 @@ void Solver::Queue::offer(std::uint32_t site, const Lead& lead, const properties
 }
 
 std::optional<Lead> Solver::next() {
-  while (!likely_.waiting.empty() || !guesses_.waiting.empty()) {
+  while (!pairs_.waiting.empty() || !likely_.waiting.empty() || !guesses_.waiting.empty()) {
     const bool likely =
         guesses_.waiting.empty() || (!likely_.waiting.empty() && likely_.spent <= guesses_.spent);
-    Queue& queue = likely ? likely_ : guesses_;
+    Queue& queue = !pairs_.waiting.empty() ? pairs_ : likely ? likely_ : guesses_;
     auto [lead, effort] = std::move(queue.waiting.extract(queue.waiting.begin()).mapped());
     if (given_.size() > 4 * most_offers) given_.clear();
     if (!given_.insert({lead.domain, lead.precision, lead.sizes}).second) continue;

@@ -59,13 +59,16 @@ class Solver {
     void offer(std::uint32_t site, const Lead& lead, const properties::Operator& op);
   };
 
-  bool meets_a_constant(const Case& c, std::span<const Comparison> comparisons);
+  std::optional<std::size_t> axis_at_a_constant(const Case& c, std::span<const Comparison> comparisons);
   bool finds_a_constant(const Case& c, const Comparison& comparison);
   std::uint64_t context_of(std::span<const Comparison> comparisons);
-  void solve(const Case& c, const properties::Scope& scope, const Comparison& comparison, bool breakthrough);
+  void solve(const Case& c, const properties::Scope& scope, const Comparison& comparison,
+             std::optional<std::size_t> breakthrough);
 
   std::unordered_map<std::uint32_t, Site> sites_;
   std::set<std::uint64_t> contexts_;
+  Queue pairs_;   // One size has just met a constant, and another is compared with one. They are few, and go
+                  // first.
   Queue likely_;  // A size is compared with a constant.
   Queue guesses_;
   std::set<Lead> given_;
