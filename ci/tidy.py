@@ -44,7 +44,11 @@ def make_batches(build: Path) -> list[Batch]:
         component = Path(source).relative_to(Path.cwd()).parts[0] + "".join(OPENED.findall(text))
         names = {"".join(groups) for groups in DECLARED.findall(text)} - {"warpcheck"}
         for batch in batches:
-            if batch.component == component and len(batch.sources) < LARGEST_BATCH and not batch.names & names:
+            if (
+                batch.component == component
+                and len(batch.sources) < LARGEST_BATCH
+                and not batch.names & names
+            ):
                 break
         else:
             batch = Batch(component)

@@ -34,7 +34,11 @@ std::unique_ptr<Storage> Allocations::storage_for(std::uint64_t size) const {
 void* Allocations::allocate(Type type, std::uint64_t size, const std::string& function, void* existing) {
   if (size == 0) return nullptr;
   GlobalMemory& memory = device_.machine.memory;
-  const Label label{"a buffer from " + function};
+  static std::map<std::string, std::uint64_t> calls;
+  // Only the order of the calls tells a whole program's buffers apart.
+  const Label label{device_.machine.options.whole_program
+                        ? fmt::format("buffer {} from {}", ++calls[function], function)
+                        : "a buffer from " + function};
   Allocation* allocation = nullptr;
   require(size <= hardware::memory_size - device_bytes_, cudaErrorMemoryAllocation);
   if (type == Type::device) {
@@ -104,6 +108,13 @@ void Allocations::end_call() {
     return;
   }
   if (device_.sticky_error != cudaSuccess) return;
+  if (options.whole_program && !device_.machine.heap.empty()) {
+    device_.machine.listener->on_finding(
+        {.kind = Kind::leak,
+         .severity = Severity::warning,
+         .message = fmt::format("{} bytes from malloc in kernels are never freed", device_.machine.heap_used),
+         .variant = "heap"});
+  }
   for (const auto& [address, entry] : entries_) {
     if (entry.allocation->serial <= serial_before_call_) continue;
     device_.machine.listener->on_finding(

@@ -32,7 +32,7 @@ class Driver {
 
  private:
   template <class... Arguments>
-  [[nodiscard]] auto* function(const std::string& name) const {
+  [[nodiscard]] auto function(const std::string& name) const -> CUresult (*)(Arguments...) {
     void* address = dlsym(library_, name.c_str());
     if (address == nullptr) none("NVIDIA's driver lacks " + name);
     return reinterpret_cast<CUresult (*)(Arguments...)>(address);
