@@ -276,7 +276,8 @@ class Checker {
     report_.nominal_only = nominal->compared > 0 && shapes != nullptr && shapes->cases >= 20 &&
                            !holds_elsewhere_ && 10 * (shapes->faulted + shapes->refused) >= 9 * shapes->cases;
     if (nominal->compared > 0 || !scope_.op->estimated) return;
-    std::string note = "At the nominal size launches and accesses were checked, but no value";
+    std::string note =
+        "At the nominal size the launches and a sample of the accesses were checked, but no value";
     if (largest_compared_) {
       note += "; the largest size with values compared is " +
               describe_sizes(*scope_.op, *largest_compared_, scope_.interface);

@@ -240,7 +240,7 @@ Sizes draw_sound_sizes(const Scope& scope, const Aim& aim, Choices& choices) {
 }
 
 std::optional<Sizes> draw_empty_sizes(const Scope& scope, Choices& choices) {
-  if (scope.given_sizes) return *scope.given_sizes;
+  if (scope.given_sizes) return scope.given_sizes;
   const Operator& op = *scope.op;
   const std::vector<std::size_t> axes = data_axes(scope);
   if (axes.empty()) return std::nullopt;

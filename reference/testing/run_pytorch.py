@@ -1,7 +1,7 @@
 """Computes calls of one operator with real PyTorch: run_pytorch.py OPERATOR CALLS RESULTS.
 
-A call is one line each for its dtype, its sizes, its scalars and its arrays, then a line "end". A result is one
-line for each output.
+A call is one line each for its dtype, its sizes, its scalars and its arrays, then a line "end". A result is
+one line for each output.
 """
 
 import sys

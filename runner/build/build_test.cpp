@@ -171,8 +171,11 @@ TEST_F(Loading, AMissingToolIsNamedByLoadingAndByTheRequirements) {
   EXPECT_THAT(error_of(write("k.cu", "")).what(), HasSubstr("nvcc was not found"));
   for (const Requirement& requirement : requirements()) {
     const bool missing = requirement.name == "nvcc" || requirement.name == "PyTorch";
-    EXPECT_EQ(requirement.found.has_value(), !missing) << requirement.name;
-    EXPECT_EQ(requirement.remedy.empty(), !missing) << requirement.name;
+    // Whether there is a GPU depends on the machine.
+    if (requirement.name != "GPU") {
+      EXPECT_EQ(requirement.found.has_value(), !missing) << requirement.name;
+    }
+    EXPECT_EQ(requirement.remedy.empty(), requirement.found.has_value()) << requirement.name;
   }
 }
 
