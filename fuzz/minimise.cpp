@@ -14,8 +14,8 @@ namespace {
 namespace fs = std::filesystem;
 
 // For each case, in the unit of Judgement::cost.
-constexpr double shrink_budget = 1e7;
-constexpr double reset_cost = 2e5;
+constexpr double shrink_budget = 3e6;
+constexpr double trial_cost = 5e4;
 
 // How many of the chosen members have each feature.
 class Holders {
@@ -149,15 +149,15 @@ class Minimiser {
   }
 
  private:
-  // In a fresh process, so that what a case covers is its own.
   Trial trace(const Case& c, Tracer::Detail detail) {
     progress_(++runs_);
-    tracer_.reset();
     return tracer_.trace(c, detail);
   }
 
+  // In a fresh process, so that what a case covers is its own.
   Measured measure(StoredCase stored) {
     if (!can_run(tracer_, target_, stored.c)) return {std::move(stored)};
+    tracer_.reset();
     Trial trial = trace(stored.c, Tracer::Detail::lines);
     trial.comparisons = {};
     trial.real_comparisons = {};
@@ -191,7 +191,7 @@ class Minimiser {
       if (spent > shrink_budget || smaller.sizes == best.sizes || listed(smaller) != listed(best))
         return false;
       const Trial trial = trace(smaller, Tracer::Detail::features);
-      spent += trial.judgement.cost + reset_cost;
+      spent += trial.judgement.cost + trial_cost;
       if (trial.judgement.limitation || !includes(trial.features, own)) return false;
       best = smaller;
       return true;
