@@ -24,29 +24,29 @@ void broadcast(Warp& warp, const Instruction& instruction, Mask lanes, int resul
 enum Direction : std::uint8_t { up, down, butterfly, index };
 
 // Sources: the value, the lane or distance, and the clamp with the segment mask.
+template <Direction Way>
 void shuffle(Warp& warp, const Instruction& instruction, Mask lanes) {
   Registers& registers = warp.registers;
   const uint32_t* values = registers.words(instruction.source(0));
   const uint32_t* steps = registers.words(instruction.source(1));
   const uint32_t* limits = registers.words(instruction.source(2));
-  const uint32_t direction = instruction.mode;
   alignas(32) PerLane<int> from;
   alignas(32) PerLane<uint32_t> result;
   Mask in_range = 0;
-  Mask absent = 0;
   for (int lane = 0; lane < warp_size; ++lane) {
     const auto step = static_cast<int>(steps[lane] & 31);
     const auto segment = static_cast<int>(limits[lane] >> 8 & 31);
     const int bound = (lane & segment) | (static_cast<int>(limits[lane] & 31) & ~segment);
-    const int wanted = direction == up          ? lane - step
-                       : direction == down      ? lane + step
-                       : direction == butterfly ? lane ^ step
-                                                : (lane & segment) | (step & ~segment);
-    const bool valid = direction == up ? wanted >= bound : wanted <= bound;
+    const int wanted = Way == up          ? lane - step
+                       : Way == down      ? lane + step
+                       : Way == butterfly ? lane ^ step
+                                          : (lane & segment) | (step & ~segment);
+    const bool valid = Way == up ? wanted >= bound : wanted <= bound;
     from[lane] = valid ? wanted : lane;
-    in_range |= valid ? lane_bit[lane] : 0;
-    absent |= (lanes >> from[lane] & 1) == 0 ? lane_bit[lane] : 0;
+    in_range |= lane_bit[lane] & (valid ? all_lanes : 0);
   }
+  const Mask absent =
+      lanes == all_lanes ? 0 : lanes_where([&](int lane) { return (lanes >> from[lane] & 1) == 0; });
   for (int lane = 0; lane < warp_size; ++lane) result[lane] = values[from[lane]];
 
   Stain steering = registers.stain(instruction.source(1));
@@ -137,9 +137,10 @@ void decode_gathering(Form& form, Handler inner, uint32_t mode, Type result,
 }
 
 void decode_shuffle(Form& form) {
-  static const Handler tuned = Tuned<shuffle>::pick();
+  static const std::array tuned{Tuned<shuffle<up>>::pick(), Tuned<shuffle<down>>::pick(),
+                                Tuned<shuffle<butterfly>>::pick(), Tuned<shuffle<index>>::pick()};
   form.require({"b32"});
-  decode_gathering(form, tuned, form.require({"up", "down", "bfly", "idx"}), Type::b32,
+  decode_gathering(form, tuned.at(form.require({"up", "down", "bfly", "idx"})), 0, Type::b32,
                    {Type::b32, Type::b32, Type::b32});
 }
 
