@@ -36,7 +36,7 @@ std::string describe_time(const runner::Timing& timing, const runner::Timing* ow
   const std::vector<double>& times = timing.microseconds;
   if (times.empty()) return "n/a";
   const double median = quantile(times, 0.5);
-  const std::string text =
+  std::string text =
       fmt::format("{:.1f} ± {:.1f}{}", median, (quantile(times, 0.75) - quantile(times, 0.25)) / 2,
                   timing.other_streams ? "*" : "");
   if (own == nullptr || own->microseconds.empty()) return text;
