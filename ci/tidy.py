@@ -11,12 +11,14 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 LARGEST_BATCH = 24
 # A name that a line declares at the left margin. It only has to catch most.
 DECLARED = re.compile(
-    r"^(?:(?:struct|class|enum class|enum|using) (\w+)\b(?!::)|[\w[].*?[ *&](\w+) ?[({=;])", re.MULTILINE
+    r"^(?:(?:struct|class|enum class|enum|using) (\w+)\b(?!::)|[\w[][^(={\n]*?[ *&](\w+) ?[({=;])",
+    re.MULTILINE,
 )
 OPENED = re.compile(r"^using namespace \S+", re.MULTILINE)
 
@@ -34,6 +36,13 @@ def flags_of(command: str) -> list[str]:
     return [word for word in words if word.startswith(("-I", "-isystem", "-D", "-std"))]
 
 
+@cache
+def header_types(folder: str) -> set[str]:
+    return {
+        kind for path in Path(folder).rglob("*.h") for kind, _ in DECLARED.findall(path.read_text()) if kind
+    }
+
+
 def make_batches(build: Path) -> list[Batch]:
     batches: list[Batch] = []
     entries = {entry["file"]: entry for entry in json.loads((build / "compile_commands.json").read_text())}
@@ -41,8 +50,12 @@ def make_batches(build: Path) -> list[Batch]:
         if Path(source).is_relative_to(build):
             continue
         text = Path(source).read_text()
-        component = Path(source).relative_to(Path.cwd()).parts[0] + "".join(OPENED.findall(text))
-        names = {"".join(groups) for groups in DECLARED.findall(text)} - {"warpcheck"}
+        top = Path(source).relative_to(Path.cwd()).parts[0]
+        component = top + "".join(OPENED.findall(text)) + ("tests" if source.endswith("_test.cpp") else "")
+        declared = DECLARED.findall(text)
+        names = {kind or other for kind, other in declared} - {"warpcheck"}
+        if any(kind in header_types(top) for kind, _ in declared):
+            component = source  # Its own type would hide a header's from the others.
         for batch in batches:
             if (
                 batch.component == component

@@ -64,6 +64,4 @@ warpcheck_test(runner_test
   LIBRARIES warpcheck_runner warpcheck_worker)
 warpcheck_benchmark(runner_benchmark SOURCES subject_benchmark.cpp LIBRARIES warpcheck_runner)
 
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/pytorch/CMakeLists.txt)
-  add_subdirectory(pytorch)
-endif()
+add_subdirectory(pytorch)
