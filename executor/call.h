@@ -30,11 +30,12 @@ struct CallOptions {
   bool again = false;
   // The call is a whole program. What it never frees is a leak, and what it never reads again is its output.
   bool whole_program = false;
-  // These three ask for parts of CallStatistics.
+  // These four ask for parts of CallStatistics.
   bool coverage = false;
   bool line_coverage = false;
+  bool statement_coverage = false;
   bool list_mutants = false;
-  // Run the code with this entry of CallStatistics::mutants planted in it, counted from 1.
+  // Run the code with the mutant of this Mutant::number planted in it.
   std::uint32_t mutant = 0;
 };
 
@@ -49,6 +50,7 @@ struct CallStatistics {
   std::uint64_t cost = 0;
   // Distinct extents and volumes of the blocks launched, for choosing sizes on both sides of them.
   std::vector<std::uint32_t> block_sizes;
+  std::vector<std::uint64_t> kernels;  // A hash of the symbol of each that was launched.
   Coverage coverage;
   std::vector<Mutant> mutants;
 };

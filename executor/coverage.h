@@ -36,12 +36,17 @@ struct Coverage {
   std::vector<Comparison> comparisons;
   // Under CallOptions::line_coverage: every line that has device code, reached or not, those of headers too.
   std::vector<Line> lines;
+  // Under CallOptions::statement_coverage: the numbers of the PTX statements that ran.
+  std::vector<std::uint32_t> statements;
 };
 
 struct Mutant {
   std::string kind;    // "flipped comparison".
   std::string change;  // "setp.lt.s32 becomes setp.ge.s32".
   Site site;
+  std::uint32_t number = 0;  // Never 0.
+  std::uint32_t statement = 0;
+  std::string proof;  // Why it can change no result, if the code alone shows that.
 };
 
 }  // namespace warpcheck::executor

@@ -10,8 +10,6 @@
 namespace warpcheck::reference {
 namespace {
 
-constexpr double kInaccurateFactor = 1000;
-
 // With the digits that the error leaves meaningful, and two more.
 std::string show_beside(double value, double error) {
   if (value == 0) return "0";
@@ -20,22 +18,6 @@ std::string show_beside(double value, double error) {
 }
 
 }  // namespace
-
-Expected Expected::exactly(double value, Precision precision) {
-  Expected expected;
-  expected.bounded_.value = value;
-  expected.precision_ = precision;
-  expected.bit_exact_ = true;
-  if (!std::isfinite(value)) expected.or_else(value);
-  return expected;
-}
-
-Expected Expected::within(Bounded bounded, double tree_error) {
-  Expected expected;
-  expected.bounded_ = bounded;
-  expected.tree_error_ = tree_error;
-  return expected;
-}
 
 Expected Expected::between(double lowest, double value, double highest, double tree_error) {
   return within({.value = value, .error = highest - value}, tree_error)
@@ -77,24 +59,6 @@ Expected& Expected::with_trivial_answer(double answer) {
 Expected& Expected::widened_for_overflow() {
   widened_ = true;
   return *this;
-}
-
-bool Expected::accepts(double actual) const {
-  if (std::isnan(actual)) return nan_;
-  if (std::isinf(actual)) return actual > 0 ? plus_infinity_ : minus_infinity_;
-  if (bit_exact_) return actual == value() && std::signbit(actual) == std::signbit(value());
-  if (never_negative_ && actual < 0) return false;
-  const double off = deviation(actual);
-  return off <= bounded_.error && -off <= bounded_.error + lower_by_;
-}
-
-bool Expected::informative() const {
-  return !widened_ && !accepts(0.0) && !accepts(-0.0) && !accepts(trivial_);
-}
-
-bool Expected::inaccurate(double actual) const {
-  return !widened_ && std::isfinite(actual) &&
-         std::abs(deviation(actual)) > kInaccurateFactor * tree_error_ && accepts(actual);
 }
 
 std::optional<Bounded> Expected::bounded() const {

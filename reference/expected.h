@@ -1,6 +1,7 @@
 // The set of values that an honest implementation may give for one output element.
 #pragma once
 
+#include <cmath>
 #include <limits>
 #include <optional>
 #include <string>
@@ -51,6 +52,8 @@ class Expected {
   [[nodiscard]] std::string describe() const;
 
  private:
+  static constexpr double kInaccurateFactor = 1000;
+
   Expected() = default;
 
   [[nodiscard]] double deviation(double actual) const { return (actual - bounded_.value) - bounded_.low; }
@@ -68,6 +71,43 @@ class Expected {
   bool plus_infinity_ = false;
   bool minus_infinity_ = false;
 };
+
+// These run for every element of every case.
+
+inline Expected Expected::exactly(double value, Precision precision) {
+  Expected expected;
+  expected.bounded_.value = value;
+  expected.precision_ = precision;
+  expected.bit_exact_ = true;
+  if (!std::isfinite(value)) expected.or_else(value);
+  return expected;
+}
+
+inline Expected Expected::within(Bounded bounded, double tree_error) {
+  Expected expected;
+  expected.bounded_ = bounded;
+  expected.tree_error_ = tree_error;
+  return expected;
+}
+
+inline bool Expected::accepts(double actual) const {
+  if (std::isnan(actual)) return nan_;
+  if (std::isinf(actual)) return actual > 0 ? plus_infinity_ : minus_infinity_;
+  if (bit_exact_) return actual == value() && std::signbit(actual) == std::signbit(value());
+  if (never_negative_ && actual < 0) return false;
+  const double off = deviation(actual);
+  return off <= bounded_.error && -off <= bounded_.error + lower_by_;
+}
+
+inline bool Expected::informative() const {
+  if (bit_exact_) return !widened_ && value() != 0 && value() != trivial_;
+  return !widened_ && !accepts(0.0) && !accepts(trivial_);
+}
+
+inline bool Expected::inaccurate(double actual) const {
+  return !widened_ && std::isfinite(actual) &&
+         std::abs(deviation(actual)) > kInaccurateFactor * tree_error_ && accepts(actual);
+}
 
 // The shortest text that reads back as `value` in that precision; "NaN", "Inf" and "-Inf" for those.
 std::string show(double value, Precision precision);

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -22,6 +23,13 @@ class Array {
 
   [[nodiscard]] Index size() const { return size_; }
   double operator[](Index index) const { return rule_ ? rule_(index) : listed_[index]; }
+  // Consecutive values. They lie in `spare` if they have to be computed.
+  [[nodiscard]] std::span<const double> slice(Index first, Index count, std::vector<double>& spare) const {
+    if (!rule_) return std::span(listed_).subspan(first, count);
+    spare.resize(count);
+    for (Index k = 0; k < count; ++k) spare[k] = rule_(first + k);
+    return spare;
+  }
 
  private:
   Index size_;

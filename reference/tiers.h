@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstdint>
 #include <optional>
+#include <type_traits>
 
 #include "reference/compensated.h"
 #include "reference/expected.h"
@@ -21,6 +22,11 @@ template <>
 inline constexpr double kOwnRoundoff<double> = 0x1p-53;
 template <>
 inline constexpr double kOwnRoundoff<Compensated> = 0x1p-100;
+
+// The type for magnitudes and bounds beside `Real`. A fast tier that overflows it gives way to the precise
+// one.
+template <typename Real>
+using Magnitude = std::conditional_t<std::is_same_v<Real, Precise>, Wide, double>;
 
 // The u to put into a bound. The reference evaluates the same formula as the implementation, so the same
 // bound covers its own error. The last factor covers products of a few roundings, and the rounding of the
