@@ -20,9 +20,6 @@ using executor::Kind;
 constexpr std::array running_order{Domain::shapes, Domain::nominal, Domain::values, Domain::empty,
                                    Domain::layout, Domain::streams, Domain::huge};
 
-constexpr std::array cheapest_order{Domain::shapes, Domain::empty,   Domain::layout, Domain::streams,
-                                    Domain::values, Domain::nominal, Domain::huge};
-
 constexpr std::size_t most_findings = 40;
 constexpr std::size_t longest_history = 2000;
 constexpr double most_elements_for_a_wrap = 0x1.2p24;
@@ -95,14 +92,14 @@ class Checker {
       run_plan(Domain::values, make_law_plan(*options_.law, options_.cases.value_or(100)));
       return;
     }
-    for (const Domain domain : options_.first_fault_only ? cheapest_order : running_order) {
-      if (tally(domain) == nullptr || has_ended()) continue;
+    for (const Domain domain : running_order) {
+      if (tally(domain) == nullptr) continue;
       const double cases = std::ceil(share * static_cast<double>(default_cases(domain)));
       run_plan(domain, make_plan(domain, scope_, static_cast<std::uint64_t>(cases)));
       if (domain == Domain::shapes && troubled_) scope_.sound_sizes = std::move(sound_sizes_);
       if (domain == Domain::nominal) pass_capped_grid();
     }
-    if (!compared_ && !has_ended()) compare_something();
+    if (!compared_) compare_something();
     describe_reach();
   }
 
@@ -122,8 +119,6 @@ class Checker {
     history_.clear();
   }
 
-  [[nodiscard]] bool has_ended() const { return options_.first_fault_only && !report_.findings.empty(); }
-
   bool out_of_time(Domain domain) {
     if (!options_.deadline || std::chrono::steady_clock::now() < *options_.deadline) return false;
     ++tally(domain)->unsupported;
@@ -137,7 +132,7 @@ class Checker {
     double spent = 0;
     bool settled = false;
     for (std::size_t k = 0; k < plan.steps.size(); ++k) {
-      if (has_ended() || out_of_time(domain)) return;
+      if (out_of_time(domain)) return;
       Step step = plan.steps[k];
       if (spent > plan.budget && (k >= plan.essential || settled)) {
         if (settled || domain == Domain::huge || spent > 5 * plan.budget) break;
@@ -183,11 +178,6 @@ class Checker {
     if (options_.run_case) return judgement;
     bool disturbed = false;
     for (const Observation& seen : judgement.observations) {
-      if (options_.first_fault_only) {
-        if (seen.finding.severity == executor::Severity::fault && !has_ended())
-          report_.findings.push_back({seen.finding, c, {c.domain}});
-        continue;
-      }
       if (findings_.known(seen, c) || !findings_.has_room_for(seen)) continue;
       progress(c, true);
       findings_.add(c, seen, judgement.cost, history_);
@@ -225,7 +215,7 @@ class Checker {
   void pass_capped_grid() {
     const Operator& op = *scope_.op;
     for (const Longest& longest : longest_) {
-      if (tally(Domain::shapes)->faulted > 0 || has_ended()) return;
+      if (tally(Domain::shapes)->faulted > 0) return;
       if (longest.blocks == 0 || longest.blocks >= nominal_blocks_) continue;
       const double growth = static_cast<double>(nominal_blocks_) / static_cast<double>(longest.blocks);
       const double size = std::ceil(1.02 * growth * static_cast<double>(longest.size) / 4096) * 4096;

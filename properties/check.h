@@ -25,14 +25,12 @@ struct CheckOptions {
   std::optional<std::uint64_t> cases;  // About this many in all, for each precision.
   bool strict = false;
   bool full = false;
-  // Run the cheap domains first, and end at the first fault, which is neither confirmed nor shrunk.
-  bool first_fault_only = false;
   // Instead of the domains, run `cases` cases on which this law is likely to apply.
   const reference::Law* law = nullptr;
   std::function<void(const Progress&)> on_progress;
   // No case starts after this, and the domains that are left are inconclusive.
   std::optional<std::chrono::steady_clock::time_point> deadline;
-  // Set by a campaign, which then runs the planned cases and examines their findings itself.
+  // Set by a caller that runs the planned cases and examines their findings itself.
   std::function<Judgement(const Case&)> run_case;
 };
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 
 #include "properties/describe.h"
 #include "properties/scope.h"
@@ -23,9 +24,27 @@ constexpr double least_element_effort = 4;
 constexpr double most_estimated_samples = 1 << 16;
 constexpr double most_estimate_effort = 3e7;
 constexpr double thorough_slowness = 6;
+constexpr Index interrupt_period = 256;
 
-double element(const runner::Piece& piece, ElementType type, Index k) {
-  return runner::load_element(type, piece.data.data() + k * size_of(type));
+template <class T>
+void widen(const runner::Piece& piece, std::vector<double>& values) {
+  for (std::size_t k = 0; k < values.size(); ++k) {
+    T element;
+    std::memcpy(&element, &piece.data[k * sizeof element], sizeof element);
+    values[k] = static_cast<double>(element);
+  }
+}
+
+// The piece's elements, rounded to the type that they should have had.
+void load_values(const runner::Piece& piece, ElementType type, ElementType wanted,
+                 std::vector<double>& values) {
+  values.resize(piece.data.empty() ? 0 : piece.count);
+  if (type == wanted && type == ElementType::float32) return widen<float>(piece, values);
+  if (type == wanted && type == ElementType::float64) return widen<double>(piece, values);
+  if (type == wanted && type == ElementType::int64) return widen<std::int64_t>(piece, values);
+  for (std::size_t k = 0; k < values.size(); ++k) {
+    values[k] = runner::round_to(wanted, runner::load_element(type, &piece.data[k * size_of(type)]));
+  }
 }
 
 Index defined_elements(const runner::Output& output) {
@@ -120,19 +139,21 @@ class Comparer {
     const auto thinning = static_cast<std::uint64_t>(std::max(1.0, std::ceil(excess)));
     const bool affordable = has_reference();
     std::vector<std::pair<Index, double>> later;
+    std::vector<double> values;
     Index seen = 0;
     for (const runner::Piece& piece : output.pieces) {
       if (piece.states.size() == 1 && piece.states[0] != ByteState::defined) {
         check_state(piece.states[0], piece.first, piece.count);
         continue;
       }
+      load_values(piece, *output.type, wanted_.type, values);
       for (Index k = 0; k < piece.count; ++k) {
         const Index index = piece.first + k;
         if (piece.states.size() > 1 && piece.states[k] != ByteState::defined) {
           check_state(piece.states[k], index, 1);
           continue;
         }
-        const double value = runner::round_to(wanted_.type, element(piece, *output.type, k));
+        const double value = values[k];
         if (result_.values) result_.values->back().push_back(value);
         const bool at_an_end = ++seen == 1 || seen == defined;
         if (affordable &&
@@ -166,9 +187,9 @@ class Comparer {
     }
   }
 
-  reference::Expected derive(Index index) {
+  [[gnu::always_inline]] reference::Expected derive(Index index) {
     const bool precise = work_ <= most_precise_work;
-    if (!oracle_)
+    if (!oracle_) [[unlikely]]
       oracle_ = case_.op->oracle(inputs_, precise ? reference::Tier::precise : reference::Tier::fast);
     result_.effort += element_effort_ * (precise ? precise_slowness : 1);
     return oracle_(output_, index);
@@ -189,13 +210,17 @@ class Comparer {
     return ask(thorough_oracle_, reference::Tier::precise, thorough_slowness);
   }
 
-  void check_value(Index index, double value) {
-    runner::throw_if_interrupted();
+  [[gnu::always_inline]] void check_value(Index index, double value) {
+    if (case_.op->estimated || result_.judged % interrupt_period == 0) runner::throw_if_interrupted();
     const reference::Expected expected = case_.op->estimated ? estimate(index, value) : derive(index);
     if (watch_) watch_({{output_, index}, 1, ByteState::defined, value, &expected});
     ++result_.judged;
     result_.informative += expected.informative() ? 1 : 0;
     result_.all_zero = result_.all_zero && value == 0;
+    if (!expected.accepts(value) || expected.inaccurate(value)) report_value(index, value, expected);
+  }
+
+  void report_value(Index index, double value, const reference::Expected& expected) {
     const auto contrast = [&] {
       return fmt::format("is {}, expected {}", describe(value, wanted_.type), expected.describe());
     };
@@ -205,7 +230,7 @@ class Comparer {
                                        : !std::isfinite(value)          ? "not finite"
                                                                         : "outside the bound";
       report(Kind::wrong_value, variant, index, 1, contrast);
-    } else if (expected.inaccurate(value)) {
+    } else {
       report(Kind::inaccurate, "", index, 1, [&] {
         if (!runner::is_integer(wanted_.type))
           return contrast() + ": inside the bound, yet over 1,000 times that of a tree sum";

@@ -27,7 +27,7 @@ struct Terms {
 
 template <typename Real>
 Terms<Real> gather(std::span<const double> a, std::span<const double> b) {
-  using Size = std::conditional_t<std::is_same_v<Real, Precise>, Wide, double>;
+  using Size = Magnitude<Real>;
   Real sum = 0;
   Size magnitude = 0;
   Size operands = 0;

@@ -9,8 +9,6 @@
 namespace warpcheck::executor {
 namespace {
 
-using LineCounts = std::map<std::pair<std::string, int>, std::uint64_t>;
-
 // How often each instruction ran.
 std::vector<std::uint64_t> executions(const Program& program, const Tally& tally) {
   std::vector<std::uint64_t> counts(program.code.size());
@@ -24,19 +22,6 @@ std::vector<std::uint64_t> executions(const Program& program, const Tally& tally
     if (!instruction.straight) running = 0;
   }
   return counts;
-}
-
-// A line counts as often as its busiest instruction.
-void add_lines(const ptx::Module& module, const std::map<std::uint32_t, std::uint64_t>& by_location,
-               LineCounts& total) {
-  LineCounts own;
-  for (const auto& [location, count] : by_location) {
-    for (const SourceLine& line : source_lines(module, location)) {
-      std::uint64_t& most = own[{line.file, line.line}];
-      most = std::max(most, count);
-    }
-  }
-  for (const auto& [line, count] : own) total[line] += count;
 }
 
 }  // namespace
@@ -76,29 +61,56 @@ void DeviceCoverage::add_features(Coverage& coverage) const {
   }
 }
 
-std::vector<Coverage::Line> DeviceCoverage::lines(std::span<const ptx::Module* const> modules) const {
-  LineCounts total;
-  for (const ptx::Module* module : modules) {
-    std::map<std::uint32_t, std::uint64_t> unreached;
-    for (const ptx::Function& function : module->functions) {
-      for (const ptx::Statement& statement : function.body) {
-        if (!statement.opcode.empty()) unreached.emplace(statement.location, 0);
+const DeviceCoverage::LineTable& DeviceCoverage::table_of(const ptx::Module& module) {
+  const auto [entry, is_new] = tables_.try_emplace(&module);
+  LineTable& table = entry->second;
+  if (!is_new) return table;
+  table.by_location.resize(module.locations.size());
+  std::map<std::pair<std::string, int>, std::uint32_t> numbers;
+  for (const ptx::Function& function : module.functions) {
+    for (const ptx::Statement& statement : function.body) {
+      std::vector<std::uint32_t>& own = table.by_location[statement.location];
+      if (statement.opcode.empty() || !own.empty()) continue;
+      for (const SourceLine& line : source_lines(module, statement.location)) {
+        const auto [number, added] = numbers.try_emplace({line.file, line.line}, table.lines.size());
+        if (added) table.lines.push_back(line);
+        own.push_back(number->second);
       }
     }
-    add_lines(*module, unreached, total);
   }
+  return table;
+}
+
+std::vector<Coverage::Line> DeviceCoverage::lines(std::span<const ptx::Module* const> modules) {
+  std::vector<Coverage::Line> all;
+  for (const ptx::Module* module : modules) {
+    const LineTable& table = table_of(*module);
+    const std::size_t first = all.size();
+    for (const SourceLine& line : table.lines) all.push_back({line, 0});
+    for (const auto& [program, tally] : launched_) {
+      if (program->module.get() != module) continue;
+      // A line counts as often as its busiest instruction.
+      std::vector<std::uint64_t> most(table.lines.size());
+      const std::vector<std::uint64_t> counts = executions(*program, *tally);
+      for (std::size_t at = 0; at < counts.size(); ++at) {
+        if (counts[at] == 0) continue;
+        for (const std::uint32_t line : table.by_location[program->code[at].location])
+          most[line] = std::max(most[line], counts[at]);
+      }
+      for (std::size_t line = 0; line < most.size(); ++line) all[first + line].count += most[line];
+    }
+  }
+  return all;
+}
+
+std::vector<std::uint32_t> DeviceCoverage::statements() const {
+  std::vector<std::uint32_t> all;
   for (const auto& [program, tally] : launched_) {
     const std::vector<std::uint64_t> counts = executions(*program, *tally);
-    std::map<std::uint32_t, std::uint64_t> reached;
     for (std::size_t at = 0; at < counts.size(); ++at) {
-      if (counts[at] == 0) continue;
-      std::uint64_t& most = reached[program->code[at].location];
-      most = std::max(most, counts[at]);
+      if (counts[at] > 0) all.push_back(program->module->locations[program->code[at].location].column);
     }
-    add_lines(*program->module, reached, total);
   }
-  std::vector<Coverage::Line> all;
-  for (const auto& [line, count] : total) all.push_back({{line.first, line.second}, count});
   return all;
 }
 

@@ -1,6 +1,7 @@
 // Gathers the coverage of a call's launches.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <span>
 #include <vector>
@@ -18,7 +19,9 @@ class DeviceCoverage final : public Observer {
   void on_launch(Launch& launch) override;
 
   void add_features(Coverage& coverage) const;
-  [[nodiscard]] std::vector<Coverage::Line> lines(std::span<const ptx::Module* const> modules) const;
+  [[nodiscard]] std::vector<Coverage::Line> lines(std::span<const ptx::Module* const> modules);
+  // Of modules that with_numbers() has prepared.
+  [[nodiscard]] std::vector<std::uint32_t> statements() const;
 
  private:
   struct Launched {
@@ -26,7 +29,16 @@ class DeviceCoverage final : public Observer {
     std::shared_ptr<Tally> tally;
   };
 
+  // The lines of a module, so that a call pays only for the code that it has run.
+  struct LineTable {
+    std::vector<SourceLine> lines;
+    std::vector<std::vector<std::uint32_t>> by_location;  // Into `lines`.
+  };
+
+  const LineTable& table_of(const ptx::Module& module);
+
   std::vector<Launched> launched_;
+  std::map<const ptx::Module*, LineTable> tables_;
 };
 
 }  // namespace warpcheck::executor

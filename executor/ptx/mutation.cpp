@@ -13,10 +13,9 @@ using Renamings = std::initializer_list<std::pair<std::string_view, std::string_
 // The mutations of one statement.
 class Mutator {
  public:
-  Mutator(const Statement& statement, const Mutation& place, std::vector<Mutation>& all)
-      : statement_(statement), opcode_(statement.opcode), place_(place), all_(all) {}
+  explicit Mutator(const Statement& statement) : statement_(statement), opcode_(statement.opcode) {}
 
-  void run() {
+  std::vector<Mutation> run() && {
     if (is({"setp"})) {
       if (!is_floating())
         rename("off-by-one bound", {{".lt.", ".le."}, {".le.", ".lt."}, {".gt.", ".ge."}, {".ge.", ".gt."}});
@@ -25,6 +24,7 @@ class Mutator {
           {{".lt", ".ge"}, {".le", ".gt"}, {".gt", ".le"}, {".ge", ".lt"}, {".eq", ".ne"}, {".ne", ".eq"}});
     }
     if (is({"bar", "barrier"}) && !has(".red")) drop("dropped barrier");
+    if (has("cp.async.wait") || has("griddepcontrol.wait")) drop("dropped barrier");
     if (is({"membar", "fence"})) drop("dropped fence");
     if (is({"st", "red"}) && !has(".param")) drop("dropped store");
     if (is({"atom", "red"})) lose_atomicity();
@@ -34,14 +34,16 @@ class Mutator {
       rename("changed operator", {{"add.", "sub."}, {"sub.", "add."}, {"min.", "max."}, {"max.", "min."}});
     }
     if (is({"mul", "mad", "shl"}) && !has(".hi")) {
-      rename("index cut to 32 bits",
+      rename(index_cut,
              {{".wide.s32", ".lo.s32"}, {".wide.u32", ".lo.u32"}, {".s64", ".s32"}, {".b64", ".b32"}});
     }
     if (is({"add", "sub", "mul", "mad", "fma", "div", "rem", "min", "max", "setp", "selp", "mov", "shl",
-            "shr", "and"})) {
+            "shr", "and", "or", "xor", "atom", "red"})) {
       change_constants();
     }
     if (is({"add", "sub", "mul", "fma", "div", "sqrt"})) reduce_precision();
+    all_.resize(std::min<std::size_t>(all_.size(), most_mutations));
+    return std::move(all_);
   }
 
  private:
@@ -52,7 +54,7 @@ class Mutator {
   [[nodiscard]] bool is_floating() const { return has(".f") || has(".bf"); }
 
   void add(std::string_view kind, std::string change, std::vector<Statement> replacement) {
-    all_.push_back({kind, std::move(change), place_.function, place_.statement, std::move(replacement)});
+    all_.push_back({kind, std::move(change), std::move(replacement)});
   }
 
   // By the first pair that applies.
@@ -113,23 +115,26 @@ class Mutator {
     }
   }
 
-  // To the digits of TF32, or of float32.
+  // A float32 is cut to the digits of TF32, as tensor cores cut it. A float64 is rounded to those of a float32.
   void reduce_precision() {
     const bool wide = opcode_.ends_with(".f64");
     if ((!wide && !opcode_.ends_with(".f32")) || statement_.operands.empty()) return;
-    const Operand& result = statement_.operands[0];
-    const Statement cut{
-        .opcode = wide ? "and.b64" : "and.b32",
-        .operands = {result, result, {.kind = Operand::Kind::integer, .value = -(1 << (wide ? 29 : 13))}},
-        .guard = statement_.guard,
-        .location = statement_.location};
-    add("reduced precision", fmt::format("{} keeps {} bits", opcode_, wide ? 24 : 11), {statement_, cut});
+    std::vector replacement{statement_};
+    const auto apply = [&](const char* opcode, std::int64_t value) {
+      const Operand& result = statement_.operands[0];
+      replacement.push_back({.opcode = opcode,
+                             .operands = {result, result, {.kind = Operand::Kind::integer, .value = value}},
+                             .guard = statement_.guard,
+                             .location = statement_.location});
+    };
+    if (wide) apply("add.s64", 1 << 28);
+    wide ? apply("and.b64", -(1 << 29)) : apply("and.b32", -(1 << 13));
+    add("reduced precision", fmt::format("{} keeps {} bits", opcode_, wide ? 24 : 11), std::move(replacement));
   }
 
   const Statement& statement_;
   std::string_view opcode_;
-  const Mutation& place_;
-  std::vector<Mutation>& all_;
+  std::vector<Mutation> all_;
 };
 
 void move_labels(Operand& operand, std::uint32_t after, std::uint32_t by) {
@@ -139,26 +144,14 @@ void move_labels(Operand& operand, std::uint32_t after, std::uint32_t by) {
 
 }  // namespace
 
-std::vector<Mutation> mutations(const Module& module) {
-  std::vector<Mutation> all;
-  for (Mutation place; place.function < module.functions.size(); ++place.function) {
-    const std::vector<Statement>& body = module.functions[place.function].body;
-    for (place.statement = 0; place.statement < body.size(); ++place.statement) {
-      Mutator(body[place.statement], place, all).run();
-    }
-  }
-  return all;
-}
+std::vector<Mutation> mutations(const Statement& statement) { return Mutator(statement).run(); }
 
-Module mutated(Module module, const Mutation& mutation) {
-  std::vector<Statement>& body = module.functions[mutation.function].body;
-  body.insert(body.erase(body.begin() + mutation.statement), mutation.replacement.begin(),
-              mutation.replacement.end());
+void plant(Function& function, std::uint32_t at, const Mutation& mutation) {
+  std::vector<Statement>& body = function.body;
+  body.insert(body.erase(body.begin() + at), mutation.replacement.begin(), mutation.replacement.end());
   for (Statement& statement : body) {
-    for (Operand& operand : statement.operands)
-      move_labels(operand, mutation.statement, mutation.replacement.size() - 1);
+    for (Operand& operand : statement.operands) move_labels(operand, at, mutation.replacement.size() - 1);
   }
-  return module;
 }
 
 }  // namespace warpcheck::executor::ptx

@@ -1,4 +1,4 @@
-// Small faults that can be planted in a module, to measure what the checks would catch.
+// Small faults that can be planted in a function, to measure what the checks would catch.
 #pragma once
 
 #include "executor/ptx/syntax.h"
@@ -8,13 +8,14 @@ namespace warpcheck::executor::ptx {
 struct Mutation {
   std::string_view kind;  // "flipped comparison".
   std::string change;     // "setp.lt.s32 becomes setp.ge.s32".
-  std::uint32_t function = 0;
-  std::uint32_t statement = 0;
   std::vector<Statement> replacement;
 };
 
-// In the order of the text.
-std::vector<Mutation> mutations(const Module& module);
-Module mutated(Module module, const Mutation& mutation);
+inline constexpr std::string_view index_cut = "index cut to 32 bits";
+// Of one statement.
+inline constexpr std::uint32_t most_mutations = 16;
+
+std::vector<Mutation> mutations(const Statement& statement);
+void plant(Function& function, std::uint32_t at, const Mutation& mutation);
 
 }  // namespace warpcheck::executor::ptx

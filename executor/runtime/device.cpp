@@ -1,6 +1,7 @@
 #include "executor/runtime/device.h"
 
 #include "executor/runtime/host_coverage.h"
+#include "executor/runtime/mutants.h"
 
 namespace warpcheck::executor {
 
@@ -18,7 +19,7 @@ void Device::choose_observers() {
   machine.observers = {&races, &stream_order, &inputs, &poisoned_stores, &host_memory, &skipped_blocks};
   if (machine.options.whole_program) machine.observers.push_back(&in_flight);
   if (machine.options.trace_writers) machine.observers.push_back(&writers);
-  if (machine.options.coverage || machine.options.line_coverage) machine.observers.push_back(&coverage);
+  if (machine.options.coverage || machine.options.line_coverage || machine.options.statement_coverage) machine.observers.push_back(&coverage);
 }
 
 void Device::begin_call(const CallOptions& options, Listener& listener) {
@@ -33,7 +34,7 @@ void Device::begin_call(const CallOptions& options, Listener& listener) {
   choose_observers();
   for (Observer* observer : machine.observers) observer->on_call();
   allocations.begin_call();
-  modules.plant(options.mutant);
+  modules.alter(options);
   collect_host_coverage(options.coverage);
   backlog_.pass_to(listener);
 }
@@ -48,7 +49,8 @@ CallStatistics Device::end_call() {
     add_host_features(statistics.coverage);
   }
   if (machine.options.line_coverage) statistics.coverage.lines = coverage.lines(modules.syntax());
-  if (machine.options.list_mutants) statistics.mutants = modules.mutants();
+  if (machine.options.statement_coverage) statistics.coverage.statements = coverage.statements();
+  if (machine.options.list_mutants) statistics.mutants = list_mutants(modules.syntax());
   return statistics;
 }
 

@@ -127,6 +127,8 @@ void account(Device& device, const Launch& launch) {
   statistics.sampled |= launch.skipped_blocks();
   statistics.order_matters |= launch.order_matters;
   statistics.cost += launch.cost;
+  const std::uint64_t kernel = std::hash<std::string>{}(launch.program.kernel().name);
+  if (std::ranges::count(statistics.kernels, kernel) == 0) statistics.kernels.push_back(kernel);
   const Dim3 block = launch.config.block;
   for (const std::uint32_t size : {block.x, block.y, block.z, static_cast<std::uint32_t>(block.volume())}) {
     if (std::ranges::count(statistics.block_sizes, size) == 0) statistics.block_sizes.push_back(size);

@@ -8,9 +8,9 @@
 #include "executor/ptx/contraction.h"
 #include "executor/ptx/cubin.h"
 #include "executor/ptx/fatbin.h"
-#include "executor/ptx/mutation.h"
 #include "executor/ptx/parser.h"
 #include "executor/runtime/device.h"
+#include "executor/runtime/mutants.h"
 
 namespace warpcheck::executor {
 namespace {
@@ -104,7 +104,7 @@ Kernel& Modules::kernel(const void* host_function) {
   if (entry == functions.end() || !entry->defined || !entry->entry)
     device_.lack("the PTX of " + readable_name(kernel.symbol));
   try {
-    kernel.program = link(with_mutant(*kernel.module), entry - functions.begin(), kernel.module->addresses);
+    kernel.program = link(altered(*kernel.module), entry - functions.begin(), kernel.module->addresses);
   } catch (const Unsupported& lack) {
     device_.lack(lack.what());
   }
@@ -119,36 +119,18 @@ std::vector<const ptx::Module*> Modules::syntax() const {
   return all;
 }
 
-std::vector<Mutant> Modules::mutants() const {
-  std::vector<Mutant> all;
-  for (const ptx::Module* module : syntax()) {
-    for (const ptx::Mutation& mutation : ptx::mutations(*module)) {
-      const ptx::Function& function = module->functions[mutation.function];
-      all.push_back({std::string(mutation.kind),
-                     mutation.change,
-                     {.lines = source_lines(*module, function.body[mutation.statement].location),
-                      .kernel = readable_name(function.name)}});
-    }
-  }
-  return all;
-}
-
-void Modules::plant(std::uint32_t mutant) {
-  if (std::exchange(mutant_, mutant) == mutant) return;
+void Modules::alter(const CallOptions& options) {
+  if (mutant_ == options.mutant && numbered_ == options.statement_coverage) return;
+  mutant_ = options.mutant;
+  numbered_ = options.statement_coverage;
+  for (LoadedModule& module : modules_) module.altered = nullptr;
   for (auto& [host_function, kernel] : kernels_) kernel.program = nullptr;
 }
 
-std::shared_ptr<const ptx::Module> Modules::with_mutant(const LoadedModule& wanted) const {
-  std::size_t rest = mutant_;
-  for (const ptx::Module* module : syntax()) {
-    if (rest == 0) break;
-    const std::vector<ptx::Mutation> all = ptx::mutations(*module);
-    if (rest <= all.size() && module == wanted.syntax.get()) {
-      return std::make_shared<const ptx::Module>(ptx::mutated(*module, all[rest - 1]));
-    }
-    rest -= std::min(rest, all.size());
-  }
-  return wanted.syntax;
+std::shared_ptr<const ptx::Module> Modules::altered(LoadedModule& module) const {
+  if (!module.altered && numbered_) module.altered = with_numbers(syntax(), *module.syntax);
+  if (!module.altered && mutant_ != 0) module.altered = with_mutant(syntax(), *module.syntax, mutant_);
+  return module.altered ? module.altered : module.syntax;
 }
 
 const Allocation& Modules::variable(const void* host_variable) {

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "executor/coverage.h"
+#include "executor/call.h"
 #include "executor/machine/program.h"
 
 namespace warpcheck::executor {
@@ -17,6 +17,7 @@ class Device;
 
 struct LoadedModule {
   std::shared_ptr<const ptx::Module> syntax;  // Null if `problem` says why it cannot be run.
+  std::shared_ptr<const ptx::Module> altered;  // Null until it is needed.
   std::string problem;
   std::map<std::string, std::uint32_t> registers;  // Of the kernels for which it has machine code.
   std::vector<Address> addresses;                  // Of its variables, once `placed`.
@@ -48,16 +49,15 @@ class Modules {
   // Of those that can be run, in the order of their registration.
   [[nodiscard]] std::vector<const ptx::Module*> syntax() const;
 
-  // Those of every module, in that order.
-  [[nodiscard]] std::vector<Mutant> mutants() const;
-  // From now on kernels run with this one, counted from 1, or with none.
-  void plant(std::uint32_t mutant);
+  // From now on kernels run with the mutant or the statement numbers that the options ask for.
+  void alter(const CallOptions& options);
 
  private:
-  [[nodiscard]] std::shared_ptr<const ptx::Module> with_mutant(const LoadedModule& wanted) const;
+  std::shared_ptr<const ptx::Module> altered(LoadedModule& module) const;
 
   Device& device_;
   std::uint32_t mutant_ = 0;
+  bool numbered_ = false;
   std::list<LoadedModule> modules_;
   std::map<const void*, Kernel> kernels_;
   std::map<const void*, std::pair<LoadedModule*, std::string>> variables_;

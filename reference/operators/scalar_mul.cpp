@@ -12,15 +12,18 @@ namespace warpcheck::reference {
 namespace {
 
 // A product of two floats is exact in a double, so the fast tier rounds once in both precisions.
-double product(double x, double s, Precision precision, Tier tier = Tier::fast) {
+double product(double x, double s, Precision precision) { return round_to(precision, x * s); }
+
+double precise_product(double x, double s, Precision precision) {
   const bool ordinary = std::isfinite(x) && std::isfinite(s) && x != 0 && s != 0;
-  if (tier == Tier::precise && ordinary) return (Precise(x) * s).rounded(precision);
-  return round_to(precision, x * s);
+  return ordinary ? (Precise(x) * s).rounded(precision) : product(x, s, precision);
 }
 
 Oracle oracle(const Inputs& in, Tier tier) {
-  return [&in, tier](std::size_t, Index index) {
-    return Expected::exactly(product(in.arrays[0][index], in.scalars[0], in.precision, tier), in.precision);
+  return [&x = in.arrays[0], s = in.scalars[0], precision = in.precision, tier](std::size_t, Index index) {
+    const double y =
+        tier == Tier::fast ? product(x[index], s, precision) : precise_product(x[index], s, precision);
+    return Expected::exactly(y, precision);
   };
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "reference/law_tools.h"
@@ -14,6 +15,7 @@ namespace warpcheck::reference {
 namespace {
 
 constexpr double kEps = 1e-6;
+constexpr Index kSlice = 4096;  // Of a row, which may be longer than memory.
 
 // In units of u. They leave room for powf, for the approximate root and quotient, and for 1 / batch.
 constexpr int kSquareRoundings = 4;
@@ -21,15 +23,16 @@ constexpr int kRootRoundings = 4;
 constexpr int kQuotientRoundings = 6;
 
 // An error bound for any order of summation, and the same for pairwise sums.
+template <typename Real>
 struct Errors {
-  Wide any_order = 0;
-  Wide tree = 0;
+  Magnitude<Real> any_order = 0;
+  Magnitude<Real> tree = 0;
 };
 
 template <typename Real>
 struct Distance {
   Real value = 0;
-  Errors errors;
+  Errors<Real> errors;
   double nonfinite = 0;  // Inf or NaN if an input makes it so. Then nothing else counts.
   bool may_overflow = false;
 
@@ -41,47 +44,58 @@ struct Distance {
 
 // The sums behind one distance.
 template <typename Real>
-class Squares {
- public:
-  explicit Squares(Precision precision) : precision_(precision), u_(roundoff_for<Real>(precision)) {}
-
-  void add(double x, double y) {
-    ++terms_;
+struct Squares {
+  [[gnu::always_inline]] void add(double x, double y, double u) {
+    const double larger = std::max(std::abs(x), std::abs(y));
     if (!std::isfinite(x) || !std::isfinite(y)) {
-      nonfinite_ += std::abs(x - y);
+      nonfinite += std::abs(x - y);
       return;
     }
     const Real difference = Real(x) - y + kEps;
-    sum_ = sum_ + difference * difference;
+    sum = sum + difference * difference;
     // What the difference may lose that is not relative to itself: eps is rounded, and may go onto x or y
     // first.
-    const double lost =
-        3 * u_ * kEps + std::min(u_ * std::max(std::abs(x), std::abs(y)), kEps * (1 + 0x1p-12));
-    lost_squares_ += lost * lost;
+    const double lost = 3 * u * kEps + std::min(u * larger, kEps * (1 + 0x1p-12));
+    lost_squares += lost * lost;
   }
 
-  [[nodiscard]] Distance<Real> root() const {
+  Real sum = 0;
+  double lost_squares = 0;
+  double nonfinite = 0;
+};
+
+// Takes the sums of `dim` squares to their distances.
+template <typename Real>
+class Roots {
+ public:
+  Roots(Precision precision, Index dim)
+      : max_(format_of(precision).max),
+        u_(roundoff_for<Real>(precision)),
+        relative_{relative_error(dim - 1), relative_error(tree_depth(dim))} {}
+
+  Distance<Real> operator()(const Squares<Real>& squares) const {
     using std::sqrt;
-    const Real value = sqrt(sum_);
-    const auto size = static_cast<Wide>(value);
-    const Wide of_differences = 2 * u_ * size + std::sqrt(lost_squares_);
-    const auto error = [&](Index additions) {
-      const Wide of_sum = static_cast<Wide>(additions + kSquareRoundings) * u_;
-      const Wide of_root = of_sum / (1 + std::sqrt(std::max<Wide>(1 - of_sum, 0)));
-      return of_differences + (size + of_differences) * (of_root + (1 + of_root) * kRootRoundings * u_);
-    };
-    const Errors errors{error(terms_ - 1), error(tree_depth(terms_))};
-    const Wide most = size + errors.any_order;
-    return {value, errors, nonfinite_, most * most > format_of(precision_).max};
+    const Real value = sqrt(squares.sum);
+    const auto size = static_cast<Size>(value);
+    const Size of_differences = 2 * u_ * size + std::sqrt(squares.lost_squares);
+    const auto error = [&](Size relative) { return of_differences + (size + of_differences) * relative; };
+    const Errors<Real> errors{error(relative_.any_order), error(relative_.tree)};
+    const Size most = size + errors.any_order;
+    return {value, errors, squares.nonfinite, most * most > max_};
   }
 
  private:
-  Precision precision_;
+  using Size = Magnitude<Real>;
+
+  [[nodiscard]] double relative_error(Index additions) const {
+    const double of_sum = static_cast<double>(additions + kSquareRoundings) * u_;
+    const double of_root = of_sum / (1 + std::sqrt(std::max(1 - of_sum, 0.0)));
+    return of_root + (1 + of_root) * kRootRoundings * u_;
+  }
+
+  double max_;
   double u_;
-  Index terms_ = 0;
-  Real sum_ = 0;
-  double lost_squares_ = 0;
-  double nonfinite_ = 0;
+  Errors<Real> relative_;
 };
 
 // The sum of the rows' losses, with every outcome that the rows' distances leave open.
@@ -103,7 +117,9 @@ class Losses {
   }
 
   // Whether `Real` itself held every sum.
-  [[nodiscard]] bool in_range() const { return in_range_ && std::isfinite(static_cast<Wide>(sum_)); }
+  [[nodiscard]] bool in_range() const {
+    return in_range_ && std::isfinite(static_cast<Size>(sum_) + errors_.any_order);
+  }
 
   [[nodiscard]] Expected mean() const {
     if (always_nan_ || rows_ == 0) return Expected::exactly(kNan);
@@ -114,14 +130,16 @@ class Losses {
   }
 
  private:
+  using Size = Magnitude<Real>;
+
   void add_hinge(const Distance<Real>& p, const Distance<Real>& n) {
     const Real hinge = margin_ + p.value - n.value;
-    const auto size = static_cast<Wide>(hinge);
-    const Wide operands = margin_ + std::max(static_cast<Wide>(p.value), static_cast<Wide>(n.value));
-    const auto error = [&](Wide of_distances) {
-      const Wide of_hinge = of_distances + u_ * (operands + std::abs(size) + 2 * of_distances);
+    const auto size = static_cast<Size>(hinge);
+    const Size operands = margin_ + std::max(static_cast<Size>(p.value), static_cast<Size>(n.value));
+    const auto error = [&](Size of_distances) {
+      const Size of_hinge = of_distances + u_ * (operands + std::abs(size) + 2 * of_distances);
       // Below zero, only the part of the error that reaches above zero remains.
-      return std::max<Wide>(of_hinge + std::min<Wide>(size, 0), 0);
+      return std::max<Size>(of_hinge + std::min<Size>(size, 0), 0);
     };
     errors_.any_order += error(p.errors.any_order + n.errors.any_order);
     errors_.tree += error(p.errors.tree + n.errors.tree);
@@ -151,8 +169,8 @@ class Losses {
   double margin_;
   Index rows_ = 0;
   Real sum_ = 0;
-  Errors errors_;
-  Wide may_vanish_ = 0;  // The losses of rows that come to zero if their d(a, n) overflows.
+  Errors<Real> errors_;
+  Size may_vanish_ = 0;  // The losses of rows that come to zero if their d(a, n) overflows.
   bool always_nan_ = false;
   bool always_infinite_ = false;
   bool may_be_nan_ = false;
@@ -166,15 +184,24 @@ std::optional<Expected> loss_in(const Inputs& in) {
   const Index batch = in.sizes[0];
   const Index dim = in.sizes[1];
   Losses<Real> losses(in.precision, in.scalars[0]);
+  const Roots<Real> root(in.precision, dim);
+  const double u = roundoff_for<Real>(in.precision);
+  std::array<std::vector<double>, 3> spare;
   for (Index row = 0; row < batch; ++row) {
-    Squares<Real> to_positive(in.precision);
-    Squares<Real> to_negative(in.precision);
-    for (Index k = row * dim; k < (row + 1) * dim; ++k) {
-      const double anchor = in.arrays[0][k];
-      to_positive.add(anchor, in.arrays[1][k]);
-      to_negative.add(anchor, in.arrays[2][k]);
+    Squares<Real> to_positive;
+    Squares<Real> to_negative;
+    for (Index first = 0; first < dim; first += kSlice) {
+      const Index count = std::min(kSlice, dim - first);
+      const auto slice = [&](std::size_t k) {
+        return in.arrays[k].slice(row * dim + first, count, spare.at(k));
+      };
+      const std::array<std::span<const double>, 3> x{slice(0), slice(1), slice(2)};
+      for (Index k = 0; k < count; ++k) {
+        to_positive.add(x[0][k], x[1][k], u);
+        to_negative.add(x[0][k], x[2][k], u);
+      }
     }
-    losses.add(to_positive.root(), to_negative.root());
+    losses.add(root(to_positive), root(to_negative));
   }
   return losses.in_range() ? std::optional(losses.mean()) : std::nullopt;
 }

@@ -36,14 +36,14 @@ Index row_by_root(Index n, Index t) {
 }
 
 Oracle oracle(const Inputs& in, Tier tier) {
-  return [n = in.sizes[0], first = in.sizes[1], tier, i = Index{0}](std::size_t output, Index index) mutable {
+  return [n = in.sizes[0], first = in.sizes[1], tier, i = Index{0}, start = Index{0}](std::size_t output,
+                                                                                      Index index) mutable {
     const Index t = first + index;
-    if (tier == Tier::precise) {
-      i = row_by_root(n, t);
-    } else if (t < row_start(n, i) || t >= row_start(n, i + 1)) {
-      i = row_by_search(n, t);
+    if (t < start || t >= start + (n - i)) {
+      i = tier == Tier::precise ? row_by_root(n, t) : row_by_search(n, t);
+      start = row_start(n, i);
     }
-    return Expected::exactly(static_cast<double>(output == 0 ? i : i + t - row_start(n, i)));
+    return Expected::exactly(static_cast<double>(output == 0 ? i : i + t - start));
   };
 }
 

@@ -1,0 +1,76 @@
+#include "cli/mutation/equivalents.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "cli/command.h"
+#include "cli/files.h"
+#include "runner/system/text.h"
+
+namespace warpcheck::cli {
+namespace {
+
+using runner::contains;
+using runner::trim;
+
+constexpr std::string_view header = "warpcheck equivalents 1";
+constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+
+std::string text_of(const std::string& path) {
+  try {
+    const std::string text = read_file(path, largest_source);
+    return text.starts_with(byte_order_mark) ? text.substr(byte_order_mark.size()) : text;
+  } catch (const std::system_error& error) {
+    throw UsageError(fmt::format("cannot read {}: {}", path, error.code().message()));
+  }
+}
+
+}  // namespace
+
+void Equivalents::read(const std::string& path) {
+  const std::string text = text_of(path);
+  const std::vector<std::string_view> lines = runner::split(text, '\n');
+  if (lines.empty() || trim(lines.front()) != header)
+    throw UsageError(fmt::format("{}:1: the first line must be '{}'", path, header));
+  Entry entry;
+  for (std::size_t n = 1; n < lines.size(); ++n) {
+    const std::string_view line = trim(lines[n]);
+    if (line.empty() || line.starts_with('#')) continue;
+    const auto require = [&](bool holds, std::string_view complaint) {
+      if (!holds) throw UsageError(fmt::format("{}:{}: {}", path, n + 1, complaint));
+    };
+    const std::string_view key = runner::before(line, ":");
+    const std::string value(trim(runner::after(line, ":")));
+    if (key == "same" || key == "right") {
+      entry = {value, key == "same"};
+    } else if (key == "in") {
+      entry.function = value;
+    } else if (key == "at") {
+      entry.source = value;
+    } else {
+      require(key == "change", "a line starts with same:, right:, in:, at: or change:");
+      require(!entry.reason.empty() && !entry.source.empty(), "a change needs a reason and an at: before it");
+      entry.change = value;
+      entries_.push_back(entry);
+    }
+    require(!value.empty(), "nothing follows the colon");
+  }
+}
+
+std::string Equivalents::reason(const Fate& fate, const std::vector<std::string>& sources) const {
+  if (fate.kill || fate.evidence == Evidence::inconclusive) return {};
+  const bool same_results = fate.evidence != Evidence::other_results;
+  if (same_results && !fate.mutant.proof.empty()) return fate.mutant.proof;
+  const std::string change = fate.mutant.kind + ": " + fate.mutant.change;
+  for (const Entry& entry : entries_) {
+    const auto has_source = [&](const std::string& source) { return contains(source, entry.source); };
+    if ((same_results || !entry.same_results) && contains(fate.mutant.site.kernel, entry.function) &&
+        contains(change, entry.change) && std::ranges::any_of(sources, has_source)) {
+      return entry.reason;
+    }
+  }
+  return {};
+}
+
+}  // namespace warpcheck::cli
