@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp bench/*.cpp html/*.cpp reproducer/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp bench/*.cpp html/*.cpp mutation/*.cpp reproducer/*.cpp)
 list(FILTER sources EXCLUDE REGEX "(/main|_test|_benchmark)\\.cpp$")
 add_library(warpcheck_cli STATIC ${sources})
 warpcheck_expose_headers(warpcheck_cli cli)

@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <memory>
 #include <random>
-#include <thread>
 
 #include "cli/backends.h"
 #include "cli/batch.h"
@@ -36,7 +35,7 @@ struct Request {
   Shard shard;
   bool resume = true;
   std::optional<std::uint64_t> timeout;
-  std::uint64_t jobs = std::clamp(std::thread::hardware_concurrency(), 1U, 8U);
+  std::uint64_t jobs = default_jobs();
 };
 
 properties::CheckOptions options_for(const std::string& file, const Request& request, Console& console) {
@@ -67,6 +66,7 @@ std::vector<FileResult> check_file(const std::string& file, const Request& reque
   record_failure(common, [&] {
     console.progress(file + ": building", true);
     loaded = load(common, request.selection, request.settings);
+    if (!common.lines) common.lines = count_lines(loaded.subject, Counting::until_all_have_run);
   });
   const std::vector<properties::Target>& targets = loaded.targets;
   if (targets.empty()) return {common};
@@ -80,6 +80,8 @@ std::vector<FileResult> check_file(const std::string& file, const Request& reque
       complete(results[k], loaded, request.settings);
     });
   }
+  // A line that one operator leaves out may be another's.
+  std::ranges::for_each(results, note_unreached_lines);
   return results;
 }
 

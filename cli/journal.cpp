@@ -40,6 +40,7 @@ struct Record {
   std::optional<std::uint64_t> seed;
   std::optional<executor::SourceLine> where;
   ReportRecord report;
+  std::vector<executor::SourceLine> unreached;
 };
 
 // A record is in the layout of one build, and another build may judge otherwise.
@@ -90,7 +91,8 @@ std::optional<FileResult> Journal::recall(const fs::path& entry) {
                                .limitations = report.limitations,
                                .nominal_only = report.nominal_only,
                                .notes = report.notes},
-                    .where = record.where};
+                    .where = record.where,
+                    .unreached = record.unreached};
   for (const FindingRecord& each : report.findings) {
     if (contents(each.saved.path).empty() || each.domains.empty()) return std::nullopt;
     const properties::Case c{.op = op.get(), .domain = each.domains.front(), .words = each.words};
@@ -115,7 +117,8 @@ void Journal::record(const fs::path& entry, const FileResult& result) {
                  .domains = report.domains,
                  .limitations = report.limitations,
                  .nominal_only = report.nominal_only,
-                 .notes = report.notes}};
+                 .notes = report.notes},
+                result.unreached};
   for (std::size_t k = 0; k < report.findings.size(); ++k) {
     const properties::Counterexample& example = report.findings[k];
     const properties::CaseInWords words{properties::describe(example.smallest, result.interface),

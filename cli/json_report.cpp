@@ -91,6 +91,8 @@ Json file_json(const FileResult& result) {
   }
   for (const auto& [figure, value] : result.campaign) json["campaign"][figure] = value;
   json["notes"] = notes(result);
+  for (const executor::SourceLine& line : result.unreached)
+    add_line(json["unreached"].emplace_back(), &line, result);
   json["findings"] = Json::array();
   json["limitations"] = Json::array();
   for (std::size_t k = 0; k < report.findings.size(); ++k) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "cli/files.h"
+#include "fuzz/lines.h"
 
 namespace warpcheck::cli {
 namespace {
@@ -29,11 +30,7 @@ LoadedFile load(FileResult& result, const Selection& selection, const Settings& 
   result.operators = loaded.operators;
   result.interface = loaded.subject->interface();
   result.arch = loaded.subject->arch();
-  if (!settings.html.empty()) {
-    const auto counts = std::make_shared<LineCounts>();
-    loaded.subject = counting_lines(std::move(loaded.subject), counts);
-    result.lines = counts;
-  }
+  if (!settings.html.empty()) result.lines = count_lines(loaded.subject, Counting::every_call);
   return loaded;
 }
 
@@ -45,6 +42,19 @@ void complete(FileResult& result, const LoadedFile& loaded, const Settings& sett
        ++k) {
     if (auto map = draw_heat_map(*loaded.subject, result.report.findings[k]))
       result.heat_maps.emplace(k, std::move(*map));
+  }
+}
+
+void note_unreached_lines(FileResult& result) {
+  if (result.report.verdict != properties::Verdict::pass || !result.lines) return;
+  fuzz::Lines lines;
+  for (const auto& [file, counts] : *result.lines) {
+    for (const auto& [line, count] : counts) {
+      lines.add(file, line, count);
+      if (count == 0) result.unreached.push_back({file, line});
+    }
+    if (const std::string missed = lines.missed(file); !missed.empty())
+      result.report.notes.push_back(fmt::format("no case reached {}:{}", shown_path(file, result), missed));
   }
 }
 

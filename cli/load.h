@@ -13,4 +13,7 @@ LoadedFile load(FileResult& result, const Selection& selection, const Settings& 
 // Call once `result.report` is final.
 void complete(FileResult& result, const LoadedFile& loaded, const Settings& settings);
 
+// If the result is a pass, it names the lines of device code that no call has run.
+void note_unreached_lines(FileResult& result);
+
 }  // namespace warpcheck::cli

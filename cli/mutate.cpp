@@ -141,7 +141,8 @@ Command mutate_command() {
                    [request](Text path) {
                      request->equivalents.read(path);
                      request->inputs.push_back(path);
-                   }, true},
+                   },
+                   true},
                   {"--min-score", "PERCENT", "Exit with 1 if a smaller share of the non-equivalent is killed",
                    [request](Text text) {
                      request->least_score = parse_number("--min-score", text, 0, 100);

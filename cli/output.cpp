@@ -111,7 +111,8 @@ properties::Verdict Output::finish() {
   if (results_.size() > 1) console_.print("\n" + totals(results_) + "\n");
   for (const ReportFormat& format : report_formats) {
     const std::string& path = settings_.*format.path;
-    if (!path.empty()) write_report(path, format.spare_name, format.write(results_));
+    const bool replaced = json_ && format.path == &Settings::json;
+    if (!path.empty()) write_report(path, format.spare_name, replaced ? *json_ : format.write(results_));
   }
   for (const FileResult& result : results_) {
     if (!result.why_no_reproducer.empty()) {

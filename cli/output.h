@@ -22,6 +22,8 @@ class Output {
   // Fills `result.saved`.
   void save_cases(FileResult& result);
   void add(FileResult result);
+  // What --json gets, in place of the report of the results.
+  void replace_json(std::string text) { json_ = std::move(text); }
   // The verdict of the whole run. Where that would be a pass, a case or report that is not in its
   // place makes it `unusable`.
   properties::Verdict finish();
@@ -34,6 +36,7 @@ class Output {
   const Settings& settings_;
   Console console_;
   std::vector<FileResult> results_;
+  std::optional<std::string> json_;
   std::optional<std::filesystem::path> spare_;
   bool misplaced_ = false;
   bool complained_of_folder_ = false;

@@ -35,8 +35,9 @@ struct FileResult {
   std::vector<SavedCase> saved;               // One for each finding, or none at all.
   // The figures of a fuzzing campaign, by name.
   std::vector<std::pair<std::string, std::uint64_t>> campaign;
-  std::shared_ptr<const Answer> answer;  // If `file` is a model's raw answer.
-  // These two are gathered for --html alone.
+  std::shared_ptr<const Answer> answer;         // If `file` is a model's raw answer.
+  std::vector<executor::SourceLine> unreached;  // Of a check that passed.
+  // These two are complete for --html alone.
   std::shared_ptr<const LineCounts> lines;
   std::map<std::size_t, HeatMap> heat_maps;  // By finding.
   // For --emit, one of these.

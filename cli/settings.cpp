@@ -1,5 +1,8 @@
 #include "cli/settings.h"
 
+#include <algorithm>
+#include <thread>
+
 #include "cli/report_formats.h"
 
 namespace warpcheck::cli {
@@ -15,6 +18,8 @@ Option path_option(Text flag, Text value, Text help, std::string& path) {
 }
 
 }  // namespace
+
+std::uint64_t default_jobs() { return std::clamp(std::thread::hardware_concurrency(), 1U, 8U); }
 
 void add_report_options(Command& command, Settings& settings) {
   command.options.push_back(

@@ -1,6 +1,7 @@
 // The options that say how results are judged and where they go. Each `settings` must outlive its command.
 #pragma once
 
+#include <cstdint>
 #include <string>
 
 #include "cli/command.h"
@@ -17,6 +18,9 @@ struct Settings {
   std::string emit;                   // The reproducer.
   std::string out = "warpcheck-out";  // The folder for failing cases.
 };
+
+// For -j: the cores, 8 at most.
+std::uint64_t default_jobs();
 
 // --strict, and an option for each format of report. Output writes them.
 void add_report_options(Command& command, Settings& settings);

@@ -76,17 +76,17 @@ Trial Tracer::trace(const properties::Case& c, Detail detail) {
 }
 
 runner::Outcome Tracer::run(const runner::Call& call) {
-  if (!detail_) return subject_.run(call);
+  if (!detail_) return ForwardingSubject::run(call);
   runner::Call traced = call;
   traced.options.coverage = true;
   traced.options.line_coverage = detail_ == Detail::lines;
-  runner::Outcome outcome = subject_.run(traced);
+  runner::Outcome outcome = ForwardingSubject::run(traced);
   add_coverage(trial_, std::exchange(outcome.statistics.coverage, {}));
   return outcome;
 }
 
 void Tracer::reset() {
-  subject_.reset();
+  ForwardingSubject::reset();
   history_.clear();
 }
 

@@ -8,6 +8,7 @@
 #include "fuzz/lines.h"
 #include "properties/judge.h"
 #include "properties/target.h"
+#include "runner/forwarding_subject.h"
 
 namespace warpcheck::fuzz {
 
@@ -46,25 +47,21 @@ struct Trial {
 };
 
 // As a Subject it is the one that it wraps.
-class Tracer final : public runner::Subject {
+class Tracer final : public runner::ForwardingSubject {
  public:
   enum class Detail : bool { features, lines };
 
-  Tracer(runner::Subject& subject, bool strict) : subject_(subject), strict_(strict) {}
+  Tracer(runner::Subject& subject, bool strict) : ForwardingSubject(subject), strict_(strict) {}
 
   Trial trace(const properties::Case& c, Detail detail = Detail::features);
   // The cases traced since the last reset.
   [[nodiscard]] std::span<const properties::Case> history() const { return history_; }
   [[nodiscard]] bool strict() const { return strict_; }
 
-  [[nodiscard]] runner::Interface interface() const override { return subject_.interface(); }
-  [[nodiscard]] int arch() const override { return subject_.arch(); }
-  [[nodiscard]] std::vector<std::string> symbols() const override { return subject_.symbols(); }
   runner::Outcome run(const runner::Call& call) override;
   void reset() override;
 
  private:
-  runner::Subject& subject_;
   bool strict_;
   std::vector<properties::Case> history_;
   // Within trace().

@@ -18,8 +18,6 @@ constexpr double reset_cost = 1e6;
 constexpr int most_shrink_runs = 2000;
 // Each run of a model takes milliseconds that no cost counts.
 constexpr int most_estimated_shrink_runs = 150;
-// A huge case starts just past its threshold, and each run of a model on it takes a tenth of a second.
-constexpr int most_huge_estimated_shrink_runs = 8;
 
 const Observation* find_fault(const Judgement& judgement, const Observation& wanted) {
   const auto found = std::ranges::find_if(judgement.observations,
@@ -35,6 +33,8 @@ Counterexample Triage::examine(Case c, Observation seen, double cost, const std:
   if (!shows(c, seen, true) && !add_history(c, seen, earlier)) {
     return {std::move(seen.finding), std::move(c), {domain}, false};
   }
+  // A problem's huge case starts just past its threshold, and each run of a model on it is slow.
+  if (c.op->estimated && domain == Domain::huge) return {trace(c, std::move(seen)).finding, c, {domain}};
   // Resets are slow, so shrink without them unless that leads to a case that needs what others left behind.
   Observation quick = seen;
   const Case small = c.history.empty() ? shrunk(c, quick, false) : c;
@@ -79,9 +79,7 @@ bool Triage::add_history(Case& c, Observation& seen, const std::vector<Case>& ea
 
 Case Triage::shrunk(const Case& c, Observation& seen, bool fresh) {
   const double limit = spent_ + std::clamp(all_shrinks_budget - spent_, least_shrink_budget, shrink_budget);
-  int runs = !c.op->estimated           ? most_shrink_runs
-             : c.domain == Domain::huge ? most_huge_estimated_shrink_runs
-                                        : most_estimated_shrink_runs;
+  int runs = c.op->estimated ? most_estimated_shrink_runs : most_shrink_runs;
   const auto fails = [&](const Case& smaller) {
     --runs;
     return shows(smaller, seen, fresh);

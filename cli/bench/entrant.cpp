@@ -49,12 +49,12 @@ runner::Outcome Entrant::run(const runner::Call& call) {
   runner::Call patient = call;
   patient.options.work = std::max(call.options.work, least_work);
   const std::scoped_lock lock(mutex_);
-  return subject_->run(patient);
+  return ForwardingSubject::run(patient);
 }
 
 void Entrant::reset() {
   const std::scoped_lock lock(mutex_);
-  subject_->reset();
+  ForwardingSubject::reset();
 }
 
 Peers load_problem(const fs::path& problem) {

@@ -7,16 +7,16 @@
 #include <vector>
 
 #include "properties/case.h"
-#include "runner/subject.h"
+#include "runner/forwarding_subject.h"
 #include "runner/system/files.h"
 
 namespace warpcheck::cli {
 
 // Several threads may call it, and take turns.
-class Entrant final : public runner::Subject {
+class Entrant final : public runner::ForwardingSubject {
  public:
   Entrant(std::string name, std::shared_ptr<runner::Subject> subject, bool is_limit = false)
-      : name_(std::move(name)), subject_(std::move(subject)), is_limit_(is_limit) {}
+      : ForwardingSubject(std::move(subject)), name_(std::move(name)), is_limit_(is_limit) {}
 
   [[nodiscard]] const std::string& name() const { return name_; }
   // It does only the unavoidable part of the work, and has no result.
@@ -24,15 +24,11 @@ class Entrant final : public runner::Subject {
   // With `timings` of 0, it runs once and gives its outputs.
   runner::Outcome run_case(const properties::Case& c, std::uint32_t timings);
 
-  [[nodiscard]] runner::Interface interface() const override { return subject_->interface(); }
-  [[nodiscard]] int arch() const override { return subject_->arch(); }
-  [[nodiscard]] std::vector<std::string> symbols() const override { return subject_->symbols(); }
   runner::Outcome run(const runner::Call& call) override;
   void reset() override;
 
  private:
   std::string name_;
-  std::shared_ptr<runner::Subject> subject_;
   bool is_limit_;
   std::mutex mutex_;
 };

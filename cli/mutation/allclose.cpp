@@ -31,15 +31,16 @@ reference::Sizes round_sizes(const reference::Operator& op) {
 bool is_close(const runner::Output& output, const runner::Output& expected) {
   if (!output.type || output.type != expected.type) return output.type_name == expected.type_name;
   const runner::ElementType type = *output.type;
-  return std::ranges::equal(output.pieces, expected.pieces, [&](const runner::Piece& a, const runner::Piece& b) {
-    if (a.data.size() != b.data.size()) return false;
-    for (std::size_t at = 0; at < a.data.size(); at += size_of(type)) {
-      const double got = runner::load_element(type, &a.data[at]);
-      const double wanted = runner::load_element(type, &b.data[at]);
-      if (got != wanted && !(std::abs(got - wanted) <= tolerance * (1 + std::abs(wanted)))) return false;
-    }
-    return true;
-  });
+  return std::ranges::equal(
+      output.pieces, expected.pieces, [&](const runner::Piece& a, const runner::Piece& b) {
+        if (a.data.size() != b.data.size()) return false;
+        for (std::size_t at = 0; at < a.data.size(); at += size_of(type)) {
+          const double got = runner::load_element(type, &a.data[at]);
+          const double wanted = runner::load_element(type, &b.data[at]);
+          if (got != wanted && !(std::abs(got - wanted) <= tolerance * (1 + std::abs(wanted)))) return false;
+        }
+        return true;
+      });
 }
 
 // It is generous to the usual test: on a GPU most overruns go unseen, and unwritten memory may hold the right
@@ -50,7 +51,8 @@ bool passes(const Outcome& outcome, const Outcome& expected) {
            finding.kind == Kind::hang;
   };
   if (outcome.status != expected.status || std::ranges::any_of(outcome.findings, stops_a_gpu)) return false;
-  return digest(outcome) == digest(expected) || std::ranges::equal(outcome.outputs, expected.outputs, is_close);
+  return digest(outcome) == digest(expected) ||
+         std::ranges::equal(outcome.outputs, expected.outputs, is_close);
 }
 
 }  // namespace

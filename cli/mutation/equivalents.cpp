@@ -6,6 +6,7 @@
 
 #include "cli/command.h"
 #include "cli/files.h"
+#include "cli/text.h"
 #include "runner/system/text.h"
 
 namespace warpcheck::cli {
@@ -15,12 +16,10 @@ using runner::contains;
 using runner::trim;
 
 constexpr std::string_view header = "warpcheck equivalents 1";
-constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 
 std::string text_of(const std::string& path) {
   try {
-    const std::string text = read_file(path, largest_source);
-    return text.starts_with(byte_order_mark) ? text.substr(byte_order_mark.size()) : text;
+    return read_file(path, largest_source);
   } catch (const std::system_error& error) {
     throw UsageError(fmt::format("cannot read {}: {}", path, error.code().message()));
   }
@@ -29,8 +28,7 @@ std::string text_of(const std::string& path) {
 }  // namespace
 
 void Equivalents::read(const std::string& path) {
-  const std::string text = text_of(path);
-  const std::vector<std::string_view> lines = runner::split(text, '\n');
+  const std::vector<std::string> lines = lines_of(text_of(path));
   if (lines.empty() || trim(lines.front()) != header)
     throw UsageError(fmt::format("{}:1: the first line must be '{}'", path, header));
   Entry entry;

@@ -36,7 +36,9 @@ struct Score {
     }
   }
 
-  [[nodiscard]] bool reaches(std::uint64_t percent) const { return 100 * killed >= percent * (tried - equivalent); }
+  [[nodiscard]] bool reaches(std::uint64_t percent) const {
+    return 100 * killed >= percent * (tried - equivalent);
+  }
 
   std::uint64_t tried = 0;
   std::uint64_t killed = 0;

@@ -18,8 +18,8 @@ bool has(const Statement& statement, std::string_view part) {
 }
 
 bool is_pure(const Statement& statement) {
-  constexpr std::array<std::string_view, 21> names{"add", "sub", "mul", "mad", "fma", "div",  "rem",
-                                                   "min", "max", "mov", "shl", "shr", "and",  "or",
+  constexpr std::array<std::string_view, 21> names{"add", "sub", "mul", "mad", "fma",  "div",  "rem",
+                                                   "min", "max", "mov", "shl", "shr",  "and",  "or",
                                                    "xor", "not", "neg", "cvt", "sqrt", "setp", "selp"};
   return std::ranges::count(names, name_of(statement)) != 0 && !has(statement, ".cc") &&
          statement.operands.size() > 1;
@@ -90,11 +90,13 @@ bool Equivalence::is_read_after(std::uint32_t at, std::uint32_t reg) {
     const std::string_view name = name_of(statement);
     const bool sets_first = pure_[here] || (name == "ld" && !statement.operands.empty());
     const auto is_it = [&](const Operand& operand) { return mentions(operand, reg); };
-    const bool reads = (statement.guard && is_it(*statement.guard)) ||
-                       std::any_of(statement.operands.begin() + (sets_first ? 1 : 0), statement.operands.end(), is_it);
+    const bool reads =
+        (statement.guard && is_it(*statement.guard)) ||
+        std::any_of(statement.operands.begin() + (sets_first ? 1 : 0), statement.operands.end(), is_it);
     if (reads && is_needed(here)) return true;
     for (const Operand& operand : statement.operands) collect(operand, Operand::Kind::label, ahead);
-    const bool ends = name == "bra" || name == "ret" || name == "exit" || (sets_first && is_it(statement.operands[0]));
+    const bool ends =
+        name == "bra" || name == "ret" || name == "exit" || (sets_first && is_it(statement.operands[0]));
     if (statement.guard || !ends) ahead.push_back(here + 1);
   }
   return false;

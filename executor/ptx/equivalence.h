@@ -20,8 +20,8 @@ class Equivalence {
   [[nodiscard]] double most(const Statement& statement, int depth) const;
 
   const std::vector<Statement>& body_;
-  std::vector<bool> pure_;                            // The statement does nothing but set registers.
-  std::vector<std::optional<bool>> needed_;           // By statement, once it has been asked for.
+  std::vector<bool> pure_;                           // The statement does nothing but set registers.
+  std::vector<std::optional<bool>> needed_;          // By statement, once it has been asked for.
   std::vector<std::vector<std::uint32_t>> writers_;  // By register, the statements that may set it.
 };
 

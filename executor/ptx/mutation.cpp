@@ -115,7 +115,8 @@ class Mutator {
     }
   }
 
-  // A float32 is cut to the digits of TF32, as tensor cores cut it. A float64 is rounded to those of a float32.
+  // A float32 is cut to the digits of TF32, as tensor cores cut it. A float64 is rounded to those of a
+  // float32.
   void reduce_precision() {
     const bool wide = opcode_.ends_with(".f64");
     if ((!wide && !opcode_.ends_with(".f32")) || statement_.operands.empty()) return;
@@ -129,7 +130,8 @@ class Mutator {
     };
     if (wide) apply("add.s64", 1 << 28);
     wide ? apply("and.b64", -(1 << 29)) : apply("and.b32", -(1 << 13));
-    add("reduced precision", fmt::format("{} keeps {} bits", opcode_, wide ? 24 : 11), std::move(replacement));
+    add("reduced precision", fmt::format("{} keeps {} bits", opcode_, wide ? 24 : 11),
+        std::move(replacement));
   }
 
   const Statement& statement_;

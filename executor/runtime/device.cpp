@@ -19,7 +19,8 @@ void Device::choose_observers() {
   machine.observers = {&races, &stream_order, &inputs, &poisoned_stores, &host_memory, &skipped_blocks};
   if (machine.options.whole_program) machine.observers.push_back(&in_flight);
   if (machine.options.trace_writers) machine.observers.push_back(&writers);
-  if (machine.options.coverage || machine.options.line_coverage || machine.options.statement_coverage) machine.observers.push_back(&coverage);
+  if (machine.options.coverage || machine.options.line_coverage || machine.options.statement_coverage)
+    machine.observers.push_back(&coverage);
 }
 
 void Device::begin_call(const CallOptions& options, Listener& listener) {

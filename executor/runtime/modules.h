@@ -16,7 +16,7 @@ namespace warpcheck::executor {
 class Device;
 
 struct LoadedModule {
-  std::shared_ptr<const ptx::Module> syntax;  // Null if `problem` says why it cannot be run.
+  std::shared_ptr<const ptx::Module> syntax;   // Null if `problem` says why it cannot be run.
   std::shared_ptr<const ptx::Module> altered;  // Null until it is needed.
   std::string problem;
   std::map<std::string, std::uint32_t> registers;  // Of the kernels for which it has machine code.
