@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include <fstream>
 #include <nlohmann/json.hpp>
 
 #include "cli/testing/program.h"
@@ -11,6 +12,16 @@ using ::testing::HasSubstr;
 
 // The zero at its line 9 never reaches an output, so a mutant that changes it is equivalent.
 constexpr const char* with_barrier = WARPCHECK_SOURCE_DIR "/corpus/specimens/missing_barrier/mended.cu";
+constexpr const char* unreached = WARPCHECK_SOURCE_DIR "/cli/test_files/unreached.cu";
+
+testing::Result mutate_with_reasons(const std::string& reasons) {
+  const runner::TemporaryFolder folder;
+  const std::string path = folder.path() / "reasons.txt";
+  std::ofstream(path) << reasons;
+  return testing::Program(
+             {"mutate", unreached, "--cases", "60", "--equivalents", path, "--min-score", "100", "-j", "1"})
+      .wait();
+}
 
 TEST(MutateCommand, NamesTheSurvivorAndKillsWhatAllcloseCannot) {
   const runner::TemporaryFolder folder;
@@ -28,6 +39,42 @@ TEST(MutateCommand, NamesTheSurvivorAndKillsWhatAllcloseCannot) {
       barriers.push_back(mutant["line"].dump() + mutant["killed_by"].dump());
   }
   EXPECT_THAT(barriers, ::testing::ElementsAre("10\"race\""));
+}
+
+TEST(MutateCommand, AReasonExcusesOnlyTheSurvivorsThatItNames) {
+  const std::string reasons =
+      "warpcheck equivalents 1\r\nsame: Blocks have 256 threads.\r\nat: y[0] = 2;\r\n";
+  const testing::Result partly = mutate_with_reasons(reasons + "change: dropped store");
+  EXPECT_EQ(partly.code, 1) << partly.error;
+  EXPECT_THAT(partly.out,
+              ::testing::ContainsRegex("unreached.cu:11: survived: changed constant.*no case reaches it"));
+  EXPECT_THAT(partly.out, ::testing::Not(HasSubstr("survived: dropped store")));
+  const testing::Result wholly =
+      mutate_with_reasons(reasons + "change: dropped store\nchange: changed constant");
+  EXPECT_EQ(wholly.code, 0) << wholly.out;
+  EXPECT_THAT(wholly.out, HasSubstr("100.0% without the 2 equivalent"));
+}
+
+TEST(MutateCommand, ADamagedFileOfReasonsIsRefusedAtItsLine) {
+  for (const auto& [text, complaint] :
+       {std::pair{"same: a\n", ":1: the first line"},
+        {"warpcheck equivalents 1\n\nsame: a\nchange: b", ":4: a change needs"},
+        {"warpcheck equivalents 1\nwhy: a", ":2: a line starts with"},
+        {"warpcheck equivalents 1\nsame: a\nat:", ":3: nothing follows"}}) {
+    const testing::Result result = mutate_with_reasons(text);
+    EXPECT_EQ(result.code, 2);
+    EXPECT_THAT(result.error, HasSubstr(complaint));
+  }
+}
+
+TEST(CheckCommand, APassNamesTheLinesThatNoCaseReached) {
+  const testing::Result result =
+      testing::Program({"check", unreached, "--cases", "30", "--json", "-"}).wait();
+  EXPECT_EQ(result.code, 0);
+  EXPECT_THAT(result.error, HasSubstr("no case reached " + std::string(unreached) + ":11\n"));
+  const auto lines = nlohmann::json::parse(result.out)["files"][0]["unreached"];
+  ASSERT_EQ(lines.size(), 1);
+  EXPECT_EQ(lines[0]["line"], 11);
 }
 
 TEST(MutateCommand, AFaultyFileIsReportedAndNotMutated) {
