@@ -14,7 +14,8 @@ import warnings
 from pathlib import Path
 
 sys.dont_write_bytecode = True
-sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+ROOT = Path(__file__).resolve().parents[2]
+sys.path[:0] = [str(ROOT / "problems"), str(ROOT / "runner/pytorch")]
 warnings.simplefilter("ignore")
 
 import torch  # noqa: E402

@@ -1,6 +1,5 @@
 """Starts the reference. The harness runs this file by its path, with the channel on descriptor 3."""
 
-import gc
 import os
 import sys
 import warnings
@@ -14,14 +13,14 @@ os.environ.update(OMP_NUM_THREADS="1", MKL_NUM_THREADS="1", OPENBLAS_NUM_THREADS
 
 
 def main() -> None:
+    from warpcheck_worker import lazy_torch
+
     from warpcheck_reference.channel import Channel
 
     channel = Channel(3)
     warnings.simplefilter("ignore")
-    # Importing PyTorch makes a million objects, none of them garbage.
-    gc.disable()
     try:
-        from warpcheck_reference import server
+        lazy_torch.import_pytorch()
     except (ImportError, OSError) as error:
         message = (
             f"a problem needs PyTorch, which {sys.executable} cannot import ({error}); "
@@ -29,8 +28,8 @@ def main() -> None:
         )
         channel.send({"failure": message, "line": 0, "our_limit": False})
         return
-    gc.freeze()
-    gc.enable()
+    from warpcheck_reference import server
+
     server.serve(sys.argv[1], channel)
 
 

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from .inputs import Draws, OffTheGpu, seed_everything, tensors_of
-from .operations import WorkMeter
+from .operations import OnMeta, WorkMeter
 from .source import Constant, ProblemError, Source
 
 # KernelBench's, and that of the worker that builds ModelNew.
@@ -55,7 +55,9 @@ class Instance:
     def form(self, *, meta: bool, forward: bool = True) -> Form:
         """With `meta` no tensor has values, so any size will do; but a model that looks at one raises."""
         constructor = self.constructor()
-        with torch.device("meta") if meta else contextlib.nullcontext():
+        with contextlib.ExitStack() as modes:
+            for mode in (torch.device("meta"), OnMeta()) if meta else ():
+                modes.enter_context(mode)
             arguments = self.arguments()
             model = self.model()
             shapes = {name: tuple(it.shape) for name, it in parameters_of(model).items()}

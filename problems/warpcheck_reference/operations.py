@@ -9,6 +9,7 @@ from typing import Any
 
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
+from warpcheck_worker.lazy_torch import on_meta
 
 
 def _names(text: str) -> frozenset[str]:
@@ -87,6 +88,13 @@ def terms(func: Any, args: Sequence[Any], kwargs: Mapping[str, Any], out: torch.
         return int(args[1].numel() // max(out.numel(), 1))
     operands = [it.numel() for it in args if isinstance(it, torch.Tensor)]
     return int(max(1, -(-max(operands, default=1) // max(out.numel(), 1))))
+
+
+class OnMeta(Mode):
+    def __torch_dispatch__(
+        self, func: Any, types: Any, args: Sequence[Any] = (), kwargs: Mapping[str, Any] | None = None
+    ) -> Any:
+        return on_meta(func, args, kwargs or {})
 
 
 class WorkMeter(Mode):

@@ -11,7 +11,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from . import lazy_compiler, tolerance
+from . import tolerance
 from .inputs import Draws, seed_everything, tensors_of, trace_origins
 from .instance import Instance, Runs, call, parameters_of, state_of
 from .source import ProblemError, Source
@@ -26,7 +26,6 @@ class Problem:
         """Raises ProblemError."""
         # Attention then runs as the products and the softmax that it is.
         torch.backends.cuda.enable_flash_sdp(False)
-        lazy_compiler.install()
         source = Source(path)
         self.survey = Survey(source)
         self.instance = functools.lru_cache(4)(self.survey.instance)

@@ -134,17 +134,21 @@ class Survey:
                 self._valid(candidates, [it * (2 if k in chosen else 1) for k, it in enumerate(start)])
             )
 
+        # A constant that cannot change alone may do so with its equals: first those like it, then all.
         bound = [k for k in range(len(candidates)) if not can_double([k])]
+        groups = {k: [k] for k in range(len(candidates)) if k not in bound}
+        for k in bound:
+            equals = [other for other, axis in enumerate(candidates) if axis.nominal == candidates[k].nominal]
+            if not any(k in group for group in groups.values()):
+                tied = next(filter(can_double, ([it for it in equals if it in bound], equals)), [])
+                groups = {first: group for first, group in groups.items() if first not in tied}
+                groups |= {tied[0]: tied} if tied else {}
         sizes = []
-        for k, axis in enumerate(candidates):
-            tied = (
-                [other for other in bound if candidates[other].nominal == axis.nominal] if k in bound else [k]
-            )
-            if k == tied[0] and (k not in bound or can_double(tied)):
-                constants = tuple(candidates[other].constants[0] for other in tied)
-                of_parameters = any(candidates[other].of_parameters for other in tied)
-                self.axes.append(Axis(constants, axis.nominal, of_parameters))
-                sizes.append(start[k])
+        for k, tied in sorted(groups.items()):
+            constants = tuple(candidates[other].constants[0] for other in tied)
+            of_parameters = any(candidates[other].of_parameters for other in tied)
+            self.axes.append(Axis(constants, candidates[k].nominal, of_parameters))
+            sizes.append(start[k])
 
         def valid_along(k: int) -> Callable[[int], bool]:
             return lambda size: bool(self._valid(self.axes, [*sizes[:k], size, *sizes[k + 1 :]]))

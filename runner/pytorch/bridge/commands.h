@@ -4,6 +4,7 @@
 #include <initializer_list>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "executor/call.h"
 #include "runner/call.h"
@@ -11,8 +12,22 @@
 
 namespace warpcheck::runner::pytorch {
 
-using wire::Reader;
 using wire::Writer;
+
+// Reads into the standard library's types.
+struct Reader : wire::Reader {
+  using wire::Reader::Reader;
+
+  std::string_view text() {
+    const thin::Chars chars = wire::Reader::text();
+    return {chars.first, chars.size};
+  }
+
+  std::vector<std::int64_t> integers() {
+    const thin::Buffer<std::int64_t> values = wire::Reader::integers();
+    return {values.begin(), values.end()};
+  }
+};
 
 using Command = void (*)(Reader& in, Writer& out);
 

@@ -1,6 +1,5 @@
 """Starts the worker. The harness runs this file by its path, with the channel on descriptor 3."""
 
-import gc
 import importlib
 import os
 import sys
@@ -22,17 +21,17 @@ _BRIDGE_FIRST = "--bridge-first"
 
 def _import_pytorch() -> str | None:
     """Returns what is wrong, if anything is."""
-    # Importing PyTorch makes a million objects, none of them garbage.
-    gc.disable()
+    from warpcheck_worker import lazy_torch
+
     try:
-        import torch
+        importlib.import_module("torch") if _ON_GPU else lazy_torch.import_pytorch()
     except (ImportError, OSError) as error:
         return (
             f"checking a .py file needs PyTorch, which {sys.executable} cannot import ({error}); "
             "run `pip install torch`, or set WARPCHECK_PYTHON to a Python that has it"
         )
-    gc.freeze()
-    gc.enable()
+    import torch
+
     if torch.__version__ < "2.3":
         return f"checking a .py file needs PyTorch 2.3 or later, not {torch.__version__}"
     return None

@@ -126,13 +126,18 @@ def _read(name: str) -> _Source:
 def _build(request: dict[str, Any], sources: list[_Source]) -> str:
     texts = [source.text for source in sources]
     folders = [*(source.path.parent for source in sources), *map(Path, request["extra_include_paths"] or ())]
-    head = prelude.for_sources(texts + _local_headers(texts, folders))
+    everything = texts + _local_headers(texts, folders)
     numbered = [_numbered(source) for source in sources]
     ldflags = [flag for flag in _split(request["extra_ldflags"]) if not _OWN_LIBRARIES.fullmatch(flag)]
 
     if _gpu_link_flags is None:
-        units = _units(request, sources, [head + text for text in numbered], [_THIN_HEADERS])
-        reply = command(b"build", units, [BRIDGE, *ldflags])
+        for head in dict.fromkeys(prelude.for_sources(everything, lean=lean) for lean in (True, False)):
+            units = _units(request, sources, [head + text for text in numbered], [_THIN_HEADERS])
+            reply = command(b"build", units, [BRIDGE, *ldflags])
+            if len(reply) == 2 or not real_headers.could_matter(
+                real_headers.explained(_error(reply)), "\n".join(texts)
+            ):
+                break
     else:
         units = _units(request, sources, numbered, real_headers.folders())
         reply = command(b"build", units, [*_gpu_link_flags, *real_headers.link_flags(), *ldflags])

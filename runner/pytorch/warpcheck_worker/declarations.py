@@ -31,7 +31,7 @@ _PARAMETER_TYPES = {
     "List[float]": "ArrayRef<double>",
     "bool": "bool",
     "number": "const Scalar&",
-    "str": "string_view",
+    "str": "warpcheck::thin::Chars",
     "ScalarType": "ScalarType",
     "MemoryFormat": "MemoryFormat",
     "Optional[Generator]": "nullopt_t",

@@ -8,7 +8,19 @@ from typing import Any
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from . import buffers, dense, errors, host, lines, placement, randomness, session, streams, virtual
+from . import (
+    buffers,
+    dense,
+    errors,
+    host,
+    lazy_torch,
+    lines,
+    placement,
+    randomness,
+    session,
+    streams,
+    virtual,
+)
 from .buffers import Buffer, Label, Lineage, State
 from .errors import Refusal, in_pytorch
 from .function_mode import FunctionMode
@@ -50,7 +62,8 @@ class DispatchMode(TorchDispatchMode):  # type: ignore[misc, unused-ignore]
         if not operator.is_aten:
             return self._run_custom(operation)
         if _is_foreign(operation):
-            return operation.run()
+            with session.busy():
+                return in_pytorch(lazy_torch.on_meta, (func, args, kwargs), {})
         if operator.name in _HOST_READS:
             return operation.on(lambda tensor: host.receive(tensor, _who())).run()
         large = virtual.applies(operation)

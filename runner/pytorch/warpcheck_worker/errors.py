@@ -9,7 +9,7 @@ import traceback
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from . import lines, session
+from . import lazy_torch, lines, session
 from .session import NOWHERE, Line
 
 # Other ways to a GPU, which never reach our runtime.
@@ -60,7 +60,7 @@ def diagnose(error: BaseException) -> Diagnosis:
             line = Line(code.co_filename, link.tb_lineno)
             ours = in_library = about_cuda = False
             raised = dis.opname[code.co_code[link.tb_lasti]] == "RAISE_VARARGS"
-        elif lines.is_ours(code.co_filename):
+        elif lines.is_ours(code.co_filename) and code.co_filename != lazy_torch.__file__:
             in_library = code is in_pytorch.__code__
             ours, raised = not in_library, False
         else:

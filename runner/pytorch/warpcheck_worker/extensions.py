@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import functools
 import threading
 import types
 from collections.abc import Callable, Sequence
@@ -11,8 +12,8 @@ from typing import Any, NamedTuple
 
 import torch
 
-from . import arguments, errors, handles, lines, wire
-from .bridge import library
+from . import arguments, errors, handles, lines, session, wire
+from .bridge import command, library
 from .errors import BadArguments, Refusal, in_pytorch
 from .services import SERVICES
 from .session import Line, LoadError, Unjudged
@@ -111,9 +112,13 @@ def _enter(function: Callable[..., Any], *args: Any) -> Any:
         _visit.result = _visit.error = _visit.pending = None
 
 
-def _define(name: str, kinds: list[str], entry: int, function: int, *extras: Any) -> None:
+def _split(kinds: str) -> list[str]:
+    return kinds.split(",")[:-1]
+
+
+def _define(name: str, kinds: str, entry: int, function: int, *extras: Any) -> None:
     names = [extra for extra in extras if isinstance(extra, tuple)]
-    _visit.functions.setdefault(name, []).append(_Overload(kinds, _Entry(entry), function, names))
+    _visit.functions.setdefault(name, []).append(_Overload(_split(kinds), _Entry(entry), function, names))
 
 
 def _declare_operator(namespace: str, schema: str) -> None:
@@ -122,9 +127,10 @@ def _declare_operator(namespace: str, schema: str) -> None:
 
 
 def _implement_operator(
-    name: str, kinds: list[str], entry: int, function: int, namespace: str, key: str, result: str | None
+    name: str, listed: str, entry: int, function: int, namespace: str, key: str, result: str | None
 ) -> None:
     """With the kind of a result, `name` is a schema or a bare name, and the operator is declared too."""
+    kinds = _split(listed)
     if result is not None:
         parameters = ", ".join(f"{arguments.schema_type(kind)} _{k}" for k, kind in enumerate(kinds))
         inferred = f"{name}({parameters}) -> {arguments.schema_type(result)}"
@@ -158,9 +164,16 @@ _SERVICES: dict[str, Callable[..., Any]] = {
 }
 
 
+@functools.cache
+def _spelt_name() -> str:
+    """What the compilers call the file under test."""
+    name: str = command(b"spellable_path", session.FILE)
+    return name
+
+
 def _serve(request: bytes) -> Any:
     service, file, number, *values = wire.decode(request)
-    lines.native.line = Line(file, number)
+    lines.native.line = Line(session.FILE if file == _spelt_name() else file, number)
     try:
         return handles.export(_SERVICES[service](*values))
     except Exception as error:

@@ -33,13 +33,23 @@ _ON_DEMAND = {
     "unordered_set": "unordered_set",
     "variant": "variant",
 }
-# <sstream> has these already, and a full <algorithm> for their sake would slow most builds.
+_COMMENTS = re.compile(r'"(?:\\.|[^"\\\n])*"|//[^\n]*|/\*.*?\*/', re.DOTALL)
+_VECTOR_SIGNS = re.compile(r"\.\s*vec\s*\(|SmallVector|DimVector|variable_list")
+_STRING_NAMES = re.compile(
+    r"\w*(string|stream|_error)\w*|sto\w+|cout|cerr|endl|invalid_argument|out_of_range"
+)
+_STRING_SIGNS = re.compile(r"\b(str|name|msg)\s*\(|string_view")
+# <cmath> has these already, and a full <algorithm> for their sake would slow most builds.
 _FREE = {"min", "max", "fill", "copy", "equal"}
 
 
-def for_sources(sources: list[str]) -> str:
-    """One prelude serves all of an extension's sources, so that they agree on what a Tensor is."""
-    text = "\n".join(sources)
+def for_sources(sources: list[str], *, lean: bool) -> str:
+    """One prelude serves all of an extension's sources, so that they agree on what a Tensor is.
+
+    A lean one leaves out vectors and strings unless there is a sign of them. It may guess wrong.
+    """
+    text = _COMMENTS.sub(lambda it: it[0] if it[0].startswith('"') else " ", "\n".join(sources))
+    macros = declarations.macros(text)
     qualifier = r"\b" if re.search(r"using\s+namespace\s+std", text) else r"\bstd\s*::\s*"
     names = set(re.findall(qualifier + r"(\w+)", text))
     if not re.search(r"\b(min|max)\s*(<[^;()]*>)?\s*\(\s*\{", text):
@@ -49,10 +59,14 @@ def for_sources(sources: list[str]) -> str:
         for header, pattern in _ON_DEMAND.items()
         if any(re.fullmatch(pattern, name) for name in names)
     ]
+    if not lean or "vector" in names or _VECTOR_SIGNS.search(text) or "std::vector" in macros:
+        lines.append("#define WARPCHECK_VECTOR")
+    if not lean or any(map(_STRING_NAMES.fullmatch, names)) or _STRING_SIGNS.search(text):
+        lines.append("#define WARPCHECK_STRING")
     if re.search(r"half|bfloat|bf16|fp16|float16|\bkF16", text, re.IGNORECASE):
         lines.append("#define WARPCHECK_HALF")
     if re.search(r"\bcublas[A-Z]|CUDABlas", text):
         lines.append("#define WARPCHECK_CUBLAS")
     if real_headers.dispatch_takes_type():
         lines.append("#define WARPCHECK_DISPATCH_ON_TYPE")
-    return "".join(line + "\n" for line in lines) + declarations.macros(text)
+    return "".join(line + "\n" for line in lines) + macros

@@ -12,7 +12,7 @@ from typing import Any
 
 import torch
 
-from . import buffers, dense, lines, session
+from . import buffers, dense, lazy_torch, lines, session
 from .bridge import command
 from .buffers import State
 from .errors import Refusal, in_pytorch
@@ -186,12 +186,12 @@ def _unknown(operation: Operation) -> Any:
 
 
 def _on_meta(operation: Operation) -> Any:
-    """The result's shapes and types. The first use costs a second, in which PyTorch imports its compiler."""
+    """The result's shapes and types."""
     meta = operation.on(lambda t: torch.empty_strided(t.shape, t.stride(), dtype=t.dtype, device=_META))
     if "device" in operation.operator.parameters:
         meta.kwargs = {**meta.kwargs, "device": _META}
     with session.busy():
-        return meta.run()
+        return in_pytorch(lazy_torch.on_meta, (meta.operator.overload, meta.args, meta.kwargs), {})
 
 
 def _new(

@@ -12,7 +12,9 @@ using std::make_optional;
 using std::nullopt;
 using std::nullopt_t;
 using std::optional;
+#ifdef WARPCHECK_STRING
 using std::string_view;
+#endif
 
 template <typename T>
 class ArrayRef {
@@ -26,7 +28,10 @@ class ArrayRef {
   constexpr ArrayRef(const T* data, size_t size) : data_(data), size_(size) {}
   constexpr ArrayRef(const T* first, const T* last) : data_(first), size_(last - first) {}
   constexpr ArrayRef(const std::initializer_list<T>& list) : ArrayRef(list.begin(), list.size()) {}
+  ArrayRef(const warpcheck::thin::Buffer<T>& buffer) : data_(buffer.data()), size_(buffer.size()) {}
+#ifdef WARPCHECK_VECTOR
   ArrayRef(const std::vector<T>& vector) : data_(vector.data()), size_(vector.size()) {}
+#endif
   template <size_t Size>
   constexpr ArrayRef(const std::array<T, Size>& array) : data_(array.data()), size_(Size) {}
   template <size_t Size>
@@ -55,7 +60,9 @@ class ArrayRef {
     return {data_ + first, count};
   }
   ArrayRef slice(size_t first) const { return slice(first, size_ - first); }
+#ifdef WARPCHECK_VECTOR
   std::vector<T> vec() const { return std::vector<T>(begin(), end()); }
+#endif
 
   bool equals(ArrayRef other) const {
     if (size_ != other.size_) return false;
@@ -68,7 +75,7 @@ class ArrayRef {
   friend bool operator==(ArrayRef a, ArrayRef b) { return a.equals(b); }
   friend bool operator!=(ArrayRef a, ArrayRef b) { return !a.equals(b); }
 
-  friend std::ostream& operator<<(std::ostream& out, ArrayRef list) {
+  friend warpcheck::thin::Stream& operator<<(warpcheck::thin::Stream& out, ArrayRef list) {
     out << '[';
     for (size_t i = 0; i < list.size_; ++i) out << (i == 0 ? "" : ", ") << list[i];
     return out << ']';
@@ -81,16 +88,20 @@ class ArrayRef {
 
 using IntArrayRef = ArrayRef<int64_t>;
 
+#ifdef WARPCHECK_VECTOR
 template <typename T, unsigned = 0>
 using SmallVector = std::vector<T>;
 using DimVector = SmallVector<int64_t>;
+#endif
 
 struct OptionalIntArrayRef : std::optional<IntArrayRef> {
   OptionalIntArrayRef() = default;
   OptionalIntArrayRef(std::nullopt_t) {}
   OptionalIntArrayRef(const int64_t& one) { emplace(one); }
   OptionalIntArrayRef(const std::initializer_list<int64_t>& list) { emplace(list); }
+#ifdef WARPCHECK_VECTOR
   OptionalIntArrayRef(const std::vector<int64_t>& vector) { emplace(vector); }
+#endif
   OptionalIntArrayRef(IntArrayRef list) { emplace(list); }
 };
 
@@ -98,8 +109,8 @@ inline int64_t maybe_wrap_dim(int64_t dim, int64_t rank, bool wrap_scalar = true
                               warpcheck::thin::Line line = warpcheck::thin::here()) {
   if (rank == 0 && wrap_scalar) rank = 1;
   if (dim < -rank || dim >= rank) {
-    throw Error(line,
-                str("Dimension out of range (the tensor has ", rank, " dimensions, but got ", dim, ")"));
+    throw Error(line, warpcheck::thin::message("Dimension out of range (the tensor has ", rank,
+                                               " dimensions, but got ", dim, ")"));
   }
   return dim < 0 ? dim + rank : dim;
 }

@@ -41,13 +41,16 @@ struct Signature : Signature<decltype(&Function::operator())> {};
 
 template <typename Result, typename... Parameters>
 struct Signature<Result (*)(Parameters...)> {
-  static std::vector<std::string> kinds() { return {Codec<std::decay_t<Parameters>>::kind()...}; }
-  static std::string result_kind() {
-    if constexpr (std::is_void_v<Result>) {
-      return "tuple 0";
-    } else {
-      return Codec<std::decay_t<Result>>::kind();
-    }
+  // Each is followed by a comma.
+  static Text kinds() {
+    Text text;
+    ((Codec<std::decay_t<Parameters>>::kind(text), text << ','), ...);
+    return text;
+  }
+  static Text result_kind() {
+    Text text;
+    Codec<std::conditional_t<std::is_void_v<Result>, std::tuple<>, std::decay_t<Result>>>::kind(text);
+    return text;
   }
   template <typename Function>
   static int64_t entry() {

@@ -35,47 +35,63 @@ Result ask(Line line, const char* service, const Arguments&... arguments) {
   request.integer(line.number);
   (thin::put(request, arguments), ...);
   Reader reply(warpcheck_ask_python(request.words().data(), request.words().size()));
-  if (reply.take(Tag::error)) throw PythonError(line, std::string(reply.text()));
+  if (reply.take(Tag::error)) throw PythonError(line, reply.text());
   if constexpr (!std::is_void_v<Result>) return thin::get<Result>(reply);
 }
 
 template <>
 struct Codec<bool> {
-  static std::string kind() { return "bool"; }
+  static void kind(Text& out) { out << "bool"; }
   static void put(Writer& out, bool value) { out.boolean(value); }
   static bool get(Reader& in) { return in.integer() != 0; }
 };
 
 template <typename T>
 struct Codec<T, std::enable_if_t<std::is_integral_v<T>>> {
-  static std::string kind() { return c10::str(std::is_signed_v<T> ? "int" : "uint", 8 * sizeof(T)); }
+  static void kind(Text& out) { out << (std::is_signed_v<T> ? "int" : "uint") << 8 * sizeof(T); }
   static void put(Writer& out, T value) { out.integer(static_cast<int64_t>(value)); }
   static T get(Reader& in) { return static_cast<T>(in.integer()); }
 };
 
 template <typename T>
 struct Codec<T, std::enable_if_t<std::is_floating_point_v<T>>> {
-  static std::string kind() { return "float"; }
+  static void kind(Text& out) { out << "float"; }
   static void put(Writer& out, T value) { out.real(value); }
   static T get(Reader& in) { return static_cast<T>(in.real()); }
 };
 
-template <typename T>
-struct TextCodec {
-  static std::string kind() { return "str"; }
-  static void put(Writer& out, std::string_view value) { out.text(value); }
-  static T get(Reader& in) { return T(in.text()); }
+template <>
+struct Codec<Text> {
+  static void kind(Text& out) { out << "str"; }
+  static void put(Writer& out, Chars value) { out.text(value); }
+  static Text get(Reader& in) { return Text(in.text()); }
 };
 template <>
-struct Codec<std::string> : TextCodec<std::string> {};
+struct Codec<Chars> : Codec<Text> {};
 template <>
-struct Codec<std::string_view> : TextCodec<std::string_view> {};
+struct Codec<const char*> : Codec<Text> {
+  // The text must outlive the call.
+  struct Held : Text {
+    operator const char*() const { return data(); }
+  };
+  static Held get(Reader& in) { return {Text(in.text())}; }
+};
+
+#ifdef WARPCHECK_STRING
 template <>
-struct Codec<const char*> : TextCodec<std::string_view> {};
+struct Codec<std::string> : Codec<Text> {
+  static std::string get(Reader& in) {
+    const Chars chars = in.text();
+    return {chars.first, chars.size};
+  }
+};
+template <>
+struct Codec<std::string_view> : Codec<std::string> {};
+#endif
 
 template <>
 struct Codec<c10::Scalar> {
-  static std::string kind() { return "Scalar"; }
+  static void kind(Text& out) { out << "Scalar"; }
   static void put(Writer& out, const c10::Scalar& value) {
     if (value.isFloatingPoint()) return out.real(value.toDouble());
     out.tagged(value.isBoolean() ? Tag::boolean : Tag::integer, value.toLong());
@@ -89,7 +105,7 @@ struct Codec<c10::Scalar> {
 
 template <>
 struct Codec<c10::ScalarType> {
-  static std::string kind() { return "dtype"; }
+  static void kind(Text& out) { out << "dtype"; }
   static void put(Writer& out, c10::ScalarType type) { out.tagged(Tag::dtype, static_cast<int64_t>(type)); }
   static c10::ScalarType get(Reader& in) { return static_cast<c10::ScalarType>(in.integer()); }
 };
@@ -103,7 +119,7 @@ struct Codec<c10::MemoryFormat> {
 
 template <>
 struct Codec<c10::Device> {
-  static std::string kind() { return "device"; }
+  static void kind(Text& out) { out << "device"; }
   static void put(Writer& out, c10::Device device) { out.tagged(Tag::device, device.is_cuda() ? 1 : 0); }
   static c10::Device get(Reader& in) { return in.integer() != 0 ? c10::Device(c10::kCUDA, 0) : c10::kCPU; }
 };
@@ -115,7 +131,7 @@ struct Codec<std::nullopt_t> {
 
 template <typename T>
 struct Codec<std::optional<T>> {
-  static std::string kind() { return "optional " + Codec<T>::kind(); }
+  static void kind(Text& out) { Codec<T>::kind(out << "optional "); }
   static void put(Writer& out, const std::optional<T>& value) {
     if (value) return thin::put(out, *value);
     out.none();
@@ -126,30 +142,37 @@ struct Codec<std::optional<T>> {
   }
 };
 
-template <typename T>
-struct Codec<std::vector<T>> {
-  static std::string kind() { return "list " + Codec<T>::kind(); }
+template <typename T, typename List>
+struct ListCodec {
+  static void kind(Text& out) { Codec<T>::kind(out << "list "); }
   template <typename Items>
   static void put(Writer& out, const Items& items) {
     out.list(items.size());
     for (const T& item : items) thin::put(out, item);
   }
-  static std::vector<T> get(Reader& in) {
-    std::vector<T> items;
+  static List get(Reader& in) {
+    List items;
     for (int64_t left = in.integer(); left > 0; --left) items.push_back(thin::get<T>(in));
     return items;
   }
 };
 
-// get() gives the vector that the view needs behind it.
+#ifdef WARPCHECK_VECTOR
 template <typename T>
-struct Codec<c10::ArrayRef<T>> : Codec<std::vector<T>> {};
+struct Codec<std::vector<T>> : ListCodec<T, std::vector<T>> {};
+#endif
+// get() gives the buffer that the view needs behind it.
+template <typename T>
+struct Codec<c10::ArrayRef<T>> : ListCodec<T, Buffer<T>> {};
 template <>
 struct Codec<c10::OptionalIntArrayRef> : Codec<std::optional<c10::IntArrayRef>> {};
 
 template <typename... Items>
 struct Codec<std::tuple<Items...>> {
-  static std::string kind() { return c10::str("tuple ", sizeof...(Items), (" " + Codec<Items>::kind())...); }
+  static void kind(Text& out) {
+    out << "tuple " << sizeof...(Items);
+    (Codec<Items>::kind(out << ' '), ...);
+  }
   static void put(Writer& out, const std::tuple<Items...>& items) {
     out.tagged(Tag::tuple, sizeof...(Items));
     std::apply([&](const Items&... item) { (thin::put(out, item), ...); }, items);

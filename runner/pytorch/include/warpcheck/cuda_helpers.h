@@ -21,7 +21,7 @@ constexpr int CUDA_NUM_THREADS = 1024;
 
 inline int GET_BLOCKS(int64_t count, int64_t threads = CUDA_NUM_THREADS, WARPCHECK_CALLER) {
   if (count <= 0 || (count - 1) / threads >= INT_MAX)
-    throw Error(line, str("no grid has ", count, " threads"));
+    throw Error(line, warpcheck::thin::message("no grid has ", count, " threads"));
   return static_cast<int>((count - 1) / threads + 1);
 }
 

@@ -6,7 +6,7 @@
 #endif
 
 // Files rely on the standard headers that PyTorch's bring in. The costly ones are added on demand, by
-// prelude.py.
+// prelude.py, which also defines WARPCHECK_VECTOR and WARPCHECK_STRING.
 #include <cassert>
 #include <climits>
 #include <cmath>
@@ -14,17 +14,39 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <exception>
 #include <limits>
 #include <optional>
-#include <sstream>
-#include <stdexcept>
-#include <string>
 #include <tuple>
 #include <type_traits>
 #include <utility>
+#ifdef WARPCHECK_VECTOR
 #include <vector>
+#endif
+#ifdef WARPCHECK_STRING
+#include <sstream>
+#include <stdexcept>
+#include <string>
+#endif
+
+#include "buffer.h"
 
 namespace warpcheck::thin {
+
+#ifdef WARPCHECK_STRING
+using Stream = std::ostream;
+using StringStream = std::ostringstream;
+#else
+using Stream = Text;
+using StringStream = Text;
+#endif
+
+template <typename... Parts>
+Text message(const Parts&... parts) {
+  StringStream text;
+  ((text << parts), ..., void());
+  return Text(text.str());
+}
 
 // As a default argument, here() gives the caller's line.
 struct Line {
@@ -44,25 +66,27 @@ inline Line nowhere() { return Line("", 0); }
 
 namespace c10 {
 
+#ifdef WARPCHECK_STRING
 template <typename... Parts>
 std::string str(const Parts&... parts) {
-  std::ostringstream text;
-  ((text << parts), ..., void());
-  return text.str();
+  return warpcheck::thin::message(parts...).data();
 }
+#endif
 
 class Error : public std::exception {
  public:
-  Error(warpcheck::thin::Line line, std::string message) : line(line), message_(std::move(message)) {}
+  Error(warpcheck::thin::Line line, warpcheck::thin::Chars message) : line(line), message_(message) {}
 
-  const char* what() const noexcept override { return message_.c_str(); }
+  const char* what() const noexcept override { return message_.data(); }
   const char* what_without_backtrace() const noexcept { return what(); }
-  const std::string& msg() const { return message_; }
+#ifdef WARPCHECK_STRING
+  std::string msg() const { return what(); }
+#endif
 
   warpcheck::thin::Line line;
 
  private:
-  std::string message_;
+  warpcheck::thin::Text message_;
 };
 
 }  // namespace c10
@@ -77,9 +101,9 @@ struct PythonError : c10::Error {
 template <typename... Parts>
 [[noreturn]] void fail_check(Line line, const char* condition, const Parts&... parts) {
   if constexpr (sizeof...(parts) == 0) {
-    throw c10::Error(line, c10::str("Expected ", condition, " to be true, but got false."));
+    throw c10::Error(line, thin::message("Expected ", condition, " to be true, but got false."));
   } else {
-    throw c10::Error(line, c10::str(parts...));
+    throw c10::Error(line, thin::message(parts...));
   }
 }
 
@@ -91,7 +115,7 @@ struct FailedComparison {
   ~FailedComparison() noexcept(false) { throw c10::Error(line, text.str()); }
 
   Line line;
-  std::ostringstream text;
+  StringStream text;
 };
 
 }  // namespace warpcheck::thin
@@ -114,9 +138,9 @@ struct FailedComparison {
     TORCH_CHECK(__VA_ARGS__) \
   } while (false)
 #define AT_ASSERTM AT_ASSERT
-#define AT_ERROR(...) AT_ASSERT(false, ::c10::str(__VA_ARGS__))
+#define AT_ERROR(...) AT_ASSERT(false, ::warpcheck::thin::message(__VA_ARGS__).data())
 
-#define TORCH_WARN(...) static_cast<void>(::c10::str(__VA_ARGS__));
+#define TORCH_WARN(...) static_cast<void>(::warpcheck::thin::message(__VA_ARGS__));
 #define TORCH_WARN_ONCE TORCH_WARN
 
 #define WARPCHECK_COMPARE(a, op, b) \

@@ -29,7 +29,7 @@ class object {
     if (tag_ == Tag::tensor || tag_ == Tag::none) {
       tensor_ = get<at::Tensor>(in);
     } else if (tag_ == Tag::list) {
-      integers_ = get<std::vector<int64_t>>(in);
+      integers_ = warpcheck::thin::Codec<at::IntArrayRef>::get(in);
     } else {
       number_ = get<at::Scalar>(in);
     }
@@ -50,7 +50,7 @@ class object {
     } else {
       if (tag_ == Tag::list) return T(integers_.begin(), integers_.end());
     }
-    throw std::runtime_error("Unable to cast a Python instance to the C++ type");
+    throw c10::Error(warpcheck::thin::nowhere(), "Unable to cast a Python instance to the C++ type");
   }
 
  private:
@@ -59,7 +59,7 @@ class object {
   Tag tag_ = Tag::none;
   at::Tensor tensor_;
   at::Scalar number_;
-  std::vector<int64_t> integers_;
+  warpcheck::thin::Buffer<int64_t> integers_;
 };
 
 template <typename T>
@@ -99,7 +99,7 @@ struct warpcheck::thin::Codec<py::arg> {
 
 template <>
 struct warpcheck::thin::Codec<py::object> {
-  static std::string kind() { return "object"; }
+  static void kind(Text& out) { out << "object"; }
   static py::object get(Reader& in) { return py::object(in); }
 };
 

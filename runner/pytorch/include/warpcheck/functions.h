@@ -25,8 +25,8 @@ WARPCHECK_BINARY(>=, "ge", "le")
 WARPCHECK_BINARY(==, "eq", "eq")
 WARPCHECK_BINARY(!=, "ne", "ne")
 
-inline std::ostream& operator<<(std::ostream& out, const Tensor& tensor) {
-  return out << tensor.method<std::string>("__repr__");
+inline warpcheck::thin::Stream& operator<<(warpcheck::thin::Stream& out, const Tensor& tensor) {
+  return out << tensor.method<warpcheck::thin::Text>("__repr__").data();
 }
 
 inline std::optional<Device> device_of(const Tensor& tensor) {

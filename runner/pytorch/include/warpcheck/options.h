@@ -4,7 +4,7 @@
 #include "array_ref.h"
 #include "half.h"
 
-// Each with its C++ type and its number, which is PyTorch's and that of DTYPES in wire.py.
+// Each with its C++ type and its number, which is PyTorch's and that of _DTYPES in handles.py.
 #define WARPCHECK_ELEMENT_TYPES(X) \
   X(Byte, uint8_t, 0)              \
   X(Char, int8_t, 1)               \
@@ -61,7 +61,9 @@ inline bool isFloatingType(ScalarType type) {
   return type == kHalf || type == kFloat || type == kDouble || type == kBFloat16;
 }
 
-inline std::ostream& operator<<(std::ostream& out, ScalarType type) { return out << toString(type); }
+inline warpcheck::thin::Stream& operator<<(warpcheck::thin::Stream& out, ScalarType type) {
+  return out << toString(type);
+}
 
 }  // namespace c10
 
@@ -73,7 +75,9 @@ class TypeMeta {
   static TypeMeta fromScalarType(c10::ScalarType type) { return TypeMeta(type); }
   c10::ScalarType toScalarType() const { return type_; }
   size_t itemsize() const { return c10::elementSize(type_); }
+#ifdef WARPCHECK_STRING
   std::string_view name() const { return c10::toString(type_); }
+#endif
 
   friend bool operator==(TypeMeta a, TypeMeta b) { return a.type_ == b.type_; }
   friend bool operator==(TypeMeta a, c10::ScalarType b) { return a.type_ == b; }
@@ -81,7 +85,9 @@ class TypeMeta {
   friend bool operator!=(TypeMeta a, TypeMeta b) { return a.type_ != b.type_; }
   friend bool operator!=(TypeMeta a, c10::ScalarType b) { return a.type_ != b; }
   friend bool operator!=(c10::ScalarType a, TypeMeta b) { return a != b.type_; }
-  friend std::ostream& operator<<(std::ostream& out, TypeMeta type) { return out << type.name(); }
+  friend warpcheck::thin::Stream& operator<<(warpcheck::thin::Stream& out, TypeMeta type) {
+    return out << c10::toString(type.type_);
+  }
 
  private:
   explicit TypeMeta(c10::ScalarType type) : type_(type) {}
@@ -123,7 +129,9 @@ class Scalar {
   WARPCHECK_ELEMENT_TYPES(WARPCHECK_CONVERSION)
 
   Scalar operator-() const { return isFloatingPoint() ? Scalar(-real_) : Scalar(-integer_); }
-  friend std::ostream& operator<<(std::ostream& out, const Scalar& value) { return out << value.toDouble(); }
+  friend warpcheck::thin::Stream& operator<<(warpcheck::thin::Stream& out, const Scalar& value) {
+    return out << value.toDouble();
+  }
 
  private:
   ScalarType type_ = kLong;
@@ -136,7 +144,7 @@ constexpr DeviceType kCPU = DeviceType::CPU;
 constexpr DeviceType kCUDA = DeviceType::CUDA;
 using DeviceIndex = int8_t;
 
-inline std::ostream& operator<<(std::ostream& out, DeviceType type) {
+inline warpcheck::thin::Stream& operator<<(warpcheck::thin::Stream& out, DeviceType type) {
   return out << (type == kCUDA ? "cuda" : "cpu");
 }
 
@@ -145,24 +153,36 @@ class Device {
   using Type = DeviceType;
 
   Device(DeviceType type, DeviceIndex index = -1) : type_(type), index_(index) {}
-  Device(const std::string& name) : type_(name.rfind("cuda", 0) == 0 ? kCUDA : kCPU) {
-    TORCH_CHECK(is_cuda() || name == "cpu", "Invalid device string: '", name, "'");
-    if (name.size() > 5) index_ = static_cast<DeviceIndex>(std::atoi(name.c_str() + 5));
-  }
+#ifdef WARPCHECK_STRING
+  Device(const std::string& name) { parse(name.c_str()); }
+#else
+  Device(warpcheck::thin::Chars name) { parse(name.first); }
+#endif
 
   DeviceType type() const { return type_; }
   DeviceIndex index() const { return index_; }
   bool has_index() const { return index_ != -1; }
   bool is_cuda() const { return type_ == kCUDA; }
   bool is_cpu() const { return type_ == kCPU; }
-  std::string str() const { return has_index() ? c10::str(type_, ':', int{index_}) : c10::str(type_); }
+#ifdef WARPCHECK_STRING
+  std::string str() const { return c10::str(*this); }
+#endif
 
   bool operator==(const Device& other) const { return type_ == other.type_ && index_ == other.index_; }
   bool operator!=(const Device& other) const { return !(*this == other); }
-  friend std::ostream& operator<<(std::ostream& out, const Device& device) { return out << device.str(); }
+  friend warpcheck::thin::Stream& operator<<(warpcheck::thin::Stream& out, const Device& device) {
+    out << device.type_;
+    return device.has_index() ? out << ':' << int{device.index_} : out;
+  }
 
  private:
-  DeviceType type_;
+  void parse(const char* name) {
+    type_ = std::strncmp(name, "cuda", 4) == 0 ? kCUDA : kCPU;
+    TORCH_CHECK(is_cuda() || std::strcmp(name, "cpu") == 0, "Invalid device string: '", name, "'");
+    if (std::strlen(name) > 5) index_ = static_cast<DeviceIndex>(std::atoi(name + 5));
+  }
+
+  DeviceType type_ = kCPU;
   DeviceIndex index_ = -1;
 };
 

@@ -21,8 +21,8 @@ struct Description {
   bool requires_grad = false;
   int64_t offset = 0;
   int64_t numel = 0;
-  std::vector<int64_t> sizes{0};
-  std::vector<int64_t> strides{1};
+  Buffer<int64_t> sizes;
+  Buffer<int64_t> strides;
 };
 
 struct SharedTensor {
@@ -149,13 +149,14 @@ class Tensor {
     return item(line).to<T>();
   }
 
-#define WARPCHECK_ACCESSOR(name, ...)                                                                    \
-  __VA_ARGS__ name(WARPCHECK_CALLER) const& {                                                            \
-    if (dim() != Rank) throw Error(line, str("the accessor expected ", Rank, " dims but got ", dim()));  \
-    if (sizeof(std::declval<__VA_ARGS__>().size(0)) == 4 && numel() > INT32_MAX) {                       \
-      throw Error(line, "numel needs to be smaller than int32_t max; otherwise, use packed_accessor64"); \
-    }                                                                                                    \
-    return {data_ptr<std::remove_const_t<T>>(line), sizes().data(), strides().data()};                   \
+#define WARPCHECK_ACCESSOR(name, ...)                                                                       \
+  __VA_ARGS__ name(WARPCHECK_CALLER) const& {                                                               \
+    if (dim() != Rank)                                                                                      \
+      throw Error(line, warpcheck::thin::message("the accessor expected ", Rank, " dims but got ", dim())); \
+    if (sizeof(std::declval<__VA_ARGS__>().size(0)) == 4 && numel() > INT32_MAX) {                          \
+      throw Error(line, "numel needs to be smaller than int32_t max; otherwise, use packed_accessor64");    \
+    }                                                                                                       \
+    return {data_ptr<std::remove_const_t<T>>(line), sizes().data(), strides().data()};                      \
   }
 #define WARPCHECK_TRAITS \
   template <typename>    \
@@ -220,7 +221,7 @@ class Tensor {
 
   // After an operation in place, which may have changed the sizes. `result` is another handle on this tensor.
   Tensor& refreshed(const Tensor& result) const {
-    // Views of the sizes stay valid, for a vector keeps its memory when it is assigned as many elements.
+    // Views of the sizes stay valid, for a Buffer keeps its memory when it is assigned as many elements.
     shared_->description = result.about();
     return const_cast<Tensor&>(*this);
   }
@@ -229,7 +230,9 @@ class Tensor {
   friend struct warpcheck::thin::Codec<Tensor>;
 
   const warpcheck::thin::Description& about() const {
-    static const warpcheck::thin::Description undefined;
+    static const int64_t zero = 0, one = 1;
+    static const warpcheck::thin::Description undefined{c10::kFloat, false, true,       false,
+                                                        0,           0,     {&zero, 1}, {&one, 1}};
     return defined() ? shared_->description : undefined;
   }
 
@@ -245,7 +248,7 @@ class Tensor {
 
 template <>
 struct warpcheck::thin::Codec<at::Tensor> {
-  static std::string kind() { return "Tensor"; }
+  static void kind(Text& out) { out << "Tensor"; }
 
   static void put(Writer& out, const at::Tensor& tensor) {
     if (tensor.defined()) return out.tagged(Tag::tensor, tensor.shared_->handle);
@@ -269,12 +272,13 @@ struct warpcheck::thin::Codec<at::Tensor> {
   }
 };
 
-#define WARPCHECK_DATA_PTR(name, Element, number)                                         \
-  template <>                                                                             \
-  inline Element* at::Tensor::data_ptr<Element>(warpcheck::thin::Line line) const {       \
-    if (scalar_type() != ScalarType::name) {                                              \
-      throw Error(line, str("expected scalar type " #name " but found ", scalar_type())); \
-    }                                                                                     \
-    return static_cast<Element*>(data_ptr());                                             \
+#define WARPCHECK_DATA_PTR(name, Element, number)                                                        \
+  template <>                                                                                            \
+  inline Element* at::Tensor::data_ptr<Element>(warpcheck::thin::Line line) const {                      \
+    if (scalar_type() != ScalarType::name) {                                                             \
+      throw Error(line,                                                                                  \
+                  warpcheck::thin::message("expected scalar type " #name " but found ", scalar_type())); \
+    }                                                                                                    \
+    return static_cast<Element*>(data_ptr());                                                            \
   }
 WARPCHECK_ELEMENT_TYPES(WARPCHECK_DATA_PTR)

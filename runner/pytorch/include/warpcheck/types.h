@@ -19,7 +19,9 @@ constexpr Dtype kFloat64 = at::kDouble, kF64 = kFloat64;
 
 namespace autograd {
 using Variable = Tensor;
+#ifdef WARPCHECK_VECTOR
 using variable_list = std::vector<Tensor>;
+#endif
 }  // namespace autograd
 
 inline Tensor tensor(const Scalar& value, const TensorOptions& options = {}, WARPCHECK_CALLER) {
@@ -36,9 +38,11 @@ Tensor tensor(ArrayRef<T> values, const TensorOptions& options = {}, WARPCHECK_C
   return warpcheck::thin::ask<Tensor>(line, "tensor", values, options);
 }
 
+#ifdef WARPCHECK_VECTOR
 template <typename T>
 Tensor tensor(const std::vector<T>& values, const TensorOptions& options = {}, WARPCHECK_CALLER) {
   return tensor(ArrayRef<T>(values), options, line);
 }
+#endif
 
 }  // namespace torch

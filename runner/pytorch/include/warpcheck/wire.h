@@ -1,12 +1,9 @@
 // How values pass between C++ and the Python worker: 64-bit words, each value led by a tag. See wire.py.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
-#include <cstring>
-#include <string>
-#include <string_view>
-#include <vector>
+
+#include "buffer.h"
 
 namespace warpcheck::wire {
 
@@ -49,22 +46,22 @@ class Writer {
     tagged(Tag::real, bits);
   }
 
-  void text(std::string_view value) {
-    tagged(Tag::text, static_cast<std::int64_t>(value.size()));
+  void text(thin::Chars value) {
+    tagged(Tag::text, static_cast<std::int64_t>(value.size));
     const std::size_t first = words_.size();
-    words_.resize(first + (value.size() + 7) / 8);
-    if (!value.empty()) std::memcpy(&words_[first], value.data(), value.size());
+    for (std::size_t done = 0; done < value.size; done += 8) word(0);
+    if (value.size != 0) std::memcpy(words_.data() + first, value.first, value.size);
   }
 
   void integers(const std::int64_t* values, std::size_t count) {
     tagged(Tag::integers, static_cast<std::int64_t>(count));
-    for (std::size_t i = 0; i < count; ++i) word(values[i]);
+    words_.append(values, count);
   }
 
-  [[nodiscard]] const std::vector<std::int64_t>& words() const { return words_; }
+  [[nodiscard]] const thin::Buffer<std::int64_t>& words() const { return words_; }
 
  private:
-  std::vector<std::int64_t> words_;
+  thin::Buffer<std::int64_t> words_;
 };
 
 // Both sides know what comes next, so most reads pass over the tag.
@@ -100,17 +97,17 @@ class Reader {
     return value;
   }
 
-  std::string_view text() {
+  thin::Chars text() {
     const auto size = static_cast<std::size_t>(integer());
-    const std::string_view value(reinterpret_cast<const char*>(next_), size);
+    const thin::Chars value(reinterpret_cast<const char*>(next_), size);
     next_ += (size + 7) / 8;
     return value;
   }
 
-  std::vector<std::int64_t> integers() {
+  thin::Buffer<std::int64_t> integers() {
     const std::int64_t count = integer();
     next_ += count;
-    return {next_ - count, next_};
+    return {next_ - count, static_cast<std::size_t>(count)};
   }
 
  private:
