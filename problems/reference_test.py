@@ -70,6 +70,11 @@ class Sizes(unittest.TestCase):
         of = problem("x * y", "torch.rand(a, *b), torch.rand(a)", "a = 512\nb = (512,)")
         self.assertEqual(of.shapes([7])["inputs"], [(7, 7), (7,)])
 
+    def test_a_size_that_only_grows_with_another_is_one_with_it(self):
+        layer = "nn.Conv1d(ins, outs, 1, groups=ins)"
+        of = problem("self.layer(x)", "torch.rand(2, ins, 2)", "ins = 64\nouts = 64", layer=layer)
+        self.assertEqual(of.shapes([3])["outputs"], [[2, 3, 2]])
+
     def test_a_model_that_looks_at_values_runs_at_sizes_that_fit(self):
         of = problem("x / x.max().item()")
         self.assertEqual(of.shapes([2, 5])["outputs"], [[2, 5]])

@@ -102,16 +102,22 @@ class Survey:
         """A size lengthens an input, or the channels of a parameter. Windows and strides are settings."""
         axes = []
         for constant, value in self._source.constants.items():
-            try:
-                form = self._checked(
-                    Instance(self._source, {constant: 2 * value}).form(meta=True, forward=False)
-                )
-            except Exception:
+            # The constructor may want it to grow with its equals, as a depthwise layer's channels do.
+            equals = [it for it, other in self._source.constants.items() if other == value]
+            form = self._doubled([constant]) or self._doubled(equals)
+            if form is None:
                 continue
             channels = [[shape[:2] for shape in it.parameters.values()] for it in (form, self.nominal)]
             if value > 0 and (_grew(form.inputs, self.nominal.inputs) or _grew(*channels)):
                 axes.append(Axis((constant,), value, form.parameters != self.nominal.parameters))
         return axes
+
+    def _doubled(self, constants: Sequence[Constant]) -> Form | None:
+        values = {it: 2 * self._source.constants[it] for it in constants}
+        try:
+            return self._checked(Instance(self._source, values).form(meta=True, forward=False))
+        except Exception:
+            return None
 
     def _start(self, axes: list[Axis]) -> list[int]:
         """Valid sizes: the nominal ones, unless the model must see values and these are too many."""

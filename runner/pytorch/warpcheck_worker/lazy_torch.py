@@ -38,13 +38,23 @@ def import_pytorch() -> None:
     # Importing PyTorch makes a million objects, none of them garbage.
     gc.disable()
     try:
-        importlib.import_module("torch")
+        _complete_generator(importlib.import_module("torch"))
     finally:
         gc.freeze()
         gc.enable()
     compiler = _StandIn(_COMPILER)
     vars(compiler).update(disable=lambda function=None, *_args, **_kwargs: function or (lambda it: it))
     sys.modules.setdefault(_COMPILER, compiler)
+
+
+def _complete_generator(torch: Any) -> None:
+    """Later versions finish the class Generator in a module that only the meta kernels import."""
+    try:
+        if hasattr(torch._C, "_set_generator_metaclass"):
+            torch._C._set_generator_metaclass(importlib.import_module("torch._opaque_base").OpaqueBaseMeta)
+        torch.Generator()
+    except (ImportError, AttributeError, RuntimeError, TypeError):
+        _load(_META_KERNELS)
 
 
 def on_meta(operator: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:

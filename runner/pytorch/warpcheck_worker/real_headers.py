@@ -55,7 +55,12 @@ def folders() -> list[str]:
     macros = patches / "c10/cuda/impl/cuda_cmake_macros.h"
     macros.parent.mkdir(parents=True, exist_ok=True)
     macros.touch()
-    return [*_include_paths(), python, str(patches)]
+    paths = [*_include_paths(), python, str(patches)]
+    if find("pybind11/pybind11.h") is not None:
+        return paths
+    # Some builds leave pybind11 to a package of its own.
+    package = importlib.util.find_spec("pybind11")
+    return [*paths, str(Path(package.origin).with_name("include"))] if package and package.origin else []
 
 
 def explained(error: LoadError) -> LoadError:
