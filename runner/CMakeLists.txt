@@ -1,6 +1,6 @@
 # What both sides of the channel use.
 add_library(warpcheck_runner_common STATIC
-  build/toolchain.cpp build/user_files.cpp protocol/channel.cpp system/files.cpp system/process.cpp
+  build/nvidia.cpp build/toolchain.cpp build/user_files.cpp protocol/channel.cpp system/files.cpp system/process.cpp
   element_type.cpp tensor.cpp values.cpp)
 warpcheck_expose_headers(warpcheck_runner_common runner)
 target_link_libraries(warpcheck_runner_common PUBLIC warpcheck_findings fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})

@@ -33,7 +33,7 @@ class WorkerSubject final : public Subject {
   WorkerSubject(const fs::path& file, const BuildOptions& options)
       : setup_{file, scratch_.path(), find_lib_dir(), options},
         kind_(worker_for(setup_)),
-        locator_(setup_),
+        locator_(setup_, [this](const fs::path& module) { return is_inside(module, scratch_.path()); }),
         worker_(std::make_unique<WorkerProcess>(kind_, setup_)) {}
 
   [[nodiscard]] Interface interface() const override { return kind_.interface; }

@@ -52,6 +52,20 @@ class InFolder : public testing::Test {
   TemporaryFolder folder_;
 };
 
+using Toolchain = InFolder;
+
+TEST_F(Toolchain, ACondaEnvironmentsCompilerAndBinutilsAreFound) {
+  const fs::path compiler = write("x86_64-conda-c++", "");
+  const fs::path nm = write("x86_64-conda-nm", "");
+  for (const fs::path& program : {compiler, nm}) fs::permissions(program, fs::perms::owner_all);
+  const ScopedVariable path("PATH", folder_.path());
+  const ScopedVariable flags("NVCC_PREPEND_FLAGS", "-ccbin old -O3 -ccbin=" + compiler.string());
+  EXPECT_EQ(find_host_compiler(), compiler);
+  EXPECT_EQ(find_host_compiler("/bin/sh"), "/bin/sh");
+  EXPECT_EQ(find_binutil("nm"), nm);
+  EXPECT_THROW(find_binutil("addr2line"), LoadError);
+}
+
 class Cache : public InFolder {
  protected:
   static constexpr auto never = fs::file_time_type::max();
@@ -247,14 +261,17 @@ TEST_F(Loading, ASyntaxCheckOfCudaSourceCoversItsHostCode) {
   EXPECT_THROW(check_syntax(setup, {{setup.file, {}}}), LoadError);
 }
 
-TEST_F(Loading, ASyntaxCheckGivesTheSameAnswerFromTheCache) {
+TEST_F(Loading, AFileOfAnotherNameGetsTheCachedAnswerAtItsOwnLine) {
   const TemporaryFolder scratch;
-  const runner::Setup setup{write("k.py", ""), scratch.path(), find_lib_dir()};
   const fs::path source = scratch.path() / "k.cpp";
-  write_file(source, "#line 40 \"" + setup.file.string() + "\"\nint f() { return N; }\n");
   for (const char* cache : {"cold", "warm"}) {
+    const runner::Setup setup{write(std::string(cache) + ".py", ""), scratch.path(), find_lib_dir()};
+    write_file(source,
+               "#line 40 \"" + spellable_path(setup, setup.file).string() + "\"\nint f() { return N; }\n");
     EXPECT_NO_THROW(check_syntax(setup, {{source, {"-DN=1"}}}));
-    const auto at_line_40 = [](const LoadError& error) { return error.where && error.where->line == 40; };
+    const auto at_line_40 = [&](const LoadError& error) {
+      return error.where == executor::SourceLine{setup.file, 40};
+    };
     EXPECT_THAT(
         [&] {
           check_syntax(setup, {{source, {}}});

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <future>
 #include <set>
 
@@ -10,6 +11,7 @@
 #include "runner/build/flags.h"
 #include "runner/build/linker.h"
 #include "runner/build/toolchain.h"
+#include "runner/build/user_files.h"
 #include "runner/system/files.h"
 #include "runner/system/process.h"
 #include "runner/system/text.h"
@@ -40,6 +42,20 @@ std::string identity(const fs::path& program) {
                      fs::last_write_time(program).time_since_epoch().count());
 }
 
+// `file` itself if it is plain enough to stand between quotes, else a link to it in the scratch folder.
+fs::path includable_path(const Setup& setup, const fs::path& file) {
+  // ptxas cannot parse a quote in a file's name, and the others escape what is not printable ASCII each in
+  // its way.
+  const auto plain = [](unsigned char c) {
+    return c >= ' ' && c <= '~' && c != '"' && c != '\\' && c != '?';
+  };
+  if (std::all_of(file.native().begin(), file.native().end(), plain)) return file;
+  const fs::path links = make_unique_folder(setup.scratch / link_prefix);
+  fs::create_symlink(file, links / "source");
+  fs::create_directory_symlink(file.parent_path(), links / "folder");  // For the headers beside it.
+  return links / "source";
+}
+
 // One unit's compilation, in a folder of its own. nvcc passes the names it is given through a shell, so it is
 // given a wrapper there, which includes the source.
 class Compilation {
@@ -51,7 +67,7 @@ class Compilation {
         goal_(goal),
         folder_(make_unique_folder(setup.scratch / "unit-")),
         wrapper_(folder_ / (is_cuda(unit) ? "unit.cu" : "unit.cpp")),
-        source_(spellable_path(setup, fs::absolute(unit.source))),
+        source_(includable_path(setup, fs::absolute(unit.source))),
         cache_(cache_folder(), setup.scratch) {}
 
   // Returns the object.
@@ -224,16 +240,7 @@ void check_syntax(const Setup& setup, const std::vector<Unit>& units) {
 }
 
 fs::path spellable_path(const Setup& setup, const fs::path& file) {
-  // ptxas cannot parse a quote in a file's name, and the others escape what is not printable ASCII each in
-  // its way.
-  const auto plain = [](unsigned char c) {
-    return c >= ' ' && c <= '~' && c != '"' && c != '\\' && c != '?';
-  };
-  if (std::all_of(file.native().begin(), file.native().end(), plain)) return file;
-  const fs::path links = make_unique_folder(setup.scratch / link_prefix);
-  fs::create_symlink(file, links / "source");
-  fs::create_directory_symlink(file.parent_path(), links / "folder");  // For the headers beside it.
-  return links / "source";
+  return file == setup.file ? checked_file_name : includable_path(setup, file);
 }
 
 }  // namespace warpcheck::runner

@@ -29,8 +29,8 @@ Library build_library(const Setup& setup, const std::vector<Unit>& units,
 // Whether the units compile; throws LoadError as build_library does. Generates no code.
 void check_syntax(const Setup& setup, const std::vector<Unit>& units);
 
-// A name for the file that the compilers can carry between quotes, as in a #line directive: `file` itself if
-// it is plain enough, else a link in the scratch folder. Findings and errors name the file, not the link.
+// A name for the file that the compilers can carry in a #line directive. Findings and errors name the file
+// itself.
 std::filesystem::path spellable_path(const Setup& setup, const std::filesystem::path& file);
 
 }  // namespace warpcheck::runner

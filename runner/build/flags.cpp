@@ -4,6 +4,7 @@
 #include <array>
 #include <cctype>
 
+#include "runner/build/nvidia.h"
 #include "runner/system/text.h"
 
 namespace warpcheck::runner {
@@ -146,11 +147,7 @@ Flags sort_flags(const std::vector<std::string>& flags, std::optional<int> arch)
 }
 
 bool links_cuda_library(const std::string& flag) {
-  constexpr std::array<std::string_view, 13> libraries{
-      "-lcuda",    "-lcublas", "-lcudnn",      "-lcufft",     "-lcurand", "-lcusolver", "-lcusparse",
-      "-lculibos", "-lnvrtc",  "-lnvToolsExt", "-lnvJitLink", "-lnccl",   "-lnpp"};
-  return std::any_of(libraries.begin(), libraries.end(),
-                     [&](std::string_view library) { return flag.starts_with(library); });
+  return flag.starts_with("-l") && is_nvidia_library(flag.substr(2));
 }
 
 }  // namespace warpcheck::runner

@@ -1,13 +1,14 @@
 #include "runner/build/linker.h"
 
-#include <fmt/core.h>
+#include <dlfcn.h>
 
-#include <array>
-#include <cctype>
+#include <algorithm>
+#include <exception>
 #include <set>
 
 #include "runner/build/diagnostics.h"
 #include "runner/build/flags.h"
+#include "runner/build/nvidia.h"
 #include "runner/build/toolchain.h"
 #include "runner/system/files.h"
 #include "runner/system/process.h"
@@ -18,13 +19,10 @@ namespace fs = std::filesystem;
 namespace {
 
 // The signal reaches the worker however the library was loaded, and brings the stack along.
-constexpr std::string_view glue_prelude = R"(#define _GNU_SOURCE
+constexpr std::string_view assertion_glue = R"(#define _GNU_SOURCE
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
-#pragma GCC visibility push(default)
-int warpcheck_missing_call(const char*);
-#pragma GCC visibility pop
 void __wrap___assert_fail(const char* condition, const char* file, unsigned line, const char* function) {
   pthread_sigqueue(pthread_self(), SIGABRT, (union sigval){.sival_ptr = (void*)condition});
   abort();
@@ -51,22 +49,11 @@ std::vector<Symbol> list_symbols(std::vector<std::string> arguments) {
   return symbols;
 }
 
-// NVIDIA's functions are a library's prefix and then a capital: cudaMalloc, cuInit, cublasSgemm_v2.
-bool belongs_to_cuda(std::string_view name) {
-  constexpr std::array<std::string_view, 16> prefixes{
-      "cu",       "cuda",     "__cuda", "cublas", "cudnn", "cufft", "curand", "cusolver",
-      "cusparse", "cutensor", "nvrtc",  "nvtx",   "nvml",  "nccl",  "nppi",   "npps"};
-  return std::any_of(prefixes.begin(), prefixes.end(), [&](std::string_view prefix) {
-    return name.size() > prefix.size() && name.starts_with(prefix) &&
-           std::isupper(static_cast<unsigned char>(name[prefix.size()])) != 0;
-  });
-}
-
 std::set<std::string> missing_functions(const std::vector<fs::path>& objects, const fs::path& runtime) {
   std::set<std::string> missing;
   const std::vector<Symbol> symbols = list_symbols({objects.begin(), objects.end()});
   for (const Symbol& symbol : symbols) {
-    if (symbol.type == 'U' && belongs_to_cuda(symbol.name)) missing.insert(symbol.name);
+    if (symbol.type == 'U' && is_nvidia_function(symbol.name)) missing.insert(symbol.name);
   }
   for (const Symbol& symbol : symbols) {
     if (symbol.type != 'U') missing.erase(symbol.name);
@@ -81,18 +68,28 @@ std::vector<std::string> nvidia_runtime_flags() {
   return {runtime, "-L" + folder, "-L" + folder + "/stubs", "-Xlinker", "-rpath=" + folder};
 }
 
+// A process has one libstdc++.so, and ours is already loaded. Code from a newer compiler, as in a conda
+// environment, may need symbols that it lacks.
+bool has_newer_library(const fs::path& compiler) {
+  const auto version = [](const fs::path& library) {
+    std::error_code absent;
+    return leading_number(after(fs::canonical(library, absent).filename().native(), ".so.6.0."));
+  };
+  Dl_info loaded{};
+  if (dladdr(reinterpret_cast<void*>(&std::get_terminate), &loaded) == 0) return false;
+  const std::optional<int> ours = version(loaded.dli_fname);
+  return ours && ours < version(trim(run_program({{compiler, "-print-file-name=libstdc++.so"}}).output));
+}
+
 }  // namespace
 
 fs::path link_library(const Setup& setup, const fs::path& host_compiler, const std::vector<fs::path>& objects,
                       const std::vector<std::string>& flags) {
   const fs::path folder = make_unique_folder(setup.scratch / "link-");
   const fs::path runtime = setup.lib_dir / "libwarpcheck_runtime.so";
-  std::string glue(glue_prelude);
   const bool on_gpu = setup.options.backend == Backend::gpu;
-  for (const std::string& name : on_gpu ? std::set<std::string>() : missing_functions(objects, runtime)) {
-    glue += fmt::format("int {0}(void) {{ return warpcheck_missing_call(\"{0}\"); }}\n", name);
-  }
-  write_file(folder / "glue.c", glue);
+  write_file(folder / "glue.c", std::string(assertion_glue) +
+                                    (on_gpu ? "" : stand_ins_for(missing_functions(objects, runtime))));
 
   fs::path library = folder / "library.so";
   // -Bsymbolic keeps the user's names, main among them, from binding to the worker's own.
@@ -107,7 +104,8 @@ fs::path link_library(const Setup& setup, const fs::path& host_compiler, const s
   command.arguments.insert(command.arguments.end(), cuda.begin(), cuda.end());
   std::remove_copy_if(flags.begin(), flags.end(), std::back_inserter(command.arguments), is_replaced);
   // The host compiler may be a C one, which adds neither. PyTorch chooses it from $CC.
-  command.arguments.insert(command.arguments.end(), {"-lstdc++", "-lm"});
+  command.arguments.insert(command.arguments.end(),
+                           {has_newer_library(host_compiler) ? "-l:libstdc++.a" : "-lstdc++", "-lm"});
   const ProgramResult result = run_program(command);
   if (result.succeeded) return library;
 

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include <algorithm>
 #include <vector>
 
 #include "runner/subject.h"
@@ -25,6 +26,18 @@ fs::path named_program(const std::string& name, const std::string& origin) {
     return fs::absolute(name);
   }
   missing(origin + " names " + name + ", which is not a program");
+}
+
+// The last -ccbin among the flags that a variable adds to nvcc's. A conda environment sets one.
+std::string compiler_in(const char* variable) {
+  std::string flags = environment_value(variable);
+  std::ranges::replace(flags, '=', ' ');
+  const std::vector<std::string_view> words = split(flags, ' ');
+  std::string compiler;
+  for (std::size_t k = 1; k < words.size(); ++k) {
+    if (words[k - 1] == "-ccbin" || words[k - 1] == "--compiler-bindir") compiler = words[k];
+  }
+  return compiler;
 }
 
 bool has_pytorch(const fs::path& python) {
@@ -67,7 +80,9 @@ fs::path find_nvcc() {
   for (const fs::path& candidate : candidates) {
     if (is_program(candidate)) return followed(candidate);
   }
-  missing("nvcc was not found: install the CUDA Toolkit and put nvcc on PATH, or set WARPCHECK_NVCC");
+  missing(
+      "nvcc was not found: put the CUDA Toolkit's on PATH, or set WARPCHECK_NVCC. With conda this brings it: "
+      "conda install --channel conda-forge cuda-nvcc");
 }
 
 fs::path find_cuda_runtime() {
@@ -90,6 +105,8 @@ fs::path find_cuda_runtime() {
 }
 
 fs::path find_host_compiler(std::string chosen) {
+  if (const std::string last = compiler_in("NVCC_APPEND_FLAGS"); !last.empty()) chosen = last;
+  if (chosen.empty()) chosen = compiler_in("NVCC_PREPEND_FLAGS");
   if (chosen.empty()) chosen = environment_value("NVCC_CCBIN");
   if (!chosen.empty()) {
     const fs::path in_folder = fs::path(chosen) / "g++";
@@ -117,9 +134,14 @@ fs::path find_python() {
 }
 
 fs::path find_binutil(const std::string& name) {
-  const std::vector<fs::path> found = programs_on_path(name);
-  if (found.empty()) missing(name + " was not found on PATH: install binutils");
-  return found.front();
+  if (const std::vector<fs::path> found = programs_on_path(name); !found.empty()) return found.front();
+  // conda's are named as its compiler is: x86_64-conda-linux-gnu-nm.
+  const std::string compiler = find_host_compiler();
+  if (const std::string sibling = compiler.substr(0, compiler.find_last_of("-/") + 1) + name;
+      is_program(sibling)) {
+    return sibling;
+  }
+  missing(name + " was not found on PATH: install binutils");
 }
 
 }  // namespace warpcheck::runner

@@ -30,7 +30,8 @@ const std::optional<std::string>& UserFiles::own_path(const std::string& named) 
 
 std::optional<std::string> UserFiles::classify(fs::path path) const {
   std::error_code error;
-  if (path == setup_.file || fs::equivalent(path, setup_.file, error)) return setup_.file;
+  if (path == checked_file_name || path == setup_.file || fs::equivalent(path, setup_.file, error))
+    return setup_.file;
   fs::path real = fs::canonical(path, error);
   if (error || !fs::is_regular_file(real, error) || is_inside(real, setup_.scratch)) return std::nullopt;
   if (is_inside(path, setup_.lib_dir) || belongs_to_library(real)) return std::nullopt;

@@ -10,6 +10,10 @@
 
 namespace warpcheck::runner {
 
+// What a #line directive calls Setup::file. An object then does not depend on where the file lies, so a copy
+// of it, or a raw answer's block in a temporary folder, finds its build in the cache.
+inline constexpr const char* checked_file_name = "/.warpcheck/checked-file";
+
 class UserFiles {
  public:
   explicit UserFiles(Setup setup) : setup_(std::move(setup)) {}

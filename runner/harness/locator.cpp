@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "runner/build/toolchain.h"
-#include "runner/system/files.h"
 #include "runner/system/process.h"
 #include "runner/system/text.h"
 
@@ -52,7 +51,7 @@ std::vector<SourceLine> Locator::host_lines(const std::vector<HostFrame>& stack)
   std::vector<SourceLine> lines;
   bool called_stub = false;
   for (const HostFrame& address : stack) {
-    if (!is_inside(address.module, scratch_)) continue;  // Not built from the user's sources.
+    if (!is_users_(address.module)) continue;
     if (!frames_.contains({address.module, address.offset})) look_up(address.module, stack);
     for (const SourceLine& frame : frames_[{address.module, address.offset}]) {
       // A launch goes through a host function of the kernel's name and then nvcc's stubs. That function has

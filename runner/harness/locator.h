@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <string>
 #include <utility>
@@ -14,16 +15,19 @@ namespace warpcheck::runner {
 
 class Locator {
  public:
-  explicit Locator(const Setup& setup) : scratch_(setup.scratch), files_(setup) {}
+  // Whether a program or library was built from the user's sources. Frames in others are passed over.
+  using IsUsers = std::function<bool(const std::filesystem::path& module)>;
+
+  Locator(const Setup& setup, IsUsers is_users) : is_users_(std::move(is_users)), files_(setup) {}
 
   void locate(Outcome& outcome);
+  void locate(executor::Site& site);
 
  private:
-  void locate(executor::Site& site);
   std::vector<executor::SourceLine> host_lines(const std::vector<executor::HostFrame>& stack);
   void look_up(const std::string& module, const std::vector<executor::HostFrame>& stack);
 
-  std::filesystem::path scratch_;
+  IsUsers is_users_;
   UserFiles files_;
   // By module and offset; innermost first, through inlining.
   std::map<std::pair<std::string, std::uint64_t>, std::vector<executor::SourceLine>> frames_;

@@ -1,10 +1,8 @@
 #include "runner/program/binding.h"
 
-#include <fmt/core.h>
-
-#include <cctype>
 #include <set>
 
+#include "runner/build/nvidia.h"
 #include "runner/build/toolchain.h"
 #include "runner/system/files.h"
 #include "runner/system/process.h"
@@ -17,10 +15,7 @@ namespace {
 constexpr std::string_view runtime_name = "libcudart.so";
 
 bool is_nvidias(std::string_view library) {
-  constexpr std::array starts{"libcuda",  "libcublas",   "libcudnn",    "libcufft", "libcurand", "libcufile",
-                              "libnvrtc", "libcusolver", "libcusparse", "libnccl",  "libnpp",    "libnvjpeg"};
-  return std::any_of(starts.begin(), starts.end(),
-                     [&](const char* start) { return library.starts_with(start); });
+  return library.starts_with("lib") && is_nvidia_library(library.substr(3));
 }
 
 // Empty if the file is not ELF, as a script is not.
@@ -29,22 +24,36 @@ std::string read_elf(const std::string& part, const fs::path& file) {
   return result.succeeded ? result.output : "";
 }
 
-struct Imports {
-  std::set<std::string> runtimes;   // "libcudart.so.13".
-  std::set<std::string> functions;  // From any of NVIDIA's libraries.
-
-  // A line of readelf ends in "UND name@version (n)". NVIDIA names a version after its library.
+// What a program and its own libraries take from NVIDIA's.
+class Imports {
+ public:
+  // A line of readelf ends in "SECTION name@version (n)". NVIDIA names a version after its library.
   void add(const fs::path& file) {
     const std::string symbols = read_elf("--dyn-syms", file);
     for (const std::string_view line : split(symbols, '\n')) {
+      if (!contains(line, " FUNC ")) continue;
       const std::string_view symbol = before(after(line, " UND "), " ");
       const std::string_view name = before(symbol, "@");
       const std::string_view version = after(symbol, "@");
-      if (version.starts_with(runtime_name)) runtimes.emplace(version);
-      const bool of_driver = name.size() > 2 && name.starts_with("cu") && std::isupper(name[2]) != 0;
-      if (contains(line, " FUNC ") && (is_nvidias(version) || of_driver)) functions.emplace(name);
+      if (symbol.empty()) own_.emplace(before(line.substr(line.rfind(' ') + 1), "@"));
+      if (version.starts_with(runtime_name)) runtime_ = version;
+      if (is_nvidias(version) || is_nvidia_function(name)) functions_.emplace(name);
     }
   }
+
+  // "libcudart.so.13", or empty.
+  [[nodiscard]] const std::string& runtime() const { return runtime_; }
+
+  [[nodiscard]] std::set<std::string> functions() const {
+    std::set<std::string> foreign = functions_;
+    std::erase_if(foreign, [&](const std::string& name) { return own_.contains(name); });
+    return foreign;
+  }
+
+ private:
+  std::string runtime_;
+  std::set<std::string> functions_;
+  std::set<std::string> own_;
 };
 
 // Those of the program's libraries that could call CUDA.
@@ -52,8 +61,9 @@ std::vector<fs::path> libraries_of(const fs::path& program) {
   std::vector<fs::path> libraries;
   const std::string listing = run_program({{find_binutil("ldd"), program}}).output;
   for (const std::string_view line : split(listing, '\n')) {
-    const std::string_view path = before(after(line, " => "), " (0x");
-    if (path.starts_with('/') && !is_nvidias(trim(line))) libraries.emplace_back(path);
+    // "name => path (address)", or without the name if the program was linked with the path.
+    const fs::path path = before(contains(line, " => ") ? after(line, " => ") : trim(line), " (0x");
+    if (path.has_parent_path() && !is_nvidias(path.filename().native())) libraries.push_back(path);
   }
   return libraries;
 }
@@ -61,12 +71,8 @@ std::vector<fs::path> libraries_of(const fs::path& program) {
 // A library that stands in for the functions that we lack. It takes the name and the version of NVIDIA's
 // runtime, so the program starts where that is not installed.
 fs::path make_stand_in(const Setup& setup, const Imports& imports) {
-  std::string source = "int warpcheck_missing_call(const char*);\n";
-  for (const std::string& name : imports.functions) {
-    source += fmt::format("int {0}(void) {{ return warpcheck_missing_call(\"{0}\"); }}\n", name);
-  }
-  const std::string& name = *imports.runtimes.begin();
-  write_file(setup.scratch / "stand_in.c", source);
+  const std::string& name = imports.runtime();
+  write_file(setup.scratch / "stand_in.c", stand_ins_for(imports.functions()));
   write_file(setup.scratch / "stand_in.map", name + " {};\n");
   fs::path library = setup.scratch / "stand_in.so";
   const ProgramResult result = run_program(
@@ -84,7 +90,7 @@ std::string libraries_to_preload(const Setup& setup) {
   Imports imports;
   imports.add(setup.file);
   const std::string sections = read_elf("--sections", setup.file);
-  if (imports.runtimes.empty() && contains(sections, ".nvFatBinSegment")) {
+  if (imports.runtime().empty() && contains(sections, ".nvFatBinSegment")) {
     throw LoadError(LoadError::Blame::unusable,
                     "has CUDA's runtime linked in statically; link it with nvcc -cudart shared");
   }
@@ -95,7 +101,7 @@ std::string libraries_to_preload(const Setup& setup) {
   const fs::path runtime = setup.scratch / "libwarpcheck_preload.so";
   fs::create_symlink(setup.lib_dir / runtime.filename(), runtime);
   std::string list = runtime;
-  if (!imports.runtimes.empty()) list += ":" + make_stand_in(setup, imports).string();
+  if (!imports.runtime().empty()) list += ":" + make_stand_in(setup, imports).string();
   const std::string users = environment_value("LD_PRELOAD");
   return users.empty() ? list : users + ":" + list;
 }

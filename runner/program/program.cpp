@@ -43,10 +43,19 @@ std::optional<int> run_to_end(const Command& command) {
   return process.wait();
 }
 
+// Any module but the system's and our own.
+bool is_users(const fs::path& module, const Setup& setup) {
+  std::error_code error;
+  const fs::path real = fs::canonical(module, error);
+  return !error && !is_inside(real, "/usr/lib") && !is_inside(real, "/usr/lib64") &&
+         !is_inside(real, setup.lib_dir);
+}
+
 // Turns the events of a program's processes into its outcome.
 class Collector {
  public:
-  explicit Collector(const Setup& setup) : setup_(setup), locator_(setup) {}
+  explicit Collector(const Setup& setup)
+      : locator_(setup, [&setup](const fs::path& module) { return is_users(module, setup); }) {}
 
   void add_process(std::vector<Event>& events) {
     for (Event& event : events) {
@@ -85,8 +94,8 @@ class Collector {
 
   void add(Finding finding) {
     if (finding.kind == executor::Kind::crash && !finding.site.thread && has_fault()) return;
-    locate(finding.site);
-    if (finding.related) locate(*finding.related);
+    locator_.locate(finding.site);
+    if (finding.related) locator_.locate(*finding.related);
     const auto same = [&](const Finding& known) {
       return known.kind == finding.kind && known.variant == finding.variant &&
              known.severity == finding.severity &&
@@ -102,28 +111,10 @@ class Collector {
     if (limitation.what == executor::ptx::missing_ptx) {
       throw LoadError(LoadError::Blame::unusable, "has no " + limitation.what);
     }
-    locate(limitation.site);
+    locator_.locate(limitation.site);
     outcome.limitations.push_back(std::move(limitation));
   }
 
-  // The locator reads only the modules that it finds in the scratch folder.
-  void locate(executor::Site& site) {
-    for (executor::HostFrame& frame : site.host) {
-      std::error_code error;
-      const fs::path module = fs::canonical(frame.module, error);
-      const bool foreign = is_inside(module, "/usr/lib") ||
-                           module.filename().native().starts_with("libwarpcheck") ||
-                           is_inside(module, setup_.lib_dir);
-      if (error || foreign || is_inside(frame.module, setup_.scratch)) continue;
-      frame.module = setup_.scratch / std::to_string(fs::hash_value(module));
-      fs::create_symlink(module, frame.module, error);
-    }
-    Outcome carrier{.writer = std::move(site)};
-    locator_.locate(carrier);
-    site = std::move(*carrier.writer);
-  }
-
-  const Setup& setup_;
   Locator locator_;
 };
 
@@ -145,6 +136,9 @@ ProgramOutcome run_whole_program(const ProgramRequest& request) {
   } else {
     for (const fs::path& source : request.sources) {
       if (access(source.c_str(), R_OK) != 0) throw_system_error("read " + source.string());
+      if (!fs::is_regular_file(source)) {
+        throw LoadError(LoadError::Blame::unusable, source.string() + " is not a regular file");
+      }
       orders.sources.push_back(fs::absolute(source));
     }
     orders.setup.file = orders.sources.front();
