@@ -17,7 +17,7 @@ have() { command -v "$1" >/dev/null; }
 
 # Each argument is a package, or PROGRAM:PACKAGE for one that is not needed where the program is on PATH.
 install_packages() {
-  local wanted missing=() as_root=()
+  local wanted missing=() known=() as_root=()
   for wanted; do
     if [[ $wanted == *:* ]]; then
       have "${wanted%:*}" || missing+=("${wanted#*:}")
@@ -37,8 +37,12 @@ install_packages() {
   say "Installing with apt-get: ${missing[*]}"
   # One dead source among the machine's own need not matter to us.
   "${as_root[@]}" apt-get update -qq || say "apt-get update failed; trying the lists that are there"
+  # Releases split their packages differently: an older clang brings its own runtime. CMake names what still lacks.
+  for wanted in "${missing[@]}"; do
+    if apt-cache show "$wanted" &>/dev/null; then known+=("$wanted"); else say "This release has no $wanted."; fi
+  done
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
-    apt-get install -qq --no-install-recommends -o DPkg::Lock::Timeout=300 "${missing[@]}" >/dev/null
+    apt-get install -qq --no-install-recommends -o DPkg::Lock::Timeout=300 "${known[@]}" >/dev/null
 }
 
 # pip_install FOLDER REQUIREMENTS...: a virtual environment that holds them. An interrupted one is made again.
@@ -46,7 +50,7 @@ pip_install() {
   local folder=$1
   shift
   [[ $(cat "$folder/.requirements" 2>/dev/null) == "$*" ]] && return 0
-  install_packages python3:python3 ca-certificates
+  install_packages ca-certificates
   python3 -c 'import ensurepip' 2>/dev/null || install_packages python3-venv
   say "Installing with pip, into $folder: $*"
   python3 -m venv --clear "$folder" && "$folder/bin/python" -m pip install --quiet "$@" &&
@@ -105,17 +109,27 @@ provide_pytorch() {
   done
   # conda-forge has a build for the CPU alone. The one that pip gives brings gigabytes of CUDA libraries.
   conda_install "$build/pytorch" pytorch-cpu numpy && has_pytorch "$python" && return 0
+  say "pip's PyTorch takes about 6 GB. To use one that you have, stop this and set WARPCHECK_PYTHON."
   pip_install "$build/pytorch" torch numpy && has_pytorch "$python" && return 0
   say "PyTorch could not be installed, so only .cu files can be checked. WARPCHECK_PYTHON names a Python that has it."
   python=
 }
 
+# A file that does not build is tried with PyTorch's own headers, which include Python's.
+provide_python_headers() {
+  local header
+  header=$("$python" -c 'import sysconfig; print(sysconfig.get_path("include"))')/Python.h
+  [[ -f $header || $header != /usr/include/* ]] || install_packages python3-dev
+}
+
 set_up() {
   install_packages g++:g++ cmake:cmake ninja:ninja-build pkg-config:pkg-config addr2line:binutils \
     libbenchmark-dev libboost-dev libcli11-dev libffi-dev libfmt-dev libgmock-dev libgtest-dev liblz4-dev \
-    librapidcheck-dev libzstd-dev nlohmann-json3-dev clang++:clang libclang-rt-dev xmllint:libxml2-utils
+    librapidcheck-dev libzstd-dev nlohmann-json3-dev clang++:clang libclang-rt-dev python3:python3 \
+    xmllint:libxml2-utils
   provide_nvcc
   provide_pytorch
+  [[ -z $python ]] || provide_python_headers
   say "Using $nvcc${python:+ and $python}"
 
   local options=(-DWARPCHECK_NVCC="$nvcc" -DWARPCHECK_PYTHON="$python")

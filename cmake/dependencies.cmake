@@ -32,19 +32,44 @@ if(WARPCHECK_TESTS)
   need_package("libgtest-dev;libgmock-dev" GTest)
   need_package(libbenchmark-dev benchmark)
 endif()
+
+# libFuzzer's archive, which links with any compiler. clang knows where it is.
+find_program(WARPCHECK_CLANG clang++ DOC "The compiler of the libFuzzer targets")
+if(WARPCHECK_CLANG)
+  execute_process(COMMAND ${WARPCHECK_CLANG} -print-resource-dir OUTPUT_VARIABLE clang_resources
+                  OUTPUT_STRIP_TRAILING_WHITESPACE)
+  file(GLOB clang_libraries ${clang_resources}/lib/${CMAKE_SYSTEM_PROCESSOR}-*)
+elseif(WARPCHECK_TESTS)
+  list(APPEND missing_packages clang)
+endif()
+file(GLOB system_libraries /usr/lib/llvm-*/lib/clang/*/lib/linux)
+find_library(WARPCHECK_LIBFUZZER NAMES libclang_rt.fuzzer-${CMAKE_SYSTEM_PROCESSOR}.a libclang_rt.fuzzer.a
+             HINTS ${clang_resources}/lib/linux ${clang_libraries} ${system_libraries})
+if(NOT WARPCHECK_LIBFUZZER)
+  list(APPEND missing_packages libclang-rt-dev)
+endif()
+
+# All that is missing is told at once.
+set(remedies "")
 if(missing_packages)
   list(JOIN missing_packages " " missing_packages)
-  message(FATAL_ERROR "The build lacks some packages. On Debian or Ubuntu this brings them:\n"
-                      "  sudo apt-get install ${missing_packages}")
+  string(APPEND remedies "The build lacks some packages. On Debian or Ubuntu this brings them:\n"
+                         "  sudo apt-get install ${missing_packages}\n")
 endif()
 
 # Our runtime implements NVIDIA's API, so it is compiled against the toolkit's own declarations.
 find_program(WARPCHECK_NVCC NAMES $ENV{WARPCHECK_NVCC} nvcc HINTS ENV CUDA_HOME ENV CUDA_PATH PATHS /usr/local/cuda
              PATH_SUFFIXES bin DOC "The nvcc that the tests use, and the program's last resort")
-if(NOT WARPCHECK_NVCC)
-  message(FATAL_ERROR "The build lacks nvcc. Put the CUDA Toolkit's on PATH, or set WARPCHECK_NVCC. "
-                      "With conda this brings it:\n  conda install --channel conda-forge cuda-nvcc")
+execute_process(COMMAND ${WARPCHECK_NVCC} --version OUTPUT_VARIABLE nvcc_version ERROR_QUIET)
+if(NOT nvcc_version MATCHES "release ([0-9]+)" OR CMAKE_MATCH_1 LESS 12)
+  unset(WARPCHECK_NVCC CACHE)
+  string(APPEND remedies "The build lacks nvcc 12 or later. Put the CUDA Toolkit's on PATH, or set WARPCHECK_NVCC. "
+                         "With conda this brings it:\n  conda install --channel conda-forge cuda-nvcc\n")
 endif()
+if(remedies)
+  message(FATAL_ERROR "${remedies}")
+endif()
+
 file(REAL_PATH ${WARPCHECK_NVCC} nvcc_path)
 cmake_path(GET nvcc_path PARENT_PATH nvcc_dir)
 find_path(WARPCHECK_CUDA_INCLUDE_DIR cuda_runtime_api.h
