@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cctype>
 #include <span>
 
 #include "cli/files.h"
@@ -101,14 +102,14 @@ std::optional<CodeBlock> find_solution(std::string_view text) {
                    static_cast<int>(blocks.size()), code_of(lines, last)};
 }
 
-bool is_answer(const std::string& file) { return file.ends_with(".txt") || file.ends_with(".md"); }
+bool is_answer(const std::string& file) {
+  std::string ending = std::filesystem::path(file).extension();
+  for (char& letter : ending) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return ending == ".txt" || ending == ".md";
+}
 
 Answer::Answer(const std::string& file)
     : path_(folder_.path() / std::filesystem::path(file).filename().replace_extension(".py")) {
-  std::error_code ignored;
-  // Opening a pipe would wait for ever.
-  if (std::filesystem::is_other(file, ignored))
-    throw LoadError(LoadError::Blame::unusable, "is not a regular file");
   std::string text;
   try {
     text = read_file(file, largest_source);

@@ -3,8 +3,8 @@
 
 #include <functional>
 
+#include "cli/loaded_file.h"
 #include "cli/result.h"
-#include "cli/selection.h"
 
 namespace warpcheck::cli {
 

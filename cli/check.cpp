@@ -137,7 +137,9 @@ Command check_command() {
           "  warpcheck check runs/ --problems KernelBench -j 8\n"
           "  warpcheck check *.cu --strict --json report.json -- -Iinclude --use_fast_math",
       .options =
-          {{"FILE", "PATH", "A .cu file that exports an operator, or a .py file that defines ModelNew",
+          {{"FILE", "PATH",
+            "A .cu file that exports an operator; a .py file, or a raw answer in .txt or .md, that defines "
+            "ModelNew",
             [request](Text file) { request->files.push_back(file); }, true},
            {"--domains", "LIST", "Some of nominal,shapes,values,empty,layout,streams,huge (default: all)",
             [request](Text list) { add_domains(request->domains, list); }, true},

@@ -4,22 +4,19 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <utility>
 
 #include "cli/text.h"
+#include "runner/system/files.h"
 
 namespace warpcheck::cli {
 namespace {
 
 constexpr const char* erase_line = "\r\033[K";
 
-std::string environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
+bool is_terminal(std::FILE* stream) {
+  return isatty(fileno(stream)) != 0 && runner::environment_value("TERM") != "dumb";
 }
-
-bool is_terminal(std::FILE* stream) { return isatty(fileno(stream)) != 0 && environment("TERM") != "dumb"; }
 
 // A line that wraps cannot be erased. The end is kept, since that is the part that changes.
 std::string fitted(std::string status) {
@@ -35,7 +32,7 @@ std::string fitted(std::string status) {
 
 Console::Console(std::FILE* results)
     : results_(results),
-      colour_(is_terminal(results) && environment("NO_COLOR").empty()),
+      colour_(is_terminal(results) && runner::environment_value("NO_COLOR").empty()),
       interactive_(is_terminal(stderr)) {}
 
 Console::~Console() { write(stderr, ""); }

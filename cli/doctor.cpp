@@ -19,7 +19,7 @@ properties::Verdict run() {
                printable(requirement.remedy));
     usable = usable && !requirement.essential;
   }
-  if (!usable) fmt::print("\nNo file can be checked until that is mended.\n");
+  fmt::print("\n{}\n", usable ? "Kernels can be checked." : "No file can be checked until that is mended.");
   return usable ? properties::Verdict::pass : properties::Verdict::unusable;
 }
 

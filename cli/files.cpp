@@ -4,10 +4,11 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <array>
 #include <atomic>
 #include <cstdio>
 #include <memory>
+
+#include "runner/system/files.h"
 
 namespace warpcheck::cli {
 namespace {
@@ -15,6 +16,16 @@ namespace {
 namespace fs = std::filesystem;
 
 [[noreturn]] void fail(int error = errno) { throw std::system_error(error, std::generic_category()); }
+
+// The reasons not to read a file that errno has no words for. Any other code is a limit in MiB.
+const struct Refusals final : std::error_category {
+  static constexpr int not_regular = -1;
+
+  [[nodiscard]] const char* name() const noexcept override { return "file"; }
+  [[nodiscard]] std::string message(int code) const override {
+    return code == not_regular ? "it is not a regular file" : fmt::format("it is larger than {} MiB", code);
+  }
+} refusals;
 
 using File = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
 
@@ -53,25 +64,21 @@ class Draft {
 };
 
 bool holds(const fs::path& path, const std::string& text) {
-  try {
-    return fs::is_regular_file(path) && read_file(path, text.size()) == text;
-  } catch (const std::system_error&) {
-    return false;
-  }
+  std::error_code ignored;
+  return fs::file_size(path, ignored) == text.size() && runner::read_file(path) == text;
 }
 
 }  // namespace
 
 std::string read_file(const fs::path& path, std::size_t most_bytes) {
-  const File file = open_file(path, "re");
-  std::string text;
-  std::array<char, 1 << 16> block;
-  while (const std::size_t count = std::fread(block.data(), 1, block.size(), file.get())) {
-    text.append(block.data(), count);
-    if (text.size() > most_bytes) fail(EFBIG);
+  std::error_code ignored;
+  if (fs::is_other(path, ignored)) throw std::system_error(Refusals::not_regular, refusals);
+  if (fs::is_regular_file(path, ignored) && fs::file_size(path) > most_bytes) {
+    throw std::system_error(static_cast<int>(most_bytes >> 20), refusals);
   }
-  if (std::ferror(file.get()) != 0) fail();
-  return text;
+  std::optional<std::string> text = runner::read_file(path);
+  if (!text) fail();
+  return std::move(*text);
 }
 
 void replace_file(const fs::path& path, const std::string& text) {

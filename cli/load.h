@@ -2,8 +2,8 @@
 // runs.
 #pragma once
 
+#include "cli/loaded_file.h"
 #include "cli/result.h"
-#include "cli/selection.h"
 
 namespace warpcheck::cli {
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "cli/answer.h"
 #include "cli/command.h"
 #include "cli/text.h"
 #include "runner/subject.h"
@@ -136,11 +137,16 @@ int run(const std::vector<std::string>& words) {
     return unusable_code;
   }
   const std::string& word = words[next];
+  if (word == "help" && next == 0 && words.size() > 1) {
+    std::vector<std::string> asked(words.begin() + 1, words.end());
+    asked.emplace_back("--help");
+    return run(asked);
+  }
   if (word == "--help" || word == "-h" || word == "help") {
     fmt::print("{}", overview(commands, group));
-  } else if (word == "--version") {
+  } else if (word == "--version" || word == "version") {
     fmt::print("warpcheck {}\n", WARPCHECK_VERSION);
-  } else if (word.ends_with(".cu") || word.ends_with(".py")) {
+  } else if (word.ends_with(".cu") || word.ends_with(".py") || is_answer(word)) {
     throw UsageError(fmt::format("a command comes first, as in: warpcheck check {}", shell_quoted(word)));
   } else {
     if (word.starts_with('-')) known = {"--help", "--version"};

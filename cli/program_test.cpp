@@ -80,6 +80,7 @@ TEST_F(Usage, HelpHasExamplesAndOpsHasSignatures) {
   const Result help = run({"check", "--help"});
   EXPECT_EQ(help.code, 0);
   EXPECT_THAT(help.out, HasSubstr("warpcheck check scale.cu"));
+  EXPECT_EQ(run({"help", "check"}).out, help.out);
   EXPECT_THAT(run({"ops"}).out, AllOf(HasSubstr("cudaError_t scalar_mul_f64(const double* x"),
                                       HasSubstr("ModelNew(margin)(anchor, positive, negative)")));
 }
@@ -99,12 +100,10 @@ void expect_unusable(const Result& result, const std::string& text) {
 TEST_F(BadInput, AFileThatIsNotThereOrNotSourceIsNamed) {
   fs::create_directory("folder.cu");
   runner::write_file("notes.doc", "");
-  runner::write_file("answer.txt", "I cannot write that kernel.");
-  ASSERT_EQ(mkfifo("pipe.md", 0600), 0);
-  expect_unusable(run({"check", "pipe.md"}), "not a regular file");
+  runner::write_file("ANSWER.TXT", "I cannot write that kernel.");
   runner::write_file("large.cu", "");
   fs::resize_file("large.cu", 17 << 20);
-  expect_unusable(run({"check", "answer.txt"}), "no block of code that defines ModelNew");
+  expect_unusable(run({"check", "ANSWER.TXT"}), "no block of code that defines ModelNew");
   expect_unusable(run({"check", "large.cu"}), "larger than 16 MiB");
   expect_unusable(run({"check", "absent.cu"}), "absent.cu: unusable: cannot read the file: No such file");
   expect_unusable(run({"check", "folder.cu"}), "is a folder");
@@ -136,6 +135,21 @@ TEST_F(BadInput, ACaseIsValidatedBeforeAnythingIsBuilt) {
                   "case.json: unusable: not a valid case: unknown field 'size'");
   expect_unusable(run({"replay", "absent.json", right}), "cannot read the case");
   expect_unusable(run({"replay", right, "case.json"}), "the case comes first");
+  fs::resize_file("case.json", 65 << 20);
+  expect_unusable(run({"replay", "case.json", right}), "larger than 64 MiB");
+}
+
+TEST_F(BadInput, APipeIsRefusedWhereverAFileIsNamed) {
+  for (const char* name : {"pipe.md", "pipe.json", "pipe.cu", "pipe.py", "pipe.cpp"}) {
+    ASSERT_EQ(mkfifo(name, 0600), 0);
+  }
+  for (const char* line : {"check pipe.md", "check pipe.cu", "check pipe.py --op scalar_mul", "check pipe.py",
+                           "replay pipe.json k.cu", "run pipe.cu", "check k.cu --define pipe.cpp"}) {
+    const Result result = run(split(line, ' '));
+    EXPECT_EQ(result.code, 2) << line;
+    EXPECT_THAT(result.out + result.error, HasSubstr("not a regular file")) << line;
+  }
+  EXPECT_THAT(run({"corpus", "add", "pipe.json"}).error, HasSubstr("pipe.json: it cannot be read"));
 }
 
 TEST_F(CheckCommand, ARightKernelExitsWithZeroAndLeavesNothing) {

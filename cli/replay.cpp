@@ -62,16 +62,18 @@ properties::Verdict run(const Request& request) {
 
 Command replay_command() {
   const auto request = std::make_shared<Request>();
-  Command command{.name = "replay",
-                  .summary = "Run one saved case on a file",
-                  .examples =
-                      "Arguments after -- go to nvcc.\n\nExample:\n"
-                      "  warpcheck replay warpcheck-out/scale-out-of-bounds.json scale.cu",
-                  .options = {{"CASE", "PATH", "A case that `check` saved",
-                               [request](const std::string& path) { request->case_file = path; }},
-                              {"FILE", "PATH", "A .cu or .py file",
-                               [request](const std::string& path) { request->file = path; }}},
-                  .run = [request] { return run(*request); }};
+  Command command{
+      .name = "replay",
+      .summary = "Run one saved case on a file",
+      .examples =
+          "Arguments after -- go to nvcc.\n\nExamples:\n"
+          "  warpcheck replay warpcheck-out/scale-out-of-bounds.json scale.cu\n"
+          "  warpcheck replay warpcheck-out/scale-out-of-bounds.json scale.cu --emit reproducer.cu",
+      .options = {{"CASE", "PATH", "A case that `check` saved",
+                   [request](const std::string& path) { request->case_file = path; }},
+                  {"FILE", "PATH", "A .cu or .py file, or a raw answer",
+                   [request](const std::string& path) { request->file = path; }}},
+      .run = [request] { return run(*request); }};
   add_selection_options(command, request->selection);
   add_report_options(command, request->settings);
   add_emit_option(command, request->settings);

@@ -10,11 +10,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// So that it is not taken for an option.
-std::string path_argument(const std::string& path) {
-  return shell_quoted(path.starts_with('-') ? "./" + path : path);
-}
-
 // As it was started, if that was by a path: it may not be on PATH.
 std::string program_name() {
   const fs::path started = program_invocation_name;

@@ -6,6 +6,7 @@
 
 #include "cli/command.h"
 #include "cli/output.h"
+#include "cli/selection.h"
 #include "cli/text.h"
 #include "properties/describe.h"
 #include "runner/program/program.h"
@@ -109,8 +110,7 @@ Command run_command() {
                      }
                    },
                    true},
-                  {"--arch", "N", "Compile for compute_N (default: the one in the nvcc flags, else 90)",
-                   [&program](Text text) { program.build.arch = parse_number("--arch", text, 30, 999); }},
+                  arch_option(program.build),
                   {"--seed", "N", "Chooses the order of blocks and warps (default: 0, ascending)",
                    [&program](Text text) {
                      program.schedule = parse_number("--seed", text, 0, UINT64_MAX);

@@ -99,6 +99,25 @@ TEST_F(RunCommand, AProgramWithTheSharedRuntimeIsCheckedAlsoBehindAScript) {
   }
 }
 
+TEST_F(RunCommand, ALibraryOfTheProgramsOwnKeepsAFunctionThatIsNamedLikeNvidias) {
+  const runner::TemporaryFolder folder;
+  const std::string library = folder.path() / "libown.so";
+  runner::write_file(folder.path() / "own.c", "int cuAnswer(void) { return 42; }\n");
+  ASSERT_TRUE(runner::run_program({{runner::find_host_compiler(), "-shared", "-fPIC", "-x", "c",
+                                    folder.path() / "own.c", "-o", library}})
+                  .succeeded);
+  const Result result = run({"--", compile({"-cudart", "shared", "-Xlinker", "--no-as-needed," + library},
+                                           "int answer() asm(\"cuAnswer\"); return answer() - 42;")});
+  EXPECT_EQ(result.code, 0) << result.out;
+}
+
+TEST_F(RunCommand, AnArchitectureIsSpeltAsForCheckAndAnnotationsDoNothing) {
+  const Result result = run({write_source("int mark(const char*) asm(\"nvtxMarkA\"); mark(\"here\");\n"
+                                          "static_assert(__CUDA_ARCH_LIST__ == 800);"),
+                             "--arch", "sm_80"});
+  EXPECT_EQ(result.code, 0) << result.out << result.error;
+}
+
 TEST_F(RunCommand, AStaticRuntimeIsUnusableAndTheFlagIsNamed) {
   const Result result = run({"--", compile({})});
   EXPECT_EQ(result.code, 2);

@@ -90,6 +90,10 @@ std::string shell_quoted(const std::string& word) {
   return "'" + join(split(word, '\''), R"('\'')") + "'";
 }
 
+std::string path_argument(const std::string& path) {
+  return shell_quoted(path.starts_with('-') ? "./" + path : path);
+}
+
 std::string printable(std::string_view text) {
   std::string shown;
   while (!text.empty()) {

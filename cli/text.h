@@ -16,6 +16,8 @@ std::vector<std::string> lines_of(std::string_view text);
 
 // One word of a POSIX shell, printable and on one line whatever it holds. Only newlines at its end are lost.
 std::string shell_quoted(const std::string& word);
+// The same for a path, which must not be taken for an option.
+std::string path_argument(const std::string& path);
 
 // A user's text as UTF-8 that cannot steer a terminal and is fit for XML. Control characters other than
 // newlines and tabs, and bytes that are not UTF-8, are spelt out: "\x1b".
