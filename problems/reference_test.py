@@ -171,6 +171,20 @@ class Tolerance(unittest.TestCase):
             within.admits(torch.tensor([[1.0, 2.0], [3.0, 4.0]])).tolist(), [[True, True], [True, False]]
         )
 
+    def test_an_infinity_may_outlast_a_nan_that_a_zero_meets(self):
+        of = problem("x @ y", "torch.rand(rows, rows), torch.rand(rows, rows)", "rows = 64")
+        result = allowed(of, torch.tensor([[-math.inf, 0], [1, 1]]), torch.tensor([[1, 1], [math.nan, 1]]))
+        self.assertEqual(result.admits(torch.full((2, 2), -math.inf))[:, 0].tolist(), [True, False])
+
+    def test_attention_may_give_nan_where_every_score_is_minus_infinity(self):
+        of = problem(
+            "F.scaled_dot_product_attention(x, y, y)",
+            "torch.rand(1, 1, rows, 1), torch.rand(1, 1, rows, 1)",
+            "rows = 64",
+        )
+        result = allowed(of, torch.tensor([-math.inf, 1]).view(1, 1, 2, 1), torch.ones(1, 1, 2, 1))
+        self.assertEqual(result.admits(torch.tensor(math.nan)).flatten().tolist(), [True, False])
+
     def test_a_variance_in_one_pass_will_do_on_ordinary_values_only(self):
         of = problem("F.layer_norm(x, x.shape[1:])")
         x = 300 + torch.rand(50, 8, generator=torch.Generator().manual_seed(0))

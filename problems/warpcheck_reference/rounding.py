@@ -199,8 +199,9 @@ class Disturbed(Widened):
             error = error + scale * self._gamma(-SLACK // 2) * _CANCELLING[name](call.args[0])
         return self._disturb(out, error, size * n)
 
-    def _softmax(self, call: Call, _out: Tensor, n: int) -> Tensor:
-        out = call(self._nudged)
+    def _softmax(self, call: Call, exact: Tensor, n: int) -> Tensor:
+        # Attention's own softmax makes zeros of a row of -Inf, where the formula has Inf - Inf.
+        out = self._nudged(call.args[0]).softmax(call.args[1], dtype=exact.dtype)
         return self._disturb(out, out * self._gamma(n + SLACK) + self._underflow(out))
 
     def _log_softmax(self, call: Call, _out: Tensor, n: int) -> Tensor:
@@ -320,6 +321,10 @@ def _without_zero_terms(call: Call, out: Tensor) -> Tensor:
         return call.func(*args, **call.kwargs)
 
     reached = product(~a.isfinite(), b != 0) + product(a != 0, ~b.isfinite())
+    # Where the other terms that are not finite are all infinities of one sign, that is the sum.
+    sign_a, sign_b = (it.nan_to_num(0).sign() for it in (a, b))
+    signs = product(sign_a * a.isinf(), sign_b) + product(sign_a, sign_b * b.isinf())
+    out = torch.where(signs.abs() == reached, signs * math.inf, out)
     return torch.where(reached == 0, call(lambda it: it.nan_to_num(0, 0, 0)), out)
 
 

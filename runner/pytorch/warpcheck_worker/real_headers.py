@@ -7,6 +7,7 @@ import importlib.machinery
 import importlib.util
 import os
 import re
+import subprocess
 import sysconfig
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ import torch
 from torch.utils import cpp_extension
 
 from . import lines, session
+from .bridge import command
 from .session import LoadError
 
 # PyTorch's function, which builds.py replaces while it asks for flags.
@@ -28,7 +30,12 @@ _ABSENT = re.compile(
     r"""'(\w+)' is not a member of '(?:at|c10|torch)\b|"""
     r"""["']((?:AT|C10|TORCH)_\w+)["'] (?:is undefined|was not declared)"""
 )
-_LIBRARIES = ("ATen", "c10", "caffe2", "pybind11", "torch")
+# No declaration could mend these.
+_OF_THE_LANGUAGE = re.compile(
+    r"a __global__ function cannot|missing closing quote|unrecognized token|stray '|"
+    r"has already been (declared in the current scope|defined)|missing terminating"
+)
+_INCLUDE = re.compile(r"^\s*#\s*include\s*[<\"][\w/.]+[>\"]", re.MULTILINE)
 _MISSING_FILE = re.compile(r"(\S+): No such file or directory")
 _PYTORCH_WORDS = re.compile(r"\b(at|c10|caffe2|torch|py|pybind11|warpcheck|std)\b|Tensor|\(in \w+\.h:\d+\)")
 
@@ -71,15 +78,38 @@ def explained(error: LoadError) -> LoadError:
     return LoadError(f"does not build with PyTorch {torch.__version__}, whose {cure}", error.line)
 
 
-def _is_invented(name: str) -> bool:
-    """Whether no header of PyTorch's spells the name, or could paste it together as it does kFloat."""
-    if re.match(r"(k|to|is)[A-Z]", name) or not folders():
+@functools.lru_cache(1)
+def _preprocessed(source: str) -> str | None:
+    """The real headers that a source includes, with their macros. This takes a twentieth of a compilation."""
+    home, paths = command(b"cuda_home"), folders()
+    if home is None or not paths:
+        return None
+    unit = Path(session.SCRATCH, "includes.cu")
+    unit.write_text("\n".join(["#include <torch/extension.h>", *_INCLUDE.findall(source), ""]))
+    flags = ["-E", "-std=c++20", "-Xcompiler", "-dD,-P", *(f"-I{path}" for path in paths)]
+    run = subprocess.run([f"{home}/bin/nvcc", *flags, unit], capture_output=True, check=False)
+    return run.stdout.decode(errors="replace") if run.returncode == 0 else None
+
+
+def _may_declare(headers: str | None, name: str, *, anywhere: bool) -> bool:
+    """Whether they spell the name: `anywhere`, or else as a macro or outside all namespaces and classes."""
+    if headers is None:
+        return True
+    if not re.search(rf"{name}\b(?<!\w{name})", headers):
         return False
-    spelling = name.encode()
-    word = re.compile(rb"\b%b\b" % spelling)
-    roots = {Path(folder, part).resolve() for folder in _include_paths() for part in _LIBRARIES}
-    texts = (path.read_bytes() for root in roots for path in root.rglob("*.*h") if path.is_file())
-    return not any(spelling in text and word.search(text) for text in texts)
+    if anywhere or re.search(rf"^#define {name}\b", headers, re.MULTILINE):
+        return True
+    literal = r"""^#.*|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'"""
+    open_scope = r'(?P<open>extern "C(?:\+\+)?"\s*\{|\benum\b[^;{}()]*\{)'
+    hiding: list[bool] = []
+    for token in re.finditer(rf"{open_scope}|{literal}|[{{}}]|\b{name}\b", headers, re.MULTILINE):
+        if token[0] == "{" or token["open"]:
+            hiding.append(token[0] == "{")
+        elif token[0] == "}":
+            del hiding[-1:]
+        elif token[0] == name and not any(hiding):
+            return True
+    return bool(hiding)
 
 
 def link_flags() -> list[str]:
@@ -109,8 +139,10 @@ def could_matter(error: LoadError, source: str) -> bool:
         return find(missing[1]) is not None or missing[1] == "Python.h"
     if "or later compatible compiler" in message or not error.line.number:
         return "(in " in message and "or later compatible compiler" not in message
-    if (absent := _ABSENT.search(message)) and _is_invented(next(name for name in absent.groups() if name)):
+    if _OF_THE_LANGUAGE.search(message):
         return False
+    if absent := _ABSENT.search(message):
+        return _may_declare(_preprocessed(source), next(filter(None, absent.groups())), anywhere=True)
     line = lines.text_of(error.line)
     if undeclared := _UNDECLARED.search(message):
         name = undeclared[1] or undeclared[2]
@@ -118,7 +150,12 @@ def could_matter(error: LoadError, source: str) -> bool:
             return False
         # The real headers add macros, types and functions to the global namespace, but no variables.
         is_variable = name.islower() and re.search(rf"\b{name}\s*([-+/%=,;)\[\]?]|[*&]\s)", line) is not None
-        return not is_variable or "using namespace" in source or "#define" in line
+        opens_namespaces = "using namespace" in source
+        if is_variable and not opens_namespaces and "#define" not in line:
+            return False
+        # A call may find its function in an argument's namespace.
+        anywhere = opens_namespaces or re.search(rf"\b{name}\s*(<[^;]*>)?\s*\(", source) is not None
+        return _may_declare(_preprocessed(source), name, anywhere=anywhere)
     # A line with no member, no qualified name and no macro uses nothing of PyTorch's.
     code = re.sub(r"\b(threadIdx|blockIdx|blockDim|gridDim)\.|\d\.|//.*", "", line)
     return bool(_PYTORCH_WORDS.search(message) or re.search(r"\.|::|->|[A-Z]\w*_[A-Z_0-9]+|load", code))

@@ -8,12 +8,16 @@
 // Files rely on the standard headers that PyTorch's bring in. The costly ones are added on demand, by
 // prelude.py, which also defines WARPCHECK_VECTOR and WARPCHECK_STRING.
 #include <cassert>
+#include <cctype>
+#include <cerrno>
+#include <cfloat>
 #include <climits>
 #include <cmath>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <ctime>
 #include <exception>
 #include <limits>
 #include <optional>
