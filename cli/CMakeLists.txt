@@ -31,4 +31,15 @@ if(WARPCHECK_TESTS)
 endif()
 file(GLOB tests CONFIGURE_DEPENDS *_test.cpp)
 warpcheck_test(cli_test SOURCES ${tests} LIBRARIES warpcheck_cli_testing)
+if(WARPCHECK_TESTS)
+  add_test(NAME Manual COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/manual_test.py)
+  set_tests_properties(Manual PROPERTIES LABELS manual TIMEOUT 900 ENVIRONMENT
+    "WARPCHECK_CACHE_DIR=${PROJECT_BINARY_DIR}/cache;WARPCHECK=${PROJECT_BINARY_DIR}/bin/warpcheck;NVCC=${WARPCHECK_NVCC}")
+  # The project of docs/operators.md, which links the engine.
+  add_test(NAME Manual.OperatorsProject
+           COMMAND ${CMAKE_CTEST_COMMAND} --build-and-test ${PROJECT_SOURCE_DIR}/examples/operators operators
+                   --build-generator ${CMAKE_GENERATOR} --build-options -DCMAKE_PREFIX_PATH=${PROJECT_BINARY_DIR}
+                   --test-command ${CMAKE_CTEST_COMMAND} --output-on-failure --no-tests=error)
+  set_tests_properties(Manual.OperatorsProject PROPERTIES LABELS nightly TIMEOUT 900)
+endif()
 warpcheck_benchmark(check_benchmark SOURCES check_benchmark.cpp LIBRARIES warpcheck_cli_testing)
