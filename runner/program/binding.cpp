@@ -84,9 +84,30 @@ fs::path make_stand_in(const Setup& setup, const Imports& imports) {
   return library;
 }
 
+// A script's programs are not known in advance, so they get no stand-in, and need NVIDIA's runtime in order
+// to start. That of pip or conda is off the loader's path, in a folder with much else.
+fs::path folder_with_runtime(const Setup& setup) {
+  fs::path folder = setup.scratch / "runtime";
+  fs::create_directory(folder);
+  try {
+    for (const fs::path& file : fs::directory_iterator(find_cuda_runtime().parent_path())) {
+      if (file.filename().native().starts_with(runtime_name))
+        fs::create_symlink(file, folder / file.filename());
+    }
+  } catch (const LoadError&) {
+    // With no toolkit, they find the runtime as they would by themselves.
+  }
+  return folder;
+}
+
+std::string extended(const char* variable, const std::string& more) {
+  const std::string users = environment_value(variable);
+  return std::string(variable) + "=" + users + (users.empty() ? "" : ":") + more;
+}
+
 }  // namespace
 
-std::string libraries_to_preload(const Setup& setup) {
+std::vector<std::string> loader_variables(const Setup& setup) {
   Imports imports;
   imports.add(setup.file);
   const std::string sections = read_elf("--sections", setup.file);
@@ -100,10 +121,10 @@ std::string libraries_to_preload(const Setup& setup) {
   // The loader splits the list at spaces and colons, of which the scratch folder's path has none.
   const fs::path runtime = setup.scratch / "libwarpcheck_preload.so";
   fs::create_symlink(setup.lib_dir / runtime.filename(), runtime);
-  std::string list = runtime;
-  if (!imports.runtime().empty()) list += ":" + make_stand_in(setup, imports).string();
-  const std::string users = environment_value("LD_PRELOAD");
-  return users.empty() ? list : users + ":" + list;
+  if (imports.runtime().empty()) {
+    return {extended("LD_PRELOAD", runtime), extended("LD_LIBRARY_PATH", folder_with_runtime(setup))};
+  }
+  return {extended("LD_PRELOAD", runtime.string() + ":" + make_stand_in(setup, imports).string())};
 }
 
 }  // namespace warpcheck::runner

@@ -1,14 +1,15 @@
 // Makes a program that was linked with NVIDIA's runtime use ours.
 #pragma once
 
-#include <filesystem>
 #include <string>
+#include <vector>
 
 #include "runner/worker/session.h"
 
 namespace warpcheck::runner {
 
-// The value of LD_PRELOAD for the program Setup::file. Throws LoadError if its runtime is static.
-std::string libraries_to_preload(const Setup& setup);
+// The loader's variables for the program Setup::file, as NAME=VALUE. Throws LoadError if its runtime is
+// static.
+std::vector<std::string> loader_variables(const Setup& setup);
 
 }  // namespace warpcheck::runner

@@ -132,7 +132,7 @@ ProgramOutcome run_whole_program(const ProgramRequest& request) {
   command.keeps_input = true;
   if (request.sources.empty()) {
     orders.setup.file = command.arguments.front() = find_program(request.command.front());
-    command.environment.push_back("LD_PRELOAD=" + libraries_to_preload(orders.setup));
+    std::ranges::copy(loader_variables(orders.setup), std::back_inserter(command.environment));
   } else {
     for (const fs::path& source : request.sources) {
       if (access(source.c_str(), R_OK) != 0) throw_system_error("read " + source.string());
