@@ -113,21 +113,35 @@ class ScriptWriter {
   Script take() && { return std::move(script_); }
 
  private:
+  // Whether nothing was found that shows without a look at the result's values.
+  [[nodiscard]] bool needs_values() const {
+    using enum executor::Kind;
+    constexpr std::array plain{out_of_bounds, misaligned, race,  barrier,
+                               launch_error,  hang,       crash, wrong_shape};
+    return std::ranges::none_of(result_.report.findings, [&](const properties::Counterexample& example) {
+      return std::ranges::count(plain, example.finding.kind) > 0;
+    });
+  }
+
   void add_call(const Case& c, bool second_call) {
     Step step{properties::make_call(c, result_.interface, second_call)};
     reference::Inputs inputs = properties::reference_inputs(c, second_call);
+    bool derivable = true;
     for (runner::Tensor& input : step.call.inputs) {
       const auto spec = std::ranges::find(c.op->inputs, input.name, &reference::ArraySpec::name);
       inputs.arrays.at(spec - c.op->inputs.begin()) = list_values(input);
       if (runner::element_count(input.shape) > most_listed) {
-        if (c.op->estimated) throw std::runtime_error(input.name + " is too large to list");
+        // A problem's Model is asked only about the case's own values.
+        if (c.op->estimated && needs_values()) throw std::runtime_error(input.name + " is too large to list");
+        derivable = !c.op->estimated;
         remark(
             fmt::format("{} is too large to list, so it repeats its first {} values.", input.name, period));
       }
     }
     const double elements = std::max(properties::element_count(c.op->outputs, c.sizes), 1.0);
     const double work = std::max(c.op->work(c.sizes), 1.0);
-    const auto wanted = static_cast<Index>(std::min(most_checked, most_work * elements / work));
+    const auto wanted =
+        derivable ? static_cast<Index>(std::min(most_checked, most_work * elements / work)) : 0;
     step.outputs.resize(step.call.outputs.size());
     if (wanted == 0) remark("The result would take too long to derive, so it is not compared.");
     const reference::Tier tier = c.op->estimated ? reference::Tier::precise : reference::Tier::fast;

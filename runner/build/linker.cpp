@@ -35,7 +35,9 @@ struct Symbol {
 };
 
 std::vector<Symbol> list_symbols(std::vector<std::string> arguments) {
-  arguments.insert(arguments.begin(), find_binutil("nm"));
+  // With no target named, nm loads every compiler's plugin first, which takes ten times as long as the
+  // listing.
+  arguments.insert(arguments.begin(), {find_binutil("nm"), "--target=elf64-little"});
   const ProgramResult result = run_program({arguments});
   if (!result.succeeded)
     throw LoadError(LoadError::Blame::unusable, "nm failed: " + last_line(result.output));
@@ -94,8 +96,8 @@ fs::path link_library(const Setup& setup, const fs::path& host_compiler, const s
   fs::path library = folder / "library.so";
   // -Bsymbolic keeps the user's names, main among them, from binding to the worker's own.
   Command command{{host_compiler, "-shared", "-fPIC", "-pthread", "-fvisibility=hidden", "-o", library,
-                   "-Wl,--no-undefined,-Bsymbolic,--wrap=__assert_fail", "-x", "c", folder / "glue.c", "-x",
-                   "none"}};
+                   "-Wl,--no-undefined,-Bsymbolic,--wrap=__assert_fail,--exclude-libs=libstdc++.a", "-x", "c",
+                   folder / "glue.c", "-x", "none"}};
   command.arguments.insert(command.arguments.end(), objects.begin(), objects.end());
   const auto is_replaced = [&](const std::string& flag) {
     return on_gpu ? flag.starts_with("-lcudart") : links_cuda_library(flag);
