@@ -53,6 +53,8 @@ warpcheck_test(triangular_test SOURCES triangular_test.cpp LIBRARIES warpcheck_k
                OWN_MAIN)
 
 find_package(CUDAToolkit REQUIRED)
+# pip's and conda's toolkits are off the system's library path.
+set_property(TARGET warpcheck_kernels APPEND PROPERTY BUILD_RPATH ${CUDAToolkit_LIBRARY_DIR})
 set(test_libraries warpcheck_kernel_headers warpcheck_kernels CUDA::cudart)
 warpcheck_test(kernels_launch_test SOURCES launch_test.cpp LIBRARIES ${test_libraries})
 warpcheck_test(kernels_gpu_test SOURCES gpu_test.cpp LIBRARIES ${test_libraries} LABEL gpu)
