@@ -1,17 +1,3 @@
-# libFuzzer's archive, which links with any compiler. clang knows where it is.
-find_program(WARPCHECK_CLANG clang++ DOC "The compiler of the libFuzzer targets")
-if(WARPCHECK_CLANG)
-  execute_process(COMMAND ${WARPCHECK_CLANG} -print-resource-dir OUTPUT_VARIABLE clang_resources
-                  OUTPUT_STRIP_TRAILING_WHITESPACE)
-  file(GLOB clang_libraries ${clang_resources}/lib/${CMAKE_SYSTEM_PROCESSOR}-*)
-endif()
-file(GLOB system_libraries /usr/lib/llvm-*/lib/clang/*/lib/linux)
-find_library(WARPCHECK_LIBFUZZER NAMES libclang_rt.fuzzer-${CMAKE_SYSTEM_PROCESSOR}.a libclang_rt.fuzzer.a
-             HINTS ${clang_resources}/lib/linux ${clang_libraries} ${system_libraries})
-if(NOT WARPCHECK_LIBFUZZER)
-  message(FATAL_ERROR "libFuzzer was not found. Install libclang-rt-dev, or set WARPCHECK_LIBFUZZER to its archive.")
-endif()
-
 add_library(warpcheck_fuzz STATIC
   campaign.cpp constants.cpp corpus.cpp engine.cpp findings.cpp ledger.cpp lines.cpp minimise.cpp searcher.cpp size_walk.cpp
   solver.cpp tapes.cpp tracer.cpp)

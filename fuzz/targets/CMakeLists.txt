@@ -1,7 +1,4 @@
 # Standard libFuzzer programs, in fuzzers/. clang builds them and the code that they test, whatever builds the rest.
-if(NOT WARPCHECK_CLANG)
-  message(FATAL_ERROR "The tests need clang++ for the libFuzzer targets. Install it, or set WARPCHECK_CLANG.")
-endif()
 set(clang ${CMAKE_CURRENT_SOURCE_DIR}/instead.sh ${WARPCHECK_CLANG})
 set(sanitizers -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
 add_custom_target(fuzzers)
