@@ -205,6 +205,10 @@ std::filesystem::path parse_folder(const std::string& option, const std::string&
   return text;
 }
 
+double parse_seconds(const std::string& text) {
+  return static_cast<double>(parse_number("--time", text, 1, 100'000'000));
+}
+
 void require_coverage(const Selection& selection) {
   if (selection.build.backend != runner::Backend::cpu)
     throw UsageError("this needs coverage, which a GPU does not give; `corpus replay` can run there");

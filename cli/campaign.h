@@ -26,6 +26,7 @@ void add_campaign_options(Command& command, CampaignRequest& request);
 std::filesystem::path parse_folder(const std::string& option, const std::string& text);
 
 // Throws UsageError if the selection is of a back end that reports no coverage.
+double parse_seconds(const std::string& text);  // Of --time.
 void require_coverage(const Selection& selection);
 
 properties::Verdict run_campaigns(const CampaignRequest& request);

@@ -85,10 +85,11 @@ Verdict minimise(const CampaignRequest& request) {
     for (const properties::Target& target : loaded.targets) {
       fuzz::Corpus corpus(request.options.corpus, *target.op,
                           [&](Text message) { console.complain(message); });
-      const fuzz::Minimised minimised =
-          fuzz::minimise(*loaded.subject, target, corpus, [&](std::uint64_t runs) {
-            console.progress(fmt::format("{}: minimising, {}", request.file, counted(runs, "run")), false);
-          });
+      const auto progress = [&](std::uint64_t runs) {
+        console.progress(fmt::format("{}: minimising, {}", request.file, counted(runs, "run")), false);
+      };
+      const double seconds = request.options.seconds / static_cast<double>(loaded.targets.size());
+      const fuzz::Minimised minimised = fuzz::minimise(*loaded.subject, target, corpus, progress, seconds);
       if (minimised.before.cases > 0) console.print(describe(minimised, corpus.folder()));
       any = any || minimised.before.cases > 0;
     }
@@ -107,6 +108,9 @@ Command minimise_command() {
                   .examples = "Example:\n  warpcheck corpus minimize warpcheck-corpus scale.cu",
                   .options = corpus_and_file(request),
                   .run = [request] { return minimise(*request); }};
+  request->options.seconds = INFINITY;
+  command.options.push_back({"--time", "SECONDS", "Shrink no more cases after this long (default: no limit)",
+                             [request](Text text) { request->options.seconds = parse_seconds(text); }});
   request->selection.build.instrument_host = true;
   add_selection_options(command, request->selection);
   return command;

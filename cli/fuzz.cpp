@@ -1,4 +1,5 @@
 // warpcheck fuzz: searches for faults, guided by coverage.
+#include <cmath>
 #include <random>
 
 #include "cli/campaign.h"
@@ -8,7 +9,6 @@ namespace warpcheck::cli {
 namespace {
 
 constexpr double default_seconds = 60;
-constexpr std::uint64_t most_seconds = 100'000'000;
 
 Command fuzz_command() {
   const auto request = std::make_shared<CampaignRequest>();
@@ -24,9 +24,7 @@ Command fuzz_command() {
           "  warpcheck fuzz solution.py --op triplet_loss --time 600 --corpus corpus --lcov lines.info",
       .options = {{"FILE", "PATH", "A .cu or .py file", [request](Text path) { request->file = path; }},
                   {"--time", "SECONDS", "How long to search (default: 60, or no limit with --cases)",
-                   [options](Text text) {
-                     options->seconds = static_cast<double>(parse_number("--time", text, 1, most_seconds));
-                   }},
+                   [options](Text text) { options->seconds = parse_seconds(text); }},
                   {"--cases", "N", "Stop after about this many new cases",
                    [options](Text text) { options->cases = parse_number("--cases", text, 1, UINT64_MAX); }},
                   {"--first", "", "Stop at the first fault",
@@ -40,7 +38,7 @@ Command fuzz_command() {
                    [options](Text) { options->search = fuzz::CampaignOptions::Search::unguided; }}},
       .run = [request, options] {
         require_coverage(request->selection);
-        if (options->seconds == 0) options->seconds = options->cases ? most_seconds : default_seconds;
+        if (options->seconds == 0) options->seconds = options->cases ? INFINITY : default_seconds;
         return run_campaigns(*request);
       }};
   add_campaign_options(command, *request);

@@ -1,7 +1,7 @@
 #include "fuzz/minimise.h"
 
 #include <algorithm>
-#include <map>
+#include <chrono>
 #include <queue>
 #include <unordered_map>
 
@@ -108,8 +108,8 @@ CorpusSummary summarise(const std::vector<Measured>& cases) {
 class Minimiser {
  public:
   Minimiser(runner::Subject& subject, const properties::Target& target, Corpus& corpus,
-            const std::function<void(std::uint64_t)>& progress)
-      : tracer_(subject, false), target_(target), corpus_(corpus), progress_(progress) {}
+            const std::function<void(std::uint64_t)>& progress, double seconds)
+      : tracer_(subject, false), target_(target), corpus_(corpus), progress_(progress), seconds_(seconds) {}
 
   Minimised run() {
     const runner::Descriptor lock = corpus_.lock();
@@ -123,8 +123,9 @@ class Minimiser {
     cases = cover(std::move(cases));
     Holders holders;
     for (const Measured& each : cases) holders.add(each.trial.features, 1);
-    for (Measured& each : cases) {
-      if (!each.pinned()) shrink(each, holders);
+    // The largest have the most to gain.
+    for (auto each = cases.rbegin(); each != cases.rend() && has_time(); ++each) {
+      if (!each->pinned()) shrink(*each, holders);
     }
     // A case that has shrunk may cover what another was kept for.
     cases = cover(std::move(cases));
@@ -149,6 +150,10 @@ class Minimiser {
   }
 
  private:
+  [[nodiscard]] bool has_time() const {
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count() < seconds_;
+  }
+
   Trial trace(const Case& c, Tracer::Detail detail) {
     progress_(++runs_);
     return tracer_.trace(c, detail);
@@ -208,6 +213,8 @@ class Minimiser {
   const properties::Target& target_;
   Corpus& corpus_;
   const std::function<void(std::uint64_t)>& progress_;
+  const double seconds_;
+  const std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   std::uint64_t runs_ = 0;
 };
 
@@ -229,8 +236,8 @@ std::vector<std::size_t> choose_cover(const std::vector<Member>& members) {
 }
 
 Minimised minimise(runner::Subject& subject, const properties::Target& target, Corpus& corpus,
-                   const std::function<void(std::uint64_t)>& progress) {
-  return Minimiser(subject, target, corpus, progress).run();
+                   const std::function<void(std::uint64_t)>& progress, double seconds) {
+  return Minimiser(subject, target, corpus, progress, seconds).run();
 }
 
 }  // namespace warpcheck::fuzz

@@ -1,6 +1,7 @@
 // Cuts a corpus down to few and small cases that cover all that it did.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <functional>
 #include <vector>
@@ -40,8 +41,8 @@ struct Minimised {
 };
 
 // Removes nothing until all that replaces it is on the disk, nor any case that appears meanwhile. Throws what
-// Subject::run and Corpus throw. `progress` gets a count of the runs.
+// Subject::run and Corpus throw. `progress` gets a count of the runs. After `seconds` no more cases shrink.
 Minimised minimise(runner::Subject& subject, const properties::Target& target, Corpus& corpus,
-                   const std::function<void(std::uint64_t)>& progress);
+                   const std::function<void(std::uint64_t)>& progress, double seconds = INFINITY);
 
 }  // namespace warpcheck::fuzz
