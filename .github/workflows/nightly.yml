@@ -7,7 +7,7 @@ on:
     inputs:
       seconds:
         description: The budget of each shard
-        default: "3600"
+        default: "7200"
 
 permissions:
   contents: read
@@ -36,7 +36,7 @@ jobs:
       - run: ci/nightly --shard "$SHARD" --time "$BUDGET"
         env:
           SHARD: ${{ matrix.shard }}/${{ strategy.job-total }}
-          BUDGET: ${{ inputs.seconds || 3600 }}
+          BUDGET: ${{ inputs.seconds || 7200 }}
       - if: ${{ always() && hashFiles('build/nightly/corpus/**') != '' }}
         uses: actions/cache/save@v4
         with:

@@ -53,6 +53,9 @@ def make_parser() -> argparse.ArgumentParser:
     add("--corpus", type=Path, metavar="DIR", help="the corpus that grows (BUILD/nightly/corpus)")
     add("--out", type=Path, metavar="DIR", help="reports, logs and failing cases (BUILD/nightly/out)")
     add("--only", type=pattern, default=pattern(""), metavar="REGEX", help="run the jobs whose names match")
+    add(
+        "--sanitize", type=pattern, default=pattern(""), metavar="REGEX", help="the programs of asan and tsan"
+    )
     add("--list", action="store_true", help="name the jobs, and run none")
     add("--jobs", type=positive, default=1, metavar="N", help="jobs at once (the cores)")
     add("--build", type=Path, default=Path("build"), help=argparse.SUPPRESS)
@@ -74,11 +77,8 @@ def main() -> int:
     # Relative, so that a replay command also works in another checkout.
     build = Path(os.path.relpath(options.build))
     out = options.out or build / "nightly/out"
-    jobs = [
-        job
-        for job in all_jobs(build, options.corpus or build / "nightly/corpus")
-        if options.only.search(job.name)
-    ]
+    jobs = all_jobs(build, options.corpus or build / "nightly/corpus", options.sanitize)
+    jobs = [job for job in jobs if options.only.search(job.name)]
     if not jobs:
         parser.error("--only matches no job; --list names them")
     jobs = shard(jobs, *options.shard)

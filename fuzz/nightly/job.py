@@ -93,12 +93,12 @@ def _end(process: "subprocess.Popen[bytes]") -> None:
 class Job:
     name: str
     work: Callable[[Turn], Outcome]
-    # The seconds that a job of a fixed size is expected to take. A campaign has none.
-    estimate: float | None = None
+    least_seconds: float = 0  # With less it does not start.
+    fixed: bool = False  # It has an end of its own. A campaign takes the time that it is given.
 
 
 def shard(jobs: Sequence[Job], index: int, count: int) -> list[Job]:
     """The jobs of shard `index`, from 1. A campaign's shard does not depend on the jobs of a fixed size."""
-    campaigns = [job for job in jobs if job.estimate is None]
-    fixed = [job for job in jobs if job.estimate is not None]
+    campaigns = [job for job in jobs if not job.fixed]
+    fixed = [job for job in jobs if job.fixed]
     return (campaigns + fixed)[index - 1 :: count]

@@ -5,11 +5,11 @@ import json
 import re
 import shlex
 import shutil
-import subprocess
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
+from . import ctest, sanitizers
 from .job import OUT_OF_TIME, Job, Outcome, Run, Status, Turn
 
 COMMITTED_CORPUS = Path("corpus/fuzz")
@@ -17,67 +17,39 @@ DECODE_SLICES = 16
 ARCHITECTURES = (90, 80, 75)
 SEARCH_SHARE = 0.75  # The rest is for minimising.
 GRACE = 300  # A command that outlasts what it was told by this many seconds has hung.
-LONGEST_INPUT = {
-    "ptx": 4096,
-    "cubin": 8192,
-    "fatbin": 2048,
-    "case_file": 1024,
-}  # The others read a few numbers.
+# The other targets read a few numbers.
+LONGEST_INPUT = {"ptx": 4096, "cubin": 8192, "fatbin": 2048, "case_file": 1024}
+RIGHT_CAMPAIGN_SECONDS = 20
+USUAL_TEST_SECONDS = 30
 
 
-def all_jobs(build: Path, corpus: Path) -> list[Job]:
+def all_jobs(build: Path, corpus: Path, programs: re.Pattern[str]) -> list[Job]:
     kernels = [path for path in sorted(Path("kernels").glob("*/*.cu")) if path.stem == path.parent.name]
+    right = sorted(Path("corpus/right").glob("*.cu"))
     targets = sorted(path.stem for path in Path("fuzz/targets").glob("*.cpp"))
     warpcheck = build / "bin/warpcheck"
-    return [
-        *(
-            Job(f"campaign.{each.stem}", partial(kernel_campaign, warpcheck, each, corpus))
-            for each in kernels
-        ),
-        *(Job(f"libfuzzer.{each}", partial(libfuzzer, build / "fuzzers" / each, corpus)) for each in targets),
-        *(Job(f"property.{each.stem}", partial(long_checks, warpcheck, [each], 4000)) for each in kernels),
-        Job("property.laws", partial(laws, build, [each.stem for each in kernels])),
-        Job(
-            "property.right", partial(long_checks, warpcheck, sorted(Path("corpus/right").glob("*.cu")), 850)
-        ),
-        Job("gpu", partial(ctest, build, ["-L", "gpu"], "there is no GPU"), estimate=5),
-        *(Job(f"decode.{k}", partial(decode, build, k), estimate=40) for k in range(DECODE_SLICES)),
-        *(
-            Job(
-                f"ctest.{name}",
-                partial(ctest, build, ["-R", exactly(name)], "it skipped itself"),
-                estimate=60,
-            )
-            for name in tests_labelled(build, "nightly")
-        ),
+
+    jobs = [
+        Job(f"libfuzzer.{each}", partial(libfuzzer, build / "fuzzers" / each, corpus), 2) for each in targets
+    ]
+    for each in kernels:
+        jobs.append(Job(f"campaign.{each.stem}", partial(kernel_campaign, warpcheck, each, corpus), 20))
+    jobs.append(Job("campaign.right", partial(short_campaigns, warpcheck, right), 2 * RIGHT_CAMPAIGN_SECONDS))
+    jobs.append(Job("property.laws", partial(laws, build, [each.stem for each in kernels]), 10))
+    jobs.append(Job("property.right", partial(long_checks, warpcheck, right, 850), 20))
+    jobs += [
+        Job(f"property.{each.stem}", partial(long_checks, warpcheck, [each], 4000), 60) for each in kernels
     ]
 
-
-def exactly(name: str) -> str:
-    return "^" + re.sub(r"([][.+*?^$()|\\])", r"\\\1", name) + "$"
-
-
-def tests_labelled(build: Path, label: str) -> list[str]:
-    command = ["ctest", "--test-dir", str(build), "--show-only=json-v1", "-L", label]
-    listing = subprocess.run(command, check=True, capture_output=True, text=True).stdout
-    return [test["name"] for test in json.loads(listing[listing.index("{") :])["tests"]]
-
-
-def ctest(build: Path, choice: Sequence[str], why_skipped: str, turn: Turn) -> Outcome:
-    run = turn.run("ctest", "--test-dir", build, "--output-on-failure", "--no-tests=error", *choice)
-    failed = re.findall(r"Test +#\d+: (\S+) \.*\*\*\*(?!Skipped)", run.output)
-    if failed:
-        replays = [
-            shlex.join(["ctest", "--test-dir", str(build), "-V", "-R", exactly(name)]) for name in failed
-        ]
-        return Outcome(Status.FAILED, "failed: " + ", ".join(failed), replays)
-    if run.code != 0:
-        return OUT_OF_TIME if run.code is None else run.failure()
-    passed = len(re.findall(r"Test +#\d+: .* Passed ", run.output))
-    skipped = run.output.count("***Skipped")
-    if passed == 0:
-        return Outcome(Status.SKIPPED, why_skipped)
-    return Outcome(Status.PASSED, f"{passed} passed, {skipped} skipped")
+    jobs.append(Job("gpu", partial(ctest.run_tests, build, ["-L", "gpu"], "there is no GPU"), 5, fixed=True))
+    jobs += [Job(f"decode.{k}", partial(decode, build, k), 40, fixed=True) for k in range(DECODE_SLICES)]
+    for test in ctest.labelled(build, "nightly"):
+        work = partial(ctest.run_tests, build, ["-R", ctest.exactly(test.name)], "it skipped itself")
+        jobs.append(Job(f"ctest.{test.name}", work, test.seconds or USUAL_TEST_SECONDS, fixed=True))
+    tests = sanitizers.programs(build, programs)
+    for name in sanitizers.SANITIZERS:
+        jobs.append(Job(name, partial(sanitizers.run_sanitized, build, name, tests), 60, fixed=True))
+    return jobs
 
 
 def decode(build: Path, part: int, turn: Turn) -> Outcome:
@@ -133,6 +105,28 @@ def long_checks(warpcheck: Path, files: Sequence[Path], cases: int, turn: Turn) 
     return in_rounds(turn, play, partial(reported_failure, report))
 
 
+def short_campaigns(warpcheck: Path, files: Sequence[Path], turn: Turn) -> Outcome:
+    """On right kernels, so a finding is a false alarm. Each starts from nothing."""
+    report = turn.folder / "report.json"
+
+    def play(seed: int) -> Run:
+        report.unlink(missing_ok=True)
+        search = [
+            "--time",
+            RIGHT_CAMPAIGN_SECONDS,
+            "--seed",
+            seed,
+            "-j",
+            1,
+            "--corpus",
+            turn.folder / str(seed),
+        ]
+        outputs = ["--out", turn.folder, "--json", report]
+        return turn.run(warpcheck, "fuzz", files[seed % len(files)], "--strict", *search, *outputs)
+
+    return in_rounds(turn, play, partial(reported_failure, report))
+
+
 def kernel_campaign(warpcheck: Path, kernel: Path, corpus: Path, turn: Turn) -> Outcome:
     cases = corpus / "kernels"
     merged = turn.run(
@@ -151,9 +145,12 @@ def kernel_campaign(warpcheck: Path, kernel: Path, corpus: Path, turn: Turn) -> 
     entry = json.loads(report.read_text())["files"][0]
     figures = entry["campaign"]
     message = f"{entry['cases']:,} cases, {figures['lines_covered']} of {figures['lines']} lines"
-    minimised = turn.run(warpcheck, "corpus", "minimize", cases, kernel)
-    if minimised.code is None:
-        return Outcome(Status.PASSED, message + "; no time was left to minimise the corpus")
+    seconds = max(int(turn.left()), 1)
+    minimised = turn.run(
+        warpcheck, "corpus", "minimize", cases, kernel, "--time", seconds, limit=seconds + GRACE
+    )
+    if minimised.code is None and turn.stop.is_set():
+        return Outcome(Status.PASSED, message + "; the corpus was not minimised")
     if minimised.code != 0:
         return minimised.failure()
     kept = len(list((cases / kernel.stem).rglob("*.json")))
@@ -195,9 +192,9 @@ def libfuzzer(program: Path, corpus: Path, turn: Turn) -> Outcome:
     before = {path.name for path in inputs.iterdir() if re.fullmatch("[0-9a-f]{40}", path.name)}
     chosen = turn.folder / "chosen"
     chosen.mkdir()
-    merged = turn.run(program, *common, "-merge=1", "-use_counters=0", chosen, inputs)
-    if merged.code is None:
-        return Outcome(Status.PASSED, message + "; no time was left to minimise the corpus")
+    merged = turn.run(program, *common, "-merge=1", "-use_counters=0", chosen, inputs, limit=GRACE)
+    if merged.code is None and turn.stop.is_set():
+        return Outcome(Status.PASSED, message + "; the corpus was not minimised")
     kept = {path.name for path in chosen.iterdir()}
     if merged.code != 0 or not kept:
         return merged.failure("the corpus could not be minimised")

@@ -3,14 +3,16 @@
 import contextlib
 import io
 import json
+import os
 import tempfile
 import threading
 import unittest
 from functools import partial
 from pathlib import Path
+from unittest import mock
 from xml.etree import ElementTree
 
-from . import jobs, report
+from . import ctest, jobs, report, sanitizers
 from .__main__ import make_parser
 from .job import OUT_OF_TIME, Job, Outcome, Status, shard
 from .schedule import Night
@@ -34,7 +36,7 @@ class NightlyTest(unittest.TestCase):
         return path
 
     def test_shards_hold_every_job_once(self):
-        some = [Job(str(k), None, 5 if k % 3 else None) for k in range(23)]
+        some = [Job(str(k), None, fixed=k % 3 != 0) for k in range(23)]
         for count in (1, 2, 5, 30):
             names = [job.name for index in range(1, count + 1) for job in shard(some, index, count)]
             self.assertCountEqual(names, [job.name for job in some])
@@ -53,18 +55,18 @@ class NightlyTest(unittest.TestCase):
         self.assertEqual([result.outcome.message for result in results], ["200", "300", "600"])
 
     def test_a_job_that_cannot_fit_is_a_visible_skip(self):
-        results = self.night([Job("long", self.fail, estimate=2000)])
+        results = self.night([Job("long", self.fail, 2000, fixed=True)])
         self.assertEqual(results[0].outcome, OUT_OF_TIME)
         self.assertIn("did not fit in the time budget: long", report.summary(results, "night"))
 
     def test_a_command_is_stopped_at_the_deadline(self):
         self.program("tests/triangular_test", "sleep 600")
-        results = self.night([Job("decode", partial(jobs.decode, self.folder, 0), estimate=0)], seconds=0.3)
+        results = self.night([Job("decode", partial(jobs.decode, self.folder, 0), fixed=True)], seconds=0.3)
         self.assertEqual(results[0].outcome, OUT_OF_TIME)
 
     def test_a_filter_that_matches_no_test_fails(self):
         self.program("tests/triangular_test", "echo '[  PASSED  ] 0 tests.'")
-        results = self.night([Job("decode", partial(jobs.decode, self.folder, 0), estimate=0)])
+        results = self.night([Job("decode", partial(jobs.decode, self.folder, 0), fixed=True)])
         self.assertEqual(results[0].outcome.message, "no test ran")
 
     def test_a_fault_is_reported_with_its_replay_command_and_other_jobs_go_on(self):
@@ -106,8 +108,40 @@ class NightlyTest(unittest.TestCase):
         )
         choices = ["skips", "skips|passes", "skips|fails", "nothing"]
         results = self.night(
-            [Job(c, partial(jobs.ctest, self.folder, ["-R", c], "no GPU"), 0) for c in choices]
+            [Job(c, partial(ctest.run_tests, self.folder, ["-R", c], "no GPU")) for c in choices]
         )
         statuses = [result.outcome.status for result in results]
         self.assertEqual(statuses, [Status.SKIPPED, Status.PASSED, Status.FAILED, Status.FAILED])
         self.assertIn(r"-R '^a\.fails$'", results[2].outcome.replays[0])
+
+    def test_a_campaign_gets_the_time_that_it_needs_or_none(self):
+        def tell(turn):
+            return Outcome(Status.PASSED, str(round(turn.left() / 1000)))
+
+        some = [Job("a", tell, 500_000), Job("b", self.fail, 700_000), Job("c", tell)]
+        outcomes = [result.outcome for result in self.night(some, seconds=600_000)]
+        self.assertEqual([outcomes[0].message, outcomes[1]], ["500", OUT_OF_TIME])
+
+    def test_a_test_states_how_long_it_takes(self):
+        (self.folder / "CTestTestfile.cmake").write_text(
+            "add_test(a true)\nadd_test(b true)\nadd_test(c true)\n"
+            "set_tests_properties(a b PROPERTIES LABELS nightly)\n"
+            "set_tests_properties(a PROPERTIES COST 90)\n"
+        )
+        tests = ctest.labelled(self.folder, "nightly")
+        self.assertEqual([(test.name, test.seconds) for test in tests], [("a", 90), ("b", None)])
+
+    def test_a_sanitizers_report_fails_the_job_whatever_the_exit_code(self):
+        (self.folder / "CMakeCache.txt").write_text("")
+        self.program("bin/cmake", "true")
+        self.program("asan/tests/clean", "true")
+        self.program("asan/tests/quiet", "echo 'x.cpp:3:1: runtime error: signed integer overflow'")
+        self.program("asan/tests/wrong", "exit 1")
+        work = partial(sanitizers.run_sanitized, self.folder, "asan", ["quiet", "clean", "wrong"])
+        with mock.patch.dict(os.environ, PATH=f"{self.folder}/bin:{os.environ['PATH']}"):
+            outcome = self.night([Job("asan", work)])[0].outcome
+        self.assertEqual(
+            outcome.message,
+            "quiet: x.cpp:3:1: runtime error: signed integer overflow; wrong: ended with status 1",
+        )
+        self.assertIn("asan/tests/quiet", outcome.replays[0])

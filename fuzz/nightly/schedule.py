@@ -1,6 +1,7 @@
 """Shares a time budget among jobs."""
 
 import math
+import random
 import re
 import shutil
 import threading
@@ -11,6 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .job import OUT_OF_TIME, Job, Outcome, Status, Turn
+
+QUICK_SECONDS = 10
 
 
 @dataclass
@@ -33,14 +36,18 @@ class Night:
     def run(self, jobs: Sequence[Job]) -> list[Result]:
         """Jobs of a fixed size go first, and have half of the time at most. The others share what is left."""
         start = time.monotonic()
-        fixed = [job for job in jobs if job.estimate is not None]
-        campaigns = [job for job in jobs if job.estimate is None]
+        fixed = [job for job in jobs if job.fixed]
+        # Where they do not all fit, each night leaves out others. The shortest always go first.
+        random.Random(self.seed).shuffle(fixed)
+        fixed.sort(key=lambda job: job.least_seconds > QUICK_SECONDS)
+        campaigns = [job for job in jobs if not job.fixed]
         half_time = start + (self.seconds / 2 if campaigns else self.seconds)
         end = start + self.seconds
 
         def share(place: int) -> float:
             rounds = math.ceil((len(campaigns) - place) / self.cores)
-            return time.monotonic() + (end - time.monotonic()) / rounds
+            now = time.monotonic()
+            return min(now + max((end - now) / rounds, campaigns[place].least_seconds + 1), end)
 
         with ThreadPoolExecutor(self.cores) as pool:
             running = [pool.submit(self._run_one, job, lambda: half_time) for job in fixed]
@@ -57,7 +64,7 @@ class Night:
         try:
             shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir(parents=True)
-            outcome = job.work(turn) if turn.left() > (job.estimate or 0) else OUT_OF_TIME
+            outcome = job.work(turn) if turn.left() > job.least_seconds else OUT_OF_TIME
         except Exception as error:  # The other jobs still count.
             outcome = Outcome(Status.FAILED, f"{type(error).__name__}: {error}")
         if outcome.status == Status.FAILED and not outcome.replays:
