@@ -189,9 +189,14 @@ bool is_shown_wrong(runner::Subject& subject, const properties::Case& c) {
 }  // namespace
 
 bool defines_model(const std::filesystem::path& file) {
-  const std::string text = "\n" + runner::read_file(file).value_or("");
-  return std::ranges::any_of(std::array{"\nclass Model(", "\nclass Model:", "\nclass Model ("},
-                             [&](const char* start) { return text.find(start) != std::string::npos; });
+  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+  std::string text = runner::read_file(file).value_or("");
+  text.replace(0, text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0, "\n");
+  std::ranges::replace(text, '\r', '\n');
+  std::ranges::replace(text, '\t', ' ');
+  return std::ranges::any_of(std::array{"(", ":", " (", " :"}, [&](const char* next) {
+    return text.find(std::string("\nclass Model") + next) != std::string::npos;
+  });
 }
 
 Problem::Problem(const std::filesystem::path& file) : name_(file.stem()), model_(checked(file)) {}

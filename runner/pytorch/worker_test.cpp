@@ -71,8 +71,8 @@ void expect_refusal(const Outcome& outcome, const std::string& message, const st
 }
 
 TEST(PyTorchWorker, RightWaysGiveTheProductAndNoFinding) {
-  for (const char* behaviour :
-       {"right", "in_half", "through_operators", "in_a_thread", "on_a_joined_stream", "padded"}) {
+  for (const char* behaviour : {"right", "in_half", "through_operators", "in_a_thread", "on_a_joined_stream",
+                                "padded", "one_by_one"}) {
     SCOPED_TRACE(behaviour);
     EXPECT_THAT(values_of(run(behaviour)), ElementsAre(6, 6, 6, 6, 6));
   }
@@ -105,6 +105,20 @@ TEST(PyTorchWorker, KeepsUnwrittenElementsThroughPyTorchsCopies) {
 TEST(PyTorchWorker, FindsAResultThatNoKernelHadAPartIn) {
   expect_fault("with_a_decoy", Kind::no_kernel, "no kernel's work", "forward");
   EXPECT_EQ(run("falls_back").statistics.launches, 0U);
+}
+
+TEST(PyTorchWorker, ComputesCublasProductsAsNoKernelOfTheFiles) {
+  const Outcome outcome = run("by_cublas");
+  EXPECT_THAT(values_of(outcome), ElementsAre(6, 6, 6, 6, 6));
+  EXPECT_EQ(outcome.statistics.launches, 0U);
+  expect_fault("overruns_in_cublas", Kind::out_of_bounds, "4 bytes past the end of x");
+}
+
+TEST(PyTorchWorker, LeavesALongLoopOfCallsUnfinishedAndUnblamed) {
+  const Outcome outcome = subject().run(call_of("one_by_one", 1 << 20));
+  EXPECT_EQ(outcome.status, Status::unjudged);
+  EXPECT_THAT(outcome.findings, testing::IsEmpty());
+  EXPECT_GT(outcome.statistics.cost, 10'000'000U);
 }
 
 TEST(PyTorchWorker, FindsChangedInputs) {

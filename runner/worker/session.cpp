@@ -66,6 +66,7 @@ struct Session::State final : executor::Listener {
     activity->in_user_code = false;
     if (setup.options.backend == Backend::cpu) outcome.statistics = executor::end_call();
     if (setup.options.backend == Backend::simulated_gpu) executor::end_call();
+    outcome.statistics.cost += std::exchange(charged, 0);
     const bool faulted =
         outcome.status == Outcome::Status::failed || std::ranges::any_of(reported, [](const auto& entry) {
           return entry.first.second == executor::Severity::fault;
@@ -87,6 +88,7 @@ struct Session::State final : executor::Listener {
 
   Call call;
   std::uint64_t calls = 0;
+  std::uint64_t charged = 0;
   std::map<std::pair<executor::Kind, executor::Severity>, std::int64_t> reported;
   std::atomic<bool> past_judging{false};
 };
@@ -149,6 +151,8 @@ const Call& Session::next() {
 void Session::enter_user_code() { state_.activity->in_user_code = true; }
 
 void Session::leave_user_code() { state_.activity->in_user_code = false; }
+
+void Session::charge(std::uint64_t cost) { state_.charged += cost; }
 
 void Session::restart_clock() { state_.activity->call = ++state_.calls; }
 

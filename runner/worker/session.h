@@ -55,6 +55,8 @@ class Session {
   // The user's code is running between these two: its time counts towards a hang, and a crash is its fault.
   void enter_user_code();
   void leave_user_code();
+  // Adds work outside the executor to this call's CallStatistics::cost.
+  void charge(std::uint64_t cost);
   // For a call that runs the user's code many times: each run gets the whole allowance.
   void restart_clock();
   // Slow work of our own inside the user's call (a build, a reference operation) goes between on_busy(true)

@@ -250,6 +250,7 @@ const Commands commands{
     {"next", next},
     {"enter_user_code", [](Reader&, Writer&) { session().enter_user_code(); }},
     {"leave_user_code", [](Reader&, Writer&) { session().leave_user_code(); }},
+    {"charge", [](Reader& in, Writer&) { session().charge(static_cast<std::uint64_t>(in.integer())); }},
     {"busy", [](Reader& in, Writer&) { listener().on_busy(in.integer() != 0); }},
     {"finding", [](Reader& in, Writer&) { listener().on_finding(read_finding(in)); }},
     {"limitation",

@@ -43,6 +43,17 @@ float first(torch::Tensor x) {
 """
 
 HOST = """
+#include <ATen/cuda/CUDAContext.h>
+
+// As a column of `rows` elements times a matrix of one.
+torch::Tensor scale_by_cublas(torch::Tensor x, float s, int rows) {
+  auto y = torch::empty_like(x), one = torch::ones({1}, x.options());
+  const float zero = 0;
+  cublasSgemm(at::cuda::getCurrentCUDABlasHandle(), CUBLAS_OP_T, CUBLAS_OP_N, rows, 1, 1, &s,
+              x.data_ptr<float>(), 1, one.data_ptr<float>(), 1, &zero, y.data_ptr<float>(), rows);
+  return y;
+}
+
 void scale_into(torch::Tensor x, float s, torch::Tensor y, int count);
 torch::Tensor scale(torch::Tensor x, float s);
 torch::Tensor scale_freed(torch::Tensor x, float s);
@@ -55,7 +66,7 @@ torch::Tensor scale_rows(torch::Tensor x, py::object factor) {
 }
 """
 
-NAMES = ["scale", "scale_into", "scale_freed", "scale_rows", "first"]
+NAMES = ["scale", "scale_into", "scale_freed", "scale_rows", "scale_by_cublas", "first"]
 extension = load_inline("behaviours", HOST, SOURCE, functions=NAMES)
 
 
@@ -83,6 +94,15 @@ class ModelNew(torch.nn.Module):
 
     def through_operators(self, x, s):
         return extension.scale_rows(extension.scale_rows(x, None), torch.tensor(s, device=x.device))
+
+    def by_cublas(self, x, s):
+        return extension.scale_by_cublas(x, s, x.numel())
+
+    def overruns_in_cublas(self, x, s):
+        return extension.scale_by_cublas(x, s, x.numel() + 1)
+
+    def one_by_one(self, x, s):
+        return torch.cat([extension.scale(x[k : k + 1], s) for k in range(len(x))])
 
     def by_the_buffer(self, x, s):
         return extension.scale(x, self.factor.item())

@@ -43,6 +43,9 @@ class _Source(NamedTuple):
     text: str
 
 
+_CUBLAS = _Source(Path("cublas.cpp"), "#include <warpcheck/cublas.h>\n")
+
+
 def install(gpu_link_flags: list[str] | None = None) -> None:
     global _gpu_link_flags
     _gpu_link_flags = gpu_link_flags
@@ -132,7 +135,8 @@ def _build(request: dict[str, Any], sources: list[_Source]) -> str:
 
     if _gpu_link_flags is None:
         for head in dict.fromkeys(prelude.for_sources(everything, lean=lean) for lean in (True, False)):
-            units = _units(request, sources, [head + text for text in numbered], [_THIN_HEADERS])
+            parts = sources + [_CUBLAS] * ("WARPCHECK_CUBLAS" in head)
+            units = _units(request, parts, [head + it for it in (*numbered, _CUBLAS.text)], [_THIN_HEADERS])
             reply = command(b"build", units, [BRIDGE, *ldflags])
             if len(reply) == 2 or not real_headers.could_matter(
                 real_headers.explained(_error(reply)), "\n".join(texts)

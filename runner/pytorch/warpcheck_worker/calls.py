@@ -17,6 +17,7 @@ from . import (
     lines,
     loading,
     models,
+    pace,
     randomness,
     session,
     streams,
@@ -93,7 +94,8 @@ class Subject:
                 with buffers.plain():
                     for tensor in self._tensors:
                         streams.queue_use(buffers.buffer_of(tensor), "the caller", writes=True)
-                return in_pytorch(self._model, arguments, {})
+                with pace.kept_for(call):
+                    return in_pytorch(self._model, arguments, {})
         finally:
             command(b"leave_user_code")
             if builds.failure is not None:

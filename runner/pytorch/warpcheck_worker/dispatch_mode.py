@@ -15,6 +15,7 @@ from . import (
     host,
     lazy_torch,
     lines,
+    pace,
     placement,
     randomness,
     session,
@@ -40,6 +41,7 @@ class DispatchMode(TorchDispatchMode):  # type: ignore[misc, unused-ignore]
     def __torch_dispatch__(
         self, func: Any, types: Any, args: Sequence[Any] = (), kwargs: Mapping[str, Any] | None = None
     ) -> Any:
+        pace.count_operation()
         with torch._C.DisableTorchFunction():
             try:
                 return self._run(func, args, kwargs or {})

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import torch
 
-from . import arguments, errors, handles, lines, session, wire
+from . import arguments, errors, handles, lines, pace, session, wire
 from .bridge import command, library
 from .errors import BadArguments, Refusal, in_pytorch
 from .services import SERVICES
@@ -175,6 +175,8 @@ def _serve(request: bytes) -> Any:
     service, file, number, *values = wire.decode(request)
     lines.native.line = Line(session.FILE if file == _spelt_name() else file, number)
     try:
+        if service in SERVICES:
+            pace.count_operation()
         return handles.export(_SERVICES[service](*values))
     except Exception as error:
         errors.report_if_ours(error)

@@ -35,6 +35,11 @@ def release(handle: int) -> None:
     del _tensors[handle]
 
 
+def held() -> list[torch.Tensor]:
+    """The tensors that C++ holds at the moment."""
+    return list(_tensors.values())
+
+
 def _number(dtype: torch.dtype) -> int:
     if dtype not in _NUMBERS:
         session.lack(f"the type {dtype} in C++", lines.current())

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from . import buffers, declarations, function_mode, host, lines, placement, session, streams
+from . import buffers, cublas, declarations, function_mode, host, lines, placement, session, streams
 from .errors import Refusal
 
 _OPTION_NAMES = ("dtype", "device", "pin_memory", "memory_format")
@@ -79,6 +79,7 @@ SERVICES: dict[str, Callable[..., Any]] = {
     "item": lambda tensor: _method("item", tensor),
     "tensor": lambda data, options: function_mode.call(torch.tensor, "tensor", (data,), _keywords(options)),
     "from_blob": _from_blob,
+    "gemm": cublas.gemm,
     "current_stream": lambda: streams.current.handle,
     "pooled_stream": streams.pooled,
     "set_stream": lambda handle: setattr(streams.current, "handle", handle),

@@ -25,8 +25,9 @@ inline cudaDeviceProp* getCurrentDeviceProperties() { return getDeviceProperties
 
 #ifdef WARPCHECK_CUBLAS
 inline cublasHandle_t getCurrentCUDABlasHandle() {
-  cublasHandle_t handle = nullptr;
-  cublasCreate(&handle);
+  static cublasHandle_t handle = nullptr;
+  if (handle == nullptr) cublasCreate(&handle);
+  cublasSetStream(handle, getCurrentCUDAStream());
   return handle;
 }
 #endif
