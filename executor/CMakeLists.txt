@@ -5,7 +5,8 @@ warpcheck_expose_headers(warpcheck_findings executor)
 file(GLOB sources CONFIGURE_DEPENDS checks/*.cpp decode/*.cpp instructions/*.cpp machine/*.cpp memory/*.cpp ptx/*.cpp)
 list(FILTER sources EXCLUDE REGEX "_(test|benchmark)\\.cpp$")
 add_library(warpcheck_executor STATIC ${sources})
-target_link_libraries(warpcheck_executor PUBLIC warpcheck_findings fmt::fmt PRIVATE PkgConfig::lz4 PkgConfig::zstd)
+target_link_libraries(warpcheck_executor PUBLIC warpcheck_findings fmt::fmt PRIVATE PkgConfig::lz4 PkgConfig::zstd
+                      Threads::Threads)
 # Without these, loops over lanes that call sqrt or round do not vectorise, and calls inside the runtime
 # library are not inlined.
 target_compile_options(warpcheck_executor PUBLIC -fno-math-errno -fno-trapping-math -fno-semantic-interposition

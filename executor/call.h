@@ -20,6 +20,8 @@ struct CallOptions {
   Extent extent = Extent::automatic;
   // The multiply-adds or element visits that the call needs. The budget for hangs scales with it.
   double work = 0;
+  // Under Extent::full a large launch runs on this many, with the same results. Zero is one for each core.
+  std::uint32_t threads = 0;
   // Remember which store wrote each address, for writer_of(). Slow.
   bool trace_writers = false;
   // Chooses the order of blocks and warps. 0 is ascending.

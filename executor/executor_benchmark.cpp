@@ -28,7 +28,7 @@ struct Quiet final : Listener {
 
 // call(a, b, c) gets two inputs and an output of `count` floats.
 template <class Call>
-void measure(benchmark::State& state, std::uint64_t count, Call call) {
+void measure(benchmark::State& state, std::uint64_t count, Call call, std::uint32_t threads = 1) {
   std::vector<Allocation*> buffers;
   for (const Role role : {Role::input, Role::input, Role::scratch}) {
     Allocation& buffer = device_memory().allocate({"buffer"}, 4 * count, dense_storage(4 * count), role);
@@ -39,7 +39,7 @@ void measure(benchmark::State& state, std::uint64_t count, Call call) {
   Quiet listener(state);
   std::int64_t instructions = 0;
   for ([[maybe_unused]] const auto iteration : state) {
-    begin_call({.extent = Extent::full, .work = 1e12}, listener);
+    begin_call({.extent = Extent::full, .work = 1e12, .threads = threads}, listener);
     call(pointer(0), pointer(1), pointer(2));
     instructions += static_cast<std::int64_t>(end_call().cost) * 32;
   }
@@ -69,6 +69,12 @@ void tiled(benchmark::State& state) {
   measure(state, n * n, [&](float* a, float* b, float* c) { tiled_product(a, b, c, n); });
 }
 
+void tiled_on_cores(benchmark::State& state) {
+  const auto n = static_cast<int>(state.range(0));
+  measure(
+      state, n * n, [&](float* a, float* b, float* c) { tiled_product(a, b, c, n); }, state.range(1));
+}
+
 void streaming(benchmark::State& state) {
   const auto count = static_cast<int>(state.range(0));
   measure(state, count, [&](float* x, float*, float* y) { stream_float4(x, y, count); });
@@ -82,6 +88,7 @@ void divergent(benchmark::State& state) {
 // The second size of each is ten times the work.
 BENCHMARK(host_loop)->Arg(256)->Unit(benchmark::kMillisecond);
 BENCHMARK(tiled)->Arg(256)->Arg(560)->Unit(benchmark::kMillisecond);
+BENCHMARK(tiled_on_cores)->Args({560, 1})->Args({560, 2})->UseRealTime()->Unit(benchmark::kMillisecond);
 BENCHMARK(streaming)->Arg(1 << 20)->Arg(10 << 20)->Unit(benchmark::kMillisecond);
 BENCHMARK(divergent)->Arg(256)->Arg(552)->Unit(benchmark::kMillisecond);
 

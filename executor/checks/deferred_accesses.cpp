@@ -2,32 +2,25 @@
 
 namespace warpcheck::executor {
 
-bool DeferredAccesses::claim(const Access& access) {
-  const std::uint64_t bytes = (std::uint64_t{1} << access.size) - 1;
+bool DeferredShared::defer_write(const Access& access, const Causality& causality) {
+  if (read_.meets(access) || writes_.bytes() > most_bytes || !claim(access)) return false;
+  written_.add(access);
+  writes_.add(access, causality);
+  return true;
+}
+
+bool DeferredShared::claim(const Access& access) {
   std::uint64_t again = 0;
-  // Neighbouring lanes mostly share a granule, whose bits then stay in a register.
-  std::uint32_t current = access.low / granule;
-  std::uint64_t bits = written_bytes_[current];
-  for (const int lane : LanesOf{access.lanes}) {
-    const std::uint32_t offset = access.offsets[lane];
-    if (offset / granule != current) {
-      written_bytes_[current] = bits;
-      current = offset / granule;
-      bits = written_bytes_[current];
-    }
-    again |= bits & bytes << offset % granule;
-    bits |= bytes << offset % granule;
-    // A variable may lie off the alignment of an access to it, which can then straddle two granules.
-    if (const std::uint32_t end = offset % granule + access.size; end > granule) [[unlikely]] {
-      written_bytes_[current + 1] |= bytes >> (access.size - (end - granule));
-      again = 1;
-    }
-  }
-  written_bytes_[current] = bits;
+  access.for_each_range([&](std::uint64_t first, std::uint64_t end) {
+    for_each_word(first, end, [&](std::uint64_t word, std::uint64_t bits) {
+      again |= written_bytes_[word] & bits;
+      written_bytes_[word] |= bits;
+    });
+  });
   return again == 0;
 }
 
-void DeferredAccesses::clear() {
+void DeferredShared::clear() {
   for (std::size_t word = 0; word < written_.words.size(); ++word) {
     for (std::uint64_t& bits = written_.words[word]; bits != 0; bits &= bits - 1) {
       written_bytes_[64 * word + std::countr_zero(bits)] = 0;
@@ -36,6 +29,27 @@ void DeferredAccesses::clear() {
   read_ = {};
   reads_.clear();
   writes_.clear();
+}
+
+bool DeferredGlobal::defer(const Access& access, const Causality& causality, const LaunchHistory& history) {
+  if (!history.in_current({.block = last_block_})) {
+    use_ = last_block_ == 0 || history.runs_alone() ? Use::none : Use::mixed;
+    written_.clear();
+  }
+  last_block_ = causality.serial;
+  const Use wanted = access.operation == Operation::read ? Use::reads : Use::writes;
+  // Past this a log would outgrow the stamps that it stands for.
+  const std::uint64_t most_bytes = std::clamp<std::uint64_t>(4 * access.allocation->size, 1 << 20, 1 << 28);
+  bool harmless = (use_ == Use::none || use_ == wanted) && log.bytes() < most_bytes &&
+                  access.instruction.semantics.strength == Strength::weak &&
+                  !access.warp.program.orders_threads_apart();
+  if (harmless && wanted == Use::writes) {
+    access.for_each_range(
+        [&](std::uint64_t first, std::uint64_t end) { harmless &= written_.add(first, end); });
+  }
+  use_ = harmless ? wanted : Use::mixed;
+  if (harmless) log.add(access, causality);
+  return harmless;
 }
 
 }  // namespace warpcheck::executor

@@ -1,52 +1,33 @@
-// The accesses to shared memory since a block's last barrier that have not been stamped. Between two barriers
-// most kernels write each byte of one part once and only read another, and then no stamp is ever needed.
+// Tells which accesses surely conflict with no other, and holds them until one might. In most kernels none
+// ever needs a stamp.
 #pragma once
 
-#include <array>
-#include <vector>
-
-#include "executor/checks/shadow.h"
+#include "executor/checks/access_log.h"
+#include "executor/checks/launch_history.h"
 #include "executor/machine/hardware.h"
-#include "executor/machine/observer.h"
+#include "executor/memory/byte_set.h"
 
 namespace warpcheck::executor {
 
-class DeferredAccesses {
+// Since a block's last barrier. Between two barriers most kernels write each byte of one part of shared
+// memory once, and only read another.
+class DeferredShared {
  public:
-  struct Entry {
-    Entry(const Stamp& stamp, const Access& access)
-        : stamp(stamp), lanes(access.lanes), size(access.size), offsets(access.offsets) {}
-
-    Stamp stamp;  // Of the warp's first thread.
-    Mask lanes;
-    std::uint32_t size;
-    PerLane<std::uint32_t> offsets;
-  };
-
   // For a weak access. False if it may conflict with another since the barrier, and must be checked.
-  bool defer(const Access& access, const Stamp& stamp) {
-    if (access.operation == Operation::read) {
-      if (written_.meets(access) || reads_.size() == most_entries) return false;
-      read_.add(access);
-      reads_.emplace_back(stamp, access);
-      return true;
-    }
-    if (read_.meets(access) || writes_.size() == most_entries || !claim(access)) return false;
-    written_.add(access);
-    writes_.emplace_back(stamp, access);
+  bool defer(const Access& access, const Causality& causality) {
+    if (access.operation != Operation::read) return defer_write(access, causality);
+    if (written_.meets(access) || reads_.bytes() > most_bytes) return false;
+    read_.add(access);
+    reads_.add(access, causality);
     return true;
   }
 
-  // Notes an access that is about to be checked. Those that it may conflict with go to record(entry, writes).
+  // Notes an access that is about to be checked. Those that it may conflict with are flushed to `record`.
   template <class Record>
   void before(const Access& access, Record record) {
-    const auto flush = [&](std::vector<Entry>& entries, bool writes) {
-      for (const Entry& entry : entries) record(entry, writes);
-      entries.clear();
-    };
-    if (written_.meets(access)) flush(writes_, true);
+    if (written_.meets(access)) writes_.flush(record);
     if (access.operation == Operation::read) return read_.add(access);
-    if (read_.meets(access)) flush(reads_, false);
+    if (read_.meets(access)) reads_.flush(record);
     claim(access);
     written_.add(access);
   }
@@ -54,7 +35,7 @@ class DeferredAccesses {
   void clear();
 
  private:
-  static constexpr std::size_t most_entries = 8192;
+  static constexpr std::size_t most_bytes = 1 << 20;
   static constexpr std::uint32_t granule = 64;
   static constexpr std::uint32_t granules = hardware::shared_per_multiprocessor / granule;
 
@@ -62,11 +43,11 @@ class DeferredAccesses {
   class Hulls {
    public:
     void add(const Access& access) {
-      for_words(access, [&](std::uint32_t word, std::uint64_t bits) { words[word] |= bits; });
+      for_words(access, [&](std::uint64_t word, std::uint64_t bits) { words[word] |= bits; });
     }
     [[nodiscard]] bool meets(const Access& access) const {
       std::uint64_t common = 0;
-      for_words(access, [&](std::uint32_t word, std::uint64_t bits) { common |= words[word] & bits; });
+      for_words(access, [&](std::uint64_t word, std::uint64_t bits) { common |= words[word] & bits; });
       return common != 0;
     }
 
@@ -75,22 +56,35 @@ class DeferredAccesses {
    private:
     template <class Visit>
     static void for_words(const Access& access, Visit visit) {
-      const std::uint32_t first = access.low / granule;
-      const std::uint32_t last = (access.high - 1) / granule;
-      std::uint64_t bits = UINT64_MAX << first % 64;
-      for (std::uint32_t word = first / 64; word < last / 64; ++word, bits = UINT64_MAX) visit(word, bits);
-      visit(last / 64, bits & UINT64_MAX >> (63 - last % 64));
+      for_each_word(access.begin() / granule, (access.end() - 1) / granule + 1, visit);
     }
   };
 
+  bool defer_write(const Access& access, const Causality& causality);
   // Marks the bytes of a write. False if one was written already, or is by two lanes.
   bool claim(const Access& access);
 
-  std::vector<Entry> reads_;
-  std::vector<Entry> writes_;
+  AccessLog reads_;
+  AccessLog writes_;
   Hulls read_;
   Hulls written_;
   std::array<std::uint64_t, granules> written_bytes_{};  // A bit for each; zero outside `written_`.
+};
+
+// To one allocation. Most launches only read it, or only write it and no byte twice.
+class DeferredGlobal {
+ public:
+  // False if the access must be checked, once `log` has been flushed.
+  bool defer(const Access& access, const Causality& causality, const LaunchHistory& history);
+
+  AccessLog log;
+
+ private:
+  enum class Use : std::uint8_t { none, reads, writes, mixed };
+
+  std::uint32_t last_block_ = 0;
+  Use use_ = Use::none;  // By the launch of that block.
+  ByteSet written_;
 };
 
 }  // namespace warpcheck::executor

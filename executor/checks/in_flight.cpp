@@ -61,16 +61,7 @@ void InFlight::on_access(const Access& access) {
                    (access.warp.program.synchronises || access.operation == Operation::write);
   if (access.instruction.semantics.strength != Strength::weak) return;
   Ranges& ranges = touched_[{access.allocation->serial, writes}];
-  std::uint64_t start = access.offset(first_lane(access.lanes));
-  std::uint64_t end = start;
-  for (const int lane : LanesOf{access.lanes}) {
-    if (access.offset(lane) < start || access.offset(lane) > end) {
-      add_range(ranges, std::exchange(start, access.offset(lane)), end);
-      end = start;
-    }
-    end = std::max(end, access.offset(lane) + access.size);
-  }
-  add_range(ranges, start, end);
+  access.for_each_range([&](std::uint64_t first, std::uint64_t end) { add_range(ranges, first, end); });
 }
 
 // A fence and a flag in host memory may tell the host all that a synchronisation would.

@@ -26,6 +26,8 @@ class LaunchHistory {
   }
   [[nodiscard]] bool precedes_current(const Stamp& stamp) const { return record_of(stamp).precedes; }
 
+  // The first block of the stamp's launch.
+  [[nodiscard]] std::uint32_t first_serial(const Stamp& stamp) const { return record_of(stamp).first_serial; }
   [[nodiscard]] const Instruction& instruction(const Stamp& stamp) const;
   [[nodiscard]] Site site(const Stamp& stamp) const;
 

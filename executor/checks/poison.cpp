@@ -24,7 +24,7 @@ void PoisonedStores::on_access(const Access& access) {
   const auto known = stores_.find(allocation.serial);
   if (known != stores_.end() && has(state_at(allocation, known->second.offset), ByteState::computed)) {
     known->second.read_since |= access.operation == Operation::read &&
-                                known->second.offset - access.base - access.low < access.high - access.low;
+                                known->second.offset - access.begin() < access.high - access.low;
     return;
   }
   if (access.states == nullptr && !updates) return;

@@ -15,7 +15,9 @@ class PoisonedStores final : public Observer {
     stores_.clear();
     copies_.clear();
   }
-  [[nodiscard]] std::uint32_t watches(const Launch&) const override { return traffic::global; }
+  [[nodiscard]] std::uint32_t watches(const Launch&) const override {
+    return traffic::scratch_reads | traffic::global_writes;
+  }
   void on_access(const Access& access) override;
   void on_launch_end(Launch& launch) override;
 

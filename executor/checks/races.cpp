@@ -9,12 +9,11 @@ namespace {
 
 Stamp stamp_of(const Access& access, const Causality& causality) {
   const Semantics semantics = access.instruction.semantics;
-  return {causality.serial, causality.now,
-          static_cast<std::uint32_t>(&access.instruction - access.warp.program.code.data()),
-          static_cast<std::uint16_t>(access.warp.thread(0)),
-          static_cast<std::uint16_t>((semantics.strength == Strength::volatile_ ? Stamp::is_volatile : 0) |
-                                     (semantics.scope == Scope::block ? Stamp::block_scope : 0) |
-                                     (access.operation == Operation::update ? Stamp::is_update : 0))};
+  Stamp stamp = plain_stamp(access, causality);
+  stamp.flags = (semantics.strength == Strength::volatile_ ? Stamp::is_volatile : 0) |
+                (semantics.scope == Scope::block ? Stamp::block_scope : 0) |
+                (access.operation == Operation::update ? Stamp::is_update : 0);
+  return stamp;
 }
 
 int distance(const Stamp& a, const Stamp& b) {
@@ -48,26 +47,32 @@ class Races::Inspection {
     each([&](ShadowPage& page, std::uint32_t cell) { weak_read(page, cell); });
   }
 
-  // It is known to conflict with nothing.
-  void record(const DeferredAccesses::Entry& entry, bool writes) {
-    for_each_cell(entry.stamp, entry.lanes, entry.size, 0, entry.offsets,
+  // It is known to conflict with nothing. What it came after is judged as of its own time.
+  void record(const AccessLog::Entry& entry, const AccessLog::Shape& shape) {
+    const std::uint32_t settled =
+        access_.allocation != nullptr ? races_.history_.first_serial(entry.stamp) : settled_;
+    const auto ordered = [&](const Stamp& stamp) {
+      return stamp.block < settled ||
+             (stamp.block == own_.block && (stamp.time < entry.last_barrier || stamp.thread == own_.thread));
+    };
+    for_each_cell(entry.stamp, shape.lanes, shape.size, entry.base, shape.offsets.data(),
                   [&](ShadowPage& page, std::uint32_t cell) {
-                    if (writes) {
-                      page.plane(page.writes)[cell] = own_;
-                    } else {
-                      remember(page.plane(page.reads)[cell]);
-                    }
+                    if (shape.operation == Operation::read)
+                      return remember(page.plane(page.reads)[cell], ordered);
+                    page.plane(page.writes)[cell] = own_;
+                    if (!page.strong.empty()) page.strong[cell] = {};
                   });
   }
 
  private:
   template <class Visit>
   void for_each_cell(const Stamp& first, Mask lanes, std::uint32_t size, std::uint64_t base,
-                     const PerLane<std::uint32_t>& offsets, Visit visit) {
+                     const std::uint32_t* offsets, Visit visit) {
     own_ = first;
     // A buffer that starts off its alignment can make an access straddle cells, and pages.
     std::uint32_t spread = size;
-    for (const std::uint32_t offset : offsets) spread |= static_cast<std::uint32_t>(base) + offset;
+    for (const std::uint32_t offset : std::span(offsets, warp_size))
+      spread |= static_cast<std::uint32_t>(base) + offset;
     const int bits = std::countr_zero(spread);
     for (const int lane : LanesOf{lanes}) {
       own_.thread = first.thread + lane;
@@ -104,10 +109,11 @@ class Races::Inspection {
     return false;
   }
 
-  void remember(ReadStamps& reads) {
-    if (plainly_ordered(reads.first)) {
+  template <class Ordered>
+  void remember(ReadStamps& reads, const Ordered& ordered) {
+    if (ordered(reads.first)) {
       reads.first = own_;
-    } else if (plainly_ordered(reads.second)) {
+    } else if (ordered(reads.second)) {
       reads.second = own_;
     } else {
       const bool farther = distance(reads.first, own_) >= distance(reads.first, reads.second);
@@ -129,7 +135,7 @@ class Races::Inspection {
   void weak_read(ShadowPage& page, std::uint32_t cell) {
     if (!page.writes.empty()) check(page.writes[cell], Conflict::With::write);
     if (!page.strong.empty()) check_strong_write(page.strong[cell]);
-    remember(page.plane(page.reads)[cell]);
+    remember(page.plane(page.reads)[cell], [&](const Stamp& stamp) { return plainly_ordered(stamp); });
   }
 
   void check_weak_reads(ShadowPage& page, std::uint32_t cell) {
@@ -193,8 +199,7 @@ class Races::Inspection {
   const Access& access_;
   Shadow& shadow_;
   const std::uint32_t settled_;
-  const bool keeps_all_readers_ =
-      access_.warp.program.synchronises || access_.warp.program.has_partial_barriers;
+  const bool keeps_all_readers_ = access_.warp.program.orders_threads_apart();
   Stamp own_;
   std::uint64_t at_ = 0;  // The cell's offset.
 };
@@ -221,22 +226,29 @@ void Races::on_block_start(Block& block) {
 }
 
 void Races::on_access(const Access& access) {
+  Resident& resident = *residents_[access.warp.block.slot];
+  if (access.allocation != nullptr || access.instruction.semantics.strength != Strength::weak ||
+      !resident.deferred.defer(access, resident.causality)) {
+    inspect(access, resident);
+  }
+}
+
+[[gnu::noinline]] void Races::inspect(const Access& access, Resident& resident) {
   // A write to an input is a finding in itself.
   if (access.allocation != nullptr && access.allocation->role != Role::scratch) return;
-  Resident& resident = *residents_[access.warp.block.slot];
-  const Stamp stamp = stamp_of(access, resident.causality);
-  const bool weak = access.instruction.semantics.strength == Strength::weak;
-  const bool shared = access.allocation == nullptr;
-  if (shared && weak && resident.deferred.defer(access, stamp)) return;
+  Global* global = access.allocation != nullptr ? &global_[access.allocation->serial] : nullptr;
+  if (global != nullptr && global->deferred.defer(access, resident.causality, history_)) return;
 
-  Inspection inspection(*this, resident, access,
-                        shared ? resident.shared : global_[access.allocation->serial]);
-  if (shared) {
-    resident.deferred.before(access,
-                             [&](const auto& entry, bool writes) { inspection.record(entry, writes); });
+  Inspection inspection(*this, resident, access, global != nullptr ? global->shadow : resident.shared);
+  const auto record = [&](const auto& entry, const auto& shape) { inspection.record(entry, shape); };
+  if (global != nullptr) {
+    global->deferred.log.flush(record);
+  } else {
+    resident.deferred.before(access, record);
   }
-  inspection.run(stamp);
-  if (!weak && access.warp.program.synchronises) resident.causality.communicate(access, releases_);
+  inspection.run(stamp_of(access, resident.causality));
+  if (access.instruction.semantics.strength != Strength::weak && access.warp.program.synchronises)
+    resident.causality.communicate(access, releases_);
 }
 
 void Races::on_sync(const Sync& sync) {

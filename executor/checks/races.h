@@ -13,14 +13,17 @@ namespace warpcheck::executor {
 
 class Races final : public Observer {
  public:
-  explicit Races(const Timeline& timeline) : history_(timeline) {}
+  explicit Races(const Timeline& timeline,
+                 std::uint32_t watched = traffic::shared | traffic::scratch_reads | traffic::global_writes)
+      : timeline_(timeline), watched_(watched), history_(timeline) {}
 
   void on_call() override { reports_.clear(); }
   void on_idle() override;
   void on_launch(Launch& launch) override;
   void on_block_start(Block& block) override;
-  [[nodiscard]] std::uint32_t watches(const Launch&) const override {
-    return traffic::shared | traffic::global;
+  [[nodiscard]] std::uint32_t watches(const Launch&) const override { return watched_; }
+  [[nodiscard]] std::unique_ptr<Observer> for_shared_memory() const override {
+    return std::make_unique<Races>(timeline_, traffic::shared);
   }
   void on_access(const Access& access) override;
   void on_sync(const Sync& sync) override;
@@ -28,18 +31,27 @@ class Races final : public Observer {
  private:
   struct Resident {
     Causality causality;
-    DeferredAccesses deferred;
+    DeferredShared deferred;
     Shadow shared;
     bool has_polled = false;
   };
 
+  struct Global {
+    DeferredGlobal deferred;
+    Shadow shadow;
+  };
+
   class Inspection;
 
+  void inspect(const Access& access, Resident& resident);
+
+  const Timeline& timeline_;
+  const std::uint32_t watched_;
   LaunchHistory history_;
   RaceReports reports_{history_};
   ReleaseLogs releases_;
   std::vector<std::unique_ptr<Resident>> residents_;  // By Block::slot.
-  std::unordered_map<std::uint64_t, Shadow> global_;  // By the allocation's serial.
+  std::unordered_map<std::uint64_t, Global> global_;  // By the allocation's serial.
 };
 
 }  // namespace warpcheck::executor

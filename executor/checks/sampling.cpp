@@ -37,15 +37,15 @@ void SkippedBlocks::on_block_start(Block& block) {
 void SkippedBlocks::on_access(const Access& access) {
   if (access.warp.program.synchronises || access.instruction.semantics.strength != Strength::weak) return;
   std::vector<Run>& runs = pending_[access.warp.block.slot];
-  for (const int lane : LanesOf{access.lanes}) {
-    const Run run{access.allocation->serial, {access.offset(lane), access.size}};
+  access.for_each_range([&](std::uint64_t first, std::uint64_t end) {
+    const Run run{access.allocation->serial, {first, end - first}};
     if (!runs.empty() && runs.back().serial == run.serial &&
         runs.back().range.offset + runs.back().range.size == run.range.offset) {
       runs.back().range.size += run.range.size;
     } else {
       runs.push_back(run);
     }
-  }
+  });
 }
 
 void SkippedBlocks::on_block_end(Block& block, bool finished) {

@@ -24,8 +24,8 @@ void StreamOrder::touch(const Work& work, const Allocation& allocation, ByteRang
 }
 
 void StreamOrder::on_access(const Access& access) {
-  const Hull hull{access.allocation->serial, access.operation != Operation::read, access.base + access.low,
-                  access.base + access.high};
+  const Hull hull{access.allocation->serial, access.operation != Operation::read, access.begin(),
+                  access.end()};
   for (Hull& known : hulls_) {
     if (known.serial != hull.serial || known.writes != hull.writes) continue;
     known.low = std::min(known.low, hull.low);

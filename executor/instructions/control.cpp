@@ -116,6 +116,7 @@ void call_indirectly(Warp& warp, const Instruction& instruction, Mask lanes) {
 
 // The mode is an index into builtins().
 void call_builtin(Warp& warp, const Instruction& instruction, Mask lanes) {
+  warp.launch.require_turn();
   const CallSite& site = warp.program.calls[instruction.immediate];
   Area& area = warp.stack[warp.paths.current.depth].areas[Frame::parameters];
   std::vector<std::uint64_t> arguments(site.arguments.size());

@@ -1,7 +1,8 @@
 // Loads and stores (§9.7.9.8–11).
+#include "executor/instructions/fours.h"
 #include "executor/instructions/table.h"
 #include "executor/instructions/transfer.h"
-#include "executor/machine/launch.h"
+#include "executor/machine/plain_access.h"
 
 namespace warpcheck::executor {
 namespace {
@@ -12,15 +13,20 @@ using ptx::Type;
 template <class T, std::size_t Count>
 void run_load(Warp& warp, const Instruction& instruction, Mask lanes) {
   Parcel parcel;
-  plain_loads[std::countr_zero(Count * sizeof(T))](warp, instruction, lanes, parcel);
+  plain_load<Count * sizeof(T)>(warp, instruction, lanes, parcel);
+  if constexpr (Count == 4 && sizeof(T) == 4) {
+    if (lanes == all_lanes && !parcel.tainted)
+      return unpack_fours(warp.registers, instruction.operands, parcel);
+  }
   unpack<T>(warp.registers, instruction, lanes, parcel, {instruction.operands, Count});
 }
 
 template <class T, std::size_t Count>
 void run_store(Warp& warp, const Instruction& instruction, Mask lanes) {
   Parcel parcel;
-  pack<T>(warp.registers, lanes, {instruction.operands + 1, Count}, parcel);
-  plain_stores[std::countr_zero(Count * sizeof(T))](warp, instruction, lanes, parcel);
+  if (Count != 4 || sizeof(T) != 4 || !pack_fours(warp.registers, lanes, instruction.operands + 1, parcel))
+    pack<T>(warp.registers, lanes, {instruction.operands + 1, Count}, parcel);
+  plain_store<Count * sizeof(T)>(warp, instruction, lanes, parcel);
 }
 
 template <class T, std::size_t Count>

@@ -44,6 +44,7 @@ void unpack(Form& form, std::span<const Operand> targets, Type type) {
 // Time passes when it is read, so that a loop that waits on a clock ends soon. The mode is a shift.
 void read_clock(Warp& warp, const Instruction& instruction, Mask lanes) {
   constexpr uint64_t ticks_between_reads = 10'000;
+  warp.launch.require_turn();
   const uint64_t now = warp.launch.machine.clock += ticks_between_reads;
   ++warp.launch.changes;
   for (const int lane : LanesOf{lanes})

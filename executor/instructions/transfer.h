@@ -30,13 +30,17 @@ void unpack(Registers& registers, const Instruction& instruction, Mask lanes, co
             std::span<const Reg> regs) {
   const std::size_t count = regs.size();
   for (std::size_t n = 0; n < count; ++n) {
-    alignas(32) PerLane<Word<T>> words;
-    for (int lane = 0; lane < warp_size; ++lane) {
-      T value;
-      std::memcpy(&value, &parcel.bytes[(lane * count + n) * sizeof(T)], sizeof(T));
-      words[lane] = to_word(value);
+    if (count == 1 && sizeof(T) == sizeof(Word<T>)) {
+      registers.set_bytes<Word<T>>(regs[n], lanes, parcel.bytes.data());
+    } else {
+      alignas(32) PerLane<Word<T>> words;
+      for (int lane = 0; lane < warp_size; ++lane) {
+        T value;
+        std::memcpy(&value, &parcel.bytes[(lane * count + n) * sizeof(T)], sizeof(T));
+        words[lane] = to_word(value);
+      }
+      registers.set(regs[n], lanes, words);
     }
-    registers.set(regs[n], lanes, words);
     if (parcel.tainted) [[unlikely]] {
       registers.set_stain(regs[n], lanes,
                           parcel.stain(instruction, lanes, count * sizeof(T), n * sizeof(T), sizeof(T)));
@@ -51,9 +55,13 @@ void pack(const Registers& registers, Mask lanes, std::span<const Reg> regs, Par
   const std::size_t count = regs.size();
   for (std::size_t n = 0; n < count; ++n) {
     const View<T> values = registers.view<T>(regs[n]);
-    for (int lane = 0; lane < warp_size; ++lane) {
-      const T value = values[lane];
-      std::memcpy(&parcel.bytes[(lane * count + n) * sizeof(T)], &value, sizeof(T));
+    if (count == 1 && sizeof(T) == sizeof(Word<T>)) {
+      copy_wide<warp_size * sizeof(T)>(parcel.bytes.data(), registers.words<std::byte>(regs[n]));
+    } else {
+      for (int lane = 0; lane < warp_size; ++lane) {
+        const T value = values[lane];
+        std::memcpy(&parcel.bytes[(lane * count + n) * sizeof(T)], &value, sizeof(T));
+      }
     }
     if (registers.taint(regs[n]) & lanes) [[unlikely]] {
       parcel.set_stain(registers.stain(regs[n]) & lanes, count * sizeof(T), n * sizeof(T), sizeof(T));

@@ -18,6 +18,16 @@ constexpr std::uint64_t sparse_call_cost = 10;
 constexpr std::uint64_t computed_bytes_per_cost = 8;
 constexpr std::uint64_t cost_per_stored_byte = 1;
 
+// An access that holds its own offsets.
+struct Group : Access {
+  Group(Warp& warp, const Instruction& instruction, Operation operation, std::uint32_t size)
+      : Access(warp, instruction, operation, size) {
+    offsets = own.data();
+  }
+
+  alignas(32) PerLane<std::uint32_t> own;
+};
+
 // Calls visit(size) with the size as a compile-time constant.
 template <class Visit>
 void with_size(std::uint32_t size, Visit visit) {
@@ -40,21 +50,20 @@ void with_size(std::uint32_t size, Visit visit) {
                     region);
 }
 
-[[gnu::noinline]] void spread_over_frames(Access& access, const Area& area) {
+[[gnu::noinline]] void spread_over_frames(Group& access, const Area& area) {
   for (const int lane : LanesOf{access.lanes}) {
     if (access.offsets[lane] + access.size > area.sizes[lane]) access.lanes &= ~lane_bit[lane];
   }
   const std::uint32_t any = area.start(first_lane(access.lanes)) + access.offsets[first_lane(access.lanes)];
   for (int lane = 0; lane < warp_size; ++lane) {
-    access.offsets[lane] =
-        (access.lanes & lane_bit[lane]) != 0 ? area.start(lane) + access.offsets[lane] : any;
+    access.own[lane] = (access.lanes & lane_bit[lane]) != 0 ? area.start(lane) + access.offsets[lane] : any;
   }
 }
 
 // Sets the lanes, offsets and extent of `access`: those of `rest` that lie at most `last` bytes past
 // `origin`, and are aligned as `anchor` bytes past it is. Each offset is raised by `shift`.
 void select_lanes(const Addresses& addresses, Mask rest, Address origin, std::uint32_t last,
-                  std::uint32_t anchor, std::uint32_t shift, Access& access) {
+                  std::uint32_t anchor, std::uint32_t shift, Group& access) {
   // Two loops over local arrays, so that each vectorises.
   alignas(32) PerLane<std::uint32_t> near;
   alignas(32) PerLane<std::uint32_t> far;
@@ -73,7 +82,7 @@ void select_lanes(const Addresses& addresses, Mask rest, Address origin, std::ui
     const Mask good = wrong == 0 ? all_lanes : 0;
     const std::uint32_t at = ((near[lane] & good) | (anchor & ~good)) + shift;
     lanes |= good & lane_bit[lane];
-    access.offsets[lane] = at;
+    access.own[lane] = at;
     low = low < at ? low : at;
     high = high > at ? high : at;
   }
@@ -84,7 +93,7 @@ void select_lanes(const Addresses& addresses, Mask rest, Address origin, std::ui
 
 // Fills in `access` for the first of `rest`, which is in `region`, and for the others that lie in bounds near
 // it. False if the first lane's access is bad, and has been reported.
-bool next_group(const Addresses& addresses, Mask rest, Access& access, const Region& region) {
+bool next_group(const Addresses& addresses, Mask rest, Group& access, const Region& region) {
   constexpr std::uint64_t reach = std::uint64_t{1} << 30;
   const int anchor = first_lane(rest);
   const std::uint32_t size = access.size;
@@ -114,7 +123,7 @@ bool next_group(const Addresses& addresses, Mask rest, Access& access, const Reg
 
 // visit(region) for each group of lanes. Returns the lanes whose access was good.
 template <class Visit>
-Mask for_each_group(const Addresses& addresses, Access& access, Visit visit) {
+Mask for_each_group(const Addresses& addresses, Group& access, Visit visit) {
   Mask done = 0;
   for (Mask rest = addresses.lanes; rest != 0;) {
     const Region region =
@@ -166,14 +175,15 @@ void for_each_run(const Access& access, Visit visit) {
   parcel.tainted = was_tainted || !all_defined(parcel.states.data(), warp_size * size);
 }
 
-[[gnu::noinline]] void store_sparse(const Access& access, const Parcel& parcel) {
+[[gnu::noinline]] void store_sparse(const Access& access) {
   static constexpr std::array<ByteState, warp_size * max_access_size> defined{};
   Storage& storage = *access.allocation->storage;
   const std::uint64_t resident = storage.resident();
   const std::uint32_t size = access.size;
   for_each_run(access, [&](int lane, int count) {
-    storage.write(access.offset(lane), std::span(&parcel.bytes[lane * size], count * size),
-                  std::span(parcel.tainted ? &parcel.states[lane * size] : defined.data(), count * size));
+    storage.write(
+        access.offset(lane), std::span(access.values + lane * size, count * size),
+        std::span(access.states != nullptr ? access.states + lane * size : defined.data(), count * size));
     access.warp.block.cost += sparse_call_cost;
   });
   if (access.warp.launch.sampling)
@@ -217,7 +227,7 @@ void resolve_lanes(const Warp& warp, Reg base, std::int64_t offset, Addresses& a
 
 void load_lanes(Warp& warp, const Instruction& instruction, Mask lanes, const Addresses& addresses,
                 std::uint32_t size, Parcel& parcel) {
-  Access access(warp, instruction, Operation::read, size);
+  Group access(warp, instruction, Operation::read, size);
   const Mask done = for_each_group(addresses, access, [&](const Region& region) {
     if (region.bytes == nullptr) {
       load_sparse(access, parcel);
@@ -232,19 +242,23 @@ void load_lanes(Warp& warp, const Instruction& instruction, Mask lanes, const Ad
   if (done != lanes) make_unknown(parcel, lanes & ~done, size);
 }
 
+// `bytes` is null for sparse storage.
+void write_to(std::byte* bytes, ByteState* states, const Access& access) {
+  if (bytes == nullptr) return store_sparse(access);
+  with_size(access.size,
+            [&](auto size) { scatter_bytes<size>(access, bytes + access.base, states + access.base); });
+}
+
 void store_lanes(Warp& warp, const Instruction& instruction, const Addresses& addresses, std::uint32_t size,
                  const Parcel& parcel) {
-  Access access(warp, instruction, Operation::write, size);
+  Group access(warp, instruction, Operation::write, size);
   access.values = parcel.bytes.data();
   access.states = parcel.tainted ? parcel.states.data() : nullptr;
   access.poison_origin = parcel.poison_origin;
   ++warp.launch.changes;
   warp.launch.order_matters |= instruction.semantics.strength != Strength::weak;
   for_each_group(addresses, access, [&](const Region& region) {
-    if (region.bytes == nullptr) return store_sparse(access, parcel);
-    with_size(size, [&](auto constant) {
-      scatter_bytes<constant>(access, region.bytes + access.base, region.states + access.base, parcel);
-    });
+    if (!warp.launch.withholds(access)) write_to(region.bytes, region.states, access);
   });
 }
 
@@ -294,6 +308,24 @@ void resolve(Warp& warp, const Instruction& instruction, Mask lanes, Reg base, s
   tuned_resolve(warp, base, offset, addresses);
 }
 
+void resolve_and_learn(Warp& warp, const Instruction& instruction, Mask lanes, std::uint32_t size,
+                       Addresses& addresses) {
+  const Semantics semantics = instruction.semantics;
+  resolve(warp, instruction, lanes, instruction.source(0), instruction.immediate, semantics.space, addresses);
+  Footprint& footprint = warp.launch.footprints[instruction.mode];
+  // Where lanes lie differently each time, learning costs more than it saves.
+  constexpr std::uint32_t period = 8;
+  if (semantics.strength == Strength::weak && semantics.space != Space::local &&
+      footprint.misses++ % period == 0) {
+    footprint.learn(addresses.of, lanes, size);
+  }
+}
+
+void write_global(const Access& access) {
+  const Storage& storage = *access.allocation->storage;
+  write_to(storage.bytes(), storage.states(), access);
+}
+
 void load(Warp& warp, const Instruction& instruction, Mask lanes, const Addresses& addresses,
           std::uint32_t size, Parcel& parcel) {
   tuned_load(warp, instruction, lanes, addresses, size, parcel);
@@ -306,7 +338,7 @@ void store(Warp& warp, const Instruction& instruction, const Addresses& addresse
 
 void update(Warp& warp, const Instruction& instruction, Mask lanes, const Addresses& addresses,
             std::uint32_t size, const Update& change, Parcel& before) {
-  Access access(warp, instruction, Operation::update, size);
+  Group access(warp, instruction, Operation::update, size);
   before.prepare_states();
   const Mask done = for_each_group(addresses, access, [&](const Region& region) {
     for (const int lane : LanesOf{access.lanes}) {

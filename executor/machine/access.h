@@ -46,13 +46,12 @@ void load(Warp& warp, const Instruction& instruction, Mask lanes, const Addresse
 void store(Warp& warp, const Instruction& instruction, const Addresses& addresses, std::uint32_t size,
            const Parcel& parcel);
 
-// All three of those for ld and st, whose first source is the base, whose immediate is the offset, and whose
-// mode is their footprint.
-using PlainLoad = void (*)(Warp& warp, const Instruction& instruction, Mask lanes, Parcel& parcel);
-using PlainStore = void (*)(Warp& warp, const Instruction& instruction, Mask lanes, const Parcel& parcel);
-// By the base-2 logarithm of the size.
-extern const std::array<PlainLoad, 5> plain_loads;
-extern const std::array<PlainStore, 5> plain_stores;
+// resolve() for a plain load or store, whose footprint learns from the addresses.
+void resolve_and_learn(Warp& warp, const Instruction& instruction, Mask lanes, std::uint32_t size,
+                       Addresses& addresses);
+
+// Carries out a write of which the observers have heard.
+void write_global(const Access& access);
 
 // Changes one lane's bytes in place, and returns the state of what it put in. `global` is their space.
 using Update = std::function<ByteState(int lane, std::byte* value, ByteState old_state, bool global)>;

@@ -52,10 +52,14 @@ Block::Block(Launch& launch, std::uint32_t slot)
   barriers_.reserve(barrier_count);
 }
 
-void Block::start(std::uint64_t linear_id, std::uint32_t serial_number) {
+void Block::identify(std::uint64_t linear_id, std::uint32_t serial_number) {
   linear = linear_id;
   id = unflatten(linear, launch.config.grid);
   serial = serial_number;
+}
+
+void Block::start(std::uint64_t linear_id, std::uint32_t serial_number) {
+  identify(linear_id, serial_number);
   live_threads = launch.config.block.volume();
   cost = warps.size() * 4 + shared_bytes.size() / 512;
   std::ranges::fill(shared_bytes, unwritten_byte);

@@ -22,6 +22,8 @@ class Block {
   Block(const Block&) = delete;
   Block& operator=(const Block&) = delete;
 
+  void identify(std::uint64_t linear_id, std::uint32_t serial_number);
+  // Also sets its threads and its memory up to run.
   void start(std::uint64_t linear_id, std::uint32_t serial_number);
   // Gives each warp a turn. False if all that could run only waited in loops.
   bool step();

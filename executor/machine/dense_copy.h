@@ -1,4 +1,4 @@
-// Moves the bytes of an access, and their states, between a parcel and memory that is held densely.
+// Moves the bytes of an access, and their states, to and from memory that is held densely.
 #pragma once
 
 #include <algorithm>
@@ -6,21 +6,6 @@
 #include "executor/machine/access.h"
 
 namespace warpcheck::executor {
-
-// memcpy moves 16 bytes at a time, and a wider load of what it wrote then waits for the cache.
-using Wide [[gnu::vector_size(32), gnu::aligned(1), gnu::may_alias]] = std::uint32_t;
-
-template <std::uint32_t Size>
-void copy_wide(std::byte* to, const std::byte* from) {
-  if constexpr (Size % sizeof(Wide) != 0) {
-    std::memcpy(to, from, Size);
-  } else {
-#pragma GCC unroll 16
-    for (std::uint32_t at = 0; at < Size; at += sizeof(Wide)) {
-      *reinterpret_cast<Wide*>(to + at) = *reinterpret_cast<const Wide*>(from + at);
-    }
-  }
-}
 
 // The bits that are set in any of Size states.
 template <std::uint32_t Size>
@@ -42,55 +27,51 @@ inline bool all_defined(const ByteState* states, std::size_t count) {
   return any == 0;
 }
 
-template <std::uint32_t Size>
-bool is_contiguous(const Access& access) {
-  const std::uint32_t low = access.low;
-  std::uint32_t differences = 0;
-  for (int lane = 0; lane < warp_size; ++lane) differences |= access.offsets[lane] - low - lane * Size;
-  return differences == 0;
+// Copies Size bytes for each of eight lanes, and gives the bits that are set in any of their states.
+template <std::uint32_t Size, Eights Form>
+std::uint64_t gather_eight(const std::uint32_t* offsets, const std::byte* __restrict bytes,
+                           const ByteState* __restrict states, std::byte* __restrict target) {
+  if constexpr (Form == Eights::neighbours) {
+    copy_wide<8 * Size>(target, bytes + offsets[0]);
+    return state_bits<8 * Size>(states + offsets[0]);
+  }
+  const auto offset = [&](int n) { return offsets[Form == Eights::equal ? 0 : n]; };
+  if constexpr (Size == 4) {
+    const auto word = [&](int n) {
+      std::uint32_t value = 0;
+      std::memcpy(&value, bytes + offset(n), Size);
+      return value;
+    };
+    *reinterpret_cast<Wide*>(target) =
+        Wide{word(0), word(1), word(2), word(3), word(4), word(5), word(6), word(7)};
+  } else {
+#pragma GCC unroll 8
+    for (int n = 0; n < 8; ++n) std::memcpy(target + n * Size, bytes + offset(n), Size);
+  }
+  std::uint64_t any = 0;
+#pragma GCC unroll 8
+  for (int n = 0; n < 8; ++n) any |= state_bits<Size>(states + offset(n));
+  return any;
 }
 
-// Copies the bytes of all 32 lanes, and tells whether they are surely defined. Eight lanes mostly read one
-// value or eight neighbours, even where the warp spans several rows of a tile. The first and the last tell
-// which to try.
-template <std::uint32_t Size>
-bool gather_by_eights(const Access& access, const std::byte* __restrict bytes,
-                      const ByteState* __restrict states, std::byte* __restrict target) {
-  constexpr std::uint32_t eight = 8;
-  const Wide steps = Wide{0, 1, 2, 3, 4, 5, 6, 7} * Size;
-  Wide misses{};
+// Copies the bytes of all 32 lanes, and tells whether they are all defined.
+template <std::uint32_t Size, Eights Form>
+bool gather_all(const Access& access, const std::byte* bytes, const ByteState* states, Parcel& parcel) {
+  const std::uint32_t* offsets = access.offsets;
   std::uint64_t any = 0;
+  constexpr int unrolled = Form == Eights::scattered ? 8 : warp_size;
+  for (int start = 0; start < warp_size; start += unrolled) {
 #pragma GCC unroll 4
-  for (std::uint32_t start = 0; start < warp_size; start += eight, target += eight * Size) {
-    const std::uint32_t* offsets = &access.offsets[start];
-    const std::uint32_t first = offsets[0];
-    const Wide all = *reinterpret_cast<const Wide*>(offsets);
-    if (offsets[eight - 1] == first) {
-      misses |= all - first;
-      for (std::uint32_t n = 0; n < eight; ++n) std::memcpy(target + n * Size, bytes + first, Size);
-      any |= state_bits<Size>(states + first);
-    } else if (offsets[eight - 1] == first + (eight - 1) * Size) {
-      misses |= all - first - steps;
-      copy_wide<eight * Size>(target, bytes + first);
-      any |= state_bits<eight * Size>(states + first);
-    } else {
-#pragma GCC unroll 8
-      for (std::uint32_t n = 0; n < eight; ++n) {
-        std::memcpy(target + n * Size, bytes + offsets[n], Size);
-        any |= state_bits<Size>(states + offsets[n]);
-      }
-    }
+    for (int lane = start; lane < start + unrolled; lane += 8)
+      any |= gather_eight<Size, Form>(offsets + lane, bytes, states, &parcel.bytes[lane * Size]);
   }
-  using Words [[gnu::vector_size(32)]] = std::uint64_t;
-  const auto words = reinterpret_cast<Words>(misses);
-  any |= words[0] | words[1] | words[2] | words[3];
   return any == 0;
 }
 
 template <std::uint32_t Size>
 void gather_bytes(const Access& access, const std::byte* bytes, const ByteState* states, bool only_group,
                   Parcel& parcel) {
-  if (only_group && gather_by_eights<Size>(access, bytes, states, parcel.bytes.data())) return;
+  if (only_group && gather_all<Size, Eights::scattered>(access, bytes, states, parcel)) return;
   std::uint64_t any = 0;
   for (const int lane : LanesOf{access.lanes}) {
     std::memcpy(&parcel.bytes[lane * Size], bytes + access.offsets[lane], Size);
@@ -102,20 +83,32 @@ void gather_bytes(const Access& access, const std::byte* bytes, const ByteState*
     std::memcpy(&parcel.states[lane * Size], states + access.offsets[lane], Size);
 }
 
+// For defined values, whose lanes are neighbours in each eight.
 template <std::uint32_t Size>
-void scatter_bytes(const Access& access, std::byte* bytes, ByteState* states, const Parcel& parcel) {
-  constexpr std::uint32_t whole = warp_size * Size;
-  if (!parcel.tainted && access.high - access.low == whole && is_contiguous<Size>(access)) {
-    copy_wide<whole>(bytes + access.low, parcel.bytes.data());
-    std::memset(states + access.low, 0, whole);
-    return;
+void scatter_eights(const Access& access, std::byte* bytes, ByteState* states) {
+  static constexpr std::array<std::byte, 8 * Size> defined{};
+  const std::uint32_t* offsets = access.offsets;
+  const std::byte* values = access.values;
+#pragma GCC unroll 4
+  for (int lane = 0; lane < warp_size; lane += 8) {
+    const std::uint32_t offset = offsets[lane];
+    copy_wide<8 * Size>(bytes + offset, values + lane * Size);
+    copy_wide<8 * Size>(reinterpret_cast<std::byte*>(states + offset), defined.data());
   }
+}
+
+template <std::uint32_t Size>
+void scatter_bytes(const Access& access, std::byte* bytes, ByteState* states) {
+  const std::uint32_t* offsets = access.offsets;
+  const std::byte* values = access.values;
+  const ByteState* own_states = access.states;
   for (const int lane : LanesOf{access.lanes}) {
-    std::memcpy(bytes + access.offsets[lane], &parcel.bytes[lane * Size], Size);
-    if (parcel.tainted) {
-      std::memcpy(states + access.offsets[lane], &parcel.states[lane * Size], Size);
+    const std::uint32_t offset = offsets[lane];
+    std::memcpy(bytes + offset, values + lane * Size, Size);
+    if (own_states != nullptr) {
+      std::memcpy(states + offset, own_states + lane * Size, Size);
     } else {
-      std::memset(states + access.offsets[lane], 0, Size);
+      std::memset(states + offset, 0, Size);
     }
   }
 }

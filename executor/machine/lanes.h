@@ -3,7 +3,9 @@
 
 #include <array>
 #include <bit>
+#include <cstddef>
 #include <cstdint>
+#include <cstring>
 
 namespace warpcheck::executor {
 
@@ -41,6 +43,21 @@ Mask lanes_where(Test test) {
   Mask lanes = 0;
   for (int lane = 0; lane < warp_size; ++lane) lanes |= lane_bit[lane] & (test(lane) ? all_lanes : 0);
   return lanes;
+}
+
+// memcpy moves 16 bytes at a time, and a wider load of what it wrote then waits for the cache.
+using Wide [[gnu::vector_size(32), gnu::aligned(1), gnu::may_alias]] = std::uint32_t;
+
+template <std::uint32_t Size>
+void copy_wide(std::byte* to, const std::byte* from) {
+  if constexpr (Size % sizeof(Wide) != 0) {
+    std::memcpy(to, from, Size);
+  } else {
+#pragma GCC unroll 16
+    for (std::uint32_t at = 0; at < Size; at += sizeof(Wide)) {
+      *reinterpret_cast<Wide*>(to + at) = *reinterpret_cast<const Wide*>(from + at);
+    }
+  }
 }
 
 // Whether this processor has AVX2 and FMA, and WARPCHECK_NO_AVX2 is unset.

@@ -22,6 +22,11 @@ constexpr double hang_per_work = 200;
 constexpr std::uint32_t most_failures = 4096;
 // Stalls for each resident block after which more blocks start, even if some warp seems to work.
 constexpr std::uint64_t stall_patience = 256;
+// A shorter launch is not worth starting threads for.
+constexpr std::uint64_t cost_before_threads = 50'000;
+constexpr std::size_t most_blocks_ahead = 128;  // For each thread.
+// With less work between them, replaying the events takes as long as running the blocks.
+constexpr std::uint64_t least_cost_an_event = 12;
 
 bool should_sample(const CallOptions& options, const LaunchConfig& config) {
   const std::uint64_t warps = (config.block.volume() + warp_size - 1) / warp_size;
@@ -57,26 +62,51 @@ class DefaultArithmetic {
 
 Launch::Launch(Machine& machine, std::shared_ptr<const Program> code, LaunchConfig launch_config)
     : machine(machine),
+      memory(machine.memory),
       options(machine.options),
       shared_program(std::move(code)),
       program(*shared_program),
       config(std::move(launch_config)),
       sampling(should_sample(options, config)),
       budget(budget_for(options, sampling)),
+      footprints(program.footprints.data()),
       order_(sampling ? BlockOrder::sample(config.grid, options.seed)
                       : BlockOrder::all(config.grid, options.schedule)),
       blocks_missing_(sampling && config.grid.volume() > 1) {}
 
+Launch::Launch(Machine& machine, const Launch& leader)
+    : machine(machine),
+      memory(leader.memory),
+      options(machine.options),
+      shared_program(leader.shared_program),
+      program(leader.program),
+      config(leader.config),
+      sampling(false),
+      budget(leader.budget),
+      blocks_missing_(false),
+      ahead_(true),
+      own_footprints_(program.footprints) {
+  footprints = own_footprints_.data();
+}
+
 Launch::~Launch() = default;
 
-void Launch::run() {
-  const DefaultArithmetic arithmetic;
+void Launch::require_turn() const {
+  if (ahead_) throw TurnNeeded{};
+}
+
+void Launch::begin() {
   for (Observer* observer : machine.observers) {
     observer->on_launch(*this);
     for (std::size_t kind = 0; kind < watchers_.size(); ++kind) {
       if ((observer->watches(*this) >> kind & 1) != 0) watchers_[kind].push_back(observer);
     }
   }
+}
+
+void Launch::run() {
+  const DefaultArithmetic arithmetic;
+  begin();
   try {
     const std::uint32_t serial = machine.block_serial;
     run_blocks();
@@ -104,7 +134,52 @@ void Launch::run_blocks() {
       if (n < resident_.size() && resident_[n] == block) ++n;
     }
     if (!worked || stalls > stall_patience * resident_.size()) break_stall();
+    if (resident_.empty() && cost > cost_before_threads && !std::exchange(tried_ahead_, true)) run_ahead();
   }
+}
+
+// Until the grid is done, or a block needs its turn.
+void Launch::run_ahead() {
+  const auto threads = static_cast<unsigned>(
+      std::min<std::uint64_t>(Lookahead::threads_for(*this), config.grid.volume() - blocks_finished));
+  if (threads < 2 || failure != Failure::none || blocks_missing_) return;
+  Lookahead lookahead(*this, threads);
+  for (std::size_t share = 2;; share = std::min(4 * share, most_blocks_ahead)) {
+    std::vector<std::uint64_t> ids;
+    for (BlockOrder later = order_; ids.size() < share * threads;) {
+      const std::optional<std::uint64_t> id = later.next();
+      if (!id) break;
+      ids.push_back(*id);
+    }
+    if (ids.empty() || !commit(lookahead.run(ids))) return;
+  }
+}
+
+// False if no more blocks should run ahead.
+bool Launch::commit(std::span<const Lookahead::Outcome> outcomes) {
+  RecentWrites writes;
+  std::uint64_t events = 0;
+  const std::uint64_t before = cost;
+  for (const Lookahead::Outcome& outcome : outcomes) {
+    if (!outcome.finished || !outcome.journal.is_valid(*idle_.back(), writes)) return false;
+    Block& block = next_resident();
+    block.identify(order_.next().value(), ++machine.block_serial);
+    block.cost = outcome.cost;
+    order_matters |= outcome.order_matters;
+    for (Observer* observer : machine.observers) observer->on_block_start(block);
+    outcome.journal.replay(block);
+    retire(block, true);
+    events += outcome.journal.events();
+  }
+  return events * least_cost_an_event < cost - before;
+}
+
+Block& Launch::next_resident() {
+  if (idle_.empty())
+    idle_.push_back(blocks_.emplace_back(std::make_unique<Block>(*this, blocks_.size())).get());
+  resident_.push_back(idle_.back());
+  idle_.pop_back();
+  return *resident_.back();
 }
 
 bool Launch::step(Block& block) {
@@ -128,10 +203,7 @@ bool Launch::admit(std::size_t count) {
   while (resident_.size() < std::min(before + count, room) && cost < budget.launch) {
     const std::optional<std::uint64_t> id = order_.next();
     if (!id) break;
-    if (idle_.empty())
-      idle_.push_back(blocks_.emplace_back(std::make_unique<Block>(*this, blocks_.size())).get());
-    Block& block = *resident_.emplace_back(idle_.back());
-    idle_.pop_back();
+    Block& block = next_resident();
     block.start(*id, ++machine.block_serial);
     for (Observer* observer : machine.observers) observer->on_block_start(block);
   }

@@ -10,6 +10,7 @@
 #include "executor/call.h"
 #include "executor/machine/block_order.h"
 #include "executor/machine/hardware.h"
+#include "executor/machine/lookahead.h"
 #include "executor/machine/observer.h"
 #include "executor/machine/program.h"
 
@@ -64,11 +65,20 @@ struct Budget {
 class Launch {
  public:
   Launch(Machine& machine, std::shared_ptr<const Program> code, LaunchConfig config);
+  // For blocks of `leader` that run ahead of their turn, on a machine of their own but for its memory.
+  Launch(Machine& machine, const Launch& leader);
   ~Launch();
   Launch(const Launch&) = delete;
   Launch& operator=(const Launch&) = delete;
 
   void run();
+  // The first step of run(): the observers hear of the launch.
+  void begin();
+
+  // Only the observers hear of such a write: it is carried out in the block's turn.
+  [[nodiscard]] bool withholds(const Access& write) const { return ahead_ && write.allocation != nullptr; }
+  // For what no journal holds, such as printing.
+  void require_turn() const;
 
   // Whether this is the call's first finding of the kind at the instruction.
   bool first_report(Kind kind, const Instruction& instruction) {
@@ -86,7 +96,10 @@ class Launch {
   [[nodiscard]] Site site(const Instruction& instruction, Dim3 block, std::uint32_t thread) const;
 
   void notify(const Access& access) const {
-    const int kind = access.allocation == nullptr ? 0 : access.operation == Operation::read ? 1 : 2;
+    const int kind = access.allocation == nullptr               ? 0
+                     : access.operation != Operation::read      ? 2
+                     : access.allocation->role == Role::scratch ? 1
+                                                                : 3;
     for (Observer* observer : watchers_[kind]) observer->on_access(access);
   }
   void notify(const Sync& sync) const {
@@ -94,12 +107,14 @@ class Launch {
   }
 
   Machine& machine;
+  const GlobalMemory& memory;
   const CallOptions& options;
   const std::shared_ptr<const Program> shared_program;
   const Program& program;
   const LaunchConfig config;
   const bool sampling;  // Blocks are chosen, and run under budgets.
   const Budget budget;
+  Footprint* footprints;  // By the mode of a plain load or store.
 
   Failure failure = Failure::none;
   std::uint64_t blocks_finished = 0;
@@ -118,18 +133,24 @@ class Launch {
 
  private:
   void run_blocks();
+  void run_ahead();
+  bool commit(std::span<const Lookahead::Outcome> outcomes);
+  Block& next_resident();
   bool admit(std::size_t count);
   bool step(Block& block);
   void retire(Block& block, bool finished);
   void break_stall();
 
-  std::array<std::vector<Observer*>, 3> watchers_;  // By the bit of `traffic`.
+  std::array<std::vector<Observer*>, 4> watchers_;  // By the bit of `traffic`.
   BlockOrder order_;
   bool blocks_missing_;
   std::vector<std::unique_ptr<Block>> blocks_;
   std::vector<Block*> resident_;
   std::vector<Block*> idle_;
   std::uint32_t failures_ = 0;
+  bool tried_ahead_ = false;
+  bool ahead_ = false;
+  std::vector<Footprint> own_footprints_;  // If it runs ahead.
 };
 
 }  // namespace warpcheck::executor

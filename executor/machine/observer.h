@@ -1,7 +1,9 @@
 // What the machine tells the checks, which it otherwise knows nothing of.
 #pragma once
 
+#include <memory>
 #include <span>
+#include <utility>
 
 #include "executor/machine/program.h"
 
@@ -12,8 +14,24 @@ class Launch;
 
 enum class Operation : std::uint8_t { read, write, update };
 
+// Where the lanes of an access lie.
+struct Reach {
+  Mask lanes = 0;
+  Allocation* allocation = nullptr;  // Null for shared memory.
+  std::uint64_t base = 0;
+  const std::uint32_t* offsets = nullptr;  // From `base`, for all 32 lanes. Other lanes repeat one of these.
+  std::uint32_t low = 0;                   // The least offset, and the end of the last lane's bytes.
+  std::uint32_t high = 0;
+  std::uint64_t shape = 0;  // Unless it is zero, a hash of the lanes, their offsets and their size.
+  bool solid = false;       // It is known that each byte from `low` to `high` belongs to just one lane.
+
+  [[nodiscard]] std::uint64_t offset(int lane) const { return base + offsets[lane]; }
+  [[nodiscard]] std::uint64_t begin() const { return base + low; }
+  [[nodiscard]] std::uint64_t end() const { return base + high; }
+};
+
 // Lanes of one warp are about to touch one allocation, or their block's shared memory. All are in bounds.
-struct Access {
+struct Access : Reach {
   Access(Warp& warp, const Instruction& instruction, Operation operation, std::uint32_t size)
       : warp(warp), instruction(instruction), operation(operation), size(size) {}
 
@@ -21,18 +39,23 @@ struct Access {
   const Instruction& instruction;
   Operation operation;
   std::uint32_t size;  // For each lane.
-  Mask lanes = 0;
-  Allocation* allocation = nullptr;  // Null for shared memory.
-  std::uint64_t base = 0;
-  alignas(32) PerLane<std::uint32_t> offsets;  // From `base`. Other lanes repeat one of these.
-  std::uint32_t low = 0;                       // The least offset, and the end of the last lane's bytes.
-  std::uint32_t high = 0;
   // For a write: `size` bytes for each of the 32 lanes, and their states unless all are defined.
   const std::byte* values = nullptr;
   const ByteState* states = nullptr;
   const Instruction* poison_origin = nullptr;
 
-  [[nodiscard]] std::uint64_t offset(int lane) const { return base + offsets[lane]; }
+  // visit(first byte, end) for each run of lanes whose bytes follow each other.
+  template <class Visit>
+  void for_each_range(Visit visit) const {
+    if (solid) return visit(begin(), end());
+    std::uint32_t first = offsets[first_lane(lanes)];
+    std::uint32_t next = first;
+    for (const int lane : LanesOf{lanes}) {
+      if (offsets[lane] != next) visit(base + std::exchange(first, offsets[lane]), base + next);
+      next = offsets[lane] + size;
+    }
+    visit(base + first, base + next);
+  }
   // Whether the lane writes the bytes that are there already, or either is unknown.
   [[nodiscard]] bool keeps_value(int lane) const;
 };
@@ -58,9 +81,10 @@ struct Sync {
 // Kinds of access, as bits.
 namespace traffic {
 inline constexpr std::uint32_t shared = 1;
-inline constexpr std::uint32_t global_reads = 2;
+inline constexpr std::uint32_t scratch_reads = 2;
 inline constexpr std::uint32_t global_writes = 4;  // And updates.
-inline constexpr std::uint32_t global = global_reads | global_writes;
+inline constexpr std::uint32_t input_reads = 8;    // And those of constants.
+inline constexpr std::uint32_t global = scratch_reads | global_writes | input_reads;
 }  // namespace traffic
 
 class Observer {
@@ -69,6 +93,8 @@ class Observer {
 
   // Which accesses of the launch on_access hears of.
   [[nodiscard]] virtual std::uint32_t watches(const Launch&) const { return 0; }
+  // One that watches shared memory gives another that watches nothing else, for blocks on another core.
+  [[nodiscard]] virtual std::unique_ptr<Observer> for_shared_memory() const { return nullptr; }
 
   virtual void on_call() {}
   // The host has waited for all work.

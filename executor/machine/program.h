@@ -131,6 +131,9 @@ struct Program {
   bool loads_pointers = false;  // It may reach allocations that neither its arguments nor `variables` name.
   bool synchronises = false;    // It has a fence, an acquire or a release.
 
+  // Some threads may be ordered before an access while their neighbours are not.
+  [[nodiscard]] bool orders_threads_apart() const { return synchronises || has_partial_barriers; }
+
   static constexpr int spare_registers = 8;
   [[nodiscard]] Reg spare(int n, Width width) const { return spare_rows + 4 * n + static_cast<Reg>(width); }
 

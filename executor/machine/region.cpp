@@ -63,7 +63,7 @@ Region find_region(Warp& warp, Address address, Space space, int lane) {
             .states = area->states.data(),
             .area = area};
   }
-  Allocation* allocation = warp.launch.machine.memory.find(address);
+  Allocation* allocation = warp.launch.memory.find(address);
   if (allocation == nullptr) return {};
   const Storage* storage = allocation->storage.get();
   return {.space = Space::global,

@@ -1,5 +1,7 @@
 #include "executor/machine/registers.h"
 
+#include <algorithm>
+
 namespace warpcheck::executor {
 
 Registers::Registers(const Program& program)
@@ -48,6 +50,11 @@ void Registers::copy(Reg to, Reg from, Mask lanes, Width width) {
 }
 
 void Registers::forget(Reg first, Reg end, Mask lanes) {
+  if (lanes == all_lanes) {
+    std::fill(taints_.begin() + first, taints_.begin() + end, Taint{all_lanes, 0});
+    std::fill(lineages_.begin() + first, lineages_.begin() + end, Lineage{});
+    return;
+  }
   for (Reg reg = first; reg < end; ++reg) {
     taints_[reg] = (taints_[reg] & ~lanes) | Taint{lanes, 0};
     lineages_[reg] = {lineages_[reg].computed & ~lanes, nullptr};

@@ -86,6 +86,7 @@ class Registers {
   [[nodiscard]] W* words(Reg reg) const {
     return reinterpret_cast<W*>(&rows_[reg]);
   }
+  [[nodiscard]] Width width(Reg reg) const { return widths_[reg]; }
   [[nodiscard]] Mask predicate(Reg reg) const { return *words(reg); }
 
   template <class T>
@@ -99,14 +100,18 @@ class Registers {
 
   template <class W>
   void set(Reg reg, Mask lanes, const PerLane<W>& values) {
+    set_bytes<W>(reg, lanes, reinterpret_cast<const std::byte*>(values.data()));
+  }
+  // `values` holds a W for each lane.
+  template <class W>
+  void set_bytes(Reg reg, Mask lanes, const std::byte* __restrict values) {
+    if (lanes == all_lanes) return copy_wide<warp_size * sizeof(W)>(words<std::byte>(reg), values);
     W* __restrict target = words<W>(reg);
-    if (lanes == all_lanes) {
-      for (int lane = 0; lane < warp_size; ++lane) target[lane] = values[lane];
-      return;
-    }
     for (int lane = 0; lane < warp_size; ++lane) {
+      W value;
+      std::memcpy(&value, values + lane * sizeof(W), sizeof(W));
       const W keep = (lanes & lane_bit[lane]) != 0 ? 0 : ~W{0};
-      target[lane] = (target[lane] & keep) | (values[lane] & ~keep);
+      target[lane] = (target[lane] & keep) | (value & ~keep);
     }
   }
   void set_predicate(Reg reg, Mask lanes, Mask value) {
@@ -115,7 +120,7 @@ class Registers {
 
   [[nodiscard]] Taint taint(Reg reg) const { return taints_[reg]; }
   [[nodiscard]] Stain stain(Reg reg) const { return {taints_[reg], lineages_[reg]}; }
-  void clean(Reg reg, Mask lanes) { taints_[reg] = taints_[reg] & ~lanes; }
+  void clean(Reg reg, Mask lanes) { taints_[reg] = lanes == all_lanes ? Taint{} : taints_[reg] & ~lanes; }
   void set_stain(Reg reg, Mask lanes, const Stain& stain);
   // The stain of anything computed from all of the instruction's sources.
   [[nodiscard]] Stain stain_of_sources(const Instruction& instruction) const;

@@ -1,0 +1,131 @@
+#include "executor/machine/lookahead.h"
+
+#include <sched.h>
+
+#include <algorithm>
+#include <atomic>
+#include <system_error>
+#include <thread>
+
+#include "executor/machine/block.h"
+#include "executor/machine/launch.h"
+
+namespace warpcheck::executor {
+namespace {
+
+constexpr std::size_t most_bytes_a_block = std::size_t{32} << 20;
+constexpr std::size_t most_bytes_a_round = std::size_t{64} << 20;
+// A block that works on stale values might never end. It may cost this much more than all before it.
+constexpr std::uint64_t spare_cost = 50'000'000;
+
+}  // namespace
+
+// One thread's copy of the launch. It checks shared memory itself.
+class Lookahead::Scout final : Observer, Listener {
+ public:
+  explicit Scout(Launch& leader)
+      : leader_(leader),
+        machine_{.observers = {this}, .listener = this, .options = leader.options},
+        launch_(machine_, leader),
+        block_(launch_, 0) {
+    for (const Observer* observer : leader.machine.observers) {
+      if (auto copy = observer->for_shared_memory())
+        machine_.observers.push_back(checks_.emplace_back(std::move(copy)).get());
+    }
+    launch_.begin();
+  }
+
+  void run(std::uint64_t id, Outcome& outcome) noexcept {
+    journal_ = &outcome.journal;
+    journal_->clear();
+    outcome.finished = false;
+    try {
+      block_.start(id, ++machine_.block_serial);
+      for (Observer* observer : machine_.observers) observer->on_block_start(block_);
+      while (block_.live_threads != 0) {
+        if (!block_.step() || block_.cost > leader_.cost + spare_cost) return;
+      }
+    } catch (...) {  // Whatever it was happens again in the block's turn.
+      return;
+    }
+    outcome.cost = block_.cost;
+    outcome.order_matters = launch_.order_matters;
+    outcome.finished = true;
+  }
+
+ private:
+  [[nodiscard]] std::uint32_t watches(const Launch&) const override { return traffic::global; }
+
+  void on_access(const Access& access) override {
+    const Allocation& allocation = *access.allocation;
+    const bool fits = access.operation == Operation::read
+                          ? allocation.storage->bytes() != nullptr
+                          : allocation.role == Role::scratch && access.states == nullptr;
+    // The replay has no call stack from which to name a site.
+    if (!fits || access.instruction.semantics.strength != Strength::weak ||
+        access.warp.paths.current.depth != 0 || journal_->bytes() > most_bytes_a_block) {
+      throw TurnNeeded{};
+    }
+    journal_->add(access);
+  }
+
+  void on_sync(const Sync& sync) override {
+    if (journal_->bytes() > most_bytes_a_block) throw TurnNeeded{};
+    journal_->add(sync);
+  }
+
+  void on_finding(const Finding&) override { throw TurnNeeded{}; }
+  void on_limitation(const Limitation&) override { throw TurnNeeded{}; }
+  void on_unknown_reached_host() override { throw TurnNeeded{}; }
+  void on_busy(bool) override {}
+
+  const Launch& leader_;
+  Machine machine_;
+  std::vector<std::unique_ptr<Observer>> checks_;
+  Launch launch_;
+  Block block_;
+  Journal* journal_ = nullptr;
+};
+
+unsigned Lookahead::threads_for(const Launch& launch) {
+  if (launch.options.extent != Extent::full || launch.tally != nullptr || launch.program.synchronises)
+    return 1;
+  if (launch.options.threads != 0) return launch.options.threads;
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+}
+
+Lookahead::Lookahead(Launch& launch, unsigned threads) {
+  while (scouts_.size() < threads) scouts_.push_back(std::make_unique<Scout>(launch));
+}
+
+Lookahead::~Lookahead() = default;
+
+std::span<const Lookahead::Outcome> Lookahead::run(std::span<const std::uint64_t> ids) {
+  outcomes_.resize(std::max(outcomes_.size(), ids.size()));
+  std::atomic<std::size_t> taken = 0;
+  std::atomic<std::size_t> bytes = 0;
+  std::atomic<bool> stopped = false;
+  // A thread inherits the arithmetic of the launch.
+  const auto work = [&](Scout& scout) {
+    while (!stopped) {
+      const std::size_t n = taken++;
+      if (n >= ids.size()) return;
+      Outcome& outcome = outcomes_[n];
+      scout.run(ids[n], outcome);
+      if (!outcome.finished || (bytes += outcome.journal.bytes()) > most_bytes_a_round) stopped = true;
+    }
+  };
+  {
+    std::vector<std::jthread> threads;
+    try {
+      for (const auto& scout : std::span(scouts_).subspan(1)) threads.emplace_back(work, std::ref(*scout));
+    } catch (const std::system_error&) {
+      scouts_.resize(threads.size() + 1);
+    }
+    work(*scouts_.front());
+  }
+  return std::span(outcomes_).first(std::min(taken.load(), ids.size()));
+}
+
+}  // namespace warpcheck::executor
