@@ -32,6 +32,9 @@ struct CallOptions {
   bool again = false;
   // The call is a whole program. What it never frees is a leak, and what it never reads again is its output.
   bool whole_program = false;
+  // With Extent::sampled: only the coverage is wanted, and quickly. The first and the last block run, briefly
+  // and unchecked, and no output is read. The caller resets the subject before a call that it judges.
+  bool glance = false;
   // These four ask for parts of CallStatistics.
   bool coverage = false;
   bool line_coverage = false;

@@ -69,17 +69,25 @@ T add_difference(T a, T b, T c) {
   return static_cast<T>(to_word(c) + to_word(greatest(a, b)) - to_word(least(a, b)));
 }
 
+// Defined for all values, and right unless b is 0 or -1. A double divides words exactly, and vectorises.
+template <class T>
+T plain_quotient(T a, T b) {
+  const T divisor = b == 0 || (std::is_signed_v<T> && b == static_cast<T>(-1)) ? 1 : b;
+  if constexpr (sizeof(T) <= 4) return static_cast<T>(static_cast<double>(a) / static_cast<double>(divisor));
+  return static_cast<T>(a / divisor);
+}
+
 // Division by zero is unspecified, and gives all ones here as it does on an H100.
 template <class T>
 T divide(T a, T b) {
-  if (b == 0) return static_cast<T>(-1);
-  return std::is_signed_v<T> && b == static_cast<T>(-1) ? negate(a) : static_cast<T>(a / b);
+  const T quotient = plain_quotient(a, b);
+  return b == 0 ? static_cast<T>(-1) : std::is_signed_v<T> && b == static_cast<T>(-1) ? negate(a) : quotient;
 }
 
 template <class T>
 T remainder_of(T a, T b) {
-  if (b == 0) return static_cast<T>(-1);
-  return std::is_signed_v<T> && b == static_cast<T>(-1) ? 0 : static_cast<T>(a % b);
+  const auto rest = static_cast<T>(to_word(a) - to_word(plain_quotient(a, b)) * to_word(b));
+  return b == 0 ? static_cast<T>(-1) : std::is_signed_v<T> && b == static_cast<T>(-1) ? 0 : rest;
 }
 
 // A mode of 1 subtracts.
@@ -188,11 +196,11 @@ Family integer_family() {
         }},
        {"div",
         [](Form& form) {
-          form.apply(for_integers(form.type(), []<class T>(T) { return cold<divide<T>>(); }));
+          form.apply(for_integers(form.type(), []<class T>(T) { return hot<divide<T>>(); }));
         }},
        {"rem",
         [](Form& form) {
-          form.apply(for_integers(form.type(), []<class T>(T) { return cold<remainder_of<T>>(); }));
+          form.apply(for_integers(form.type(), []<class T>(T) { return hot<remainder_of<T>>(); }));
         }},
        {"neg",
         [](Form& form) { form.apply(for_words(form.type(), []<class T>(T) { return hot<negate<T>>(); })); }},

@@ -93,7 +93,7 @@ void Block::check_budget(const Warp& warp) {
   const Budget& budget = launch.budget;
   if (warp.executed <= budget.warp && cost <= budget.block) return;
   if (!budget.means_hang && live_threads != 0) {
-    report_narrow_loop(warp);
+    if (!launch.options.glance) report_narrow_loop(warp);
     throw BlockAbandoned{};
   }
   const Path path = warp.paths.next();

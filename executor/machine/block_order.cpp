@@ -66,6 +66,13 @@ BlockOrder BlockOrder::sample(Dim3 grid, std::uint64_t seed) {
   return order;
 }
 
+BlockOrder BlockOrder::ends(Dim3 grid) {
+  BlockOrder order;
+  order.batch_ = {0};
+  if (grid.volume() > 1) order.batch_.push_back(grid.volume() - 1);
+  return order;
+}
+
 BlockOrder BlockOrder::rest(Dim3 grid, std::uint64_t seed) {
   const std::vector<std::uint64_t> chosen = sample(grid, seed).batch_;
   BlockOrder order;

@@ -34,6 +34,8 @@ class BlockOrder {
 
   // Those that the same sample leaves out.
   static BlockOrder rest(Dim3 grid, std::uint64_t seed);
+  // The first and the last.
+  static BlockOrder ends(Dim3 grid);
 
   std::optional<std::uint64_t> next();
 

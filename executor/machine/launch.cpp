@@ -16,6 +16,10 @@ constexpr double most_warps = 1 << 22;
 // million.
 constexpr std::uint64_t sampled_block_budget = 10'000'000;
 constexpr std::uint64_t sampled_launch_budget = 20'000'000;
+// Host code may launch once for each row. Past the first figure, each launch of a call gets only the second.
+constexpr std::uint64_t sampled_call_budget = 4 * sampled_launch_budget;
+constexpr std::uint64_t late_budget = 50'000;
+constexpr std::uint64_t glance_block_budget = 4'000;
 // One thread may do all of a case's work, in a debug build.
 constexpr double hang_floor = 10'000'000;
 constexpr double hang_per_work = 200;
@@ -35,7 +39,11 @@ bool should_sample(const CallOptions& options, const LaunchConfig& config) {
           static_cast<double>(config.grid.volume()) * static_cast<double>(warps) > most_warps);
 }
 
-Budget budget_for(const CallOptions& options, bool sampling) {
+Budget budget_for(const Machine& machine, bool sampling) {
+  const CallOptions& options = machine.options;
+  if (options.glance) return {.block = glance_block_budget};
+  if (sampling && machine.call_cost > sampled_call_budget)
+    return {.block = late_budget, .launch = late_budget};
   if (sampling) return {.block = sampled_block_budget, .launch = sampled_launch_budget};
   const double warp = std::min(hang_floor + hang_per_work * options.work, 1e18);
   return {.warp = static_cast<std::uint64_t>(warp),
@@ -68,10 +76,11 @@ Launch::Launch(Machine& machine, std::shared_ptr<const Program> code, LaunchConf
       program(*shared_program),
       config(std::move(launch_config)),
       sampling(should_sample(options, config)),
-      budget(budget_for(options, sampling)),
+      budget(budget_for(machine, sampling)),
       footprints(program.footprints.data()),
-      order_(sampling ? BlockOrder::sample(config.grid, options.seed)
-                      : BlockOrder::all(config.grid, options.schedule)),
+      order_(options.glance ? BlockOrder::ends(config.grid)
+             : sampling     ? BlockOrder::sample(config.grid, options.seed)
+                            : BlockOrder::all(config.grid, options.schedule)),
       blocks_missing_(sampling && config.grid.volume() > 1) {}
 
 Launch::Launch(Machine& machine, const Launch& leader)
@@ -113,14 +122,15 @@ void Launch::run() {
     // A grid that is cheap at a large size may have lost part of that size. Only all of it can show what is
     // never written.
     const bool all_finished = blocks_finished == machine.block_serial - serial && blocks_finished > 0;
-    if (sampling && all_finished && skipped_blocks() &&
-        config.grid.volume() < sampled_launch_budget / 2 / (cost / blocks_finished + 1)) {
+    if (sampling && !options.glance && all_finished && skipped_blocks() &&
+        config.grid.volume() < budget.launch / 2 / (cost / blocks_finished + 1)) {
       order_ = BlockOrder::rest(config.grid, options.seed);
       run_blocks();
     }
   } catch (const LaunchStopped&) {
     for (const Block* block : resident_) cost += block->cost;
   }
+  machine.call_cost += cost;
   for (Observer* observer : machine.observers) observer->on_launch_end(*this);
 }
 
@@ -169,6 +179,7 @@ bool Launch::commit(std::span<const Lookahead::Outcome> outcomes) {
     for (Observer* observer : machine.observers) observer->on_block_start(block);
     outcome.journal.replay(block);
     retire(block, true);
+    ++blocks_ahead;
     events += outcome.journal.events();
   }
   return events * least_cost_an_event < cost - before;

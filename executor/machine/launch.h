@@ -48,7 +48,8 @@ struct Machine {
   CallOptions options;
   std::uint32_t block_serial = 0;  // The last that was given out.
   std::uint64_t clock = 0;
-  std::set<Address> heap;  // What kernels have allocated.
+  std::uint64_t call_cost = 0;  // Of this call's launches that have ended.
+  std::set<Address> heap;       // What kernels have allocated.
   std::uint64_t heap_size = hardware::default_heap;
   std::uint64_t heap_used = 0;
   // What this call has reported, so that a million threads make one finding.
@@ -118,6 +119,7 @@ class Launch {
 
   Failure failure = Failure::none;
   std::uint64_t blocks_finished = 0;
+  std::uint64_t blocks_ahead = 0;  // Those of them that ran ahead of their turn.
   std::uint64_t cost = 0;
   std::uint64_t changes = 0;  // Counts whatever could end another thread's wait.
   std::uint64_t stalls = 0;   // Times that lanes waited in a loop, since a block last started.

@@ -25,7 +25,16 @@ struct Elf {
     return slice(bytes, section.sh_offset, section.sh_size);
   }
 
-  [[nodiscard]] std::string symbol_name(const Elf64_Shdr& table, std::uint64_t index) const {
+  // By its type: with -lineinfo, the links of CUDA 12.0's sections point past it.
+  [[nodiscard]] Elf64_Shdr symbol_table() const {
+    for (std::uint32_t n = 0; n < header.e_shnum; ++n) {
+      if (section(n).sh_type == SHT_SYMTAB) return section(n);
+    }
+    throw FormatError("the machine code has no symbols");
+  }
+
+  [[nodiscard]] std::string symbol_name(std::uint64_t index) const {
+    const Elf64_Shdr table = symbol_table();
     const Bytes names = contents(section(table.sh_link));
     const std::uint32_t start = field<Elf64_Sym>(contents(table), index * sizeof(Elf64_Sym)).st_name;
     const Bytes rest = slice(names, start, names.size() - start);
@@ -47,8 +56,7 @@ std::map<std::string, std::uint32_t> register_counts(Bytes cubin) {
       const bool sized = field<std::uint8_t>(rest, 0) == sized_form;
       const Bytes value = slice(rest, 4, sized ? field<std::uint16_t>(rest, 2) : 0);
       if (field<std::uint8_t>(rest, 1) == register_count_kind) {
-        counts[elf.symbol_name(elf.section(section.sh_link), field<std::uint32_t>(value, 0))] =
-            field<std::uint32_t>(value, 4);
+        counts[elf.symbol_name(field<std::uint32_t>(value, 0))] = field<std::uint32_t>(value, 4);
       }
       rest = rest.subspan(4 + value.size());
     }

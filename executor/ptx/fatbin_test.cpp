@@ -1,7 +1,9 @@
 #include "executor/ptx/fatbin.h"
 
+#include <elf.h>
 #include <gmock/gmock.h>
 
+#include <cstring>
 #include <fstream>
 #include <random>
 #include <sstream>
@@ -41,6 +43,23 @@ TEST(Fatbin, TellsTheRegistersOfEachKernelWithMachineCode) {
   EXPECT_THAT(counts,
               ::testing::Each(::testing::Pair(::testing::StartsWith("_Z"),
                                               ::testing::AllOf(::testing::Ge(8), ::testing::Le(64)))));
+}
+
+// As nvcc 12.0 writes them with -lineinfo.
+TEST(Fatbin, TellsTheRegistersThoughSectionsLinkToTheWrongTable) {
+  const std::string bytes = fatbin("compressed");
+  std::string cubin = extract_cubin(bytes_of(bytes), 90).value();
+  const auto counts = register_counts(bytes_of(cubin));
+  Elf64_Ehdr file;
+  std::memcpy(&file, cubin.data(), sizeof file);
+  for (std::size_t n = 0; n < file.e_shnum; ++n) {
+    Elf64_Shdr section;
+    char* at = &cubin.at(file.e_shoff + n * sizeof section);
+    std::memcpy(&section, at, sizeof section);
+    if (section.sh_type != SHT_SYMTAB) section.sh_link += 2;
+    std::memcpy(at, &section, sizeof section);
+  }
+  EXPECT_EQ(register_counts(bytes_of(cubin)), counts);
 }
 
 TEST(Fatbin, DamageIsReadPastOrRefusedAndNothingElse) {

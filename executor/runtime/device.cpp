@@ -17,6 +17,7 @@ Device::Device() {
 
 void Device::choose_observers() {
   machine.observers = {&races, &stream_order, &inputs, &poisoned_stores, &host_memory, &skipped_blocks};
+  if (machine.options.glance) machine.observers = {&skipped_blocks};
   if (machine.options.whole_program) machine.observers.push_back(&in_flight);
   if (machine.options.trace_writers) machine.observers.push_back(&writers);
   if (machine.options.coverage || machine.options.line_coverage || machine.options.statement_coverage)
@@ -29,6 +30,7 @@ void Device::begin_call(const CallOptions& options, Listener& listener) {
   machine.options = options;
   machine.listener = &listener;
   machine.reported.clear();
+  machine.call_cost = 0;
   statistics = {};
   sticky_error = cudaSuccess;
   stream_order.launch_trace = {};

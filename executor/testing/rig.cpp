@@ -60,6 +60,8 @@ void Rig::launch(const std::string& kernel, Dim3 grid, Dim3 block,
   Launch launch(parts_->machine, program, std::move(config));
   launch.run();
   cost += launch.cost;
+  blocks_finished += launch.blocks_finished;
+  blocks_ahead += launch.blocks_ahead;
 }
 
 }  // namespace warpcheck::executor::testing

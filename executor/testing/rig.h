@@ -43,6 +43,8 @@ class Rig final : Listener {
   std::vector<Finding> findings;
   std::vector<Limitation> limitations;
   std::uint64_t cost = 0;
+  std::uint64_t blocks_finished = 0;
+  std::uint64_t blocks_ahead = 0;
 
  private:
   struct Parts;
