@@ -85,7 +85,7 @@ TEST(Launch, OnSeveralThreadsGivesTheFindingsAndResultsOfOne) {
            {"ld.global.u32 %v, [%x+100000];", "past the end of x"},
            {"ld.shared.u32 %w, [%cells+256]; setp.eq.u32 %p, %w, 0; @%p bra rest;", "uninitialised"},
            {"setp.lt.u32 %p, %t, 32; @%p ret; bar.sync 0;", "exit before"},
-           {"spin: ld.global.u32 %w, [%x]; setp.ne.u32 %p, %w, 0; @%p bra spin;", "never ends"}}) {
+           {"spin: ld.volatile.global.u32 %w, [%x]; setp.ne.u32 %p, %w, 0; @%p bra spin;", "never ends"}}) {
     for (const std::uint64_t schedule : {0, 1}) {
       SCOPED_TRACE(fmt::format("{} under schedule {}", code, schedule));
       std::uint64_t ahead = 0;
