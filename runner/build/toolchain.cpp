@@ -137,8 +137,7 @@ fs::path find_binutil(const std::string& name) {
   if (const std::vector<fs::path> found = programs_on_path(name); !found.empty()) return found.front();
   // conda's are named as its compiler is: x86_64-conda-linux-gnu-nm.
   const std::string compiler = find_host_compiler();
-  if (const std::string sibling = compiler.substr(0, compiler.find_last_of("-/") + 1) + name;
-      is_program(sibling)) {
+  if (std::string sibling = compiler.substr(0, compiler.find_last_of("-/") + 1) + name; is_program(sibling)) {
     return sibling;
   }
   missing(name + " was not found on PATH: install binutils");
