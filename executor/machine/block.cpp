@@ -80,7 +80,7 @@ bool Block::step() {
     Warp& warp = warps[index];
     if (warp.live == 0) continue;
     const std::uint64_t before = warp.executed;
-    worked |= warp.run(slice);
+    worked |= warp.run(std::min(slice, launch.budget.block));
     cost += warp.executed - before;
     ran |= warp.executed != before;
     check_budget(warp);

@@ -1,9 +1,11 @@
 #include "executor/machine/launch.h"
 
+#include <algorithm>
 #include <cfenv>
 
 #include "executor/machine/block.h"
 #include "executor/machine/hardware.h"
+#include "executor/ptx/idle_blocks.h"
 
 namespace warpcheck::executor {
 namespace {
@@ -49,6 +51,27 @@ Budget budget_for(const Machine& machine, bool sampling) {
   return {.warp = static_cast<std::uint64_t>(warp),
           .block = static_cast<std::uint64_t>(4 * warp),
           .means_hang = true};
+}
+
+// A sampled grid without the blocks at its end that surely do nothing, if they are over a quarter of it.
+Dim3 busy_part(const Launch& launch) {
+  const auto& [grid, block] = std::tie(launch.config.grid, launch.config.block);
+  if (!launch.sampling || launch.options.glance || grid.volume() != grid.x || grid.x < 4) return grid;
+  const ptx::Function& kernel = launch.program.kernel();
+  ptx::LinearLaunch linear{grid.x, {block.x, block.y, block.z}};
+  for (std::size_t n = 0; n < kernel.parameters.size(); ++n) {
+    const ByteRange range = launch.program.routines[0].parameters[n];
+    linear.arguments[kernel.parameters[n]] =
+        std::span(launch.config.parameters).subspan(range.offset, range.size);
+  }
+  std::uint32_t busy = 0;
+  std::uint32_t idle = grid.x - grid.x / 4;
+  if (!ptx::are_idle(kernel, linear, idle)) return grid;
+  while (idle - busy > 1) {
+    const std::uint32_t middle = busy + (idle - busy) / 2;
+    (ptx::are_idle(kernel, linear, middle) ? idle : busy) = middle;
+  }
+  return {idle, 1, 1};
 }
 
 // The user's host code may have changed the rounding, or flush subnormals.
@@ -117,16 +140,19 @@ void Launch::run() {
   const DefaultArithmetic arithmetic;
   begin();
   try {
+    const Dim3 grid = busy_part(*this);
+    if (grid.x != config.grid.x) order_ = BlockOrder::sample(grid, options.seed);
     const std::uint32_t serial = machine.block_serial;
     run_blocks();
     // A grid that is cheap at a large size may have lost part of that size. Only all of it can show what is
     // never written.
     const bool all_finished = blocks_finished == machine.block_serial - serial && blocks_finished > 0;
-    if (sampling && !options.glance && all_finished && skipped_blocks() &&
-        config.grid.volume() < budget.launch / 2 / (cost / blocks_finished + 1)) {
-      order_ = BlockOrder::rest(config.grid, options.seed);
+    if (sampling && !options.glance && all_finished && failure == Failure::none &&
+        blocks_finished < grid.volume() && grid.volume() < budget.launch / 2 / (cost / blocks_finished + 1)) {
+      order_ = BlockOrder::rest(grid, options.seed);
       run_blocks();
     }
+    if (blocks_finished == grid.volume()) blocks_finished = config.grid.volume();
   } catch (const LaunchStopped&) {
     for (const Block* block : resident_) cost += block->cost;
   }

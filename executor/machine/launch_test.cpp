@@ -109,5 +109,52 @@ TEST(Launch, RunsBlocksThatWorkInPlaceAhead) {
   EXPECT_GT(ahead, blocks * 3 / 4);
 }
 
+// `guard` sets %p from the block %b, the thread %t and the size %n. The other threads count themselves in y.
+std::string guarded_kernel(const std::string& guard) {
+  return fmt::format(R"(.version 8.4
+.target sm_90
+.address_size 64
+.entry k(.param .u64 y, .param .u32 n) {{
+.reg .b32 %t, %b, %n, %w; .reg .b64 %i, %size, %y; .reg .pred %p;
+mov.u32 %t, %tid.x; mov.u32 %b, %ctaid.x; ld.param.u32 %n, [n]; ld.param.u64 %y, [y];
+cvt.u64.u32 %i, %t; mad.wide.u32 %i, %b, 256, %i;
+{}
+@%p bra done;
+red.global.add.u32 [%y], 1;
+done: ret;
+}}
+)",
+                     guard);
+}
+
+TEST(Launch, ASampledGridIsWholeOnceTheRestOfItSurelyDoesNothing) {
+  constexpr std::uint32_t grid = (1 << 24) + 400;
+  struct Trial {
+    const char* guard;
+    std::uint32_t size;
+    bool whole;
+  };
+  const char* const signed_size = "cvt.s64.s32 %size, %n; setp.ge.s64 %p, %i, %size;";
+  for (const auto [guard, size, whole] :
+       std::initializer_list<Trial>{{signed_size, 100'000, true},
+                                    {signed_size, 0x8000'0001, true},
+                                    {signed_size, 0x7000'0000, false},
+                                    // The size turns huge, and the index wraps.
+                                    {"cvt.s64.s32 %size, %n; setp.ge.u64 %p, %i, %size;", 0x8000'0001, false},
+                                    {"mad.lo.u32 %w, %b, 256, %t; setp.ge.u32 %p, %w, %n;", 100'000, false},
+                                    // One block in the middle works.
+                                    {"setp.ne.u32 %p, %b, 5000001;", 0, false}}) {
+    SCOPED_TRACE(fmt::format("{} with n = {}", guard, size));
+    testing::Rig rig(guarded_kernel(guard), {.extent = Extent::sampled});
+    const auto y = rig.buffer("y", std::vector<std::uint32_t>(1));
+    rig.launch("k", grid, 256, {y, size});
+    EXPECT_TRUE(rig.findings.empty());
+    EXPECT_EQ(rig.blocks_finished == grid, whole);
+    if (whole && size <= INT32_MAX) {
+      EXPECT_EQ(rig.read<std::uint32_t>(y)[0], size);
+    }
+  }
+}
+
 }  // namespace
 }  // namespace warpcheck::executor
