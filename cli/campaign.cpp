@@ -30,9 +30,15 @@ std::string status_of(const fuzz::Figures& figures) {
 
 std::string summary_of(const fuzz::CampaignResult& campaign, const FileResult& result) {
   const fuzz::Figures& figures = campaign.figures;
-  std::string text =
-      fmt::format("campaign: {}\ncorpus: {} run and {} added in {}", status_of(figures),
-                  counted(figures.read, "case"), grouped(figures.added), printable(campaign.folder.string()));
+  std::string text = fmt::format("campaign: {}\n", status_of(figures));
+  if (figures.small_microseconds > 0) {
+    text += fmt::format("  {} ({} a second in each job)", counted(figures.small_cases, "small case"),
+                        grouped(1'000'000 * figures.small_cases / figures.small_microseconds));
+    text += figures.glances > 0 ? fmt::format(", and {} at other sizes\n", counted(figures.glances, "glance"))
+                                : "\n";
+  }
+  text += fmt::format("corpus: {} run and {} added in {}", counted(figures.read, "case"),
+                      grouped(figures.added), printable(campaign.folder.string()));
   if (figures.unsaved > 0) text += fmt::format("; {} could not be saved", grouped(figures.unsaved));
   if (figures.damaged > 0) text += fmt::format("; {} skipped", counted(figures.damaged, "damaged file"));
   if (figures.foreign > 0) text += fmt::format("; {} not for this file", grouped(figures.foreign));
@@ -50,6 +56,9 @@ std::string summary_of(const fuzz::CampaignResult& campaign, const FileResult& r
 std::vector<std::pair<std::string, std::uint64_t>> figures_of(const fuzz::CampaignResult& campaign) {
   const fuzz::Figures& figures = campaign.figures;
   return {{"milliseconds", figures.milliseconds},
+          {"small_cases", figures.small_cases},
+          {"small_milliseconds", figures.small_microseconds / 1000},
+          {"glances", figures.glances},
           {"edges", figures.edges},
           {"features", figures.features},
           {"lines", campaign.lines.total()},

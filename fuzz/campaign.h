@@ -15,9 +15,15 @@
 
 namespace warpcheck::fuzz {
 
+inline constexpr double small_elements = 1024;
+
 struct Figures {
   std::uint64_t milliseconds = 0;
   std::uint64_t cases = 0;
+  // Those with no array above `small_elements`, and the time that they took, summed over the threads.
+  std::uint64_t small_cases = 0;
+  std::uint64_t small_microseconds = 0;
+  std::uint64_t glances = 0;
   std::uint64_t edges = 0;
   std::uint64_t features = 0;  // Edges among them.
   std::uint64_t findings = 0;

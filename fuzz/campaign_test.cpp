@@ -137,6 +137,18 @@ TEST_F(Fuzz, AConstantThatFloatsAreComparedWithIsTriedAsAValueAndAsAScalar) {
   EXPECT_EQ(campaign(two_constants, options(400)).report.findings.size(), 2);
 }
 
+TEST_F(Fuzz, AConstantIsAlsoFoundByItsBitsAndTriedAtOtherSizes) {
+  CampaignOptions until_found = options(5000);
+  until_found.stop_at_fault = true;
+  const auto bits = [](double value) { return std::bit_cast<std::int32_t>(static_cast<float>(value)); };
+  const auto at_some_sizes = [&](FakeCall& call) {
+    if (call.has_values() && equal(call, 1, bits(call.inputs.arrays[0][0]), bits(42.125)) &&
+        call.elements() > 50)
+      call.report(executor::Kind::out_of_bounds, 1);
+  };
+  EXPECT_EQ(campaign(at_some_sizes, until_found).report.verdict, Verdict::fault);
+}
+
 TEST_F(Fuzz, AFaultAtManySizesIsOneFindingAndNoOtherDomainIsBlamed) {
   CampaignOptions two_threads = options(600);
   two_threads.jobs = 2;
@@ -155,9 +167,34 @@ TEST_F(Fuzz, TheWalkFindsALengthThatNothingIsComparedWith) {
   CampaignOptions until_found = options(20'000);
   until_found.stop_at_fault = true;
   const auto silent = [](FakeCall& call) {
-    if (call.elements() == 783) call.report(executor::Kind::out_of_bounds, 3);
+    if (call.elements() == 783 && call.has_values()) call.values[0].back() += 1e30;
   };
   EXPECT_EQ(campaign(silent, until_found).report.findings.at(0).smallest.sizes[1], 783);
+}
+
+TEST_F(Fuzz, GlancesFindTwoHashedConditionsThatAreOnlyWrongTogether) {
+  CampaignOptions until_found = options(20'000);
+  until_found.stop_at_fault = true;
+  const auto hash = [](Index size, Index modulus) {
+    return static_cast<Index>(runner::hash_at(1, size % modulus));
+  };
+  const auto hashed = [&](FakeCall& call) {
+    const bool first = equal(call, 1, hash(call.elements(), 97), hash(5003, 97));
+    if (equal(call, 2, hash(call.elements(), 89), hash(5003, 89)) && first && call.has_values())
+      call.values[0].back() += 1e30;
+  };
+  const CampaignResult result = campaign(hashed, until_found);
+  EXPECT_EQ(result.report.findings.at(0).smallest.sizes[1], 5003);
+  EXPECT_LT(result.figures.cases, 5003);
+}
+
+TEST_F(Fuzz, AGlanceIsNeverJudged) {
+  const auto wrong_in_glances = [](FakeCall& call) {
+    if (call.call.options.glance) call.report(executor::Kind::uninitialised, 3);
+  };
+  const CampaignResult result = campaign(wrong_in_glances, options(400));
+  EXPECT_GT(result.figures.glances, 0);
+  EXPECT_EQ(result.report.verdict, Verdict::pass);
 }
 
 TEST_F(Fuzz, ACampaignResumesWithTheCoverageAndTheFaultsOfTheLast) {
@@ -233,6 +270,15 @@ TEST_F(Fuzz, MinimisingKeepsTheCoverageWithFewerAndSmallerCases) {
   EXPECT_EQ(kept[0], 3);
   EXPECT_LT(kept[2], 705);
   EXPECT_EQ(campaign(two_paths, options(0, Search::none)).figures.features, result.before.features);
+}
+
+TEST_F(Fuzz, MinimisingWithNoTimeStillDropsWhatIsNotNeeded) {
+  add({59, 66, 100, 705, 712});
+  FakeSubject subject("scalar_mul", two_paths);
+  Corpus folder = corpus();
+  minimise(
+      subject, target_, folder, [](auto) {}, 0);
+  EXPECT_EQ(lengths(), (std::vector<Index>{59, 100, 705}));
 }
 
 TEST_F(Fuzz, MinimisingKeepsRegressionsForeignCasesAndThoseAddedMeanwhile) {

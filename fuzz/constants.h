@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <mutex>
 #include <optional>
 #include <set>
 #include <span>
@@ -11,11 +12,15 @@
 
 namespace warpcheck::fuzz {
 
+// Several threads may use it. Its cases are in the `values` domain.
 class Constants {
  public:
-  void observe(const properties::Case& c, std::span<const RealComparison> comparisons);
-  // In the `values` domain.
+  void observe(const properties::Case& c, const Trial& trial);
+  // Each new constant in each scalar and each input of the case that showed it.
   std::optional<properties::Case> next();
+  [[nodiscard]] bool any() const;
+  // `c` with some known constant, or a neighbour of it, in some place: a value may matter only at some sizes.
+  std::optional<properties::Case> plant(properties::Case c, std::uint64_t seed) const;
 
  private:
   struct Site {
@@ -23,10 +28,12 @@ class Constants {
     int constants = 0;
   };
 
-  void offer(const properties::Case& c, double constant);
+  void observe(const properties::Case& c, const RealComparison& now);
 
+  mutable std::mutex mutex_;  // Guards what follows.
   std::unordered_map<std::uint32_t, Site> sites_;
   std::set<std::pair<std::uint32_t, double>> offered_;
+  std::vector<double> known_;
   std::deque<properties::Case> waiting_;
 };
 

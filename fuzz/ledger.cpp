@@ -43,6 +43,7 @@ Ledger::Ledger(const properties::Target& target, runner::Interface interface, co
       varies_values_(std::ranges::count(options.domains, Domain::values) != 0),
       findings_([this](const std::vector<Feature>& features) { return suspects(features); },
                 [this](const properties::Counterexample& example) { announce(example); }),
+      survey_(scopes_),
       report_{.op = target.op, .precisions = target.precisions, .notes = target.op->notes},
       corpus_(options.corpus, *target.op, options.complain),
       walk_(scopes_) {
@@ -82,7 +83,7 @@ News Ledger::record(const Candidate& candidate, const Trial& trial, bool stored)
   if (options_.search == Search::guided) {
     solver_.observe(c, *std::ranges::find(scopes_, c.precision, &properties::Scope::precision),
                     trial.comparisons, news.edge);
-    if (varies_values_) constants_.observe(c, trial.real_comparisons);
+    if (varies_values_) constants_.observe(c, trial);
   }
   if (!fresh) return news;
   discoveries_.push_back(news.answer);
@@ -93,6 +94,14 @@ News Ledger::record(const Candidate& candidate, const Trial& trial, bool stored)
 void Ledger::record(const Lines& lines) {
   const std::scoped_lock lock(mutex_);
   lines_.add(lines);
+}
+
+void Ledger::count_time(const Case& c, std::chrono::microseconds time) {
+  if (c.extent == executor::Extent::sampled || properties::largest_array(*c.op, c.sizes) > small_elements)
+    return;
+  const std::scoped_lock lock(mutex_);
+  ++figures_.small_cases;
+  figures_.small_microseconds += time.count();
 }
 
 void Ledger::count_foreign() {
@@ -131,11 +140,6 @@ std::optional<StoredCase> Ledger::next_stored() {
 std::optional<Lead> Ledger::next_lead() {
   const std::scoped_lock lock(mutex_);
   return solver_.next();
-}
-
-std::optional<Case> Ledger::next_with_constant() {
-  const std::scoped_lock lock(mutex_);
-  return constants_.next();
 }
 
 std::optional<SizeWalk::Step> Ledger::next_step() {
@@ -187,6 +191,7 @@ Figures Ledger::figures() const {
   now.milliseconds =
       std::chrono::duration_cast<std::chrono::milliseconds>(std::chrono::steady_clock::now() - start_)
           .count();
+  now.glances = survey_.glances();
   now.features = features_.size();
   now.unsaved = unsaved_.size();
   now.damaged = corpus_.damaged();

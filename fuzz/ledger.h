@@ -12,6 +12,7 @@
 #include "fuzz/findings.h"
 #include "fuzz/size_walk.h"
 #include "fuzz/solver.h"
+#include "fuzz/survey.h"
 
 namespace warpcheck::fuzz {
 
@@ -27,16 +28,18 @@ class Ledger {
 
   // Counts the case, and keeps it if it has a new feature. `stored` says that it came from the corpus.
   News record(const Candidate& candidate, const Trial& trial, bool stored);
+  void count_time(const Case& c, std::chrono::microseconds time);
   void record(const Lines& lines);
   void count_foreign();
   void note_compared_elsewhere();
   Findings& findings() { return findings_; }
+  Constants& constants() { return constants_; }
+  Survey& survey() { return survey_; }
 
   // Takes in what has appeared in the corpus, as from another campaign.
   void read_corpus();
   std::optional<StoredCase> next_stored();
   std::optional<Lead> next_lead();
-  std::optional<Case> next_with_constant();
   std::optional<SizeWalk::Step> next_step();
   void charge_step(std::size_t lane, double cost);
   // The `ordinal`th case that had a new feature.
@@ -65,6 +68,8 @@ class Ledger {
   const std::vector<properties::Scope> scopes_;
   const bool varies_values_;
   Findings findings_;
+  Constants constants_;
+  Survey survey_;
   std::atomic<bool> stopped_ = false;
 
   mutable std::mutex mutex_;  // Guards what follows.
@@ -77,7 +82,6 @@ class Ledger {
   std::deque<StoredCase> stored_;
   std::vector<Candidate> unsaved_;
   Solver solver_;
-  Constants constants_;
   SizeWalk walk_;
 };
 

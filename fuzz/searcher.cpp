@@ -13,6 +13,7 @@ constexpr std::size_t longest_history = 2000;
 // In the unit of Judgement::cost.
 constexpr double reset_cost = 3e5;
 constexpr double idle_cost = 1e4;
+constexpr double survey_batch_cost = 8e6;
 
 struct OutOfTime {};
 
@@ -36,10 +37,13 @@ void Searcher::run() {
   if (!tapes_.decode({}, Scale::large)) return;
   if (options_.search == Search::unguided) return search({{&Searcher::draw, 1}});
   engine_.emplace(random());
+  case_start_ = std::chrono::steady_clock::now();
   search({{&Searcher::mutate, 4},
           {&Searcher::solve, 3},
           {&Searcher::plant, 1},
-          {&Searcher::walk, 3},
+          {&Searcher::survey, 16},
+          {&Searcher::visit, 3},
+          {&Searcher::walk, 2},
           {&Searcher::draw, 1}});
 }
 
@@ -124,17 +128,52 @@ bool Searcher::solve() {
     sizes[lead->axis] = lead->sizes[lead->axis];
     candidate = tapes_.decode_at(tape, lead->domain, sizes);
   }
-  if (!candidate) return true;
-  const News news = run_new(*candidate);
-  // The first values on a new path may not show that it is wrong.
-  if (news.edge && candidate->c.extent == executor::Extent::automatic) {
-    for (int k = 0; k < 2; ++k) retries_.push_back(Tapes::encode(candidate->c, Tapes::random(random())));
-  }
+  if (candidate) follow(*candidate);
   return true;
 }
 
+bool Searcher::survey() {
+  const double before = spent_;
+  for (double cost = 0; cost < survey_batch_cost && ledger_.share_used() < 1;) {
+    const std::optional<SizeWalk::Step> step = ledger_.survey().next_step();
+    if (!step) break;
+    // One tape for all, so that only the sizes differ.
+    const std::optional<Candidate> candidate =
+        tapes_.decode_at(Tapes::random(0, step->precision), Domain::shapes, step->sizes);
+    const Glance glance = candidate ? tracer_.glance(candidate->c) : Glance{.cost = idle_cost};
+    cost += glance.cost;
+    spent_ += ledger_.survey().observe(*step, glance);
+  }
+  if (spent_ == before) return false;
+  tracer_.reset();
+  spent_ += reset_cost;
+  case_start_ = std::chrono::steady_clock::now();
+  return true;
+}
+
+bool Searcher::visit() {
+  const std::optional<SizeWalk::Step> sight = ledger_.survey().next_sight();
+  if (!sight) return false;
+  const std::optional<Candidate> candidate =
+      tapes_.decode_at(Tapes::random(random(), sight->precision), Domain::shapes, sight->sizes);
+  if (candidate) follow(*candidate);
+  return candidate.has_value();
+}
+
+// The first values on a new path may not show that it is wrong.
+void Searcher::follow(const Candidate& candidate) {
+  if (!run_new(candidate).edge || candidate.c.extent != executor::Extent::automatic) return;
+  for (int k = 0; k < 2; ++k) retries_.push_back(Tapes::encode(candidate.c, Tapes::random(random())));
+}
+
 bool Searcher::plant() {
-  const std::optional<Case> c = ledger_.next_with_constant();
+  std::optional<Case> c = ledger_.constants().next();
+  if (!c && ledger_.constants().any()) {
+    const Scale scale = random() % 4 == 0 ? Scale::medium : Scale::small;
+    const std::optional<Candidate> drawn = tapes_.decode(Tapes::plain(random()), scale);
+    if (drawn && drawn->c.domain == Domain::shapes && drawn->c.extent == executor::Extent::automatic)
+      c = ledger_.constants().plant(drawn->c, random());
+  }
   if (c) run_new({*c, Tapes::encode(*c, {})});
   return c.has_value();
 }
@@ -190,14 +229,18 @@ Trial Searcher::trace(const Case& c, Tracer::Detail detail) {
   const properties::Judgement& judgement = trial.judgement;
   const bool completed = judgement.status == properties::Status::completed;
   const bool whole = completed || judgement.status == properties::Status::refused;
-  spent_ += judgement.cost + (whole && !judgement.statistics.sampled ? 0 : reset_cost);
+  spent_ += judgement.cost + extra_call_cost(tracer_.interface());
+  if (!whole || judgement.statistics.sampled) spent_ += reset_cost;
   if (completed) tapes_.observe(c, judgement.statistics);
   return trial;
 }
 
 News Searcher::settle(const Candidate& candidate, const Trial& trial, bool stored) {
   News news = ledger_.record(candidate, trial, stored);
+  const auto now = std::chrono::steady_clock::now();
+  ledger_.count_time(candidate.c, std::chrono::duration_cast<std::chrono::microseconds>(now - case_start_));
   ledger_.findings().examine(tracer_, candidate.c, trial);
+  case_start_ = trial.judgement.observations.empty() ? now : std::chrono::steady_clock::now();
   // Lines take longer to count than edges, and only a new edge can bring a new one.
   if (news.edge && !stored) ledger_.record(trace(candidate.c, Tracer::Detail::lines).lines);
   if (tracer_.history().size() >= longest_history) tracer_.reset();

@@ -36,9 +36,13 @@ class Searcher {
   bool plant();
   bool walk();
   bool draw();
+  bool visit();
+  // Takes many glances, since a reset must follow them.
+  bool survey();
 
   [[nodiscard]] Scale affordable() const;
   std::optional<Answer> run_tape(const Tape& tape);
+  void follow(const Candidate& candidate);
   News run_new(const Candidate& candidate);
   Trial trace(const Case& c, Tracer::Detail detail = Tracer::Detail::features);
   News settle(const Candidate& candidate, const Trial& trial, bool stored);
@@ -55,6 +59,8 @@ class Searcher {
   std::optional<Engine> engine_;
   std::size_t discoveries_told_ = 0;
   std::deque<Tape> retries_;
+  // Since when the thread has been busy with the present case, choosing it included.
+  std::chrono::steady_clock::time_point case_start_ = std::chrono::steady_clock::now();
 
   // Costs are those of Judgement and not seconds, so that one thread repeats a seed's cases.
   double spent_ = 0;

@@ -9,6 +9,9 @@ namespace warpcheck::fuzz {
 
 using properties::Index;
 
+constexpr Index near_length = 10'240;
+constexpr Index near_side = 304;
+
 SizeWalk::SizeWalk(const std::vector<properties::Scope>& scopes) {
   for (const properties::Scope& scope : scopes) {
     const std::size_t axes = scope.op->draw_sizes ? 1 : scope.axes.size();
@@ -27,7 +30,8 @@ std::optional<SizeWalk::Step> SizeWalk::next() {
                             .axis = lane->axis.value_or(0),
                             .size = lane->axis ? ordinal + 1 : 1};
   Step step{static_cast<std::size_t>(lane - lanes_.begin()), scope.precision,
-            properties::draw_sizes(scope, aim, simplest)};
+            properties::draw_sizes(scope, aim, simplest),
+            ordinal < (lane->axis ? near_length : near_side * near_side)};
   if (!lane->axis) {
     // The first k² pairs are those up to (k, k).
     const auto shell = static_cast<Index>(std::sqrt(static_cast<double>(ordinal)));

@@ -17,6 +17,7 @@ class SizeWalk {
     std::size_t lane = 0;
     properties::Precision precision = properties::Precision::float32;
     properties::Sizes sizes;  // Not always valid.
+    bool near = true;         // A length of some thousands at most, or a pair of some hundreds.
   };
 
   explicit SizeWalk(const std::vector<properties::Scope>& scopes);

@@ -119,6 +119,12 @@ Tape Tapes::random(std::uint64_t seed, std::optional<Precision> precision) {
   return tape;
 }
 
+Tape Tapes::plain(std::uint64_t seed) {
+  Tape tape = random(seed);
+  tape[domain_entry] = static_cast<std::uint64_t>(Domain::shapes);
+  return tape;
+}
+
 void Tapes::observe(const Case& c, const executor::CallStatistics& statistics) {
   if (!statistics.sampled && statistics.launches > 0)
     costs_.observe(c.sizes, static_cast<double>(statistics.cost));

@@ -41,6 +41,8 @@ class Tapes {
   // With the case's domain, precision and sizes, and the other choices of `hint`.
   [[nodiscard]] static Tape encode(const Case& c, Tape hint);
   [[nodiscard]] static Tape random(std::uint64_t seed, std::optional<Precision> precision = {});
+  // A random one that asks for the `shapes` domain.
+  [[nodiscard]] static Tape plain(std::uint64_t seed);
 
   [[nodiscard]] Scale scale(const Case& c) const { return scale(c.domain, c.sizes); }
   // Learns the kernel's block sizes and what it costs.

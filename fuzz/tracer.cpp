@@ -5,6 +5,9 @@
 #include <initializer_list>
 #include <utility>
 
+#include "properties/calls.h"
+#include "runner/system/process.h"
+
 namespace warpcheck::fuzz {
 namespace {
 
@@ -60,7 +63,43 @@ void add_outcome(Trial& trial, const properties::Case& c) {
   }
 }
 
+double cost_of_glance(const properties::Case& c, runner::Interface interface,
+                      const runner::Outcome& outcome) {
+  constexpr double call = 8e3;
+  constexpr double most_real_elements = 0x1p24;  // Larger tensors are never filled.
+  constexpr double restart = 1e6;
+  constexpr double hang = 6e7;
+  double cost = call + extra_call_cost(interface) + static_cast<double>(outcome.statistics.cost);
+  if (interface == runner::Interface::pytorch)
+    cost += std::min(properties::largest_array(*c.op, c.sizes), most_real_elements);
+  // These come only with the end of a call that the process has survived.
+  if (outcome.statistics.coverage.edges.empty() && outcome.status != properties::Status::completed)
+    cost += restart;
+  if (std::ranges::count(outcome.findings, executor::Kind::hang, &executor::Finding::kind) != 0) cost += hang;
+  return cost;
+}
+
 }  // namespace
+
+double extra_call_cost(runner::Interface interface) {
+  return interface == runner::Interface::pytorch ? 6e4 : 0;
+}
+
+Glance Tracer::glance(const properties::Case& c) {
+  runner::throw_if_interrupted();
+  runner::Call call = properties::make_call(c, interface(), false);
+  call.options.extent = executor::Extent::sampled;
+  call.options.coverage = call.options.glance = true;
+  const runner::Outcome outcome = ForwardingSubject::run(call);
+
+  Glance glance{{feature(FeatureKind::outcome, {number(c.precision), number(outcome.status)})},
+                cost_of_glance(c, interface(), outcome)};
+  for (const auto& edge : outcome.statistics.coverage.edges)
+    glance.features.push_back(feature(FeatureKind::edge, {edge.id}));
+  for (const executor::Finding& finding : outcome.findings)
+    glance.features.push_back(feature(FeatureKind::finding, {number(finding.kind)}));
+  return glance;
+}
 
 Trial Tracer::trace(const properties::Case& c, Detail detail) {
   trial_ = {.earlier = history_.size()};

@@ -46,6 +46,12 @@ struct Trial {
   std::size_t earlier = 0;  // So many cases of Tracer::history() came before it.
 };
 
+// What the code began to do with a case, which is not judged.
+struct Glance {
+  std::vector<Feature> features;  // In no order.
+  double cost = 0;                // In the unit of Judgement::cost.
+};
+
 // As a Subject it is the one that it wraps.
 class Tracer final : public runner::ForwardingSubject {
  public:
@@ -54,6 +60,8 @@ class Tracer final : public runner::ForwardingSubject {
   Tracer(runner::Subject& subject, bool strict) : ForwardingSubject(subject), strict_(strict) {}
 
   Trial trace(const properties::Case& c, Detail detail = Detail::features);
+  // Only another glance may follow, or reset().
+  Glance glance(const properties::Case& c);
   // The cases traced since the last reset.
   [[nodiscard]] std::span<const properties::Case> history() const { return history_; }
   [[nodiscard]] bool strict() const { return strict_; }
@@ -68,6 +76,9 @@ class Tracer final : public runner::ForwardingSubject {
   std::optional<Detail> detail_;
   Trial trial_;
 };
+
+// What Judgement::cost leaves out: the time that a call spends in Python.
+double extra_call_cost(runner::Interface interface);
 
 // A corpus may hold precisions and layouts that only other files can be given.
 bool can_run(const runner::Subject& subject, const properties::Target& target, const properties::Case& c);

@@ -43,6 +43,7 @@ class WorkerSubject final : public Subject {
   Outcome run(const Call& call) override {
     if (!worker_->alive()) worker_ = std::make_unique<WorkerProcess>(kind_, setup_);
     Outcome outcome = worker_->run(call);
+    if (call.options.glance) return outcome;
     // Blocks that were skipped or stopped leave the file's own counters and workspaces in no real state.
     const bool whole =
         outcome.status == Outcome::Status::completed || outcome.status == Outcome::Status::refused;

@@ -32,6 +32,10 @@ executor::Source contents_of(const Tensor& input) {
   };
 }
 
+executor::Source unwritten() {
+  return executor::uniform_source(executor::unwritten_byte, ByteState::unwritten);
+}
+
 void* address_of(const Allocation* allocation) {
   return allocation != nullptr ? reinterpret_cast<void*>(allocation->address) : nullptr;
 }
@@ -52,25 +56,28 @@ void use_on_side_stream(const Call& call, Allocation* allocation, Use use) {
 
 }  // namespace
 
-Allocation* Buffers::provide(std::size_t slot, const Tensor& tensor, Role role, bool again) {
+Allocation* Buffers::provide(std::size_t slot, const Tensor& tensor, Role role,
+                             const executor::CallOptions& options) {
   const std::uint32_t element_size = size_of(tensor.type);
   const std::uint64_t size = tensor.same_as ? 0 : element_count(tensor.shape) * element_size;
   const auto misalignment = static_cast<std::uint32_t>(tensor.offset * element_size % base_alignment);
 
   Allocation*& allocation = owned_[slot];
-  const bool reused = again && is_live(allocation) && allocation->size == size && allocation->role == role &&
-                      allocation->address % base_alignment == misalignment;
+  const bool reused = options.again && is_live(allocation) && allocation->size == size &&
+                      allocation->role == role && allocation->address % base_alignment == misalignment;
   if (!reused) {
     release(allocation);
     if (size == 0) return nullptr;  // As cudaMalloc gives.
+    // A glance touches too little to be worth filling the arrays for.
+    auto storage =
+        options.glance ? executor::sparse_storage(size, unwritten()) : executor::fresh_storage(size);
     allocation = &executor::device_memory().allocate({tensor.name, name_in_c(tensor.type), element_size},
-                                                     size, executor::fresh_storage(size), role, misalignment);
+                                                     size, std::move(storage), role, misalignment);
   }
   if (role == Role::input) {
     allocation->storage->assign({0, size}, contents_of(tensor));
   } else if (reused) {
-    allocation->storage->assign({0, size},
-                                executor::uniform_source(executor::unwritten_byte, ByteState::unwritten));
+    allocation->storage->assign({0, size}, unwritten());
   }
   return allocation;
 }
@@ -84,12 +91,12 @@ Placement Buffers::place(const Call& call) {
   Placement placement{.stream = executor::call_stream()};
   for (std::size_t i = 0; i < call.inputs.size(); ++i) {
     const Tensor& input = call.inputs[i];
-    void* own = address_of(provide(i, input, Role::input, call.options.again));
+    void* own = address_of(provide(i, input, Role::input, call.options));
     placement.inputs.push_back(input.same_as ? placement.inputs.at(*input.same_as) : own);
   }
   for (std::size_t i = 0; i < call.outputs.size(); ++i) {
     placement.outputs.push_back(
-        address_of(provide(first_output_ + i, call.outputs[i], Role::scratch, call.options.again)));
+        address_of(provide(first_output_ + i, call.outputs[i], Role::scratch, call.options)));
   }
   // Inputs are still being copied in, and outputs still hold what earlier work on the stream is writing.
   for (Allocation* allocation : owned_) use_on_side_stream(call, allocation, Use::write);

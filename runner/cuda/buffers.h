@@ -19,7 +19,8 @@ class Buffers {
   [[nodiscard]] std::optional<executor::Site> writer_of(const ElementRef& element) const;
 
  private:
-  executor::Allocation* provide(std::size_t slot, const Tensor& tensor, executor::Role role, bool again);
+  executor::Allocation* provide(std::size_t slot, const Tensor& tensor, executor::Role role,
+                                const executor::CallOptions& options);
 
   // The inputs, then the outputs. Null for an empty array, and for an input that repeats another.
   std::vector<executor::Allocation*> owned_;
