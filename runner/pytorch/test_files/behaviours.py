@@ -62,6 +62,8 @@ float first(torch::Tensor x);
 torch::Tensor scale_rows(torch::Tensor x, py::object factor) {
   const float s = factor.is_none() ? 1 : factor.cast<torch::Tensor>().item<float>();
   auto rows = x.view({1, -1}).repeat({2, 1}).index({torch::indexing::Slice(1, 2)});
+  rows = torch::conv1d(rows, torch::ones({1, 1, 1}, x.options()), {}, {1}, {0});
+  torch::cuda::synchronize();
   return std::get<0>(torch::max(scale(rows.slice(0, 0, 1), s), 0));
 }
 """

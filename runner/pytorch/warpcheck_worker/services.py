@@ -80,6 +80,7 @@ SERVICES: dict[str, Callable[..., Any]] = {
     "tensor": lambda data, options: function_mode.call(torch.tensor, "tensor", (data,), _keywords(options)),
     "from_blob": _from_blob,
     "gemm": cublas.gemm,
+    "synchronize": lambda: streams.runtime("cudaDeviceSynchronize"),
     "current_stream": lambda: streams.current.handle,
     "pooled_stream": streams.pooled,
     "set_stream": lambda handle: setattr(streams.current, "handle", handle),

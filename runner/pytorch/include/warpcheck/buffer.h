@@ -49,10 +49,12 @@ class Buffer {
   std::size_t capacity_ = 0;
 };
 
-// A view of any kind of string.
+// A view of any kind of string. It is never made of zeros, which are a convolution's padding.
 struct Chars {
-  Chars(const char* first, std::size_t size) : first(first), size(size) {}
-  Chars(const char* text) : Chars(text, std::strlen(text)) {}
+  template <typename Char, typename = std::enable_if_t<std::is_same_v<Char, char>>>
+  Chars(const Char* first, std::size_t size) : first(first), size(size) {}
+  template <typename Char, typename = std::enable_if_t<std::is_same_v<Char, char>>>
+  Chars(const Char* text) : Chars(text, std::strlen(text)) {}
   template <typename String, typename = std::enable_if_t<std::is_convertible_v<
                                  decltype(std::declval<const String&>().data()), const char*>>>
   Chars(const String& text) : Chars(text.data(), text.size()) {}

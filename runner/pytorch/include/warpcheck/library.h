@@ -6,6 +6,15 @@
 
 namespace torch {
 
+// It hides at::cuda, as PyTorch's does.
+namespace cuda {
+inline bool is_available() { return true; }
+inline DeviceIndex device_count() { return 1; }
+inline void synchronize(int64_t = -1) {
+  warpcheck::thin::ask<void>(warpcheck::thin::nowhere(), "synchronize");
+}
+}  // namespace cuda
+
 class Library {
  public:
   Library(const char* space, const char* key) : space_(space), key_(key) {}
