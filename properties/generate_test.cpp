@@ -129,5 +129,13 @@ TEST(CostModel, ScalesFromTheNearestSample) {
   EXPECT_EQ(model.estimate({1, 4000}), 8000);
 }
 
+TEST(CostModel, TrustsNoSmallSampleOnceALargerOneCostsMoreForEachElement) {
+  CostModel model(*reference::find_operator("scalar_mul"));
+  model.observe({1, 10}, 100);
+  model.observe({1, 1000}, 1e6);
+  model.observe({1, 20}, 400);
+  EXPECT_EQ(model.estimate({1, 4000}), 4e6);
+}
+
 }  // namespace
 }  // namespace warpcheck::properties

@@ -181,19 +181,29 @@ Plan make_law_plan(const reference::Law& law, std::uint64_t cases) {
 }
 
 void CostModel::observe(const Sizes& sizes, double cost) {
+  Sample added{sizes, cost, cost / std::max(op_.work(sizes), 1.0)};
+  // A kernel in which each thread sums its whole row costs more for each element as the row grows. Once that
+  // shows, the smaller cases must no longer promise less.
+  constexpr double most_surprise = 4;
+  for (Sample& sample : samples_) {
+    const double work = std::max(work_of_both(sizes, sample.sizes), 1.0);
+    if (cost > most_surprise * sample.cost_per_work * work) sample.cost_per_work = cost / work;
+    if (sample.cost > most_surprise * added.cost_per_work * work) added.cost_per_work = sample.cost / work;
+  }
   // The first cases are the planned ones, which cover every axis; the limit keeps long runs linear.
-  if (samples_.size() < 512) samples_.push_back({sizes, cost / std::max(op_.work(sizes), 1.0)});
+  if (samples_.size() < 512) samples_.push_back(std::move(added));
 }
 
 double CostModel::estimate(const Sizes& sizes) const {
   double least = samples_.empty() ? 0 : INFINITY;
-  Sizes both = sizes;
-  for (const Sample& sample : samples_) {
-    std::ranges::transform(sizes, sample.sizes, both.begin(),
-                           [](Index a, Index b) { return std::max(a, b); });
-    least = std::min(least, sample.cost_per_work * op_.work(both));
-  }
+  for (const Sample& sample : samples_)
+    least = std::min(least, sample.cost_per_work * work_of_both(sizes, sample.sizes));
   return least;
+}
+
+double CostModel::work_of_both(Sizes sizes, const Sizes& other) const {
+  std::ranges::transform(sizes, other, sizes.begin(), [](Index a, Index b) { return std::max(a, b); });
+  return op_.work(sizes);
 }
 
 }  // namespace warpcheck::properties

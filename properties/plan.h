@@ -41,15 +41,18 @@ class CostModel {
   explicit CostModel(const Operator& op) : op_(op) {}
 
   void observe(const Sizes& sizes, double cost);
-  // An upper bound, if cost never falls as a size grows and rises no faster than work. 0 before any
-  // observation.
+  // An upper bound, if cost never falls as a size grows and rises no faster than work; else as much as the
+  // largest cases suggest. 0 before any observation.
   [[nodiscard]] double estimate(const Sizes& sizes) const;
 
  private:
   struct Sample {
     Sizes sizes;
+    double cost;
     double cost_per_work;
   };
+
+  [[nodiscard]] double work_of_both(Sizes sizes, const Sizes& other) const;
 
   const Operator& op_;
   std::vector<Sample> samples_;
