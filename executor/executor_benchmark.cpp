@@ -88,7 +88,12 @@ void divergent(benchmark::State& state) {
 // The second size of each is ten times the work.
 BENCHMARK(host_loop)->Arg(256)->Unit(benchmark::kMillisecond);
 BENCHMARK(tiled)->Arg(256)->Arg(560)->Unit(benchmark::kMillisecond);
-BENCHMARK(tiled_on_cores)->Args({560, 1})->Args({560, 2})->UseRealTime()->Unit(benchmark::kMillisecond);
+BENCHMARK(tiled_on_cores)
+    ->Args({560, 1})
+    ->Args({560, 2})
+    ->MeasureProcessCPUTime()
+    ->UseRealTime()
+    ->Unit(benchmark::kMillisecond);
 BENCHMARK(streaming)->Arg(1 << 20)->Arg(10 << 20)->Unit(benchmark::kMillisecond);
 BENCHMARK(divergent)->Arg(256)->Arg(552)->Unit(benchmark::kMillisecond);
 

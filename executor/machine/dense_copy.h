@@ -42,8 +42,12 @@ std::uint64_t gather_eight(const std::uint32_t* offsets, const std::byte* __rest
       std::memcpy(&value, bytes + offset(n), Size);
       return value;
     };
-    *reinterpret_cast<Wide*>(target) =
-        Wide{word(0), word(1), word(2), word(3), word(4), word(5), word(6), word(7)};
+    Wide& words = *reinterpret_cast<Wide*>(target);
+    if constexpr (Form == Eights::equal) {
+      words = __builtin_shufflevector(Wide{word(0)}, Wide{}, 0, 0, 0, 0, 0, 0, 0, 0);
+    } else {
+      words = Wide{word(0), word(1), word(2), word(3), word(4), word(5), word(6), word(7)};
+    }
   } else {
 #pragma GCC unroll 8
     for (int n = 0; n < 8; ++n) std::memcpy(target + n * Size, bytes + offset(n), Size);

@@ -30,7 +30,7 @@ constexpr std::uint32_t most_failures = 4096;
 constexpr std::uint64_t stall_patience = 256;
 // A shorter launch is not worth starting threads for.
 constexpr std::uint64_t cost_before_threads = 50'000;
-constexpr std::size_t most_blocks_ahead = 128;  // For each thread.
+constexpr std::size_t most_blocks_ahead = 512;  // For each thread.
 // With less work between them, replaying the events takes as long as running the blocks.
 constexpr std::uint64_t least_cost_an_event = 12;
 
@@ -180,7 +180,7 @@ void Launch::run_ahead() {
       std::min<std::uint64_t>(Lookahead::threads_for(*this), config.grid.volume() - blocks_finished));
   if (threads < 2 || failure != Failure::none || blocks_missing_) return;
   Lookahead lookahead(*this, threads);
-  for (std::size_t share = 2;; share = std::min(4 * share, most_blocks_ahead)) {
+  for (std::size_t share = 2;; share = std::min(8 * share, most_blocks_ahead)) {
     std::vector<std::uint64_t> ids;
     for (BlockOrder later = order_; ids.size() < share * threads;) {
       const std::optional<std::uint64_t> id = later.next();

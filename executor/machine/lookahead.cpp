@@ -4,11 +4,14 @@
 
 #include <algorithm>
 #include <atomic>
+#include <functional>
+#include <optional>
 #include <system_error>
 #include <thread>
 
 #include "executor/machine/block.h"
 #include "executor/machine/launch.h"
+#include "executor/machine/tally.h"
 
 namespace warpcheck::executor {
 namespace {
@@ -33,6 +36,19 @@ class Lookahead::Scout final : Observer, Listener {
         machine_.observers.push_back(checks_.emplace_back(std::move(copy)).get());
     }
     launch_.begin();
+    if (leader.tally != nullptr) launch_.tally = &tally_.emplace(leader.program);
+  }
+  Scout(const Scout&) = delete;
+  Scout& operator=(const Scout&) = delete;
+
+  // Enough to tell which lines were reached. A block that runs again in its turn counts twice.
+  ~Scout() override {
+    for (std::size_t at = 0; tally_ && at < tally_->counts.size(); ++at) {
+      const Tally::Counts& own = tally_->counts[at];
+      Tally::Counts& total = leader_.tally->counts[at];
+      total.entries += own.entries;
+      std::ranges::transform(total.guard, own.guard, total.guard.begin(), std::plus{});
+    }
   }
 
   void run(std::uint64_t id, Outcome& outcome) noexcept {
@@ -82,13 +98,14 @@ class Lookahead::Scout final : Observer, Listener {
   const Launch& leader_;
   Machine machine_;
   std::vector<std::unique_ptr<Observer>> checks_;
+  std::optional<Tally> tally_;
   Launch launch_;
   Block block_;
   Journal* journal_ = nullptr;
 };
 
 unsigned Lookahead::threads_for(const Launch& launch) {
-  if (launch.options.extent != Extent::full || launch.tally != nullptr || launch.program.synchronises)
+  if (launch.options.extent != Extent::full || launch.options.coverage || launch.program.synchronises)
     return 1;
   if (launch.options.threads != 0) return launch.options.threads;
   cpu_set_t cores;

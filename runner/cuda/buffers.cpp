@@ -36,6 +36,14 @@ executor::Source unwritten() {
   return executor::uniform_source(executor::unwritten_byte, ByteState::unwritten);
 }
 
+// A glance touches too little to be worth filling the arrays for. A call in full reads each input many times.
+std::unique_ptr<executor::Storage> storage_for(std::uint64_t size, const executor::CallOptions& options) {
+  if (options.glance) return executor::sparse_storage(size, unwritten());
+  constexpr std::uint64_t most_held = std::uint64_t{128} << 20;
+  const bool held = options.extent == executor::Extent::full && size <= most_held;
+  return held ? executor::dense_storage(size) : executor::fresh_storage(size);
+}
+
 void* address_of(const Allocation* allocation) {
   return allocation != nullptr ? reinterpret_cast<void*>(allocation->address) : nullptr;
 }
@@ -68,11 +76,8 @@ Allocation* Buffers::provide(std::size_t slot, const Tensor& tensor, Role role,
   if (!reused) {
     release(allocation);
     if (size == 0) return nullptr;  // As cudaMalloc gives.
-    // A glance touches too little to be worth filling the arrays for.
-    auto storage =
-        options.glance ? executor::sparse_storage(size, unwritten()) : executor::fresh_storage(size);
     allocation = &executor::device_memory().allocate({tensor.name, name_in_c(tensor.type), element_size},
-                                                     size, std::move(storage), role, misalignment);
+                                                     size, storage_for(size, options), role, misalignment);
   }
   if (role == Role::input) {
     allocation->storage->assign({0, size}, contents_of(tensor));
