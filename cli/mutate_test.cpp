@@ -43,7 +43,7 @@ TEST(MutateCommand, NamesTheSurvivorAndKillsWhatAllcloseCannot) {
 
 TEST(MutateCommand, AReasonExcusesOnlyTheSurvivorsThatItNames) {
   const std::string reasons =
-      "warpcheck equivalents 1\r\nsame: Blocks have 256 threads.\r\nat: y[0] = 2;\r\n";
+      "warpcheck equivalents 1\r\nunreachable: Blocks have 256 threads.\r\nat: y[0] = 2;\r\n";
   const testing::Result partly = mutate_with_reasons(reasons + "change: dropped store");
   EXPECT_EQ(partly.code, 1) << partly.error;
   EXPECT_THAT(partly.out,
@@ -53,6 +53,15 @@ TEST(MutateCommand, AReasonExcusesOnlyTheSurvivorsThatItNames) {
       mutate_with_reasons(reasons + "change: dropped store\nchange: changed constant");
   EXPECT_EQ(wholly.code, 0) << wholly.out;
   EXPECT_THAT(wholly.out, HasSubstr("100.0% without the 2 equivalent"));
+}
+
+TEST(MutateCommand, AReasonThatTheCasesContradictExcusesNothing) {
+  const runner::TemporaryFolder folder;
+  const std::string path = folder.path() / "reasons.txt";
+  std::ofstream(path) << "warpcheck equivalents 1\nunreachable: No.\nat: tile\nchange: becomes";
+  const testing::Result result =
+      testing::Program({"mutate", with_barrier, "--cases", "60", "--equivalents", path, "-j", "1"}).wait();
+  EXPECT_THAT(result.out, HasSubstr("mended.cu:9: survived: changed constant"));
 }
 
 TEST(MutateCommand, ADamagedFileOfReasonsIsRefusedAtItsLine) {

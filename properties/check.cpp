@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "properties/crossings.h"
 #include "properties/describe.h"
 #include "properties/generate.h"
 #include "properties/judge.h"
@@ -77,27 +78,30 @@ class Findings {
 // The check of one precision.
 class Checker {
  public:
-  Checker(runner::Subject& subject, Scope scope, const CheckOptions& options, Report& report,
+  // `share` scales the number of cases.
+  Checker(runner::Subject& subject, Scope scope, const CheckOptions& options, double share, Report& report,
           Findings& findings)
       : subject_(subject),
         scope_(std::move(scope)),
         options_(options),
+        share_(share),
         report_(report),
         findings_(findings),
-        costs_(*scope_.op) {}
+        costs_(*scope_.op),
+        crossings_(scope_, options.seed, std::min(share, 1.0)) {}
 
-  // `share` scales the number of cases.
-  void run(double share) {
+  void run() {
     if (options_.law != nullptr) {
       run_plan(Domain::values, make_law_plan(*options_.law, options_.cases.value_or(100)));
       return;
     }
     for (const Domain domain : running_order) {
       if (tally(domain) == nullptr) continue;
-      const double cases = std::ceil(share * static_cast<double>(default_cases(domain)));
+      const double cases = std::ceil(share_ * static_cast<double>(default_cases(domain)));
       run_plan(domain, make_plan(domain, scope_, static_cast<std::uint64_t>(cases)));
       if (domain == Domain::shapes && troubled_) scope_.sound_sizes = std::move(sound_sizes_);
       if (domain == Domain::nominal) pass_capped_grid();
+      run_crossings(domain);
     }
     if (!compared_) compare_something();
     describe_reach();
@@ -148,6 +152,12 @@ class Checker {
     }
   }
 
+  void run_crossings(Domain domain) {
+    for (const Case& c : crossings_.after(domain)) {
+      if (out_of_time(c.domain) || run_case(c).faulted()) return;
+    }
+  }
+
   std::optional<Case> draw(Domain domain, Step step, std::uint64_t ordinal) {
     if (step.law != nullptr) {
       Choices tape = choices(domain, ordinal);
@@ -172,6 +182,7 @@ class Checker {
     Judgement judgement =
         options_.run_case ? options_.run_case(c) : judge(subject_, c, {.strict = options_.strict});
     tally(c.domain)->count(judgement);
+    crossings_.learn(c, judgement);
     compared_ = compared_ || judgement.compared;
     if (judgement.limitation) report_.add_limitation(*judgement.limitation);
     for (const std::string& law : judgement.laws_held) ++report_.laws_held[law];
@@ -261,6 +272,11 @@ class Checker {
   void describe_reach() {
     const DomainReport* nominal = tally(Domain::nominal);
     if (nominal == nullptr || nominal->verdict() != DomainVerdict::pass) return;
+    const std::string sampled_only =
+        "Some kernels ran only on samples of their blocks, which cannot show an element that is never "
+        "written.";
+    if (crossings_.has_large_only_kernel() && std::ranges::count(report_.notes, sampled_only) == 0)
+      report_.notes.push_back(sampled_only);
     const DomainReport* shapes = tally(Domain::shapes);
     // Some sizes, such as 1, pass by luck.
     report_.nominal_only = nominal->compared > 0 && shapes != nullptr && shapes->cases >= 20 &&
@@ -290,9 +306,11 @@ class Checker {
   runner::Subject& subject_;
   Scope scope_;
   const CheckOptions& options_;
+  double share_;
   Report& report_;
   Findings& findings_;
   CostModel costs_;
+  Crossings crossings_;
   std::vector<Case> history_;  // Since the last reset.
   bool compared_ = false;
   std::optional<Sizes> largest_compared_;
@@ -322,7 +340,8 @@ Report check(runner::Subject& subject, const Target& target, const CheckOptions&
       options.cases ? static_cast<double>(*options.cases) / usual_cases : default_share(*target.op);
   Findings findings(subject, options.strict, report);
   for (const Precision precision : target.precisions) {
-    Checker(subject, Scope(*target.op, subject.interface(), precision), options, report, findings).run(share);
+    Checker(subject, Scope(*target.op, subject.interface(), precision), options, share, report, findings)
+        .run();
   }
   report.conclude();
   return report;

@@ -54,6 +54,52 @@ void spoil_last(FakeCall& run) {
   if (run.has_values()) run.values[0].back() = 12345;
 }
 
+TEST(Check, AwkwardValuesReachAKernelThatOnlySomeSizesLaunch) {
+  const Report report = checked("scalar_mul",
+                                [](FakeCall& run) {
+                                  run.outcome.statistics.kernels = {run.elements() == 65537 ? 2U : 1U};
+                                  if (run.elements() == 65537 && run.inputs.arrays[0][0] < 0) spoil_last(run);
+                                },
+                                {.domains = {Domain::shapes, Domain::values}});
+  EXPECT_EQ(exceptions(report), "values fault");
+}
+
+TEST(Check, AKernelThatOnlyLargeSizesLaunchMeetsRaggedOnesAndIsNamedAsSampled) {
+  const auto large_path = [](bool flawed) {
+    return checked("triu_matmul",
+                   [flawed](FakeCall& run) {
+                     const Index n = run.inputs.sizes[0];
+                     run.outcome.statistics.kernels = {n > 2000 ? 2U : 1U};
+                     if (flawed && n > 2000 && n % 2 != 0) run.report(Kind::out_of_bounds, 4);
+                   },
+                   {.domains = {Domain::nominal, Domain::shapes}, .cases = 30});
+  };
+  EXPECT_EQ(exceptions(large_path(true)), "shapes fault");
+  EXPECT_THAT(large_path(false).notes, ElementsAre(HasSubstr("only on samples")));
+}
+
+TEST(Check, HugeArraysAreAlsoUnalignedNarrowAndLongWindows) {
+  const auto fails_if = [](const std::string& op, bool (*flawed)(const FakeCall&)) {
+    const Flaw flaw = [flawed](FakeCall& run) {
+      if (run.call.options.work > 0x1p32 && flawed(run)) run.report(Kind::out_of_bounds, 4);
+    };
+    return exceptions(
+        checked(op, flaw, {.domains = {Domain::shapes, Domain::layout, Domain::huge}, .cases = 30}));
+  };
+  EXPECT_EQ(fails_if("scalar_mul", [](const FakeCall& run) { return run.call.inputs[0].offset != 0; }),
+            "huge fault");
+  EXPECT_EQ(fails_if("triplet_loss", [](const FakeCall& run) { return run.inputs.sizes[0] < 64; }),
+            "huge fault");
+  EXPECT_EQ(fails_if("triu_indices", [](const FakeCall&) { return true; }), "huge fault");
+}
+
+TEST(Check, EmptyRowsMeetOtherScalars) {
+  const Report report = checked("triplet_loss", [](FakeCall& run) {
+    if (run.inputs.sizes[0] > 0 && run.inputs.sizes[1] == 0) run.values[0][0] = 1;
+  });
+  EXPECT_EQ(exceptions(report), "empty fault");
+}
+
 TEST(Check, PassesEveryOperatorInEveryPrecisionOverAtLeast500Cases) {
   for (const Operator& op : reference::operators()) {
     FakeSubject subject(op.name);

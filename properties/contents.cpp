@@ -63,6 +63,11 @@ class Filler {
       const double spike = std::round(8 * scale * std::sqrt(static_cast<double>(count(k))));
       plant(k, count(k) - 1, spike);
       plant(k, position(k), spike - scale);
+    } else if (!is_reduction()) {
+      // One value far above its neighbours, anywhere in each input, for kernels that scale a tile by its
+      // largest.
+      for (const std::size_t k : varied_)
+        plant(k, choices_.between(0, std::max<Index>(count(k) - 1, 0)), 100 * scale);
     }
   }
 
@@ -268,6 +273,12 @@ class Filler {
   std::size_t any_input() { return varied_[choices_.below(varied_.size())]; }
   [[nodiscard]] Index count(std::size_t k) const {
     return runner::element_count(case_.op->inputs[k].shape(case_.sizes));
+  }
+
+  // A large term would hide the others from one of the few results.
+  [[nodiscard]] bool is_reduction() const {
+    const reference::Volume elements = volume(*case_.op, case_.sizes);
+    return elements.inputs > 2 * elements.outputs;
   }
 
   // The first element, the last, or any.

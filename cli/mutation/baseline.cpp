@@ -14,7 +14,7 @@ class Recorder final : public runner::ForwardingSubject {
     runner::Call covered = call;
     covered.options.statement_coverage = true;
     runner::Outcome outcome = ForwardingSubject::run(covered);
-    known_.calls.push_back({call, digest(outcome)});
+    known_.calls.push_back({call, digest(outcome), outcome.statistics.cost});
     known_.reach.add(outcome.statistics.coverage);
     return outcome;
   }

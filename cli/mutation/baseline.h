@@ -24,6 +24,7 @@ class Reach {
 struct KnownCall {
   runner::Call call;
   std::uint64_t digest = 0;
+  std::uint64_t cost = 0;
 };
 
 struct KnownCase {

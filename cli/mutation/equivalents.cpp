@@ -40,14 +40,18 @@ void Equivalents::read(const std::string& path) {
     };
     const std::string_view key = runner::before(line, ":");
     const std::string value(trim(runner::after(line, ":")));
-    if (key == "same" || key == "right") {
-      entry = {value, key == "same"};
+    if (key == "unreachable") {
+      entry = {value, Evidence::unreached};
+    } else if (key == "same") {
+      entry = {value, Evidence::same_results};
+    } else if (key == "right") {
+      entry = {value, Evidence::other_results};
     } else if (key == "in") {
       entry.function = value;
     } else if (key == "at") {
       entry.source = value;
     } else {
-      require(key == "change", "a line starts with same:, right:, in:, at: or change:");
+      require(key == "change", "a line starts with unreachable:, same:, right:, in:, at: or change:");
       require(!entry.reason.empty() && !entry.source.empty(), "a change needs a reason and an at: before it");
       entry.change = value;
       entries_.push_back(entry);
@@ -57,13 +61,12 @@ void Equivalents::read(const std::string& path) {
 }
 
 std::string Equivalents::reason(const Fate& fate, const std::vector<std::string>& sources) const {
-  if (fate.kill || fate.evidence == Evidence::inconclusive) return {};
-  const bool same_results = fate.evidence != Evidence::other_results;
-  if (same_results && !fate.mutant.proof.empty()) return fate.mutant.proof;
+  if (fate.kill) return {};
+  if (fate.evidence <= Evidence::same_results && !fate.mutant.proof.empty()) return fate.mutant.proof;
   const std::string change = fate.mutant.kind + ": " + fate.mutant.change;
   for (const Entry& entry : entries_) {
     const auto has_source = [&](const std::string& source) { return contains(source, entry.source); };
-    if ((same_results || !entry.same_results) && contains(fate.mutant.site.kernel, entry.function) &&
+    if (fate.evidence <= entry.most && contains(fate.mutant.site.kernel, entry.function) &&
         contains(change, entry.change) && std::ranges::any_of(sources, has_source)) {
       return entry.reason;
     }

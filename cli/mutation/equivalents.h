@@ -19,7 +19,7 @@ class Equivalents {
  private:
   struct Entry {
     std::string reason;
-    bool same_results = true;
+    Evidence most = Evidence::unreached;  // What the reason can explain.
     std::string function;
     std::string source;
     std::string change;

@@ -1,6 +1,7 @@
 #include "cli/mutation/trials.h"
 
 #include <algorithm>
+#include <cmath>
 #include <deque>
 
 #include "properties/judge.h"
@@ -14,6 +15,11 @@ constexpr double weight_of_a_kill = 10;
 constexpr double weight_of_a_like_kill = 200;
 // A mutant with a proof still gets a few cases, which would expose a wrong proof.
 constexpr std::size_t cases_after_a_proof = 32;
+// A mutant may be right, yet thousands of times slower. Like a check, it then gets only the cheaper cases.
+// These are in the unit of CallStatistics::cost.
+constexpr double most_extra_cost = 1e8;
+constexpr double most_sampled_cost = 3e7;
+constexpr double round_trip_cost = 1e3;
 
 class MutatedSubject final : public runner::ForwardingSubject {
  public:
@@ -32,13 +38,27 @@ class MutatedSubject final : public runner::ForwardingSubject {
   bool departs_from(const KnownCase& known) {
     ahead_.clear();
     for (const KnownCall& each : known.calls) {
-      if (digest(ahead_.emplace_back(run_mutant(each.call))) != each.digest) return true;
+      const runner::Outcome& outcome = ahead_.emplace_back(run_mutant(each.call));
+      note_cost(outcome, static_cast<double>(each.cost));
+      if (digest(outcome) != each.digest) return true;
     }
     ahead_.clear();
     return false;
   }
 
+  [[nodiscard]] bool can_afford(const KnownCase& known) const {
+    const bool sampled = known.c.extent == executor::Extent::sampled;
+    const double expected = std::min(slowdown_ * known.cost, sampled ? most_sampled_cost : HUGE_VAL);
+    return extra_cost_ + (slowdown_ > 2 ? expected : 0) <= most_extra_cost;
+  }
+
  private:
+  void note_cost(const runner::Outcome& outcome, double usual) {
+    const auto cost = static_cast<double>(outcome.statistics.cost);
+    extra_cost_ += std::max(cost - 2 * usual, 0.0);
+    if (!outcome.statistics.sampled) slowdown_ = std::max(slowdown_, cost / (usual + round_trip_cost));
+  }
+
   runner::Outcome run_mutant(runner::Call call) {
     runner::throw_if_interrupted();
     call.options.mutant = mutant_;
@@ -47,6 +67,8 @@ class MutatedSubject final : public runner::ForwardingSubject {
 
   std::uint32_t mutant_;
   std::deque<runner::Outcome> ahead_;
+  double extra_cost_ = 0;
+  double slowdown_ = 1;  // The most so far.
 };
 
 // A sample's blocks depend on their cost, which a mutant may change.
@@ -91,7 +113,7 @@ void Trials::run(Fate& fate, runner::Subject& subject, const std::vector<propert
   fate.killed_by_allclose = allclose_.kills(mutated, fate.mutant.statement);
   for (const std::size_t k : order_for(fate.mutant)) {
     fate.evidence = std::max(fate.evidence, Evidence::same_results);
-    if (!mutated.departs_from(cases_[k])) continue;
+    if (!mutated.can_afford(cases_[k]) || !mutated.departs_from(cases_[k])) continue;
     properties::Case c = cases_[k].c;
     c.op = targets[cases_[k].target].op;
     const properties::Judgement judgement = properties::judge(mutated, c, {.strict = true});

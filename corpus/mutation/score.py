@@ -1,0 +1,115 @@
+"""Runs `warpcheck mutate` on the shipped kernels and the mended specimens, and fails if the score has dropped."""
+
+import argparse
+import json
+import subprocess
+import sys
+import zlib
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+HERE = Path(__file__).resolve().parent
+ROOT = HERE.parents[1]
+
+Mutant = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Group:
+    name: str
+    pattern: str
+    limit: int  # Mutants of each file.
+    # Floors, in percent. The raw one holds even if a reason were to excuse too much.
+    least_score: float
+    least_raw: float
+
+
+GROUPS = [
+    Group("Mended specimens", "corpus/specimens/*/mended.cu", 30, 0, 0),
+    Group("Shipped kernels", "kernels/[st]*/*.cu", 80, 0, 0),
+]
+
+
+def mutate(program: str, file: Path, limit: int, out: Path, jobs: int) -> dict[str, Any]:
+    name = file.parent.name
+    report = out / f"{name}.json"
+    # Many specimens share most of their code, and one seed would choose the same mutants in each.
+    seed = zlib.crc32(name.encode()) % 1000
+    command = [program, "mutate", str(file.relative_to(ROOT)), "--equivalents", str(HERE / "equivalents.txt")]
+    command += ["--limit", str(limit), "--seed", str(seed), "-j", str(jobs)]
+    command += ["--json", str(report), "--out", str(out)]
+    if subprocess.run(command, cwd=ROOT, check=False).returncode != 0:
+        sys.exit(f"{file} could not be mutated")
+    result: dict[str, Any] = json.loads(report.read_text())
+    return result
+
+
+def count(mutants: list[Mutant], field: str) -> int:
+    return sum(bool(mutant[field]) for mutant in mutants)
+
+
+def shares(mutants: list[Mutant], field: str = "killed_by") -> tuple[float, float]:
+    """In percent: of all the mutants, and of those that are not equivalent."""
+    others = [mutant for mutant in mutants if not mutant["equivalent"]]
+    return 100 * count(mutants, field) / len(mutants), 100 * count(others, field) / max(len(others), 1)
+
+
+def print_table(mutants: list[Mutant], key: Callable[[Mutant], str]) -> None:
+    print("\n| | Tried | Killed | Equivalent | Survived | Raw | Score | `allclose`, raw | `allclose`, score |")
+    print("|---" * 9 + "|")
+    for name in sorted({key(mutant) for mutant in mutants}):
+        some = [mutant for mutant in mutants if key(mutant) == name]
+        killed, equivalent = count(some, "killed_by"), count(some, "equivalent")
+        counts = [len(some), killed, equivalent, len(some) - killed - equivalent]
+        percents = [f"{share:.1f}%" for share in (*shares(some), *shares(some, "killed_by_allclose"))]
+        print("|", " | ".join(map(str, [name, *counts, *percents])), "|")
+
+
+def summarise(mutants: list[Mutant]) -> None:
+    print_table(mutants, lambda _: "All")
+    print_table(mutants, lambda mutant: str(mutant["group"]))
+    print_table(mutants, lambda mutant: str(mutant["kind"]))
+    for field in ("killed_by", "domain"):
+        counts = Counter(mutant[field] for mutant in mutants if mutant[field])
+        print(f"\n{field}:", ", ".join(f"{word} {number}" for word, number in counts.most_common()))
+
+
+def complaints(group: Group, mutants: list[Mutant]) -> list[str]:
+    raw, score = shares(mutants)
+    found = [
+        f"{mutant['file']}:{mutant['line']}: a mutant with a proof of equivalence was killed"
+        for mutant in mutants
+        if mutant["proved"] and mutant["killed_by"]
+    ]
+    if score < group.least_score:
+        found.append(f"{group.name}: the score is {score:.1f}%, under {group.least_score}%")
+    if raw < group.least_raw:
+        found.append(f"{group.name}: the raw share is {raw:.1f}%, under {group.least_raw}%")
+    return found
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--warpcheck", type=Path, default=ROOT / "build/bin/warpcheck")
+    parser.add_argument("--out", type=Path, default=ROOT / "build/mutation", help="for each file's report")
+    parser.add_argument("-j", "--jobs", type=int, default=1)
+    arguments = parser.parse_args()
+    program, out = str(arguments.warpcheck.resolve()), arguments.out.resolve()
+    everything: list[Mutant] = []
+    failures: list[str] = []
+    for group in GROUPS:
+        reports = [mutate(program, file, group.limit, out, arguments.jobs) for file in sorted(ROOT.glob(group.pattern))]
+        mutants = [mutant | {"group": group.name} for report in reports for mutant in report["mutants"]]
+        print(f"\n{group.name}: {len(mutants)} of {sum(report['possible'] for report in reports)} mutants\n", flush=True)
+        everything += mutants
+        failures += complaints(group, mutants)
+    summarise(everything)
+    if failures:
+        sys.exit("\n".join(failures))
+
+
+if __name__ == "__main__":
+    main()

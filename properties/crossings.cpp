@@ -1,0 +1,197 @@
+#include "properties/crossings.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "properties/generate.h"
+#include "properties/sizes.h"
+
+namespace warpcheck::properties {
+namespace {
+
+using executor::Extent;
+using runner::Rule;
+
+constexpr std::uint64_t series = 100;  // Apart from those of the domains.
+// Twice through the styles of `values`.
+constexpr double awkward_cases_for_a_path = 30;
+constexpr double budget_of_a_path = 6e6;
+constexpr std::size_t most_paths = 16;
+constexpr std::size_t sizes_of_a_path = 4;
+// Far enough past 2^32 that whole blocks lie beyond it.
+constexpr double huge_elements = 0x1.002p32;
+
+// Gives an operator that draws its own sizes the largest that it offers.
+class Greedy final : public reference::SizeChooser {
+ public:
+  explicit Greedy(Choices choices) : choices_(std::move(choices)) {}
+
+  Index size(Index limit) override { return limit; }
+  Index below(Index count) override { return static_cast<Index>(choices_.below(count)); }
+
+ private:
+  Choices choices_;
+};
+
+// The array is then out of step with the others too.
+void misalign_first_array(Case& c) {
+  (c.inputs.empty() ? c.output_offsets[0] : c.inputs[0].layout.offset) = 1;
+}
+
+}  // namespace
+
+void Crossings::learn(const Case& c, const Judgement& judgement) {
+  const bool sound = !judgement.faulted() && !judgement.limitation && judgement.status != Status::refused;
+  passed_.try_emplace(c.domain, true).first->second &= sound;
+  const executor::CallStatistics& statistics = judgement.statistics;
+  (statistics.sampled ? run_sampled_ : run_whole_)
+      .insert(statistics.kernels.begin(), statistics.kernels.end());
+  if (!sound || statistics.sampled || statistics.kernels.empty()) return;
+  if (!paths_.contains(statistics.kernels) && paths_.size() == most_paths) return;
+  Path& path = paths_[statistics.kernels];
+  if (c.domain == Domain::values) ++path.awkward_cases;
+  if (c.domain != Domain::shapes) return;
+  path.by_cost.emplace(judgement.cost, c.sizes);
+  if (path.by_cost.size() > sizes_of_a_path) path.by_cost.erase(std::prev(path.by_cost.end()));
+}
+
+bool Crossings::has_large_only_kernel() const {
+  return passed_.contains(Domain::shapes) && !std::ranges::includes(run_whole_, run_sampled_);
+}
+
+std::vector<Case> Crossings::after(Domain domain) const {
+  Cases cases;
+  if (!passed(domain)) return cases;
+  if (domain == Domain::values) add_values_on_rare_paths(cases);
+  // A model gives no values at the sizes that follow, and is slow to give even shapes.
+  if (scope_.op->estimated) return cases;
+  if (domain == Domain::nominal && has_large_only_kernel()) add_ragged_near_nominal(cases);
+  if (domain == Domain::values && has_large_only_kernel()) add_values_near_nominal(cases);
+  if (domain == Domain::empty && passed(Domain::shapes) && passed(Domain::values))
+    add_scalars_when_empty(cases);
+  if (domain == Domain::huge && scope_.interface == runner::Interface::c_entry_point) {
+    if (passed(Domain::shapes)) scope_.op->draw_sizes ? add_long_windows(cases) : add_narrow_huge(cases);
+    if (passed(Domain::shapes) && passed(Domain::layout)) add_unaligned_huge(cases);
+  }
+  std::erase_if(cases, [](const Case& c) { return find_defect(c).has_value(); });
+  return cases;
+}
+
+bool Crossings::passed(Domain domain) const { return passed_.contains(domain) && passed_.at(domain); }
+
+Choices Crossings::choices(std::uint64_t ordinal) const {
+  return Choices::random(seed_, series + static_cast<std::uint64_t>(scope_.precision), ordinal);
+}
+
+Sizes Crossings::nominal_less(Index amount) const {
+  Sizes sizes = nominal_sizes(*scope_.op);
+  for (const std::size_t axis : scope_.axes) {
+    if (sizes[axis] > 2 * amount) sizes[axis] -= amount;
+  }
+  return fitted(*scope_.op, sizes);
+}
+
+Case* Crossings::add(Cases& cases, Domain domain, const Sizes& sizes) const {
+  if (scope_.op->reject && scope_.op->reject(sizes)) return nullptr;
+  Scope scope = scope_;
+  scope.given_sizes = sizes;
+  Choices tape = choices(cases.size());
+  std::optional<Case> c = generate(domain, scope, {}, tape);
+  return c ? &cases.emplace_back(std::move(*c)) : nullptr;
+}
+
+void Crossings::add_values_on_rare_paths(Cases& cases) const {
+  const double wanted = share_ * awkward_cases_for_a_path;
+  for (const auto& [kernels, path] : paths_) {
+    if (path.by_cost.empty() || static_cast<double>(path.awkward_cases) >= wanted) continue;
+    double spent = 0;
+    auto next = path.by_cost.begin();
+    for (int k = 0; k < wanted && (spent += next->first) <= share_ * budget_of_a_path; ++k) {
+      add(cases, Domain::values, next->second);
+      if (++next == path.by_cost.end() || next->first > 2 * path.by_cost.begin()->first)
+        next = path.by_cost.begin();
+    }
+  }
+}
+
+// An odd size, and one that suits vectors but no tile.
+void Crossings::add_ragged_near_nominal(Cases& cases) const {
+  if (!passed(Domain::shapes)) return;
+  Choices tape = choices(0);
+  for (const Index unit : {1, 4}) {
+    if (Case* c = add(cases, Domain::shapes, nominal_less(unit * (2 * tape.between(0, 7) + 1))))
+      c->extent = Extent::sampled;
+  }
+}
+
+// Bounds are loose at this size. Small integers have none, and among mixed magnitudes a few terms make the
+// sum.
+void Crossings::add_values_near_nominal(Cases& cases) const {
+  for (const Index less : {0, 3}) {
+    if (is_long_reduction(*scope_.op, nominal_less(less)) || (less != 0 && !passed(Domain::shapes))) continue;
+    for (const auto& [rule, reach] : {std::pair{Rule::integers, 3.0}, {Rule::magnitudes, 25.0}}) {
+      Case* c = add(cases, Domain::shapes, nominal_less(less));
+      if (c == nullptr) continue;
+      c->domain = Domain::values;
+      c->extent = Extent::sampled;
+      for (std::size_t k = 0; k < c->inputs.size(); ++k) {
+        if (c->op->inputs[k].varied()) c->inputs[k].values = {rule, c->seed + k, -reach, reach};
+      }
+    }
+  }
+}
+
+// With no terms a result may still depend on the scalars, and compilers give that case code of its own.
+void Crossings::add_scalars_when_empty(Cases& cases) const {
+  const Operator& op = *scope_.op;
+  for (const std::size_t axis : scope_.axes) {
+    for (int k = 0; k < share_ * awkward_cases_for_a_path && !op.scalars.empty(); ++k) {
+      Sizes sizes(op.sizes.size(), 1);
+      for (const std::size_t other : scope_.axes) sizes[other] = k % 2 == 0 ? 67 : 2053;
+      sizes[axis] = 0;
+      sizes = fitted(op, sizes);
+      if (element_count(op.outputs, sizes) == 0 || effort(op, sizes) > medium_effort) continue;
+      if (Case* c = add(cases, Domain::values, sizes)) c->domain = Domain::empty;
+    }
+  }
+}
+
+// With few rows, even the first step of a loop over them is far into the array. With many, each is ragged.
+void Crossings::add_narrow_huge(Cases& cases) const {
+  const Operator& op = *scope_.op;
+  if (scope_.axes.size() < 2) return;
+  for (const std::size_t axis : scope_.axes) {
+    Sizes sizes(op.sizes.size(), 1);
+    for (const std::size_t other : scope_.axes) sizes[other] = 35;
+    Index& size = sizes[axis] = 1;
+    for (Index step = Index{1} << 30; step > 0; step /= 2) {
+      size += step;
+      if (largest_array(op, sizes) > huge_elements) size -= step;
+    }
+    if (largest_array(op, sizes) > 0x1p32) add(cases, Domain::huge, fitted(op, sizes));
+  }
+}
+
+// The operator's own huge cases have large indices, but short arrays. These have an even length and an odd
+// one.
+void Crossings::add_long_windows(Cases& cases) const {
+  for (const int more : {0, 1}) {
+    Greedy chooser(choices(more));
+    add(cases, Domain::huge, scope_.op->draw_sizes(chooser, huge_elements + more));
+  }
+}
+
+void Crossings::add_unaligned_huge(Cases& cases) const {
+  const bool windows = static_cast<bool>(scope_.op->draw_sizes);
+  const std::size_t first = cases.size();
+  if (windows) add_long_windows(cases);
+  for (int k = 0; k < (windows ? share_ * awkward_cases_for_a_path : 1); ++k) {
+    Choices tape = choices(k);
+    Sizes sizes = draw_huge_sizes(scope_, tape);
+    if (!windows) sizes[scope_.axes.back()] |= 1;
+    add(cases, Domain::huge, fitted(*scope_.op, sizes));
+  }
+  std::for_each(cases.begin() + static_cast<std::ptrdiff_t>(first), cases.end(), misalign_first_array);
+}
+
+}  // namespace warpcheck::properties
