@@ -120,6 +120,12 @@ class Filler {
   void near_epsilon() {
     const int exponent = choices_.pick({-20, -17, -14});
     all([&] { return rule(Rule::magnitudes, exponent - 2, exponent + 1); });
+    // With differences of one sign, the effects of a misplaced epsilon add up along a row.
+    if (choices_.one_in(2)) {
+      int scale = 0;
+      all([&] { return rule(Rule::uniform, 0, std::ldexp(++scale, exponent - 2)); });
+      input(loud_) = rule(Rule::uniform, 0, std::ldexp(2, exponent));
+    }
     scalars_near(exponent + 3);
   }
 

@@ -18,8 +18,22 @@ constexpr double awkward_cases_for_a_path = 30;
 constexpr double budget_of_a_path = 6e6;
 constexpr std::size_t most_paths = 16;
 constexpr std::size_t sizes_of_a_path = 4;
-// Far enough past 2^32 that whole blocks lie beyond it.
-constexpr double huge_elements = 0x1.002p32;
+// The tail is so short that, if its indices wrap, it meets the first blocks, which every sample has.
+constexpr double huge_elements = 0x1p32 + 515;
+constexpr Index narrow_size = 35;
+
+// Odd along one axis, and narrow along the others.
+Sizes just_past_32_bits(const Scope& scope, std::size_t axis) {
+  Sizes sizes(scope.op->sizes.size(), 1);
+  for (const std::size_t other : scope.axes) sizes[other] = narrow_size;
+  Index& size = sizes[axis] = 0;
+  for (Index step = Index{1} << 32; step > 0; step /= 2) {
+    size += step;
+    if (largest_array(*scope.op, sizes) >= huge_elements) size -= step;
+  }
+  size = (size + 1) | 1;
+  return fitted(*scope.op, sizes);
+}
 
 // Gives an operator that draws its own sizes the largest that it offers.
 class Greedy final : public reference::SizeChooser {
@@ -158,17 +172,11 @@ void Crossings::add_scalars_when_empty(Cases& cases) const {
 
 // With few rows, even the first step of a loop over them is far into the array. With many, each is ragged.
 void Crossings::add_narrow_huge(Cases& cases) const {
-  const Operator& op = *scope_.op;
-  if (scope_.axes.size() < 2) return;
   for (const std::size_t axis : scope_.axes) {
-    Sizes sizes(op.sizes.size(), 1);
-    for (const std::size_t other : scope_.axes) sizes[other] = 35;
-    Index& size = sizes[axis] = 1;
-    for (Index step = Index{1} << 30; step > 0; step /= 2) {
-      size += step;
-      if (largest_array(op, sizes) > huge_elements) size -= step;
-    }
-    if (largest_array(op, sizes) > 0x1p32) add(cases, Domain::huge, fitted(op, sizes));
+    const Sizes sizes = just_past_32_bits(scope_, axis);
+    // Where the one size is a side, the domain's own cases are much the same.
+    const bool news = scope_.axes.size() > 1 || sizes[axis] > Index{1} << 32;
+    if (news && largest_array(*scope_.op, sizes) > 0x1p32) add(cases, Domain::huge, sizes);
   }
 }
 
@@ -182,14 +190,15 @@ void Crossings::add_long_windows(Cases& cases) const {
 }
 
 void Crossings::add_unaligned_huge(Cases& cases) const {
-  const bool windows = static_cast<bool>(scope_.op->draw_sizes);
   const std::size_t first = cases.size();
-  if (windows) add_long_windows(cases);
-  for (int k = 0; k < (windows ? share_ * awkward_cases_for_a_path : 1); ++k) {
-    Choices tape = choices(k);
-    Sizes sizes = draw_huge_sizes(scope_, tape);
-    if (!windows) sizes[scope_.axes.back()] |= 1;
-    add(cases, Domain::huge, fitted(*scope_.op, sizes));
+  if (scope_.op->draw_sizes) {
+    add_long_windows(cases);
+    for (int k = 0; k < share_ * awkward_cases_for_a_path; ++k) {
+      Choices tape = choices(k);
+      add(cases, Domain::huge, draw_huge_sizes(scope_, tape));
+    }
+  } else {
+    add(cases, Domain::huge, just_past_32_bits(scope_, scope_.axes.front()));
   }
   std::for_each(cases.begin() + static_cast<std::ptrdiff_t>(first), cases.end(), misalign_first_array);
 }
