@@ -57,8 +57,9 @@ void spoil_last(FakeCall& run) {
 TEST(Check, AwkwardValuesReachAKernelThatOnlySomeSizesLaunch) {
   const Report report = checked("scalar_mul",
                                 [](FakeCall& run) {
-                                  run.outcome.statistics.kernels = {run.elements() == 65537 ? 2U : 1U};
-                                  if (run.elements() == 65537 && run.inputs.arrays[0][0] < 0) spoil_last(run);
+                                  run.outcome.statistics.kernels = {run.elements() == 16385 ? 2U : 1U};
+                                  if (run.elements() == 16385 && run.call.inputs[0].values.first < 0)
+                                    spoil_last(run);
                                 },
                                 {.domains = {Domain::shapes, Domain::values}});
   EXPECT_EQ(exceptions(report), "values fault");

@@ -62,7 +62,8 @@ Allclose::Allclose(runner::Subject& subject, const std::vector<properties::Targe
   for (const properties::Target& target : targets) {
     const reference::Sizes sizes = round_sizes(*target.op);
     for (const reference::Precision precision : target.precisions) {
-      for (int trial = 0; trial < trials; ++trial) {
+      // Without inputs the trials would all be the same.
+      for (int trial = 0; trial < (target.op->inputs.empty() ? 1 : trials); ++trial) {
         properties::Case c = properties::plain_case(*target.op, precision, sizes);
         properties::Choices choices = properties::Choices::random(seed, 0, trial);
         properties::fill_nominal(c, choices);
