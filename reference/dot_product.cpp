@@ -1,6 +1,7 @@
 #include "reference/dot_product.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <optional>
 #include <type_traits>
@@ -25,8 +26,58 @@ struct Terms {
   double nonfinite = 0;  // The sum of the other products: zero if there are none.
 };
 
+// Several sums side by side, which vectorise. It knows nothing of Inf and NaN, which show in the magnitude.
+template <typename Real>
+Terms<Real> gather_finite(std::span<const double> a, std::span<const double> b) {
+  constexpr std::size_t kSums = 8;
+  std::array<Real, kSums> sums{};
+  std::array<double, kSums> magnitudes{};
+  std::array<double, kSums> operands{};
+  const auto add = [&](std::size_t n, double x, double y) {
+    const double size = std::abs(x * y);
+    sums[n] = sums[n] + Real(x) * Real(y);
+    magnitudes[n] += size;
+    operands[n] += size == 0 ? 0 : std::abs(x) + std::abs(y);
+  };
+  std::size_t k = 0;
+  for (; k + kSums <= a.size(); k += kSums) {
+#pragma GCC unroll 2
+    for (std::size_t n = 0; n < kSums; ++n) add(n, a[k + n], b[k + n]);
+  }
+  for (; k < a.size(); ++k) add(0, a[k], b[k]);
+  for (std::size_t n = 1; n < kSums; ++n) {
+    sums[0] = sums[0] + sums[n];
+    magnitudes[0] += magnitudes[n];
+    operands[0] += operands[n];
+  }
+  return {sums[0], magnitudes[0], operands[0]};
+}
+
+#ifdef __x86_64__
+template <typename Real>
+[[gnu::target("avx2,fma"), gnu::flatten]] Terms<Real> gather_with_avx2(std::span<const double> a,
+                                                                       std::span<const double> b) {
+  return gather_finite<Real>(a, b);
+}
+#endif
+
+template <typename Real>
+Terms<Real> gather_quickly(std::span<const double> a, std::span<const double> b) {
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return gather_with_avx2<Real>(a, b);
+#endif
+  return gather_finite<Real>(a, b);
+}
+
 template <typename Real>
 Terms<Real> gather(std::span<const double> a, std::span<const double> b) {
+  if constexpr (!std::is_same_v<Real, Precise>) {
+    constexpr std::size_t kLong = 32;
+    if (a.size() >= kLong) {
+      const Terms<Real> terms = gather_quickly<Real>(a, b);
+      if (std::isfinite(terms.magnitude)) return terms;
+    }
+  }
   using Size = Magnitude<Real>;
   Real sum = 0;
   Size magnitude = 0;

@@ -5,9 +5,10 @@
 
 #include <algorithm>
 #include <cmath>
-
+#include <random>
 #include <string>
 
+#include "reference/dot_product.h"
 #include "reference/format.h"
 #include "reference/testing/implementations.h"
 #include "reference/testing/samples.h"
@@ -78,6 +79,24 @@ TEST_P(EveryOperator, HasAFastTierThatAgreesWithThePreciseOne) {
             << "call " << i << ", element " << k << ": " << fast(output, k).describe() << " against "
             << precise(output, k).describe();
       }
+    }
+  }
+}
+
+TEST(DotProduct, OfManyTermsAgreesWithThePreciseTier) {
+  std::mt19937 random(1);
+  for (int trial = 0; trial < 400; ++trial) {
+    std::vector<double> a(30 + trial % 50);
+    std::vector<double> b(a.size());
+    for (std::vector<double>* values : {&a, &b}) {
+      for (double& value : *values)
+        value = std::ldexp(static_cast<int>(random() % 20001) - 10000, static_cast<int>(random() % 20) - 20);
+    }
+    if (trial % 8 == 0) a[random() % a.size()] = trial % 16 == 0 ? kInfinity : kNan;
+    for (const Precision precision : {Precision::float32, Precision::float64}) {
+      ASSERT_TRUE(
+          agree(dot_product(a, b, precision, Tier::fast), dot_product(a, b, precision, Tier::precise)))
+          << "trial " << trial;
     }
   }
 }
