@@ -14,6 +14,11 @@ ByteState state_at(const Allocation& allocation, std::uint64_t offset) {
   return state;
 }
 
+std::optional<Site> origin_of(const Access& access, int lane) {
+  if (access.poison_origin == nullptr) return std::nullopt;
+  return access.warp.site(*access.poison_origin, lane, 0);
+}
+
 }  // namespace
 
 void PoisonedStores::on_access(const Access& access) {
@@ -34,8 +39,8 @@ void PoisonedStores::on_access(const Access& access) {
       if (updates ? !has(state_at(allocation, offset), ByteState::unwritten)
                   : access.states[lane * access.size + byte] != ByteState::computed)
         continue;
-      Store& store = stores_[allocation.serial] = {offset, access.warp.site(access.instruction, lane)};
-      if (access.poison_origin != nullptr) store.origin = access.warp.site(*access.poison_origin, lane, 0);
+      stores_[allocation.serial] = {offset, access.warp.site(access.instruction, lane),
+                                    origin_of(access, lane)};
       return;
     }
   }
@@ -54,9 +59,8 @@ void PoisonedStores::note_copy(const Access& access) {
   const auto [entry, added] = copies_.try_emplace(access.allocation->serial);
   Store& store = entry->second;
   if (!added && state_at(*access.allocation, store.offset) == ByteState::poisoned) return;
-  store = {access.offset(first_lane(poisoned)), access.warp.site(access.instruction, first_lane(poisoned))};
-  if (access.poison_origin != nullptr)
-    store.origin = access.warp.site(*access.poison_origin, first_lane(poisoned), 0);
+  const int lane = first_lane(poisoned);
+  store = {access.offset(lane), access.warp.site(access.instruction, lane), origin_of(access, lane)};
 }
 
 // Only a warning: the host may know which elements to leave alone.
