@@ -51,6 +51,8 @@ class Races::Inspection {
   void record(const AccessLog::Entry& entry, const AccessLog::Shape& shape) {
     const std::uint32_t settled =
         access_.allocation != nullptr ? races_.history_.first_serial(entry.stamp) : settled_;
+    // An entry for global memory comes from a kernel that needs no more than two readers.
+    const bool keeps_all = keeps_all_readers_ && access_.allocation == nullptr;
     const auto ordered = [&](const Stamp& stamp) {
       return stamp.block < settled ||
              (stamp.block == own_.block && (stamp.time < entry.last_barrier || stamp.thread == own_.thread));
@@ -58,7 +60,7 @@ class Races::Inspection {
     for_each_cell(entry.stamp, shape.lanes, shape.size, entry.base, shape.offsets.data(),
                   [&](ShadowPage& page, std::uint32_t cell) {
                     if (shape.operation == Operation::read)
-                      return remember(page.plane(page.reads)[cell], ordered);
+                      return remember(page.plane(page.reads)[cell], ordered, keeps_all);
                     page.plane(page.writes)[cell] = own_;
                     if (!page.strong.empty()) page.strong[cell] = {};
                   });
@@ -110,7 +112,7 @@ class Races::Inspection {
   }
 
   template <class Ordered>
-  void remember(ReadStamps& reads, const Ordered& ordered) {
+  void remember(ReadStamps& reads, const Ordered& ordered, bool keeps_all) {
     if (ordered(reads.first)) {
       reads.first = own_;
     } else if (ordered(reads.second)) {
@@ -118,7 +120,7 @@ class Races::Inspection {
     } else {
       const bool farther = distance(reads.first, own_) >= distance(reads.first, reads.second);
       const Stamp left_out = farther ? std::exchange(reads.second, own_) : own_;
-      if (keeps_all_readers_ && distance(left_out, reads.first) > 1 && distance(left_out, reads.second) > 1) {
+      if (keeps_all && distance(left_out, reads.first) > 1 && distance(left_out, reads.second) > 1) {
         shadow_.add_reader(at_, left_out);
       }
     }
@@ -135,7 +137,9 @@ class Races::Inspection {
   void weak_read(ShadowPage& page, std::uint32_t cell) {
     if (!page.writes.empty()) check(page.writes[cell], Conflict::With::write);
     if (!page.strong.empty()) check_strong_write(page.strong[cell]);
-    remember(page.plane(page.reads)[cell], [&](const Stamp& stamp) { return plainly_ordered(stamp); });
+    remember(
+        page.plane(page.reads)[cell], [&](const Stamp& stamp) { return plainly_ordered(stamp); },
+        keeps_all_readers_);
   }
 
   void check_weak_reads(ShadowPage& page, std::uint32_t cell) {

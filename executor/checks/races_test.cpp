@@ -111,5 +111,35 @@ void compare_with_model(const std::string& space) {
 TEST(Races, InSharedMemoryAreExactlyThoseOfTheModel) { compare_with_model("shared"); }
 TEST(Races, InGlobalMemoryAreExactlyThoseOfTheModel) { compare_with_model("global"); }
 
+// Blocks 0 to 2 read a word, and all but block 1 then signal. Block 3 waits for two signals, and writes it.
+TEST(Races, AnEarlierLaunchsManyReadersHideNoLaterOne) {
+  testing::Rig rig(R"(.version 8.4
+.target sm_90
+.address_size 64
+.entry crowd(.param .u64 buffer) {
+.reg .b32 %t; .reg .b64 %at;
+ld.param.u64 %at, [buffer]; mov.u32 %t, %tid.x; mad.wide.u32 %at, %t, 4, %at; ld.global.u32 %t, [%at];
+ret;
+}
+.entry relay(.param .u64 buffer, .param .u64 flag) {
+.reg .b32 %b, %v; .reg .b64 %at, %flag; .reg .pred %p;
+ld.param.u64 %at, [buffer]; ld.param.u64 %flag, [flag];
+mov.u32 %b, %ctaid.x; setp.eq.u32 %p, %b, 3; @%p bra wait;
+ld.global.u32 %v, [%at+8000];
+setp.eq.u32 %p, %b, 1; @%p ret;
+red.release.gpu.global.add.u32 [%flag], 1;
+ret;
+wait: ld.acquire.gpu.global.u32 %v, [%flag]; setp.lt.u32 %p, %v, 2; @%p bra wait;
+st.global.u32 [%at+8000], %v;
+ret;
+}
+)");
+  const auto buffer = rig.buffer("buffer", std::vector<char>(buffer_size));
+  rig.launch("crowd", 400, 1024, {buffer});
+  rig.launch("relay", 4, 1, {buffer, rig.buffer("flag", std::vector<int>(1))});
+  ASSERT_EQ(rig.findings.size(), 1U);
+  EXPECT_EQ(rig.findings[0].related.value().thread.value().block.x, 1U);
+}
+
 }  // namespace
 }  // namespace warpcheck::executor

@@ -18,9 +18,10 @@ constexpr double most_warps = 1 << 22;
 // million.
 constexpr std::uint64_t sampled_block_budget = 10'000'000;
 constexpr std::uint64_t sampled_launch_budget = 20'000'000;
-// Host code may launch once for each row. Past the first figure, each launch of a call gets only the second.
-constexpr std::uint64_t sampled_call_budget = 4 * sampled_launch_budget;
-constexpr std::uint64_t late_budget = 50'000;
+// Host code may launch once for each row. Once a kernel has spent the first figure in one call, its blocks
+// get only the second.
+constexpr std::uint64_t sampled_kernel_budget = 4 * sampled_launch_budget;
+constexpr std::uint64_t late_block_budget = 50'000;
 constexpr std::uint64_t glance_block_budget = 4'000;
 // One thread may do all of a case's work, in a debug build.
 constexpr double hang_floor = 10'000'000;
@@ -41,11 +42,12 @@ bool should_sample(const CallOptions& options, const LaunchConfig& config) {
           static_cast<double>(config.grid.volume()) * static_cast<double>(warps) > most_warps);
 }
 
-Budget budget_for(const Machine& machine, bool sampling) {
+Budget budget_for(const Machine& machine, const Program& program, bool sampling) {
   const CallOptions& options = machine.options;
   if (options.glance) return {.block = glance_block_budget};
-  if (sampling && machine.call_cost > sampled_call_budget)
-    return {.block = late_budget, .launch = late_budget};
+  const auto spent = machine.sampled_costs.find(&program);
+  if (sampling && spent != machine.sampled_costs.end() && spent->second > sampled_kernel_budget)
+    return {.block = late_block_budget, .launch = 4 * late_block_budget};
   if (sampling) return {.block = sampled_block_budget, .launch = sampled_launch_budget};
   const double warp = std::min(hang_floor + hang_per_work * options.work, 1e18);
   return {.warp = static_cast<std::uint64_t>(warp),
@@ -99,7 +101,7 @@ Launch::Launch(Machine& machine, std::shared_ptr<const Program> code, LaunchConf
       program(*shared_program),
       config(std::move(launch_config)),
       sampling(should_sample(options, config)),
-      budget(budget_for(machine, sampling)),
+      budget(budget_for(machine, program, sampling)),
       footprints(program.footprints.data()),
       order_(options.glance ? BlockOrder::ends(config.grid)
              : sampling     ? BlockOrder::sample(config.grid, options.seed)
@@ -156,7 +158,7 @@ void Launch::run() {
   } catch (const LaunchStopped&) {
     for (const Block* block : resident_) cost += block->cost;
   }
-  machine.call_cost += cost;
+  if (sampling) machine.sampled_costs[&program] += cost;
   for (Observer* observer : machine.observers) observer->on_launch_end(*this);
 }
 

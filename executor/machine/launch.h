@@ -1,6 +1,7 @@
 // One launch of a kernel: runs its blocks, and passes on what they do and what is found in them.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <set>
 #include <span>
@@ -48,8 +49,8 @@ struct Machine {
   CallOptions options;
   std::uint32_t block_serial = 0;  // The last that was given out.
   std::uint64_t clock = 0;
-  std::uint64_t call_cost = 0;  // Of this call's launches that have ended.
-  std::set<Address> heap;       // What kernels have allocated.
+  std::map<const Program*, std::uint64_t> sampled_costs;  // Of this call's sampled launches.
+  std::set<Address> heap;                                 // What kernels have allocated.
   std::uint64_t heap_size = hardware::default_heap;
   std::uint64_t heap_used = 0;
   // What this call has reported, so that a million threads make one finding.

@@ -53,8 +53,10 @@ Outcome run(const std::string& ptx, std::uint32_t cores, std::uint64_t schedule,
   testing::Rig rig(ptx, {.extent = Extent::full, .threads = cores, .schedule = schedule});
   std::vector<std::uint32_t> values(count);
   std::iota(values.begin(), values.end(), 1);
+  const auto x = rig.buffer("x", values);
   const auto y = rig.buffer("y", values);
-  rig.launch("k", blocks, threads, {rig.buffer("x", values), y});
+  if (schedule != 0) rig.make_input(x);
+  rig.launch("k", blocks, threads, {x, y});
   EXPECT_TRUE(rig.limitations.empty());
   blocks_ahead = rig.blocks_ahead;
   Outcome outcome{.y = rig.read<std::uint32_t>(y), .cost = rig.cost};
@@ -107,6 +109,31 @@ TEST(Launch, RunsBlocksThatWorkInPlaceAhead) {
   const Outcome alone = run(ptx, 1, 0, ahead);
   EXPECT_TRUE(run(ptx, 2, 0, ahead) == alone);
   EXPECT_GT(ahead, blocks * 3 / 4);
+}
+
+TEST(Launch, AKernelThatSpendsItsBudgetLeavesOthersTheirsAndStillRunsItsLastBlock) {
+  // The last block writes past the buffer after `steps` turns of a loop. The others turn `others` times.
+  const auto entry = [](const char* name) {
+    return fmt::format(R"(.entry {}(.param .u64 y, .param .u32 steps, .param .u32 others) {{
+.reg .b32 %b, %n, %m; .reg .b64 %y; .reg .pred %last, %p;
+mov.u32 %b, %ctaid.x; setp.eq.u32 %last, %b, 99999;
+ld.param.u32 %n, [steps]; ld.param.u32 %m, [others]; selp.u32 %n, %n, %m, %last;
+again: sub.u32 %n, %n, 1; setp.ne.u32 %p, %n, 0; @%p bra again;
+ld.param.u64 %y, [y]; @%last st.global.u32 [%y+4], 0;
+ret;
+}}
+)",
+                       name);
+  };
+  testing::Rig rig(".version 8.4\n.target sm_90\n.address_size 64\n" + entry("often") + entry("once"),
+                   {.extent = Extent::sampled});
+  const auto y = rig.buffer("y", std::vector<std::uint32_t>(1));
+  rig.charge("often", 100'000'000);
+  rig.launch("often", 100'000, 1, {y, 1, 1'000'000});
+  EXPECT_EQ(rig.findings.size(), 1U);
+  EXPECT_LT(rig.cost, 300'000U);
+  rig.launch("once", 100'000, 1, {y, 100'000, 1'000});
+  EXPECT_EQ(rig.findings.size(), 2U);
 }
 
 // `guard` sets %p from the block %b, the thread %t and the size %n. The other threads count themselves in y.

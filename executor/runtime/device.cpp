@@ -30,7 +30,7 @@ void Device::begin_call(const CallOptions& options, Listener& listener) {
   machine.options = options;
   machine.listener = &listener;
   machine.reported.clear();
-  machine.call_cost = 0;
+  machine.sampled_costs.clear();
   statistics = {};
   sticky_error = cudaSuccess;
   stream_order.launch_trace = {};

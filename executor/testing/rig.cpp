@@ -1,6 +1,7 @@
 #include "executor/testing/rig.h"
 
 #include <algorithm>
+#include <map>
 
 #include "executor/checks/races.h"
 #include "executor/decode/linker.h"
@@ -11,9 +12,20 @@ namespace warpcheck::executor::testing {
 
 struct Rig::Parts {
   std::shared_ptr<const ptx::Module> module;
+  std::map<std::string, std::shared_ptr<const Program>> programs;
   Machine machine;
   Timeline timeline;
   Races races{timeline};
+
+  std::shared_ptr<const Program> program(const std::string& kernel) {
+    const auto entry = std::ranges::find(module->functions, kernel, &ptx::Function::name);
+    if (entry == module->functions.end()) throw std::invalid_argument("no kernel " + kernel);
+    std::shared_ptr<const Program>& linked = programs[kernel];
+    if (!linked)
+      linked =
+          link(module, entry - module->functions.begin(), std::vector<Address>(module->variables.size()));
+    return linked;
+  }
 };
 
 Rig::Rig(const std::string& ptx, const CallOptions& options) : parts_(std::make_unique<Parts>()) {
@@ -38,18 +50,20 @@ std::uint64_t Rig::buffer_of_bytes(const std::string& name, std::span<const std:
   return address;
 }
 
+void Rig::make_input(std::uint64_t buffer) { parts_->machine.memory.find(buffer)->role = Role::input; }
+
 std::span<const std::byte> Rig::bytes(std::uint64_t buffer) const {
   const Allocation& allocation = *parts_->machine.memory.find(buffer);
   return {allocation.storage->bytes(), allocation.size};
 }
 
+void Rig::charge(const std::string& kernel, std::uint64_t spent) {
+  parts_->machine.sampled_costs[parts_->program(kernel).get()] += spent;
+}
+
 void Rig::launch(const std::string& kernel, Dim3 grid, Dim3 block,
                  const std::vector<std::uint64_t>& arguments) {
-  const ptx::Module& module = *parts_->module;
-  const auto entry = std::ranges::find(module.functions, kernel, &ptx::Function::name);
-  if (entry == module.functions.end()) throw std::invalid_argument("no kernel " + kernel);
-  const auto program =
-      link(parts_->module, entry - module.functions.begin(), std::vector<Address>(module.variables.size()));
+  const std::shared_ptr<const Program> program = parts_->program(kernel);
   LaunchConfig config{grid, block};
   config.parameters.resize(program->parameter_bytes);
   const std::vector<ByteRange>& parameters = program->routines[0].parameters;

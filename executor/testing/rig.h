@@ -25,6 +25,12 @@ class Rig final : Listener {
     return buffer_of_bytes(name, std::as_bytes(std::span(values)));
   }
 
+  // No kernel may then change it.
+  void make_input(std::uint64_t buffer);
+
+  // As if sampled launches of the kernel had cost this much.
+  void charge(const std::string& kernel, std::uint64_t spent);
+
   // Each argument is cut to its parameter's size.
   void launch(const std::string& kernel, Dim3 grid, Dim3 block, const std::vector<std::uint64_t>& arguments);
   void launch(const std::string& kernel, std::uint32_t blocks, std::uint32_t threads,
