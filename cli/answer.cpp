@@ -110,6 +110,10 @@ bool is_answer(const std::string& file) {
 
 Answer::Answer(const std::string& file)
     : path_(folder_.path() / std::filesystem::path(file).filename().replace_extension(".py")) {
+  // The reports read it again for their excerpts.
+  if (std::error_code ignored; std::filesystem::is_other(file, ignored)) {
+    throw LoadError(LoadError::Blame::unusable, "is not a regular file");
+  }
   std::string text;
   try {
     text = read_file(file, largest_source);

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <array>
 #include <atomic>
 #include <cstdio>
 #include <memory>
@@ -17,15 +18,13 @@ namespace fs = std::filesystem;
 
 [[noreturn]] void fail(int error = errno) { throw std::system_error(error, std::generic_category()); }
 
-// The reasons not to read a file that errno has no words for. Any other code is a limit in MiB.
-const struct Refusals final : std::error_category {
-  static constexpr int not_regular = -1;
-
-  [[nodiscard]] const char* name() const noexcept override { return "file"; }
-  [[nodiscard]] std::string message(int code) const override {
-    return code == not_regular ? "it is not a regular file" : fmt::format("it is larger than {} MiB", code);
+// errno has no words that name a limit. A code here is the limit in MiB.
+const struct TooLarge final : std::error_category {
+  [[nodiscard]] const char* name() const noexcept override { return "file size"; }
+  [[nodiscard]] std::string message(int limit) const override {
+    return fmt::format("it is larger than {} MiB", limit);
   }
-} refusals;
+} too_large;
 
 using File = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
 
@@ -71,14 +70,17 @@ bool holds(const fs::path& path, const std::string& text) {
 }  // namespace
 
 std::string read_file(const fs::path& path, std::size_t most_bytes) {
-  std::error_code ignored;
-  if (fs::is_other(path, ignored)) throw std::system_error(Refusals::not_regular, refusals);
-  if (fs::is_regular_file(path, ignored) && fs::file_size(path) > most_bytes) {
-    throw std::system_error(static_cast<int>(most_bytes >> 20), refusals);
+  // Opened so, a pipe that has no writer is empty. Otherwise it would wait for one for ever.
+  const runner::Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  if (file.number() < 0 || fcntl(file.number(), F_SETFL, 0) != 0) fail();
+  std::string text;
+  std::array<char, 1 << 16> block;
+  while (const ssize_t count = read(file.number(), block.data(), block.size())) {
+    if (count < 0) fail();
+    text.append(block.data(), count);
+    if (text.size() > most_bytes) throw std::system_error(static_cast<int>(most_bytes >> 20), too_large);
   }
-  std::optional<std::string> text = runner::read_file(path);
-  if (!text) fail();
-  return std::move(*text);
+  return text;
 }
 
 void replace_file(const fs::path& path, const std::string& text) {

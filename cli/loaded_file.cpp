@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <map>
+
 #include "cli/files.h"
 #include "problems/problem.h"
 #include "properties/case_file.h"
@@ -11,13 +13,22 @@ namespace {
 
 constexpr std::size_t largest_case_file = std::size_t{64} << 20;
 
+// A case is read for its operator, and again once that is loaded. A pipe gives its text only once.
+std::string text_of_case(const std::string& path) {
+  if (std::error_code ignored; !std::filesystem::is_fifo(path, ignored))
+    return read_file(path, largest_case_file);
+  thread_local std::map<std::string, std::string> piped;
+  if (!piped.contains(path)) piped.emplace(path, read_file(path, largest_case_file));
+  return piped.at(path);
+}
+
 template <class Read>
 auto with_case_file(const std::string& path, Read read) {
   const auto unusable = [&](const std::string& reason) {
     return runner::LoadError(runner::LoadError::Blame::unusable, reason, executor::SourceLine{path, 0});
   };
   try {
-    return read(read_file(path, largest_case_file));
+    return read(text_of_case(path));
   } catch (const std::system_error& error) {
     throw unusable("cannot read the case: " + error.code().message());
   } catch (const properties::CaseError& error) {

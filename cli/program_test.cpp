@@ -139,16 +139,17 @@ TEST_F(BadInput, ACaseIsValidatedBeforeAnythingIsBuilt) {
   expect_unusable(run({"replay", "case.json", right}), "larger than 64 MiB");
 }
 
-TEST_F(BadInput, APipeIsRefusedWhereverAFileIsNamed) {
+TEST_F(BadInput, APipeWithNoWriterIsNeverWaitedFor) {
   for (const char* name : {"pipe.md", "pipe.json", "pipe.cu", "pipe.py", "pipe.cpp"}) {
     ASSERT_EQ(mkfifo(name, 0600), 0);
   }
   for (const char* line : {"check pipe.md", "check pipe.cu", "check pipe.py --op scalar_mul", "check pipe.py",
-                           "replay pipe.json k.cu", "run pipe.cu", "check k.cu --define pipe.cpp"}) {
+                           "run pipe.cu", "check k.cu --define pipe.cpp"}) {
     const Result result = run(split(line, ' '));
     EXPECT_EQ(result.code, 2) << line;
     EXPECT_THAT(result.out + result.error, HasSubstr("not a regular file")) << line;
   }
+  expect_unusable(run({"replay", "pipe.json", "k.cu"}), "not a valid case");
   EXPECT_THAT(run({"corpus", "add", "pipe.json"}).error, HasSubstr("pipe.json: it cannot be read"));
 }
 
@@ -200,6 +201,13 @@ TEST_F(CheckCommand, ReplaysTheCaseThatTheManualShows) {
   runner::write_file("case.json", code_block("docs/formats.md", "json"));
   const Result result = run({"replay", "case.json", right});
   EXPECT_EQ(result.code, 0) << result.out;
+}
+
+TEST_F(CheckCommand, ReplaysACaseFromAPipe) {
+  runner::write_file("case.json", code_block("docs/formats.md", "json"));
+  const auto piped = runner::run_program({{"/bin/sh", "-c", R"(cat case.json | "$0" replay /dev/stdin "$1")",
+                                           WARPCHECK_BINARY_DIR "/bin/warpcheck", right}});
+  EXPECT_TRUE(piped.succeeded) << piped.output;
 }
 
 TEST_F(CheckCommand, AnInstructionThatWeLackExitsWithThreeByName) {

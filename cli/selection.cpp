@@ -30,7 +30,8 @@ void choose_backend(Selection& selection, const std::string& name) {
 }
 
 void define_operators(const std::string& file) {
-  if (std::error_code ignored; std::filesystem::is_other(file, ignored)) {
+  // The compiler would wait for ever on a pipe with no writer. That of a shell's <(...) has one.
+  if (std::error_code ignored; std::filesystem::is_other(file, ignored) && !file.starts_with("/dev/fd/")) {
     throw UsageError(file + " is not a regular file");
   }
   try {
