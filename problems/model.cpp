@@ -97,6 +97,7 @@ Description Model::describe() {
   for (const Json& each : json.at("parameters")) description.parameters.push_back(read_argument(each));
   for (const Json& each : json.at("growths")) {
     description.growths.push_back({each.at("at_base"), each.at("powers"), each.at("shifts")});
+    if (!each.at("at_nominal").is_null()) description.growths.back().at_nominal = each["at_nominal"];
   }
   return description;
 }

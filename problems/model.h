@@ -1,6 +1,7 @@
 // The questions that can be put to a problem's Model. warpcheck_reference/server.py answers them.
 #pragma once
 
+#include <cmath>
 #include <deque>
 #include <filesystem>
 #include <map>
@@ -20,11 +21,14 @@ using reference::Index;
 using reference::Shape;
 using reference::Sizes;
 
-// A count that is `at_base` times ((size - shift) / (base - shift)) to a power, along each axis.
+// A count that is `at_base` times ((size - shift) / (base - shift)) to a power, along each axis. It is no
+// more than `at_nominal` times (size / nominal) to that power, along the axes that are past their nominal
+// size.
 struct Growth {
   double at_base = 0;
   std::vector<int> powers;
   std::vector<double> shifts;
+  double at_nominal = INFINITY;
 };
 
 struct Description {

@@ -39,15 +39,18 @@ std::filesystem::path checked(const std::filesystem::path& file) {
   return file;
 }
 
-double count_at(const Growth& growth, const Sizes& base, const Sizes& sizes) {
-  double count = growth.at_base;
+double count_at(const Growth& growth, const Description& description, const Sizes& sizes) {
+  double from_base = growth.at_base;
+  double from_nominal = growth.at_nominal;
   for (std::size_t k = 0; k < sizes.size(); ++k) {
+    const auto size = static_cast<double>(sizes[k]);
     const double shift = growth.shifts[k];
-    const double factor =
-        std::max(static_cast<double>(sizes[k]) - shift, 0.5) / (static_cast<double>(base[k]) - shift);
-    for (int power = 0; power < growth.powers[k]; ++power) count *= factor;
+    for (int power = 0; power < growth.powers[k]; ++power) {
+      from_base *= std::max(size - shift, 0.5) / (static_cast<double>(description.base[k]) - shift);
+      from_nominal *= std::max(size / static_cast<double>(description.sizes[k].nominal), 1.0);
+    }
   }
-  return count;
+  return std::min(from_base, from_nominal);
 }
 
 ArraySpec array_spec(Model& model, std::string name, const std::string& type,
@@ -102,15 +105,16 @@ void add_arguments(Operator& op, Model& model, const Description& description) {
 }
 
 void add_costs(Operator& op, const Description& description) {
-  op.work = [work = description.growths.back(), base = description.base](const Sizes& sizes) {
-    return count_at(work, base, sizes);
+  op.work = [description](const Sizes& sizes) {
+    return count_at(description.growths.back(), description, sizes);
   };
-  op.volume = [growths = description.growths, base = description.base,
-               outputs = description.output_types.size()](const Sizes& sizes) {
+  op.volume = [description](const Sizes& sizes) {
+    const std::vector<Growth>& growths = description.growths;
+    const std::size_t outputs = description.output_types.size();
     reference::Volume volume;
     const std::size_t parameters = growths.size() - 2;
     for (std::size_t k = 0; k <= parameters; ++k) {
-      const double count = count_at(growths[k], base, sizes);
+      const double count = count_at(growths[k], description, sizes);
       (k + outputs >= parameters && k < parameters ? volume.outputs : volume.inputs) += count;
       volume.largest = std::max(volume.largest, count);
     }

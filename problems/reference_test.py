@@ -75,6 +75,10 @@ class Sizes(unittest.TestCase):
         of = problem("self.layer(x)", "torch.rand(2, ins, 2)", "ins = 64\nouts = 64", layer=layer)
         self.assertEqual(of.shapes([3])["outputs"], [[2, 3, 2]])
 
+    def test_sizes_that_add_are_not_multiplied_at_the_nominal_size(self):
+        survey = problem("torch.cat([x, y])", "torch.rand(a), torch.rand(b)", "a = 4096\nb = 8192").survey
+        self.assertLess(survey.volume([4096, 8192]), 4 * (4096 + 8192))
+
     def test_a_model_that_looks_at_values_runs_at_sizes_that_fit(self):
         of = problem("x / x.max().item()")
         self.assertEqual(of.shapes([2, 5])["outputs"], [[2, 5]])
@@ -184,6 +188,12 @@ class Tolerance(unittest.TestCase):
         )
         result = allowed(of, torch.tensor([-math.inf, 1]).view(1, 1, 2, 1), torch.ones(1, 1, 2, 1))
         self.assertEqual(result.admits(torch.tensor(math.nan)).flatten().tolist(), [True, False])
+
+    def test_a_long_product_beside_a_short_one_makes_no_tree_sum_the_standard(self):
+        of = problem("torch.cat([x @ x.T, x[:, :1] @ x[:, :1]])", "torch.rand(1, rows)", "rows = 64")
+        self.assertEqual(
+            of.estimate([9999], [torch.rand(1, 9999)], {}, ordinary=True, thorough=False).tree_share, 8 / 9
+        )
 
     def test_a_variance_in_one_pass_will_do_on_ordinary_values_only(self):
         of = problem("F.layer_norm(x, x.shape[1:])")

@@ -94,7 +94,16 @@ class Disturbed(Widened):
         self._ordinary = ordinary
         self._finite = finite
         self._random = random.Random(sample)
-        self.longest_sum = 0  # 0 if nothing was rounded.
+        self._longest_sum = 0
+        self._products: list[int] = []  # The terms of each matrix product and convolution.
+
+    @property
+    def sum_length(self) -> int:
+        """The terms of the sum that sets the error; 0 if nothing was rounded.
+
+        Of several products, an element may depend on the shortest alone.
+        """
+        return min(self._products) if len(self._products) > 1 else self._longest_sum
 
     def run(self, call: Call) -> Any:
         name = name_of(call.func)
@@ -117,7 +126,9 @@ class Disturbed(Widened):
         if not _is_real(out) or not out.numel():
             return result
         n = terms(call.func, call.args, call.kwargs, out)
-        self.longest_sum = max(self.longest_sum, n)
+        self._longest_sum = max(self._longest_sum, n)
+        if name in PRODUCTS and name != "mul":
+            self._products.append(n)
         if name in ("var", "std", "var_mean", "std_mean"):
             return self._spread(call, result, n)
         rule = Disturbed._linear if linear else _RULES.get(name, Disturbed._function)
@@ -251,7 +262,7 @@ class Disturbed(Widened):
     def _standardised(self, x: Tensor, dims: Sequence[int], eps: float) -> Tensor:
         variance, mean = torch.var_mean(x, dims, correction=0, keepdim=True)
         n = x.numel() // mean.numel()
-        self.longest_sum = max(self.longest_sum, n)
+        self._longest_sum = max(self._longest_sum, n)
         size = x.abs().mean(dims, keepdim=True)
         centre = self._disturb(mean, size * self._gamma(n), size * n)
         return self._centred(x, centre) / (self._variance(variance, mean, n) + eps).sqrt()

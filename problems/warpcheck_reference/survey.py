@@ -30,11 +30,16 @@ class Axis(NamedTuple):
 
 
 class Growth(NamedTuple):
-    """A count that is `at_base` times ((size - shift) / (base - shift)) ** power along each axis."""
+    """A count that is `at_base` times ((size - shift) / (base - shift)) ** power along each axis.
+
+    Where sizes add, as in a concatenation, that is far too much. So it is no more than `at_nominal` times
+    (size / nominal) ** power along the axes that are past their nominal size.
+    """
 
     at_base: float
     powers: list[int]
     shifts: list[float]
+    at_nominal: float | None
 
 
 class Survey:
@@ -174,20 +179,24 @@ class Survey:
     def _fit_growths(self) -> list[Growth]:
         """For each input, each output, the parameters together, and the work."""
 
-        def counts(k: int = -1, size: int = 0) -> list[int] | None:
-            form = self._valid(self.axes, [size if k == other else it for other, it in enumerate(self.base)])
+        def along(k: int, size: int) -> list[int] | None:
+            return counts([size if k == other else it for other, it in enumerate(self.base)])
+
+        def counts(sizes: Sequence[int]) -> list[int] | None:
+            form = self._valid(self.axes, sizes)
             if form is None:
                 return None
             parameters = sum(map(math.prod, form.parameters.values()))
             return [*map(math.prod, form.inputs), *(it.numel() for it in form.outputs), parameters, form.work]
 
-        at_base = counts()
+        at_base = counts(self.base)
         if at_base is None:
             raise ProblemError("Model's result is empty, so there is nothing to compare")
-        growths = [Growth(count, [], []) for count in at_base]
+        most = counts([axis.nominal for axis in self.axes])
+        growths = [Growth(count, [], [], most[k] if most else None) for k, count in enumerate(at_base)]
         for k, axis in enumerate(self.axes):
             far = 256 * axis.base
-            near_counts, far_counts = counts(k, far), counts(k, 2 * far)
+            near_counts, far_counts = along(k, far), along(k, 2 * far)
             for term, growth in enumerate(growths):
                 power, shift = 1, 0.0
                 if near_counts and far_counts:
@@ -201,9 +210,12 @@ class Survey:
 
     def _count(self, growth: Growth, sizes: Sequence[int]) -> float:
         factors = zip(sizes, self.base, growth.shifts, growth.powers, strict=True)
-        return growth.at_base * math.prod(
+        count = growth.at_base * math.prod(
             (max(size - shift, 0.5) / (base - shift)) ** power for size, base, shift, power in factors
         )
+        past = zip(sizes, self.axes, growth.powers, strict=True)
+        excess = math.prod(max(size / axis.nominal, 1) ** power for size, axis, power in past)
+        return float(count if growth.at_nominal is None else min(count, growth.at_nominal * excess))
 
 
 def _instance(source: Source, axes: Sequence[Axis], sizes: Sequence[int]) -> Instance:

@@ -103,7 +103,7 @@ def estimate(runs: Runs, arguments: Sequence[Any], *, ordinary: bool, thorough: 
             ranges, runs.wide(list(map(_without_nan, arguments)), Widened()), strict=True
         ):
             each.unsettled |= each.exact.isnan() & output.isnan()
-    n = mode.longest_sum
+    n = mode.sum_length
     tree_share = (math.log2(n) + SLACK) / (n + SLACK) if n else 0
     return Estimate([it.allowed(format) for it in ranges], tree_share)
 

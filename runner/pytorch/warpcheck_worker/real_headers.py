@@ -30,10 +30,11 @@ _ABSENT = re.compile(
     r"""'(\w+)' is not a member of '(?:at|c10|torch)\b|"""
     r"""["']((?:AT|C10|TORCH)_\w+)["'] (?:is undefined|was not declared)"""
 )
-# No declaration could mend these.
+# None of PyTorch's declarations could mend these.
 _OF_THE_LANGUAGE = re.compile(
     r"a __global__ function cannot|missing closing quote|unrecognized token|stray '|"
-    r"has already been (declared in the current scope|defined)|missing terminating"
+    r"has already been (declared in the current scope|defined)|missing terminating|"
+    r'namespace "(cub|thrust|nvcuda|cooperative_groups)\b[^"]*" has no member'
 )
 _INCLUDE = re.compile(r"^\s*#\s*include\s*[<\"][\w/.]+[>\"]", re.MULTILINE)
 _MISSING_FILE = re.compile(r"(\S+): No such file or directory")
