@@ -59,6 +59,10 @@ torch::Tensor scale(torch::Tensor x, float s);
 torch::Tensor scale_freed(torch::Tensor x, float s);
 float first(torch::Tensor x);
 
+int64_t total(std::array<int, 2> pair, c10::optional<at::IntArrayRef> list, at::OptionalIntArrayRef other) {
+  return pair[0] + pair[1] + (list ? list->at(1) : 0) + (other ? other->at(0) : 0);
+}
+
 torch::Tensor scale_rows(torch::Tensor x, py::object factor) {
   const float s = factor.is_none() ? 1 : factor.cast<torch::Tensor>().item<float>();
   auto rows = x.view({1, -1}).repeat({2, 1}).index({torch::indexing::Slice(1, 2)});
@@ -68,7 +72,7 @@ torch::Tensor scale_rows(torch::Tensor x, py::object factor) {
 }
 """
 
-NAMES = ["scale", "scale_into", "scale_freed", "scale_rows", "scale_by_cublas", "first"]
+NAMES = ["scale", "scale_into", "scale_freed", "scale_rows", "scale_by_cublas", "first", "total"]
 extension = load_inline("behaviours", HOST, SOURCE, functions=NAMES)
 
 
@@ -88,6 +92,7 @@ class ModelNew(torch.nn.Module):
     def right(self, x, s):
         assert x.is_cuda and x.device == torch.device("cuda:0") and not x.cpu().is_cuda
         assert isinstance(x, torch.cuda.FloatTensor) == (x.dtype == torch.float32)
+        assert extension.total((1, 2), [0, 4], None) == extension.total([1, 2], None, (4,)) == 7
         assert torch.cuda.current_stream().device == torch.ones(1).to(0).device and torch.version.cuda
         return extension.scale(x, s)
 

@@ -103,6 +103,9 @@ struct OptionalIntArrayRef : std::optional<IntArrayRef> {
   OptionalIntArrayRef(const std::vector<int64_t>& vector) { emplace(vector); }
 #endif
   OptionalIntArrayRef(IntArrayRef list) { emplace(list); }
+  OptionalIntArrayRef(const std::optional<warpcheck::thin::Buffer<int64_t>>& held) {
+    if (held) emplace(*held);
+  }
 };
 
 inline int64_t maybe_wrap_dim(int64_t dim, int64_t rank, bool wrap_scalar = true,

@@ -136,9 +136,10 @@ struct Codec<std::optional<T>> {
     if (value) return thin::put(out, *value);
     out.none();
   }
-  static std::optional<T> get(Reader& in) {
-    if (in.take(Tag::none)) return std::nullopt;
-    return thin::get<T>(in);
+  // Of what lies behind a view, if T is one.
+  static auto get(Reader& in) {
+    using Held = std::optional<decltype(Codec<T>::get(in))>;
+    return in.take(Tag::none) ? Held() : Held(Codec<T>::get(in));
   }
 };
 
@@ -188,6 +189,20 @@ struct Codec<std::pair<First, Second>> : Codec<std::tuple<First, Second>> {
   static std::pair<First, Second> get(Reader& in) {
     in.integer();
     return {thin::get<First>(in), thin::get<Second>(in)};
+  }
+};
+
+template <typename T, size_t Size>
+struct Codec<std::array<T, Size>> : ListCodec<T, Buffer<T>> {
+  static void kind(Text& out) {
+    out << "tuple " << Size;
+    for (size_t k = 0; k < Size; ++k) Codec<T>::kind(out << ' ');
+  }
+  static std::array<T, Size> get(Reader& in) {
+    in.integer();
+    std::array<T, Size> items{};
+    for (T& item : items) item = thin::get<T>(in);
+    return items;
   }
 };
 

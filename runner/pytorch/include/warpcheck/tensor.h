@@ -50,6 +50,11 @@ class DeprecatedTypeProperties {
   bool is_cuda() const { return options_.device().is_cuda(); }
   DeviceType device_type() const { return options_.device().type(); }
   ScalarType scalarType() const { return options_.dtype().toScalarType(); }
+  DeprecatedTypeProperties cuda() const { return DeprecatedTypeProperties(options_.device(kCUDA)); }
+  DeprecatedTypeProperties cpu() const { return DeprecatedTypeProperties(options_.device(kCPU)); }
+  DeprecatedTypeProperties toScalarType(ScalarType type) const {
+    return DeprecatedTypeProperties(options_.dtype(type));
+  }
   TensorOptions options() const { return options_; }
   operator TensorOptions() const { return options_; }
   bool operator==(const DeprecatedTypeProperties& other) const {
