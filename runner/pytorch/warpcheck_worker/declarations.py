@@ -16,7 +16,7 @@ import torch
 _BY_HAND = {
     *("size", "stride", "numel", "dim", "storage_offset", "is_contiguous", "contiguous", "item", "data"),
     *("to", "type_as", "index", "index_put_", "is_floating_point", "is_complex", "tensor"),
-    *("cpu", "cuda", "device"),
+    *("cpu", "cuda", "device", "get_device"),
 }
 _METHODS_OF_CPP_ALONE = {"alias", "slice"}
 _OPTIONS = ("dtype", "layout", "device", "pin_memory")

@@ -176,7 +176,7 @@ def _serve(request: bytes) -> Any:
     lines.native.line = Line(session.FILE if file == _spelt_name() else file, number)
     try:
         if service in SERVICES:
-            pace.count_operation()
+            pace.count_operation(from_cpp=True)
         return handles.export(_SERVICES[service](*values))
     except Exception as error:
         errors.report_if_ours(error)
