@@ -50,7 +50,7 @@ class SparseStorage final : public Storage {
       const std::uint64_t done = index * page_size + at - offset;
       const auto [entry, added] = pages_.try_emplace(index);
       Page& page = entry->second;
-      if (added) indices_.clear();
+      if (added && !indices_.empty()) indices_.push_back(index);
       if (added && count < page_size) {
         const std::uint64_t length = page_length(index);
         read_background(index * page_size, {page.data.data(), length}, {page.states.data(), length});
@@ -142,8 +142,10 @@ class SparseStorage final : public Storage {
   [[nodiscard]] const std::vector<std::uint64_t>& indices() const {
     if (indices_.empty()) {
       for (const auto& entry : pages_) indices_.push_back(entry.first);
-      std::ranges::sort(indices_);
     }
+    const auto newer = std::ranges::is_sorted_until(indices_);
+    std::sort(newer, indices_.end());
+    std::inplace_merge(indices_.begin(), newer, indices_.end());
     return indices_;
   }
 
@@ -167,7 +169,7 @@ class SparseStorage final : public Storage {
   std::uint64_t size_;
   std::map<std::uint64_t, Segment> segments_;
   std::unordered_map<std::uint64_t, Page> pages_;
-  mutable std::vector<std::uint64_t> indices_;  // Of the pages, ascending; or empty until they are needed.
+  mutable std::vector<std::uint64_t> indices_;  // Of all the pages, or empty until they are needed.
 };
 
 }  // namespace
