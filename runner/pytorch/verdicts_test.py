@@ -103,7 +103,7 @@ class RealHeadersAcceptOurFiles(Check):
                 self.check(file, file.stem.rpartition("_")[0], "pass", "--domains", "shapes", "--cases", "10")
 
     def test_what_only_they_have_is_inconclusive(self):
-        source = EXAMPLE.read_text().replace("torch::empty(", "torch::nn::functional::relu(x); torch::empty(")
+        source = EXAMPLE.read_text().replace("  auto y =", "  c10::InferenceMode guard;\n  auto y =")
         result = self.check(self.write(source), "scalar_mul", "inconclusive")
         self.assertIn("stand-ins for PyTorch's headers lack", result["message"])
 

@@ -9,6 +9,7 @@ from torch.utils.cpp_extension import load_inline
 
 SOURCE = """
 #include <ATen/cuda/detail/KernelUtils.h>
+#include <c10/cuda/CUDACachingAllocator.h>
 #include <c10/cuda/CUDAStream.h>
 
 template <typename T>

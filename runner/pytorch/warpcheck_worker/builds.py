@@ -134,9 +134,10 @@ def _build(request: dict[str, Any], sources: list[_Source]) -> str:
     ldflags = [flag for flag in _split(request["extra_ldflags"]) if not _OWN_LIBRARIES.fullmatch(flag)]
 
     if _gpu_link_flags is None:
+        headers = [_THIN_HEADERS, *_empty_stand_ins(everything)]
         for head in dict.fromkeys(prelude.for_sources(everything, lean=lean) for lean in (True, False)):
             parts = sources + [_CUBLAS] * ("WARPCHECK_CUBLAS" in head)
-            units = _units(request, parts, [head + it for it in (*numbered, _CUBLAS.text)], [_THIN_HEADERS])
+            units = _units(request, parts, [head + it for it in (*numbered, _CUBLAS.text)], headers)
             reply = command(b"build", units, [BRIDGE, *ldflags])
             if len(reply) == 2 or not real_headers.could_matter(
                 real_headers.explained(_error(reply)), "\n".join(texts)
@@ -166,6 +167,17 @@ def _build(request: dict[str, Any], sources: list[_Source]) -> str:
     detail = str(error).partition(": ")[2]
     message = f"warpcheck's stand-ins for PyTorch's headers lack something that this file uses: {detail}"
     raise LoadError(message, error.line, our_limit=True)
+
+
+def _empty_stand_ins(texts: list[str]) -> list[str]:
+    """A folder for those of PyTorch's headers that we lack, if any. They are often included and not used."""
+    names = re.findall(r'#\s*include\s*[<"]((?:ATen|c10|torch)(?:/\w+)+\.\w+)[>"]', "\n".join(texts))
+    lacking = [it for it in names if not Path(_THIN_HEADERS, it).exists() and real_headers.find(it)]
+    folder = Path(session.SCRATCH, "stand-ins")
+    for name in lacking:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).touch()
+    return [str(folder)] if lacking else []
 
 
 def _check_with_real_headers(request: dict[str, Any], sources: list[_Source], texts: list[str]) -> None:
