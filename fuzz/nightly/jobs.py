@@ -144,7 +144,10 @@ def kernel_campaign(warpcheck: Path, kernel: Path, corpus: Path, turn: Turn) -> 
         return OUT_OF_TIME if run.code is None and turn.stop.is_set() else reported_failure(report, run)
     entry = json.loads(report.read_text())["files"][0]
     figures = entry["campaign"]
-    message = f"{entry['cases']:,} cases, {figures['lines_covered']} of {figures['lines']} lines"
+    new_cases = entry["cases"] - figures["corpus_run"]
+    if new_cases == 0:
+        return Outcome(Status.SKIPPED, "its corpus passed, but left no time to search")
+    message = f"{new_cases:,} new cases, {figures['lines_covered']} of {figures['lines']} lines"
     seconds = max(int(turn.left()), 1)
     minimised = turn.run(
         warpcheck, "corpus", "minimize", cases, kernel, "--time", seconds, limit=seconds + GRACE

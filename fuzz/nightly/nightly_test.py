@@ -92,6 +92,12 @@ class NightlyTest(unittest.TestCase):
         self.assertEqual(failure.get("message"), "k.cu: fault: 1 <fault>")
         self.assertIn("replay: again 1", failure.text)
 
+    def test_a_campaign_that_only_replayed_its_corpus_is_a_skip(self):
+        entry = {"cases": 5, "campaign": {"corpus_run": 5}}
+        script = f"echo '{json.dumps({'files': [entry]})}' >{self.folder}/out/jobs/campaign/report.json"
+        work = partial(jobs.kernel_campaign, self.program("warpcheck", script), Path("k.cu"), self.folder)
+        self.assertEqual(self.night([Job("campaign", work)])[0].outcome.status, Status.SKIPPED)
+
     def test_a_crash_of_a_target_names_its_input(self):
         script = "echo 'x.cpp:3: this does not hold: a < b'; echo 'Test unit written to out/crash-1'; exit 77"
         program = self.program("sweep", script)
