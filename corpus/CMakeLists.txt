@@ -35,3 +35,10 @@ foreach(program ${programs})
     run_program(${name} ${flags})
   endforeach()
 endforeach()
+
+if(WARPCHECK_PYTHON)
+  add_test(NAME mutation_score COMMAND ${WARPCHECK_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/mutation/score.py
+                                       --warpcheck $<TARGET_FILE:warpcheck> --out ${PROJECT_BINARY_DIR}/mutation)
+  set_tests_properties(mutation_score PROPERTIES LABELS nightly COST 500 TIMEOUT 3600
+                                                 ENVIRONMENT WARPCHECK_CACHE_DIR=${PROJECT_BINARY_DIR}/cache)
+endif()

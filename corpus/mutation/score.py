@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import re
 import subprocess
 import sys
 import zlib
@@ -33,6 +34,15 @@ GROUPS = [
 ]
 
 
+def distinct_files(pattern: str) -> list[Path]:
+    """Leaves out a file whose kernels an earlier one has: many specimens differ in their host code alone."""
+    by_kernels: dict[str, Path] = {}
+    for file in sorted(ROOT.glob(pattern)):
+        kernels = file.read_text().partition('extern "C"')[0]
+        by_kernels.setdefault(re.sub(r"//.*|\s", "", kernels), file)
+    return list(by_kernels.values())
+
+
 def mutate(program: str, file: Path, limit: int, out: Path, jobs: int) -> dict[str, Any]:
     name = file.parent.name
     report = out / f"{name}.json"
@@ -41,6 +51,9 @@ def mutate(program: str, file: Path, limit: int, out: Path, jobs: int) -> dict[s
     command = [program, "mutate", str(file.relative_to(ROOT)), "--equivalents", str(HERE / "equivalents.txt")]
     command += ["--limit", str(limit), "--seed", str(seed), "-j", str(jobs)]
     command += ["--json", str(report), "--out", str(out)]
+    # For a reason that holds in this file, at a line that others have too.
+    if (own := HERE / f"{name}.txt").exists():
+        command += ["--equivalents", str(own)]
     if subprocess.run(command, cwd=ROOT, check=False).returncode != 0:
         sys.exit(f"{file} could not be mutated")
     result: dict[str, Any] = json.loads(report.read_text())
@@ -101,7 +114,7 @@ def main() -> None:
     everything: list[Mutant] = []
     failures: list[str] = []
     for group in GROUPS:
-        reports = [mutate(program, file, group.limit, out, arguments.jobs) for file in sorted(ROOT.glob(group.pattern))]
+        reports = [mutate(program, file, group.limit, out, arguments.jobs) for file in distinct_files(group.pattern)]
         mutants = [mutant | {"group": group.name} for report in reports for mutant in report["mutants"]]
         print(f"\n{group.name}: {len(mutants)} of {sum(report['possible'] for report in reports)} mutants\n", flush=True)
         everything += mutants
