@@ -79,6 +79,9 @@ bool Block::step() {
   for (const std::uint32_t index : order_) {
     Warp& warp = warps[index];
     if (warp.live == 0) continue;
+    // In a loop with a barrier, a warp has a place to report only before its turn.
+    warp.paths.wake();
+    check_budget(warp);
     const std::uint64_t before = warp.executed;
     worked |= warp.run(std::min(slice, launch.budget.block));
     cost += warp.executed - before;

@@ -183,5 +183,23 @@ TEST(Launch, ASampledGridIsWholeOnceTheRestOfItSurelyDoesNothing) {
   }
 }
 
+TEST(Launch, AnEndlessLoopAroundABarrierIsAHang) {
+  std::string steps;  // So that the budget is spent on cheap instructions.
+  for (int n = 0; n < 100; ++n) steps += "add.s64 %count, %count, 1;";
+  testing::Rig rig(R"(.version 8.0 .target sm_90 .address_size 64
+    .entry spin() {
+      .reg .b64 %count; .reg .pred %more;
+      mov.u64 %count, 0;
+    again:
+      bar.sync 0;)" +
+                   steps + R"(
+      setp.ne.s64 %more, %count, 0;
+      @%more bra again;
+    })");
+  rig.launch("spin", 1, 64, {});
+  ASSERT_EQ(rig.findings.size(), 1);
+  EXPECT_EQ(rig.findings[0].kind, Kind::hang);
+}
+
 }  // namespace
 }  // namespace warpcheck::executor
