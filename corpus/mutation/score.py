@@ -29,8 +29,8 @@ class Group:
 
 
 GROUPS = [
-    Group("Mended specimens", "corpus/specimens/*/mended.cu", 30, 0, 0),
-    Group("Shipped kernels", "kernels/[st]*/*.cu", 80, 0, 0),
+    Group("Mended specimens", "corpus/specimens/*/mended.cu", 30, 98, 86),
+    Group("Shipped kernels", "kernels/[st]*/*.cu", 80, 89, 71),
 ]
 
 
@@ -71,7 +71,9 @@ def shares(mutants: list[Mutant], field: str = "killed_by") -> tuple[float, floa
 
 
 def print_table(mutants: list[Mutant], key: Callable[[Mutant], str]) -> None:
-    print("\n| | Tried | Killed | Equivalent | Survived | Raw | Score | `allclose`, raw | `allclose`, score |")
+    print(
+        "\n| | Tried | Killed | Equivalent | Survived | Raw | Score | `allclose`, raw | `allclose`, score |"
+    )
     print("|---" * 9 + "|")
     for name in sorted({key(mutant) for mutant in mutants}):
         some = [mutant for mutant in mutants if key(mutant) == name]
@@ -114,9 +116,14 @@ def main() -> None:
     everything: list[Mutant] = []
     failures: list[str] = []
     for group in GROUPS:
-        reports = [mutate(program, file, group.limit, out, arguments.jobs) for file in distinct_files(group.pattern)]
+        reports = [
+            mutate(program, file, group.limit, out, arguments.jobs) for file in distinct_files(group.pattern)
+        ]
         mutants = [mutant | {"group": group.name} for report in reports for mutant in report["mutants"]]
-        print(f"\n{group.name}: {len(mutants)} of {sum(report['possible'] for report in reports)} mutants\n", flush=True)
+        print(
+            f"\n{group.name}: {len(mutants)} of {sum(report['possible'] for report in reports)} mutants\n",
+            flush=True,
+        )
         everything += mutants
         failures += complaints(group, mutants)
     summarise(everything)
