@@ -1,4 +1,4 @@
-"""Runs `warpcheck mutate` on the shipped kernels and the mended specimens, and fails if the score has dropped."""
+"""Mutates the shipped kernels and the mended specimens, and fails if the share killed has dropped."""
 
 import argparse
 import json
