@@ -59,7 +59,7 @@ SHORTER = {"check": FEW_CASES, "fuzz": {**FEW_CASES, "-j": "1"}, "mutate": {"--l
 def commands_in(page):
     """The lines of its code blocks that start the program, without their prompts and comments."""
     for language, block in re.findall(r"^```(\w*)\n(.*?)^```$", page.read_text(), re.M | re.S):
-        if language not in ("", "sh", "console"):
+        if language not in ("sh", "console"):
             continue
         lines = block.replace("\\\n", "").splitlines()
         if any(line.startswith("$ ") for line in lines):
@@ -82,8 +82,8 @@ def shortened(command):
 
 
 def furnish(folder, commands):
-    """Only with the files that these commands name, since *.cu would take the others too."""
-    named = {word.split("/")[0] for command in commands for word in shlex.split(command)}
+    """Only with scale.cu and the files that these commands name, since *.cu would take the others too."""
+    named = {"scale.cu"} | {word.split("/")[0] for command in commands for word in shlex.split(command)}
     for name, text in READERS_FILES.items():
         path = folder / name
         path.unlink(missing_ok=True)
