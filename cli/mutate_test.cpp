@@ -76,7 +76,7 @@ TEST(MutateCommand, ADamagedFileOfReasonsIsRefusedAtItsLine) {
   }
 }
 
-TEST(CheckCommand, APassNamesTheLinesThatNoCaseReached) {
+TEST(UnreachedLines, AreNamedByAPass) {
   const testing::Result result =
       testing::Program({"check", unreached, "--cases", "30", "--json", "-"}).wait();
   EXPECT_EQ(result.code, 0);
