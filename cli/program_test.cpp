@@ -205,8 +205,9 @@ TEST_F(CheckCommand, ReplaysTheCaseThatTheManualShows) {
 
 TEST_F(CheckCommand, ReplaysACaseFromAPipe) {
   runner::write_file("case.json", code_block("docs/formats.md", "json"));
-  const auto piped = runner::run_program({{"/bin/sh", "-c", R"(cat case.json | "$0" replay /dev/stdin "$1")",
-                                           WARPCHECK_BINARY_DIR "/bin/warpcheck", right}});
+  const std::string program = WARPCHECK_BINARY_DIR "/bin/warpcheck";
+  const auto piped = runner::run_program(
+      {{"/bin/sh", "-c", R"(cat case.json | "$0" replay /dev/stdin "$1")", program, right}});
   EXPECT_TRUE(piped.succeeded) << piped.output;
 }
 

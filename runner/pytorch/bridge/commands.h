@@ -19,12 +19,12 @@ struct Reader : wire::Reader {
   using wire::Reader::Reader;
 
   std::string_view text() {
-    const thin::Chars chars = wire::Reader::text();
-    return {chars.first, chars.size};
+    const thin::Chars value = chars();
+    return {value.first, value.size};
   }
 
   std::vector<std::int64_t> integers() {
-    const thin::Buffer<std::int64_t> values = wire::Reader::integers();
+    const thin::Buffer<std::int64_t> values = integer_buffer();
     return {values.begin(), values.end()};
   }
 };

@@ -35,7 +35,7 @@ Result ask(Line line, const char* service, const Arguments&... arguments) {
   request.integer(line.number);
   (thin::put(request, arguments), ...);
   Reader reply(warpcheck_ask_python(request.words().data(), request.words().size()));
-  if (reply.take(Tag::error)) throw PythonError(line, reply.text());
+  if (reply.take(Tag::error)) throw PythonError(line, reply.chars());
   if constexpr (!std::is_void_v<Result>) return thin::get<Result>(reply);
 }
 
@@ -64,7 +64,7 @@ template <>
 struct Codec<Text> {
   static void kind(Text& out) { out << "str"; }
   static void put(Writer& out, Chars value) { out.text(value); }
-  static Text get(Reader& in) { return Text(in.text()); }
+  static Text get(Reader& in) { return Text(in.chars()); }
 };
 template <>
 struct Codec<Chars> : Codec<Text> {};
@@ -74,14 +74,14 @@ struct Codec<const char*> : Codec<Text> {
   struct Held : Text {
     operator const char*() const { return data(); }
   };
-  static Held get(Reader& in) { return {Text(in.text())}; }
+  static Held get(Reader& in) { return {Text(in.chars())}; }
 };
 
 #ifdef WARPCHECK_STRING
 template <>
 struct Codec<std::string> : Codec<Text> {
   static std::string get(Reader& in) {
-    const Chars chars = in.text();
+    const Chars chars = in.chars();
     return {chars.first, chars.size};
   }
 };

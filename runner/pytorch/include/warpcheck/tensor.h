@@ -271,8 +271,8 @@ struct warpcheck::thin::Codec<at::Tensor> {
     about.requires_grad = in.word() != 0;
     about.offset = in.word();
     about.numel = in.word();
-    about.sizes = in.integers();
-    about.strides = in.integers();
+    about.sizes = in.integer_buffer();
+    about.strides = in.integer_buffer();
     return tensor;
   }
 };

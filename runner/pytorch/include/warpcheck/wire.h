@@ -97,14 +97,14 @@ class Reader {
     return value;
   }
 
-  thin::Chars text() {
+  thin::Chars chars() {
     const auto size = static_cast<std::size_t>(integer());
     const thin::Chars value(reinterpret_cast<const char*>(next_), size);
     next_ += (size + 7) / 8;
     return value;
   }
 
-  thin::Buffer<std::int64_t> integers() {
+  thin::Buffer<std::int64_t> integer_buffer() {
     const std::int64_t count = integer();
     next_ += count;
     return {next_ - count, static_cast<std::size_t>(count)};
