@@ -87,8 +87,9 @@ provide_nvcc() {
   install_nvcc
 }
 
+# The tests need cuBLAS's headers.
 install_nvcc() {
-  pip_install "$build/cuda" 'cuda-toolkit[nvcc,nvvm,crt,cudart,cccl]==13.4.*' ||
+  pip_install "$build/cuda" 'cuda-toolkit[nvcc,nvvm,crt,cudart,cccl,cublas]==13.4.*' ||
     die "nvcc could not be installed. Install the CUDA Toolkit, or set WARPCHECK_NVCC."
   local toolkit
   toolkit=$(echo "$build"/cuda/lib/python3*/site-packages/nvidia/cu13)
