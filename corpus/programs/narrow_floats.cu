@@ -8,6 +8,15 @@
 
 #include "expect.h"
 
+// nvcc 13.4 cannot compile its own __dp4a under -G.
+#if defined(__CUDACC_DEBUG__) && __CUDACC_VER_MAJOR__ == 13 && __CUDACC_VER_MINOR__ >= 4
+__device__ int dot_of_bytes(int a, int b, int c) {
+  asm("dp4a.s32.s32 %0, %1, %2, %0;" : "+r"(c) : "r"(a), "r"(b));
+  return c;
+}
+#define __dp4a dot_of_bytes
+#endif
+
 // clang-format off
 #define HALVES(X) \
   X(a + b, x + y) X(a - b, x - y) X(a * b, x * y) X(a / b, x / y) X(__hfma(a, b, a), x * y + x) X(__hmax(a, b), y) \
