@@ -5,6 +5,7 @@
 
 #include "executor/machine/block.h"
 #include "executor/machine/hardware.h"
+#include "executor/machine/lookahead.h"
 #include "executor/ptx/idle_blocks.h"
 
 namespace warpcheck::executor {
@@ -29,11 +30,6 @@ constexpr double hang_per_work = 200;
 constexpr std::uint32_t most_failures = 4096;
 // Stalls for each resident block after which more blocks start, even if some warp seems to work.
 constexpr std::uint64_t stall_patience = 256;
-// A shorter launch is not worth starting threads for.
-constexpr std::uint64_t cost_before_threads = 50'000;
-constexpr std::size_t most_blocks_ahead = 512;  // For each thread.
-// With less work between them, replaying the events takes as long as running the blocks.
-constexpr std::uint64_t least_cost_an_event = 12;
 
 bool should_sample(const CallOptions& options, const LaunchConfig& config) {
   const std::uint64_t warps = (config.block.volume() + warp_size - 1) / warp_size;
@@ -164,6 +160,7 @@ void Launch::run() {
 
 // A block runs to its end before the next starts, unless it waits for one.
 void Launch::run_blocks() {
+  std::uint64_t look_ahead_at = Lookahead::least_cost;
   while (!resident_.empty() || admit(1)) {
     bool worked = false;
     for (std::size_t n = 0; n < resident_.size();) {
@@ -172,45 +169,8 @@ void Launch::run_blocks() {
       if (n < resident_.size() && resident_[n] == block) ++n;
     }
     if (!worked || stalls > stall_patience * resident_.size()) break_stall();
-    if (resident_.empty() && cost > cost_before_threads && !std::exchange(tried_ahead_, true)) run_ahead();
+    if (resident_.empty() && cost > look_ahead_at) look_ahead_at = Lookahead::advance(*this);
   }
-}
-
-// Until the grid is done, or a block needs its turn.
-void Launch::run_ahead() {
-  const auto threads = static_cast<unsigned>(
-      std::min<std::uint64_t>(Lookahead::threads_for(*this), config.grid.volume() - blocks_finished));
-  if (threads < 2 || failure != Failure::none || blocks_missing_) return;
-  Lookahead lookahead(*this, threads);
-  for (std::size_t share = 2;; share = std::min(8 * share, most_blocks_ahead)) {
-    std::vector<std::uint64_t> ids;
-    for (BlockOrder later = order_; ids.size() < share * threads;) {
-      const std::optional<std::uint64_t> id = later.next();
-      if (!id) break;
-      ids.push_back(*id);
-    }
-    if (ids.empty() || !commit(lookahead.run(ids))) return;
-  }
-}
-
-// False if no more blocks should run ahead.
-bool Launch::commit(std::span<const Lookahead::Outcome> outcomes) {
-  RecentWrites writes;
-  std::uint64_t events = 0;
-  const std::uint64_t before = cost;
-  for (const Lookahead::Outcome& outcome : outcomes) {
-    if (!outcome.finished || !outcome.journal.is_valid(*idle_.back(), writes)) return false;
-    Block& block = next_resident();
-    block.identify(order_.next().value(), ++machine.block_serial);
-    block.cost = outcome.cost;
-    order_matters |= outcome.order_matters;
-    for (Observer* observer : machine.observers) observer->on_block_start(block);
-    outcome.journal.replay(block);
-    retire(block, true);
-    ++blocks_ahead;
-    events += outcome.journal.events();
-  }
-  return events * least_cost_an_event < cost - before;
 }
 
 Block& Launch::next_resident() {

@@ -11,7 +11,6 @@
 #include "executor/call.h"
 #include "executor/machine/block_order.h"
 #include "executor/machine/hardware.h"
-#include "executor/machine/lookahead.h"
 #include "executor/machine/observer.h"
 #include "executor/machine/program.h"
 
@@ -63,6 +62,9 @@ struct Budget {
   std::uint64_t launch = UINT64_MAX;  // No block starts past it.
   bool means_hang = false;            // Else a block that exceeds it is abandoned.
 };
+
+// Ends a block that runs ahead.
+struct TurnNeeded {};
 
 class Launch {
  public:
@@ -135,9 +137,9 @@ class Launch {
   [[nodiscard]] bool strong_reads_unknown() const { return blocks_missing_; }
 
  private:
+  friend class Lookahead;
+
   void run_blocks();
-  void run_ahead();
-  bool commit(std::span<const Lookahead::Outcome> outcomes);
   Block& next_resident();
   bool admit(std::size_t count);
   bool step(Block& block);
@@ -151,7 +153,6 @@ class Launch {
   std::vector<Block*> resident_;
   std::vector<Block*> idle_;
   std::uint32_t failures_ = 0;
-  bool tried_ahead_ = false;
   bool ahead_ = false;
   std::vector<Footprint> own_footprints_;  // If it runs ahead.
 };

@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "executor/machine/block.h"
+#include "executor/machine/journal.h"
 #include "executor/machine/launch.h"
 #include "executor/machine/tally.h"
 
@@ -20,8 +21,27 @@ constexpr std::size_t most_bytes_a_block = std::size_t{32} << 20;
 constexpr std::size_t most_bytes_a_round = std::size_t{64} << 20;
 // A block that works on stale values might never end. It may cost this much more than all before it.
 constexpr std::uint64_t spare_cost = 50'000'000;
+constexpr std::size_t most_blocks_ahead = 512;  // For each thread.
+// With less work between them, replaying the events takes as long as running the blocks.
+constexpr std::uint64_t least_cost_an_event = 12;
+constexpr std::uint64_t never = UINT64_MAX;
+
+unsigned threads_for(const Launch& launch) {
+  if (launch.options.extent != Extent::full || launch.options.coverage || launch.program.synchronises)
+    return 1;
+  if (launch.options.threads != 0) return launch.options.threads;
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+}
 
 }  // namespace
+
+struct Lookahead::Outcome {
+  Journal journal;
+  std::uint64_t cost = 0;
+  bool order_matters = false;
+  bool finished = false;
+};
 
 // One thread's copy of the launch. It checks shared memory itself.
 class Lookahead::Scout final : Observer, Listener {
@@ -104,15 +124,23 @@ class Lookahead::Scout final : Observer, Listener {
   Journal* journal_ = nullptr;
 };
 
-unsigned Lookahead::threads_for(const Launch& launch) {
-  if (launch.options.extent != Extent::full || launch.options.coverage || launch.program.synchronises)
-    return 1;
-  if (launch.options.threads != 0) return launch.options.threads;
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+std::uint64_t Lookahead::advance(Launch& launch) {
+  const auto threads = static_cast<unsigned>(
+      std::min<std::uint64_t>(threads_for(launch), launch.config.grid.volume() - launch.blocks_finished));
+  if (threads < 2 || launch.failure != Failure::none || launch.blocks_missing_) return never;
+  Lookahead lookahead(launch, threads);
+  for (std::size_t share = 2;; share = std::min(8 * share, most_blocks_ahead)) {
+    std::vector<std::uint64_t> ids;
+    for (BlockOrder later = launch.order_; ids.size() < share * threads;) {
+      const std::optional<std::uint64_t> id = later.next();
+      if (!id) break;
+      ids.push_back(*id);
+    }
+    if (ids.empty() || !lookahead.commit(lookahead.run(ids))) return never;
+  }
 }
 
-Lookahead::Lookahead(Launch& launch, unsigned threads) {
+Lookahead::Lookahead(Launch& launch, unsigned threads) : launch_(launch) {
   while (scouts_.size() < threads) scouts_.push_back(std::make_unique<Scout>(launch));
 }
 
@@ -143,6 +171,25 @@ std::span<const Lookahead::Outcome> Lookahead::run(std::span<const std::uint64_t
     work(*scouts_.front());
   }
   return std::span(outcomes_).first(std::min(taken.load(), ids.size()));
+}
+
+bool Lookahead::commit(std::span<const Outcome> outcomes) {
+  RecentWrites writes;
+  std::uint64_t events = 0;
+  const std::uint64_t before = launch_.cost;
+  for (const Outcome& outcome : outcomes) {
+    if (!outcome.finished || !outcome.journal.is_valid(*launch_.idle_.back(), writes)) return false;
+    Block& block = launch_.next_resident();
+    block.identify(launch_.order_.next().value(), ++launch_.machine.block_serial);
+    block.cost = outcome.cost;
+    launch_.order_matters |= outcome.order_matters;
+    for (Observer* observer : launch_.machine.observers) observer->on_block_start(block);
+    outcome.journal.replay(block);
+    launch_.retire(block, true);
+    ++launch_.blocks_ahead;
+    events += outcome.journal.events();
+  }
+  return events * least_cost_an_event < launch_.cost - before;
 }
 
 }  // namespace warpcheck::executor

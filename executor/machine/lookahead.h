@@ -5,38 +5,37 @@
 // So the findings and the results are those of one core.
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <span>
 #include <vector>
 
-#include "executor/machine/journal.h"
-
 namespace warpcheck::executor {
 
-// Ends a block that runs ahead.
-struct TurnNeeded {};
+class Launch;
 
 class Lookahead {
  public:
-  struct Outcome {
-    Journal journal;
-    std::uint64_t cost = 0;
-    bool order_matters = false;
-    bool finished = false;
-  };
+  // A shorter launch is not worth starting threads for.
+  static constexpr std::uint64_t least_cost = 50'000;
 
-  // The number of threads on which the launch's blocks may run.
-  static unsigned threads_for(const Launch& launch);
+  // For a launch with no resident block. Runs its next blocks until the grid is done, or one needs its turn.
+  // Returns the cost that the launch should pass before this is tried again.
+  static std::uint64_t advance(Launch& launch);
+
+ private:
+  class Scout;
+  struct Outcome;
 
   Lookahead(Launch& launch, unsigned threads);
   ~Lookahead();
 
   // The outcomes of the first blocks of `ids`: at least one, and as many as there is memory for.
   std::span<const Outcome> run(std::span<const std::uint64_t> ids);
+  // False if no more blocks should run ahead.
+  bool commit(std::span<const Outcome> outcomes);
 
- private:
-  class Scout;
-
+  Launch& launch_;
   std::vector<std::unique_ptr<Scout>> scouts_;
   std::vector<Outcome> outcomes_;
 };

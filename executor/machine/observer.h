@@ -95,6 +95,11 @@ class Observer {
   [[nodiscard]] virtual std::uint32_t watches(const Launch&) const { return 0; }
   // One that watches shared memory gives another that watches nothing else, for blocks on another core.
   [[nodiscard]] virtual std::unique_ptr<Observer> for_shared_memory() const { return nullptr; }
+  // False if, for the rest of the launch, the lowest and the highest read of a scratch buffer will do for
+  // all.
+  [[nodiscard]] virtual bool needs_each_read(const Launch& launch, const Allocation&) const {
+    return (watches(launch) & traffic::scratch_reads) != 0;
+  }
 
   virtual void on_call() {}
   // The host has waited for all work.
