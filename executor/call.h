@@ -22,6 +22,8 @@ struct CallOptions {
   double work = 0;
   // Under Extent::full a large launch runs on this many, with the same results. Zero is one for each core.
   std::uint32_t threads = 0;
+  // The race check may skip the reads of a buffer that a large launch only reads. See `reads_missed`.
+  bool may_skip_reads = false;
   // Remember which store wrote each address, for writer_of(). Slow.
   bool trace_writers = false;
   // Chooses the order of blocks and warps. 0 is ascending.
@@ -51,6 +53,9 @@ struct CallStatistics {
   bool sampled = false;          // Blocks were skipped.
   // Atomics or other strong accesses ran, so another schedule may give other bits.
   bool order_matters = false;
+  // A write may race with a read that was skipped. The call proves nothing, and must be made again without
+  // CallOptions::may_skip_reads.
+  bool reads_missed = false;
   // Warp instructions, and their equivalent in computed loads: a repeatable measure of time, near 10 ns each.
   std::uint64_t cost = 0;
   // Distinct extents and volumes of the blocks launched, for choosing sizes on both sides of them.
