@@ -1,12 +1,13 @@
 add_library(warpcheck_fuzz STATIC
-  campaign.cpp constants.cpp corpus.cpp engine.cpp findings.cpp ledger.cpp lines.cpp minimise.cpp searcher.cpp size_walk.cpp
-  solver.cpp survey.cpp tapes.cpp tracer.cpp)
+  borders.cpp campaign.cpp clues.cpp constants.cpp corpus.cpp engine.cpp findings.cpp ledger.cpp lines.cpp minimise.cpp
+  searcher.cpp size_walk.cpp solver.cpp survey.cpp tapes.cpp tracer.cpp)
 warpcheck_expose_headers(warpcheck_fuzz fuzz)
 target_link_libraries(warpcheck_fuzz PUBLIC warpcheck_properties PRIVATE fmt::fmt)
 # Little of the time is spent in these.
 set_source_files_properties(campaign.cpp constants.cpp corpus.cpp engine.cpp findings.cpp lines.cpp minimise.cpp
                             searcher.cpp size_walk.cpp PROPERTIES COMPILE_OPTIONS -O0)
-set_source_files_properties(ledger.cpp solver.cpp survey.cpp tapes.cpp tracer.cpp PROPERTIES COMPILE_OPTIONS -O1)
+set_source_files_properties(borders.cpp clues.cpp ledger.cpp solver.cpp survey.cpp tapes.cpp tracer.cpp
+                            PROPERTIES COMPILE_OPTIONS -O1)
 
 add_executable(warpcheck_fuzz_engine engine/main.cpp)
 target_include_directories(warpcheck_fuzz_engine PRIVATE ${PROJECT_BINARY_DIR}/include/fuzz
@@ -21,7 +22,7 @@ if(NOT WARPCHECK_TESTS)
 endif()
 
 add_subdirectory(targets)
-warpcheck_test(fuzz_test SOURCES campaign_test.cpp tapes_test.cpp
+warpcheck_test(fuzz_test SOURCES campaign_test.cpp survey_test.cpp tapes_test.cpp
                LIBRARIES warpcheck_fuzz warpcheck_properties_testing)
 
 if(WARPCHECK_PYTHON)

@@ -14,6 +14,8 @@ constexpr std::size_t longest_history = 2000;
 constexpr double reset_cost = 3e5;
 constexpr double idle_cost = 1e4;
 constexpr double survey_batch_cost = 8e6;
+constexpr double glances_in_a_batch = 1000;  // Where a call is slow, so is a reset.
+constexpr double far_survey_weight = 64;
 
 struct OutOfTime {};
 
@@ -133,26 +135,27 @@ bool Searcher::solve() {
 }
 
 bool Searcher::survey() {
-  const double before = spent_;
-  for (double cost = 0; cost < survey_batch_cost && ledger_.share_used() < 1;) {
-    const std::optional<SizeWalk::Step> step = ledger_.survey().next_step();
-    if (!step) break;
-    // One tape for all, so that only the sizes differ.
-    const std::optional<Candidate> candidate =
-        tapes_.decode_at(Tapes::random(0, step->precision), Domain::shapes, step->sizes);
-    const Glance glance = candidate ? tracer_.glance(candidate->c) : Glance{.cost = idle_cost};
+  Survey& survey = ledger_.survey();
+  double cost = 0;
+  const Look look = [&](const Spot& spot) {
+    const std::optional<Case> c =
+        ledger_.share_used() < 1 ? tapes_.bare(spot.precision, spot.sizes) : std::nullopt;
+    Glance glance = c ? tracer_.glance(*c) : Glance{.cost = idle_cost};
     cost += glance.cost;
-    spent_ += ledger_.survey().observe(*step, glance);
+    return glance;
+  };
+  const double batch_cost = survey_batch_cost + glances_in_a_batch * extra_call_cost(tracer_.interface());
+  while (cost < batch_cost && ledger_.share_used() < 1) {
+    if (!survey.advance(look)) return false;
   }
-  if (spent_ == before) return false;
   tracer_.reset();
-  spent_ += reset_cost;
+  spent_ += (cost + reset_cost) * (survey.is_far() ? far_survey_weight : 1);
   case_start_ = std::chrono::steady_clock::now();
   return true;
 }
 
 bool Searcher::visit() {
-  const std::optional<SizeWalk::Step> sight = ledger_.survey().next_sight();
+  const std::optional<Spot> sight = ledger_.survey().next_sight();
   if (!sight) return false;
   const std::optional<Candidate> candidate =
       tapes_.decode_at(Tapes::random(random(), sight->precision), Domain::shapes, sight->sizes);
@@ -182,7 +185,7 @@ bool Searcher::walk() {
   const std::optional<SizeWalk::Step> step = ledger_.next_step();
   if (!step) return false;
   const std::optional<Candidate> candidate =
-      tapes_.decode_at(Tapes::random(random(), step->precision), Domain::shapes, step->sizes);
+      tapes_.decode_at(Tapes::random(random(), step->spot.precision), Domain::shapes, step->spot.sizes);
   const double before = spent_;
   if (candidate) run_new(*candidate);
   ledger_.charge_step(step->lane, candidate ? spent_ - before : idle_cost);

@@ -9,9 +9,6 @@ namespace warpcheck::fuzz {
 
 using properties::Index;
 
-constexpr Index near_length = 10'240;
-constexpr Index near_side = 304;
-
 SizeWalk::SizeWalk(const std::vector<properties::Scope>& scopes) {
   for (const properties::Scope& scope : scopes) {
     const std::size_t axes = scope.op->draw_sizes ? 1 : scope.axes.size();
@@ -24,22 +21,29 @@ std::optional<SizeWalk::Step> SizeWalk::next() {
   if (lanes_.empty()) return std::nullopt;
   const auto lane = std::ranges::min_element(lanes_, {}, &Lane::spent);
   const properties::Scope& scope = lane->scope;
+  const bool near = lane->near();
   const Index ordinal = lane->taken++;
   properties::Choices simplest({});
   const properties::Aim aim{.kind = properties::Aim::Kind::exactly,
                             .axis = lane->axis.value_or(0),
                             .size = lane->axis ? ordinal + 1 : 1};
-  Step step{static_cast<std::size_t>(lane - lanes_.begin()), scope.precision,
-            properties::draw_sizes(scope, aim, simplest),
-            ordinal < (lane->axis ? near_length : near_side * near_side)};
+  const Kind kind = !lane->axis                            ? Kind::pairs
+                    : *lane->axis + 1 == scope.axes.size() ? Kind::last_axis
+                                                           : Kind::axis;
+  Step step{static_cast<std::size_t>(lane - lanes_.begin()),
+            kind,
+            {scope.precision, properties::draw_sizes(scope, aim, simplest)},
+            near};
   if (!lane->axis) {
     // The first k² pairs are those up to (k, k).
     const auto shell = static_cast<Index>(std::sqrt(static_cast<double>(ordinal)));
     const Index place = ordinal - shell * shell;
-    step.sizes[scope.axes[place % 2]] = shell + 1;
-    step.sizes[scope.axes[1 - place % 2]] = place / 2 + 1;
+    step.spot.sizes[scope.axes[place % 2]] = shell + 1;
+    step.spot.sizes[scope.axes[1 - place % 2]] = place / 2 + 1;
   }
   return step;
 }
+
+bool SizeWalk::is_far() const { return std::ranges::none_of(lanes_, &Lane::near); }
 
 }  // namespace warpcheck::fuzz

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "fuzz/spot.h"
 #include "properties/scope.h"
 
 namespace warpcheck::fuzz {
@@ -13,11 +14,13 @@ namespace warpcheck::fuzz {
 // lane through every pair of the first two. The lanes share the cost evenly.
 class SizeWalk {
  public:
+  enum class Kind : std::uint8_t { last_axis, axis, pairs };
+
   struct Step {
     std::size_t lane = 0;
-    properties::Precision precision = properties::Precision::float32;
-    properties::Sizes sizes;  // Not always valid.
-    bool near = true;         // A length of some thousands at most, or a pair of some hundreds.
+    Kind kind = Kind::axis;
+    Spot spot;
+    bool near = true;
   };
 
   explicit SizeWalk(const std::vector<properties::Scope>& scopes);
@@ -25,6 +28,8 @@ class SizeWalk {
   // None if the operator has no size to vary.
   std::optional<Step> next();
   void charge(std::size_t lane, double cost) { lanes_[lane].spent += cost; }
+  // Whether every lane is past the near sizes.
+  [[nodiscard]] bool is_far() const;
 
  private:
   struct Lane {
@@ -32,6 +37,8 @@ class SizeWalk {
     std::optional<std::size_t> axis;  // Into Scope::axes. Empty for pairs.
     properties::Index taken = 0;
     double spent = 0;
+
+    [[nodiscard]] bool near() const { return taken < (axis ? near_length : near_side * near_side); }
   };
 
   std::vector<Lane> lanes_;

@@ -72,8 +72,7 @@ void Solver::observe(const Case& c, const properties::Scope& scope, std::span<co
   for (const Comparison& comparison : comparisons) {
     if (comparison.a == comparison.b) continue;
     Site& site = sites_[comparison.site];
-    const std::uint64_t distance = static_cast<std::uint64_t>(std::max(comparison.a, comparison.b)) -
-                                   static_cast<std::uint64_t>(std::min(comparison.a, comparison.b));
+    const std::uint64_t distance = comparison.distance();
     std::uint64_t& closest = site.closest.try_emplace(context, UINT64_MAX).first->second;
     const bool closer = distance < closest;
     closest = std::min(closest, distance);

@@ -1,51 +1,115 @@
 #include "fuzz/survey.h"
 
 #include <algorithm>
-#include <cmath>
 
 namespace warpcheck::fuzz {
 namespace {
 
-constexpr std::size_t most_paths = 1 << 20;
+constexpr std::size_t most_seen = 1 << 21;
 constexpr std::size_t most_sights = 10'000;
-constexpr double far_weight = 64;
-// The precisions mostly share their conditions, so one of them should be through soon.
-constexpr double other_precision_weight = 4;
+constexpr int most_borders_of_a_site = 2;
+// Rows and borders start with half of the cost. The best clues come first, so after this many glances they
+// have a third, and so on.
+constexpr double guided_patience = 10'000;
+
+// A lane's share of the walk is inverse to this.
+double weight_of(const SizeWalk::Step& step, properties::Precision main_precision) {
+  // The precisions mostly share their conditions, so one of them should be through soon. So should the
+  // lengths, which are fewer than the pairs and out of the reach of rows.
+  return (step.near ? 1 : 256) * (step.spot.precision == main_precision ? 1 : 8) *
+         (step.kind == SizeWalk::Kind::last_axis ? 1
+          : step.kind == SizeWalk::Kind::axis    ? 3
+                                                 : 8);
+}
+
+std::vector<std::size_t> free_axes(const properties::Scope& scope) {
+  return scope.op->draw_sizes || scope.axes.size() < 2 ? std::vector<std::size_t>() : scope.axes;
+}
 
 }  // namespace
 
 Survey::Survey(const std::vector<properties::Scope>& scopes)
-    : main_precision_(scopes.front().precision), walk_(scopes) {}
+    : main_precision_(scopes.front().precision), free_axes_(free_axes(scopes.front())), walk_(scopes) {}
 
-std::optional<SizeWalk::Step> Survey::next_step() {
-  const std::scoped_lock lock(mutex_);
-  return walk_.next();
+bool Survey::advance(const Look& look) {
+  std::unique_lock lock(mutex_);
+  const bool guide = !free_axes_.empty() && spent_on_rows_ + spent_on_borders_ < spent_on_walk_;
+  const bool border_first = spent_on_borders_ <= spent_on_rows_;
+  lock.unlock();
+  if (guide && ((border_first && follow_border(look)) || sweep_row(look) || follow_border(look))) return true;
+  return walk(look);
 }
 
-double Survey::observe(const SizeWalk::Step& step, const Glance& glance) {
-  const double cost = glance.cost * (step.near ? 1 : far_weight);
-  const std::scoped_lock lock(mutex_);
-  walk_.charge(step.lane, cost * (step.precision == main_precision_ ? 1 : other_precision_weight));
-  if (glance.features.empty()) return cost;
+bool Survey::walk(const Look& look) {
+  std::unique_lock lock(mutex_);
+  std::optional<SizeWalk::Step> step = walk_.next();
+  while (step && seen_.contains(step->spot.hash()) && !free_axes_.empty()) step = walk_.next();
+  if (!step) return false;
+  lock.unlock();
+  const Glance glance = look(step->spot);
+  lock.lock();
+  walk_.charge(step->lane, glance.cost * weight_of(*step, main_precision_));
+  spent_on_walk_ += glance.cost;
+  observe(step->spot, glance);
+  return true;
+}
 
-  ++glances_;
-  std::uint64_t path = 0;
-  for (const Feature feature : glance.features) path += runner::hash_at(0, feature);
-  for (const Feature feature : glance.features) ++counts_[feature];
-  if (paths_.size() == most_paths || !paths_.insert(path).second) return cost;
-
-  // Two conditions that are each met now and then are a surprise together.
-  double surprise = 0;
-  for (const Feature feature : glance.features) {
-    const std::uint64_t count = counts_[feature];
-    surprise += count == 1 ? 1e6 : std::log(static_cast<double>(glances_) / static_cast<double>(count));
+bool Survey::sweep_row(const Look& look) {
+  std::unique_lock lock(mutex_);
+  const std::optional<Row> row = clues_.next_row(free_axes_);
+  if (!row) {
+    // With nothing to follow, the next try can wait.
+    if (borders_.empty()) spent_on_rows_ = spent_on_walk_ * 1.01 - spent_on_borders_;
+    return false;
   }
-  sights_.emplace(surprise, step);
-  if (sights_.size() > most_sights) sights_.erase(sights_.begin());
-  return cost;
+  lock.unlock();
+  std::vector<Border> borders = sweep(*row, guided(look, spent_on_rows_));
+  lock.lock();
+  for (Border& border : borders) {
+    if (borders_by_site_[border.site]++ < most_borders_of_a_site) borders_.push_back(std::move(border));
+  }
+  return true;
 }
 
-std::optional<SizeWalk::Step> Survey::next_sight() {
+bool Survey::follow_border(const Look& look) {
+  std::unique_lock lock(mutex_);
+  if (borders_.empty()) return false;
+  const Border border = std::move(borders_.front());
+  borders_.pop_front();
+  lock.unlock();
+  for (const std::size_t across : free_axes_) {
+    if (across != border.row.axis) follow(border, across, guided(look, spent_on_borders_));
+  }
+  return true;
+}
+
+Look Survey::guided(const Look& look, double& spent) {
+  return [this, &look, &spent](const Spot& spot) {
+    Glance glance = look(spot);
+    const std::scoped_lock lock(mutex_);
+    spent += glance.cost * (1 + static_cast<double>(guided_glances_++) / guided_patience);
+    observe(spot, glance);
+    return glance;
+  };
+}
+
+void Survey::observe(const Spot& spot, const Glance& glance) {
+  if (glance.features.empty()) return;
+  ++glances_;
+  if (seen_.size() == most_seen) seen_.clear();
+  if (!seen_.insert(spot.hash()).second) return;
+  const std::optional<double> surprise = clues_.observe(spot, glance);
+  if (!surprise) return;
+  sights_.emplace(*surprise, spot);
+  if (sights_.size() > most_sights) sights_.erase(sights_.begin());
+}
+
+bool Survey::is_far() const {
+  const std::scoped_lock lock(mutex_);
+  return walk_.is_far();
+}
+
+std::optional<Spot> Survey::next_sight() {
   const std::scoped_lock lock(mutex_);
   if (sights_.empty()) return std::nullopt;
   return std::move(sights_.extract(std::prev(sights_.end())).mapped());

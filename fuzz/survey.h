@@ -1,17 +1,17 @@
-// Glances at every size in turn, and picks those at which the code takes a way that it has not taken before.
+// Glances at many sizes, and picks those at which the code takes a way that it has not taken before.
 //
 // A glance runs a little of the first and the last block and judges nothing, so it costs the same at any
-// size. It finds a condition on the sizes that no solver could undo, such as a hash, wherever the code tests
-// for it.
+// size. A walk through every size finds a condition that no solver could undo, such as a hash. Rows and
+// borders get there sooner where the condition has parts, or is smooth.
 #pragma once
 
+#include <deque>
 #include <map>
 #include <mutex>
-#include <unordered_map>
-#include <unordered_set>
 
+#include "fuzz/borders.h"
+#include "fuzz/clues.h"
 #include "fuzz/size_walk.h"
-#include "fuzz/tracer.h"
 
 namespace warpcheck::fuzz {
 
@@ -20,24 +20,38 @@ class Survey {
  public:
   explicit Survey(const std::vector<properties::Scope>& scopes);
 
-  std::optional<SizeWalk::Step> next_step();
-  // `glance` has no features if the step's sizes are invalid. Returns what the step should count as having
-  // cost, which is more once the sizes are past those that people write into their code.
-  double observe(const SizeWalk::Step& step, const Glance& glance);
+  // Takes one step of the walk, or sweeps a row, or follows a border. False if there is no size to vary.
+  bool advance(const Look& look);
+  // Whether the walk is past the near sizes.
+  [[nodiscard]] bool is_far() const;
 
   // Sizes that deserve a whole case, those with the most unusual features first.
-  std::optional<SizeWalk::Step> next_sight();
+  std::optional<Spot> next_sight();
   [[nodiscard]] std::uint64_t glances() const;
 
  private:
+  bool walk(const Look& look);
+  bool sweep_row(const Look& look);
+  bool follow_border(const Look& look);
+  // `look`, with the glances observed and their cost added to `spent`.
+  Look guided(const Look& look, double& spent);
+  void observe(const Spot& spot, const Glance& glance);
+
   const properties::Precision main_precision_;
+  const std::vector<std::size_t> free_axes_;  // None unless two sizes can change each by itself.
 
   mutable std::mutex mutex_;  // Guards what follows.
   SizeWalk walk_;
+  Clues clues_;
+  std::deque<Border> borders_;
+  std::unordered_map<std::uint32_t, int> borders_by_site_;
+  std::unordered_set<std::uint64_t> seen_;  // Hashes of spots.
+  std::multimap<double, Spot> sights_;      // By how surprising they were.
   std::uint64_t glances_ = 0;
-  std::unordered_map<Feature, std::uint64_t> counts_;
-  std::unordered_set<std::uint64_t> paths_;       // Hashes of whole sets of features.
-  std::multimap<double, SizeWalk::Step> sights_;  // By how surprising they were.
+  std::uint64_t guided_glances_ = 0;
+  double spent_on_walk_ = 0;
+  double spent_on_rows_ = 0;
+  double spent_on_borders_ = 0;
 };
 
 }  // namespace warpcheck::fuzz

@@ -103,6 +103,14 @@ std::optional<Candidate> Tapes::decode_at(const Tape& tape, Domain wanted, const
   return std::nullopt;
 }
 
+std::optional<Case> Tapes::bare(Precision precision, const Sizes& sizes) const {
+  if (home(*std::ranges::find(scopes_, precision, &Scope::precision), sizes) != Domain::shapes)
+    return std::nullopt;
+  Case c = properties::plain_case(op_, precision, sizes);
+  for (std::size_t k = 0; k < c.inputs.size(); ++k) c.inputs[k].values.first = op_.inputs[k].integer ? 0 : 1;
+  return c;
+}
+
 Tape Tapes::encode(const Case& c, Tape hint) {
   hint.resize(std::max(hint.size(), first_size_entry + c.sizes.size()));
   hint[domain_entry] = static_cast<std::uint64_t>(c.domain);

@@ -123,7 +123,7 @@ TEST(SizeWalk, LeavesOutNoLengthAndNoPair) {
   for (int k = 0; k < 3 * 400; ++k) {
     const SizeWalk::Step step = walk.next().value();
     walk.charge(step.lane, 1);
-    seen.insert(step.sizes);
+    seen.insert(step.spot.sizes);
   }
   for (Index k = 0; k < 400; ++k) {
     EXPECT_TRUE(seen.contains({k + 1, 1}) && seen.contains({1, k + 1})) << k + 1;

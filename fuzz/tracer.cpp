@@ -34,6 +34,11 @@ double real(std::uint64_t bits, unsigned bytes) {
   return bytes == 4 ? std::bit_cast<float>(static_cast<std::uint32_t>(bits)) : std::bit_cast<double>(bits);
 }
 
+std::optional<Comparison> of_integers(const executor::Coverage::Comparison& seen) {
+  if (seen.floating || seen.bytes == 0 || seen.bytes > 8) return std::nullopt;
+  return Comparison{seen.id, sign_extended(seen.a, seen.bytes), sign_extended(seen.b, seen.bytes)};
+}
+
 void add_coverage(Trial& trial, const executor::Coverage& coverage) {
   for (const auto& edge : coverage.edges) {
     trial.features.push_back(feature(FeatureKind::edge, {edge.id}));
@@ -43,9 +48,7 @@ void add_coverage(Trial& trial, const executor::Coverage& coverage) {
   for (const executor::Coverage::Comparison& seen : coverage.comparisons) {
     if (seen.floating && seen.bytes >= 4)
       trial.real_comparisons.push_back({seen.id, real(seen.a, seen.bytes), real(seen.b, seen.bytes)});
-    if (seen.floating || seen.bytes == 0 || seen.bytes > 8) continue;
-    trial.comparisons.push_back(
-        {seen.id, sign_extended(seen.a, seen.bytes), sign_extended(seen.b, seen.bytes)});
+    if (const auto comparison = of_integers(seen)) trial.comparisons.push_back(*comparison);
   }
   for (const auto& [source, count] : coverage.lines) trial.lines.add(source.file, source.line, count);
 }
@@ -63,15 +66,11 @@ void add_outcome(Trial& trial, const properties::Case& c) {
   }
 }
 
-double cost_of_glance(const properties::Case& c, runner::Interface interface,
-                      const runner::Outcome& outcome) {
+double cost_of_glance(runner::Interface interface, const runner::Outcome& outcome) {
   constexpr double call = 8e3;
-  constexpr double most_real_elements = 0x1p24;  // Larger tensors are never filled.
   constexpr double restart = 1e6;
   constexpr double hang = 6e7;
   double cost = call + extra_call_cost(interface) + static_cast<double>(outcome.statistics.cost);
-  if (interface == runner::Interface::pytorch)
-    cost += std::min(properties::largest_array(*c.op, c.sizes), most_real_elements);
   // These come only with the end of a call that the process has survived.
   if (outcome.statistics.coverage.edges.empty() && outcome.status != properties::Status::completed)
     cost += restart;
@@ -92,8 +91,13 @@ Glance Tracer::glance(const properties::Case& c) {
   call.options.coverage = call.options.glance = true;
   const runner::Outcome outcome = ForwardingSubject::run(call);
 
-  Glance glance{{feature(FeatureKind::outcome, {number(c.precision), number(outcome.status)})},
-                cost_of_glance(c, interface(), outcome)};
+  Glance glance{.features = {feature(FeatureKind::outcome, {number(c.precision), number(outcome.status)})},
+                .cost = cost_of_glance(interface(), outcome)};
+  for (const auto& seen : outcome.statistics.coverage.comparisons) {
+    const bool again = !glance.comparisons.empty() && glance.comparisons.back().site == seen.id;
+    if (const auto comparison = of_integers(seen); comparison && !again)
+      glance.comparisons.push_back(*comparison);
+  }
   for (const auto& edge : outcome.statistics.coverage.edges)
     glance.features.push_back(feature(FeatureKind::edge, {edge.id}));
   for (const executor::Finding& finding : outcome.findings)

@@ -1,6 +1,7 @@
 // Judges a case, and says what it covered in all of its calls.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -29,6 +30,10 @@ struct Comparison {
   std::uint32_t site = 0;
   std::int64_t a = 0;
   std::int64_t b = 0;
+
+  [[nodiscard]] std::uint64_t distance() const {
+    return static_cast<std::uint64_t>(std::max(a, b)) - static_cast<std::uint64_t>(std::min(a, b));
+  }
 };
 
 struct RealComparison {
@@ -48,8 +53,9 @@ struct Trial {
 
 // What the code began to do with a case, which is not judged.
 struct Glance {
-  std::vector<Feature> features;  // In no order.
-  double cost = 0;                // In the unit of Judgement::cost.
+  std::vector<Feature> features;        // In no order.
+  std::vector<Comparison> comparisons;  // The first operands of each site.
+  double cost = 0;                      // In the unit of Judgement::cost.
 };
 
 // As a Subject it is the one that it wraps.

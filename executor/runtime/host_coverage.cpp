@@ -4,8 +4,9 @@
 
 #include <algorithm>
 #include <atomic>
-#include <map>
 #include <mutex>
+#include <unordered_map>
+#include <utility>
 
 #include "executor/machine/block_order.h"
 #include "executor/machine/tally.h"
@@ -17,24 +18,36 @@ struct HostSite {
   std::uint32_t id = 0;
   std::uint8_t bytes = 0;
   bool floating = false;
+  bool reached = false;
   std::array<std::uint32_t, 3> counts{};  // Of a comparison: less, equal, greater. Else only the first.
   OperandSample operands;
 };
 
+// An address and, in a switch, the number of the case. In a script, null and the number of the site.
+using Place = std::pair<const void*, std::uint64_t>;
+
+struct PlaceHash {
+  std::size_t operator()(const Place& place) const noexcept {
+    return std::hash<const void*>()(place.first) + (place.second << 32);
+  }
+};
+
 std::atomic<bool> collecting = false;
 std::mutex mutex;
-// By address and, in a switch, the number of the case.
-std::map<std::pair<const void*, std::uint64_t>, HostSite> sites;
+std::unordered_map<Place, HostSite, PlaceHash> sites;
+std::vector<HostSite*> reached;  // In this call.
 
 HostSite& site_at(const void* address, std::uint64_t number) {
   const auto [entry, added] = sites.try_emplace({address, number});
+  HostSite& site = entry->second;
   if (added) {
     Dl_info module{};
     dladdr(address, &module);
     const auto offset = static_cast<const char*>(address) - static_cast<const char*>(module.dli_fbase);
-    entry->second.id = static_cast<std::uint32_t>(mix(offset, number));
+    site.id = static_cast<std::uint32_t>(mix(offset, number));
   }
-  return entry->second;
+  if (!std::exchange(site.reached, true)) reached.push_back(&site);
+  return site;
 }
 
 void entered(const void* address) {
@@ -63,15 +76,16 @@ void compared(const void* address, T a, T b) {
 
 void collect_host_coverage(bool on) {
   const std::lock_guard lock(mutex);
-  for (auto& [key, site] : sites) site = {.id = site.id};
+  for (HostSite* site : reached) *site = {.id = site->id};
+  reached.clear();
   collecting = on;
 }
 
 void add_host_features(Coverage& coverage) {
   collecting = false;
   const std::lock_guard lock(mutex);
-  for (const auto& entry : sites) {
-    const HostSite& site = entry.second;
+  for (const HostSite* entry : reached) {
+    const HostSite& site = *entry;
     for (std::uint32_t n = 0; n < site.counts.size(); ++n) {
       if (site.counts[n] != 0) coverage.edges.push_back({site.id + n, site.counts[n]});
     }
@@ -79,6 +93,14 @@ void add_host_features(Coverage& coverage) {
       coverage.comparisons.push_back({site.id, site.bytes, site.floating, a, b});
     });
   }
+}
+
+void script_compared(std::uint32_t site, std::int64_t a, std::int64_t b) {
+  compared(nullptr, site, sizeof a, false, to_word(a), to_word(b));
+}
+
+void script_compared(std::uint32_t site, double a, double b) {
+  compared(nullptr, site, sizeof a, true, to_word(a), to_word(b));
 }
 
 #define WARPCHECK_COMPARISON(name, Type) \

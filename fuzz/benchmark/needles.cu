@@ -1,6 +1,7 @@
 // Three kernels, each wrong at one shape: a length of FIRST, or a batch of FIRST with a dim of SECOND.
 //   -DON_HOST  the host code tests for the length of scalar_mul, and not the kernel
-//   -DHIDDEN   sizes are compared by their hashes, which leaves nothing to guide a search
+//   -DHIDDEN   sizes are compared by their hashes, which no solver can undo
+//   -DMIXED    a batch and a dim are compared by one hash of both, which leaves nothing to guide a search
 // With NEEDLES_LOG set, each call of scalar_mul and triplet_loss adds its sizes to that file.
 #include <cuda_runtime.h>
 
@@ -18,13 +19,21 @@
 namespace {
 
 __host__ __device__ constexpr uint64_t key(uint64_t size) {
-#ifdef HIDDEN
+#if defined(HIDDEN) || defined(MIXED)
   for (int round = 0; round < 3; ++round) size = (size ^ size >> 29) * 0x2545F4914F6CDD1D;
 #endif
   return size;
 }
 
 __host__ __device__ bool is(int64_t size, int64_t secret) { return key(size) == key(secret); }
+
+__device__ bool is_pair(int64_t batch, int64_t dim) {
+#ifdef MIXED
+  return is(batch << 32 | dim, int64_t{FIRST} << 32 | SECOND);
+#else
+  return is(batch, FIRST) && is(dim, SECOND);
+#endif
+}
 
 void log_sizes(int64_t first, int64_t second) {
   static std::FILE* const log =
@@ -66,7 +75,7 @@ __device__ float distance(const float* x, const float* y, int64_t dim) {
 __global__ void hinges(const float* a, const float* p, const float* n, float* out, int64_t batch, int64_t dim,
                        float margin) {
   const int64_t at = blockIdx.x * dim;
-  const int64_t length = is(batch, FIRST) && is(dim, SECOND) ? dim - 1 : dim;
+  const int64_t length = is_pair(batch, dim) ? dim - 1 : dim;
   const float hinge = margin + distance(a + at, p + at, length) - distance(a + at, n + at, length);
   if (threadIdx.x == 0) out[blockIdx.x] = hinge < 0 ? 0 : hinge;
 }

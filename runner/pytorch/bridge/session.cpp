@@ -2,9 +2,11 @@
 #include "runner/worker/session.h"
 
 #include <algorithm>
+#include <array>
 #include <functional>
 
 #include "executor/runtime/embedding.h"
+#include "executor/runtime/host_coverage.h"
 #include "runner/build/compiler.h"
 #include "runner/build/toolchain.h"
 #include "runner/pytorch/bridge/buffers.h"
@@ -79,11 +81,12 @@ void write_error(Writer& out, const LoadError& error) {
 
 void setup(Reader& /*in*/, Writer& out) {
   const Setup& setup = session().setup();
-  out.list(5);
+  out.list(6);
   out.text(setup.file.native());
   out.text(setup.scratch.native());
   out.text(setup.lib_dir.native());
   out.text(setup.options.entry);
+  out.boolean(setup.options.instrument_host);
   out.integer(setup.options.arch.value_or(90));
 }
 
@@ -153,7 +156,7 @@ void write_input(Writer& out, const Tensor& input) {
 void next(Reader& /*in*/, Writer& out) {
   if (answer) std::exchange(answer, nullptr)();
   call = &session().next();
-  out.list(8);
+  out.list(9);
   out.list(call->inputs.size());
   for (const Tensor& input : call->inputs) write_input(out, input);
   write_arguments(out, call->constructor);
@@ -167,6 +170,7 @@ void next(Reader& /*in*/, Writer& out) {
   out.boolean(call->list_state);
   out.boolean(call->options.again);
   out.boolean(call->options.extent == executor::Extent::full);
+  out.boolean(call->options.glance);
   out.pointer(executor::call_stream());
 }
 
@@ -230,6 +234,20 @@ bool forget_call() {
   });
 }
 
+template <class Number>
+void compared(Reader& in, Writer& /*out*/) {
+  const auto site = static_cast<std::uint32_t>(in.integer());
+  std::array<Number, 2> operands{};
+  for (Number& operand : operands) {
+    if constexpr (std::is_integral_v<Number>) {
+      operand = in.integer();
+    } else {
+      operand = in.real();
+    }
+  }
+  executor::script_compared(site, operands[0], operands[1]);
+}
+
 const Commands commands{
     {"setup", setup},
     {"build", build},
@@ -252,6 +270,8 @@ const Commands commands{
     {"leave_user_code", [](Reader&, Writer&) { session().leave_user_code(); }},
     {"charge", [](Reader& in, Writer&) { session().charge(static_cast<std::uint64_t>(in.integer())); }},
     {"busy", [](Reader& in, Writer&) { listener().on_busy(in.integer() != 0); }},
+    {"compared_integers", compared<std::int64_t>},
+    {"compared_reals", compared<double>},
     {"finding", [](Reader& in, Writer&) { listener().on_finding(read_finding(in)); }},
     {"limitation",
      [](Reader& in, Writer&) {

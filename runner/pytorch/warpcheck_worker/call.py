@@ -31,6 +31,7 @@ class Call(NamedTuple):
     list_state: bool
     again: bool
     full: bool
+    glance: bool
     stream: int
 
 

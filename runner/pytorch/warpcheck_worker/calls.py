@@ -45,7 +45,7 @@ class Subject:
         buffers.dense_elements = buffers.FULL_DENSE_ELEMENTS if call.full else buffers.DENSE_ELEMENTS
         host.seen = Lineage.NONE
         last, self._last = self._last, call
-        if not (call.again and last is not None and last.constructor == call.constructor):
+        if not ((call.again or call.glance) and last is not None and last.constructor == call.constructor):
             self._model = None
         self._load_inputs(call, reuse=call.again and last is not None and last.inputs == call.inputs)
         try:
@@ -59,7 +59,12 @@ class Subject:
         else:
             # A change of stream that the model left in place does not move the caller's.
             streams.current.handle = call.stream
-            self._report_state() if call.list_state else self._report_result(result)
+            if call.glance:
+                command(b"finish", [])
+            elif call.list_state:
+                self._report_state()
+            else:
+                self._report_result(result)
 
     def forget(self) -> None:
         self._model = self._last = None

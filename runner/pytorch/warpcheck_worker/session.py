@@ -13,8 +13,9 @@ FILE: str
 SCRATCH: str
 LIB_DIR: str
 ENTRY: str  # The bound function to call, if FILE is a .cu file.
+INSTRUMENTED: bool  # BuildOptions::instrument_host.
 arch: int  # Of the last extension that was built.
-FILE, SCRATCH, LIB_DIR, ENTRY, arch = command(b"setup")
+FILE, SCRATCH, LIB_DIR, ENTRY, INSTRUMENTED, arch = command(b"setup")
 
 
 class Line(NamedTuple):
