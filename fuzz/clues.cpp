@@ -32,7 +32,7 @@ std::optional<double> Clues::observe(const Spot& spot, const Glance& glance) {
   std::uint64_t path = 0;
   Clue* rarest = nullptr;
   for (const Feature feature : glance.features) {
-    path += runner::hash_at(0, feature);
+    path += feature;
     Clue& clue = features_[feature];
     ++clue.rank;
     if (rarest == nullptr || clue.rank < rarest->rank) rarest = &clue;

@@ -1,6 +1,7 @@
 #include "fuzz/ledger.h"
 
 #include <algorithm>
+#include <numeric>
 
 namespace warpcheck::fuzz {
 namespace {
@@ -9,6 +10,7 @@ using Search = CampaignOptions::Search;
 
 // libFuzzer's table of recent comparisons holds this many.
 constexpr std::size_t most_operands = 32;
+constexpr std::size_t most_paths = 1 << 20;
 
 std::vector<properties::Scope> scopes_of(const properties::Target& target, runner::Interface interface) {
   std::vector<properties::Scope> scopes;
@@ -56,7 +58,6 @@ News Ledger::record(const Candidate& candidate, const Trial& trial, bool stored)
   const Case& c = candidate.c;
   const properties::Judgement& judgement = trial.judgement;
   News news{{.tape = candidate.tape, .operands = operands_of(c, trial)}};
-  const bool sound = !judgement.faulted();
 
   const std::scoped_lock lock(mutex_);
   ++figures_.cases;
@@ -69,6 +70,25 @@ News Ledger::record(const Candidate& candidate, const Trial& trial, bool stored)
   if (judgement.limitation) report_.add_limitation(*judgement.limitation);
   for (const std::string& law : judgement.laws_held) ++report_.laws_held[law];
 
+  const bool fresh = add_features(trial, news);
+  if (options_.search == Search::guided) {
+    solver_.observe(c, *std::ranges::find(scopes_, c.precision, &properties::Scope::precision),
+                    trial.comparisons, news.edge);
+    if (varies_values_) constants_.observe(c, trial);
+  }
+  if (!fresh) return news;
+  discoveries_.push_back(news.answer);
+  if (!stored && !save(candidate)) unsaved_.push_back(candidate);
+  return news;
+}
+
+bool Ledger::add_features(const Trial& trial, News& news) {
+  const bool sound = !trial.judgement.faulted();
+  // Most cases go just as an earlier one went, and have nothing to tell the ledger or libFuzzer.
+  if (sound_paths_.size() == most_paths) sound_paths_.clear();
+  const std::uint64_t path = std::accumulate(trial.features.begin(), trial.features.end(), std::uint64_t{0});
+  if (sound && !sound_paths_.insert(path).second) return false;
+
   bool fresh = false;
   for (const Feature feature : trial.features) {
     const auto [known, is_new] =
@@ -80,15 +100,7 @@ News Ledger::record(const Candidate& candidate, const Trial& trial, bool stored)
     figures_.edges += kind_of(feature) == FeatureKind::edge ? 1 : 0;
     news.edge = news.edge || kind_of(feature) == FeatureKind::edge;
   }
-  if (options_.search == Search::guided) {
-    solver_.observe(c, *std::ranges::find(scopes_, c.precision, &properties::Scope::precision),
-                    trial.comparisons, news.edge);
-    if (varies_values_) constants_.observe(c, trial);
-  }
-  if (!fresh) return news;
-  discoveries_.push_back(news.answer);
-  if (!stored && !save(candidate)) unsaved_.push_back(candidate);
-  return news;
+  return fresh;
 }
 
 void Ledger::record(const Lines& lines) {

@@ -6,6 +6,7 @@
 #include <deque>
 #include <mutex>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "fuzz/campaign.h"
 #include "fuzz/constants.h"
@@ -60,6 +61,8 @@ class Ledger {
   };
 
   [[nodiscard]] std::vector<Feature> suspects(const std::vector<Feature>& features) const;
+  // True if any is new.
+  bool add_features(const Trial& trial, News& news);
   void announce(const properties::Counterexample& example);
   bool save(const Candidate& candidate);
 
@@ -77,6 +80,7 @@ class Ledger {
   Figures figures_;
   Lines lines_;
   std::unordered_map<Feature, Known> features_;
+  std::unordered_set<std::uint64_t> sound_paths_;  // Hashes of the whole sets of features of such cases.
   std::vector<Answer> discoveries_;
   Corpus corpus_;
   std::deque<StoredCase> stored_;

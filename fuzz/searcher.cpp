@@ -13,6 +13,9 @@ constexpr std::size_t longest_history = 2000;
 // In the unit of Judgement::cost.
 constexpr double reset_cost = 3e5;
 constexpr double idle_cost = 1e4;
+// What a campaign adds to a case.
+constexpr double case_cost = 2e4;
+constexpr double feature_cost = 8;
 constexpr double survey_batch_cost = 8e6;
 constexpr double glances_in_a_batch = 1000;  // Where a call is slow, so is a reset.
 constexpr double far_survey_weight = 64;
@@ -43,7 +46,7 @@ void Searcher::run() {
   search({{&Searcher::mutate, 4},
           {&Searcher::solve, 3},
           {&Searcher::plant, 1},
-          {&Searcher::survey, 16},
+          {&Searcher::survey, 20},
           {&Searcher::visit, 3},
           {&Searcher::walk, 2},
           {&Searcher::draw, 1}});
@@ -232,7 +235,8 @@ Trial Searcher::trace(const Case& c, Tracer::Detail detail) {
   const properties::Judgement& judgement = trial.judgement;
   const bool completed = judgement.status == properties::Status::completed;
   const bool whole = completed || judgement.status == properties::Status::refused;
-  spent_ += judgement.cost + extra_call_cost(tracer_.interface());
+  spent_ += judgement.cost + extra_call_cost(tracer_.interface()) + case_cost +
+            feature_cost * static_cast<double>(trial.features.size());
   if (!whole || judgement.statistics.sampled) spent_ += reset_cost;
   if (completed) tapes_.observe(c, judgement.statistics);
   return trial;

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <utility>
 
+#include "fuzz/spot.h"
 #include "properties/sizes.h"
 
 namespace warpcheck::fuzz {
@@ -40,6 +41,10 @@ std::vector<Index> guesses(Index size, Index have, Index want) {
     }
   }
   return sizes;
+}
+
+std::uint64_t hash_of_case(const Lead& lead) {
+  return runner::hash_at(Spot::hash(lead.precision, lead.sizes), static_cast<std::uint64_t>(lead.domain));
 }
 
 // The largest divisor up to the square root.
@@ -179,7 +184,7 @@ void Solver::solve(const Case& c, const properties::Scope& scope, const Comparis
 
 void Solver::Queue::offer(std::uint32_t site, const Lead& lead, const properties::Operator& op) {
   if (offered.size() > 2 * most_offers) offered.clear();
-  if (!offered.insert(lead).second) return;
+  if (!offered.insert(runner::hash_at(hash_of_case(lead), lead.axis)).second) return;
   // A larger case is sampled, and costs no more.
   const double effort = call_effort + std::min(properties::effort(op, lead.sizes), properties::large_effort);
   // A costly lead waits, but does not hold up the cheap ones of its site.
@@ -196,7 +201,7 @@ std::optional<Lead> Solver::next() {
     Queue& queue = !pairs_.waiting.empty() ? pairs_ : likely ? likely_ : guesses_;
     auto [lead, effort] = std::move(queue.waiting.extract(queue.waiting.begin()).mapped());
     if (given_.size() > 4 * most_offers) given_.clear();
-    if (!given_.insert({lead.domain, lead.precision, lead.sizes}).second) continue;
+    if (!given_.insert(hash_of_case(lead)).second) continue;
     queue.spent += effort;
     return lead;
   }

@@ -9,6 +9,7 @@
 #include <set>
 #include <span>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "fuzz/tapes.h"
 #include "fuzz/tracer.h"
@@ -20,8 +21,6 @@ struct Lead {
   Precision precision = Precision::float32;
   Sizes sizes;           // Not always valid.
   std::size_t axis = 0;  // The size that matters.
-
-  auto operator<=>(const Lead&) const = default;
 };
 
 class Solver {
@@ -52,7 +51,7 @@ class Solver {
   // Gives each site the same share of the effort, and so cheap leads the first turn.
   struct Queue {
     std::multimap<double, std::pair<Lead, double>> waiting;
-    std::set<Lead> offered;
+    std::unordered_set<std::uint64_t> offered;  // Hashes, as is `given_`.
     std::unordered_map<std::uint32_t, double> promised;
     double spent = 0;
 
@@ -71,7 +70,7 @@ class Solver {
                   // first.
   Queue likely_;  // A size is compared with a constant.
   Queue guesses_;
-  std::set<Lead> given_;
+  std::unordered_set<std::uint64_t> given_;
 };
 
 }  // namespace warpcheck::fuzz

@@ -21,7 +21,9 @@ struct Spot {
     return moved;
   }
 
-  [[nodiscard]] std::uint64_t hash() const {
+  [[nodiscard]] std::uint64_t hash() const { return hash(precision, sizes); }
+
+  static std::uint64_t hash(properties::Precision precision, const properties::Sizes& sizes) {
     auto hash = static_cast<std::uint64_t>(precision);
     for (const properties::Index size : sizes) hash = runner::hash_at(runner::hash_at(hash, 0), size);
     return hash;

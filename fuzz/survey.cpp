@@ -10,7 +10,7 @@ constexpr std::size_t most_sights = 10'000;
 constexpr int most_borders_of_a_site = 2;
 // Rows and borders start with half of the cost. The best clues come first, so after this many glances they
 // have a third, and so on.
-constexpr double guided_patience = 10'000;
+constexpr double guided_patience = 3000;
 
 // A lane's share of the walk is inverse to this.
 double weight_of(const SizeWalk::Step& step, properties::Precision main_precision) {

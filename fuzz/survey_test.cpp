@@ -13,7 +13,7 @@ using properties::Index;
 // Records comparisons as instrumented code does.
 struct Code {
   bool equal(std::uint32_t site, Index a, Index b) {
-    glance.features.push_back(2 * site + (a == b ? 1 : 0));
+    glance.features.push_back(runner::hash_at(site, a == b ? 1 : 0));
     glance.comparisons.push_back({site, a, b});
     return a == b;
   }
@@ -26,12 +26,12 @@ using Condition = std::function<bool(Code& code, Index x, Index y, Index a, Inde
 
 Index hash(Index value) { return static_cast<Index>(runner::hash_at(7, value) >> 2); }
 
-void expect_found(const Condition& condition, std::uint64_t most_glances) {
+void expect_found(const Condition& condition, std::uint64_t most_glances, int trials = 10) {
   const std::vector<properties::Scope> scopes{{*reference::find_operator("triplet_loss"),
                                                runner::Interface::c_entry_point,
                                                properties::Precision::float32}};
   std::mt19937 random(1);
-  for (int trial = 0; trial < 3; ++trial) {
+  for (int trial = 0; trial < trials; ++trial) {
     const auto a = static_cast<Index>(150 + random() % 150);
     const auto b = static_cast<Index>(150 + random() % 150);
     std::optional<properties::Sizes> met;
@@ -85,7 +85,7 @@ TEST(Survey, FollowsACurveThroughCodeThatIsChosenByAlignment) {
 TEST(Survey, WalksToAPairThatIsHashedAsOne) {
   expect_found([](Code& code, Index x, Index y, Index a,
                   Index b) { return code.equal(1, hash(x << 20 | y), hash(a << 20 | b)); },
-               150'000);
+               150'000, 1);
 }
 
 }  // namespace

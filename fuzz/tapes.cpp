@@ -19,6 +19,7 @@ constexpr std::size_t precision_entry = 1;
 constexpr std::size_t law_entry = 2;
 constexpr std::size_t first_size_entry = 3;
 constexpr std::size_t random_length = 96;
+constexpr std::size_t early_cases = 512;
 
 // Starts as the enumeration does, so that a domain stands for itself.
 constexpr std::array domain_table{Domain::nominal, Domain::shapes,  Domain::values, Domain::empty,
@@ -134,8 +135,13 @@ Tape Tapes::plain(std::uint64_t seed) {
 }
 
 void Tapes::observe(const Case& c, const executor::CallStatistics& statistics) {
-  if (!statistics.sampled && statistics.launches > 0)
-    costs_.observe(c.sizes, static_cast<double>(statistics.cost));
+  // Later small cases would take as long to learn from as to run.
+  const auto spent = static_cast<double>(statistics.cost);
+  if (!statistics.sampled && statistics.launches > 0 &&
+      (++observed_ <= early_cases || spent > most_small_cost)) {
+    costs_.observe(c.sizes, spent);
+    last_cost_.reset();
+  }
   for (Scope& scope : scopes_) {
     for (const std::uint32_t size : statistics.block_sizes) {
       if (size > 1 && std::ranges::count(scope.block_sizes, size) == 0) scope.block_sizes.push_back(size);
@@ -146,7 +152,9 @@ void Tapes::observe(const Case& c, const executor::CallStatistics& statistics) {
 bool Tapes::chosen(Domain domain) const { return std::ranges::count(domains_, domain) != 0; }
 
 double Tapes::cost(const Sizes& sizes) const {
-  return std::max(properties::effort(op_, sizes), costs_.estimate(sizes));
+  if (!last_cost_ || last_cost_->first != sizes)
+    last_cost_.emplace(sizes, std::max(properties::effort(op_, sizes), costs_.estimate(sizes)));
+  return last_cost_->second;
 }
 
 Scale Tapes::scale(Domain domain, const Sizes& sizes) const {

@@ -64,6 +64,8 @@ class Tapes {
   std::vector<Domain> domains_;
   std::vector<properties::Scope> scopes_;  // One for each precision.
   properties::CostModel costs_;
+  std::size_t observed_ = 0;
+  mutable std::optional<std::pair<Sizes, double>> last_cost_;  // A case's is asked for several times.
 };
 
 }  // namespace warpcheck::fuzz

@@ -26,19 +26,32 @@ std::vector<std::uint64_t> executions(const Program& program, const Tally& tally
 
 }  // namespace
 
+void DeviceCoverage::on_call() {
+  for (Launched& each : launched_) {
+    each.tally->clear();
+    spare_.push_back(std::move(each));
+  }
+  launched_.clear();
+  std::erase_if(spare_, [](const Launched& each) { return each.program.use_count() == 1; });
+}
+
 void DeviceCoverage::on_launch(Launch& launch) {
   auto known = std::ranges::find(launched_, launch.shared_program, &Launched::program);
   if (known == launched_.end()) {
-    known = launched_.insert(known, {launch.shared_program, std::make_shared<Tally>(launch.program)});
+    const auto spare = std::ranges::find(spare_, launch.shared_program, &Launched::program);
+    const bool reuse = spare != spare_.end();
+    known = launched_.insert(
+        known, {launch.shared_program, reuse ? spare->tally : std::make_shared<Tally>(launch.program)});
+    if (reuse) spare_.erase(spare);
   }
   launch.tally = known->tally.get();
 }
 
 void DeviceCoverage::add_features(Coverage& coverage) const {
-  for (const auto& [program, tally] : launched_) {
-    const std::uint64_t kernel = std::hash<std::string>{}(program->kernel().name);
-    for (std::size_t at = 0; at < program->code.size(); ++at) {
-      const Tally::Counts& site = tally->counts[at];
+  for (const Launched& each : launched_) {
+    const std::uint64_t kernel = std::hash<std::string>{}(each.program->kernel().name);
+    each.tally->for_each_reached([&](std::size_t at) {
+      const Tally::Counts& site = each.tally->counts[at];
       const auto id = [&](std::size_t part) {
         return static_cast<std::uint32_t>(mix(kernel, at * 8 + part));
       };
@@ -52,12 +65,12 @@ void DeviceCoverage::add_features(Coverage& coverage) const {
         add(1 + outcome, site.guard[outcome]);
         add(4 + outcome, site.comparison[outcome]);
       }
-      const ptx::Type type = program->code[at].compares;
+      const ptx::Type type = each.program->code[at].compares;
       site.operands.for_each([&](std::uint64_t a, std::uint64_t b) {
         coverage.comparisons.push_back(
             {id(7), static_cast<std::uint8_t>(size_of(type)), is_float(type), a, b});
       });
-    }
+    });
   }
 }
 

@@ -15,7 +15,7 @@ class Tally;
 
 class DeviceCoverage final : public Observer {
  public:
-  void on_call() override { launched_.clear(); }
+  void on_call() override;
   void on_launch(Launch& launch) override;
 
   void add_features(Coverage& coverage) const;
@@ -38,6 +38,7 @@ class DeviceCoverage final : public Observer {
   const LineTable& table_of(const ptx::Module& module);
 
   std::vector<Launched> launched_;
+  std::vector<Launched> spare_;  // Of earlier calls, and cleared: a large program's tally is slow to make.
   std::map<const ptx::Module*, LineTable> tables_;
 };
 

@@ -61,14 +61,9 @@ class Lookahead::Scout final : Observer, Listener {
   Scout(const Scout&) = delete;
   Scout& operator=(const Scout&) = delete;
 
-  // Enough to tell which lines were reached. A block that runs again in its turn counts twice.
+  // A block that runs again in its turn counts twice.
   ~Scout() override {
-    for (std::size_t at = 0; tally_ && at < tally_->counts.size(); ++at) {
-      const Tally::Counts& own = tally_->counts[at];
-      Tally::Counts& total = leader_.tally->counts[at];
-      total.entries += own.entries;
-      std::ranges::transform(total.guard, own.guard, total.guard.begin(), std::plus{});
-    }
+    if (tally_) leader_.tally->add(*tally_);
   }
 
   void run(std::uint64_t id, Outcome& outcome) noexcept {

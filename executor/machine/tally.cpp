@@ -17,4 +17,24 @@ void Tally::compared(const Registers& registers, const Instruction& instruction,
   }
 }
 
+void Tally::add(const Tally& other) {
+  other.for_each_reached([&](std::size_t index) {
+    const Counts& part = other.counts[index];
+    Counts& total = counts[index];
+    if (total.entries == 0 && part.entries != 0) entries_.push_back(index);
+    total.entries += part.entries;
+    for (std::size_t k = 0; k < total.guard.size(); ++k) {
+      total.guard[k] += part.guard[k];
+      total.comparison[k] += part.comparison[k];
+    }
+    part.operands.for_each([&](std::uint64_t a, std::uint64_t b) { total.operands.add(a, b); });
+  });
+}
+
+void Tally::clear() {
+  for_each_reached([&](std::size_t index) { counts[index] = {.entries = counts[index].entries}; });
+  for (const std::size_t index : entries_) counts[index].entries = 0;
+  entries_.clear();
+}
+
 }  // namespace warpcheck::executor

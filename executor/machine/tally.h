@@ -46,12 +46,26 @@ class Tally {
 
   explicit Tally(const Program& program) : counts(program.code.size()), code_(program.code.data()) {}
 
-  void entered(const Instruction& instruction) { ++at(instruction).entries; }
+  void entered(const Instruction& instruction) {
+    if (at(instruction).entries++ == 0) entries_.push_back(&instruction - code_);
+  }
   void decided(const Instruction& instruction, Mask lanes, Mask chosen) {
     ++at(instruction).guard[outcome(lanes, chosen)];
   }
   // Call this after the instruction has run.
   void compared(const Registers& registers, const Instruction& instruction, Mask lanes);
+
+  // Of the same program.
+  void add(const Tally& other);
+  void clear();
+
+  // visit(index) for each instruction that may have counts, once. Most of a large program has none.
+  template <class Visit>
+  void for_each_reached(Visit visit) const {
+    for (std::size_t index : entries_) {
+      for (visit(index); code_[index].straight && counts[index + 1].entries == 0;) visit(++index);
+    }
+  }
 
   std::vector<Counts> counts;  // By instruction.
 
@@ -60,6 +74,7 @@ class Tally {
   Counts& at(const Instruction& instruction) { return counts[&instruction - code_]; }
 
   const Instruction* code_;
+  std::vector<std::size_t> entries_;  // The instructions that have any.
 };
 
 }  // namespace warpcheck::executor
