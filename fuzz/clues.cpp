@@ -23,11 +23,11 @@ void Clues::Clue::add(const Spot& spot) {
   spots.push_back(spot);
 }
 
-std::optional<double> Clues::observe(const Spot& spot, const Glance& glance) {
+std::optional<double> Clues::observe(const Spot& spot, const Glance& glance, bool of_walk) {
   ++glances_;
   // Further out lie closer operands, but no row that passes the near pairs.
   if (std::ranges::all_of(spot.sizes, [](properties::Index size) { return size <= near_side; })) {
-    for (const Comparison& comparison : glance.comparisons) approach(spot, comparison);
+    for (const Comparison& comparison : glance.comparisons) approach(spot, comparison, of_walk);
   }
   std::uint64_t path = 0;
   Clue* rarest = nullptr;
@@ -42,12 +42,14 @@ std::optional<double> Clues::observe(const Spot& spot, const Glance& glance) {
   return surprise(glance);
 }
 
-void Clues::approach(const Spot& spot, const Comparison& comparison) {
+void Clues::approach(const Spot& spot, const Comparison& comparison, bool of_walk) {
   const std::uint64_t distance = comparison.distance();
   const auto [entry, is_new] = approaches_.try_emplace(comparison.site);
   Approach& site = entry->second;
   if (is_new) site.distance = distance;
   site.varies = site.varies || distance != site.distance;
+  // The walk's small gains would keep a descent from ever taking its second step.
+  if (of_walk && site.rank > 0 && !site.spots.empty() && distance > site.distance / 2) return;
   if (distance < site.distance) {
     site.distance = distance;
     site.spots.clear();

@@ -16,7 +16,7 @@ namespace warpcheck::fuzz {
 class Clues {
  public:
   // Once for each spot. If no glance has had just these features, gives how unusual they are.
-  std::optional<double> observe(const Spot& spot, const Glance& glance);
+  std::optional<double> observe(const Spot& spot, const Glance& glance, bool of_walk);
   // One that has not been given before.
   std::optional<Row> next_row(std::span<const std::size_t> axes);
 
@@ -36,7 +36,7 @@ class Clues {
     bool followed = false;  // Since the distance last fell.
   };
 
-  void approach(const Spot& spot, const Comparison& comparison);
+  void approach(const Spot& spot, const Comparison& comparison, bool of_walk);
   [[nodiscard]] double surprise(const Glance& glance) const;
   std::optional<Row> take_row(Clue& clue, std::span<const std::size_t> axes);
 

@@ -50,7 +50,7 @@ bool Survey::walk(const Look& look) {
   lock.lock();
   walk_.charge(step->lane, glance.cost * weight_of(*step, main_precision_));
   spent_on_walk_ += glance.cost;
-  observe(step->spot, glance);
+  observe(step->spot, glance, true);
   return true;
 }
 
@@ -88,17 +88,17 @@ Look Survey::guided(const Look& look, double& spent) {
     Glance glance = look(spot);
     const std::scoped_lock lock(mutex_);
     spent += glance.cost * (1 + static_cast<double>(guided_glances_++) / guided_patience);
-    observe(spot, glance);
+    observe(spot, glance, false);
     return glance;
   };
 }
 
-void Survey::observe(const Spot& spot, const Glance& glance) {
+void Survey::observe(const Spot& spot, const Glance& glance, bool of_walk) {
   if (glance.features.empty()) return;
   ++glances_;
   if (seen_.size() == most_seen) seen_.clear();
   if (!seen_.insert(spot.hash()).second) return;
-  const std::optional<double> surprise = clues_.observe(spot, glance);
+  const std::optional<double> surprise = clues_.observe(spot, glance, of_walk);
   if (!surprise) return;
   sights_.emplace(*surprise, spot);
   if (sights_.size() > most_sights) sights_.erase(sights_.begin());

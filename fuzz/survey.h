@@ -35,7 +35,7 @@ class Survey {
   bool follow_border(const Look& look);
   // `look`, with the glances observed and their cost added to `spent`.
   Look guided(const Look& look, double& spent);
-  void observe(const Spot& spot, const Glance& glance);
+  void observe(const Spot& spot, const Glance& glance, bool of_walk);
 
   const properties::Precision main_precision_;
   const std::vector<std::size_t> free_axes_;  // None unless two sizes can change each by itself.
