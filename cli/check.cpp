@@ -35,7 +35,7 @@ struct Request {
   Shard shard;
   bool resume = true;
   std::optional<std::uint64_t> timeout;
-  std::uint64_t jobs = default_jobs();
+  std::optional<std::uint64_t> jobs;
 };
 
 properties::CheckOptions options_for(const std::string& file, const Request& request, Console& console) {
@@ -101,7 +101,13 @@ properties::Verdict run(Request& request) {
     throw UsageError("--problems chooses each file's problem; leave out --op and --ref");
   }
   const std::vector<Job> jobs = find_jobs(request.files, request.problems, request.shard);
-  BatchOptions options{.threads = request.jobs, .resume = request.resume, .table = batch};
+  BatchOptions options{
+      .threads = request.jobs.value_or(default_jobs()), .resume = request.resume, .table = batch};
+  // The files that are checked at once share the cores. Under --full one may far outlast the others.
+  const std::uint64_t at_once = std::clamp<std::uint64_t>(jobs.size(), 1, options.threads);
+  if (request.jobs || !request.full)
+    request.selection.build.cores =
+        std::max<std::uint64_t>(request.jobs.value_or(runner::available_cores()) / at_once, 1);
   if (batch)
     options.journal.emplace(std::filesystem::path(request.settings.out) / "results", terms_of(request));
   if (batch && !request.timeout && !request.full && !request.cases) request.timeout = batch_timeout;
@@ -161,7 +167,8 @@ Command check_command() {
             [request](Text) { request->resume = false; }},
            {"--timeout", "SECONDS", "Start no case of a file after this long (default: 900 with --problems)",
             [request](Text text) { request->timeout = parse_number("--timeout", text, 1, 10'000'000); }},
-           {"-j,--jobs", "N", "Files checked at once (default: the cores, 8 at most)",
+           {"-j,--jobs", "N",
+            "Cores to use, and so files checked at once (default: all, and 8 files at most)",
             [request](Text text) { request->jobs = parse_number("-j", text, 1, 1024); }}},
       .run = [request] { return run(*request); }};
   add_selection_options(command, request->selection);

@@ -1,9 +1,9 @@
 #include "cli/settings.h"
 
 #include <algorithm>
-#include <thread>
 
 #include "cli/report_formats.h"
+#include "runner/subject.h"
 
 namespace warpcheck::cli {
 namespace {
@@ -19,7 +19,7 @@ Option path_option(Text flag, Text value, Text help, std::string& path) {
 
 }  // namespace
 
-std::uint64_t default_jobs() { return std::clamp(std::thread::hardware_concurrency(), 1U, 8U); }
+std::uint64_t default_jobs() { return std::clamp(runner::available_cores(), 1U, 8U); }
 
 void add_report_options(Command& command, Settings& settings) {
   command.options.push_back(

@@ -62,9 +62,9 @@ runner::Call make_call(const Case& c, runner::Interface interface, bool second_c
 
 reference::Inputs reference_inputs(const Case& c, bool second_call) {
   // A sampled call needs few of its inputs, and a huge one has no room for them.
-  const Index most_listed = c.extent == executor::Extent::sampled ? 1 << 16
-                            : c.extent == executor::Extent::full  ? 1 << 24
-                                                                  : 1 << 22;
+  const Index most_listed = c.extent == executor::Extent::sampled                   ? 1 << 16
+                            : c.extent == executor::Extent::full && c.op->estimated ? 1 << 24
+                                                                                    : 1 << 22;
   reference::Inputs inputs{.precision = c.precision,
                            .sizes = c.sizes,
                            .initial_parameters = c.initial_parameters,
@@ -78,7 +78,9 @@ reference::Inputs reference_inputs(const Case& c, bool second_call) {
       inputs.arrays.emplace_back(runner::logical_values(tensor));
     } else {
       inputs.arrays.emplace_back(
-          count, [tensor = std::move(tensor)](Index index) { return runner::logical_value(tensor, index); });
+          count, [tensor = std::move(tensor)](Index first, Index step, std::span<double> out) {
+            runner::logical_values(tensor, first, step, out);
+          });
     }
   }
   return inputs;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <future>
 
 #include "properties/crossings.h"
 #include "properties/describe.h"
@@ -75,25 +76,34 @@ class Findings {
   std::vector<Observation> originals_;  // One for each of the report's findings.
 };
 
-// The check of one precision.
+// What the checks of all precisions share. They may run side by side, but take turns with this.
+struct Common {
+  Report& report;
+  Findings findings;
+};
+
+// The check of one precision. It keeps its counts apart until it has a finding or is done, and then waits for
+// its turn. So the report is the same whether or not it ran beside the check before it.
 class Checker {
  public:
-  // `share` scales the number of cases.
-  Checker(runner::Subject& subject, Scope scope, const CheckOptions& options, double share, Report& report,
-          Findings& findings)
+  // `share` scales the number of cases. `turn` comes when the check before it has ended, if that is still to
+  // be.
+  Checker(runner::Subject& subject, Scope scope, const CheckOptions& options, double share, Report blank,
+          Common& common, std::shared_future<void> turn = {})
       : subject_(subject),
         scope_(std::move(scope)),
         options_(options),
         share_(share),
-        report_(report),
-        findings_(findings),
+        apart_(std::move(blank)),
+        common_(common),
+        turn_(std::move(turn)),
         costs_(*scope_.op),
         crossings_(scope_, options.seed, std::min(share, 1.0)) {}
 
   void run() {
     if (options_.law != nullptr) {
       run_plan(Domain::values, make_law_plan(*options_.law, options_.cases.value_or(100)));
-      return;
+      return take_turn();
     }
     for (const Domain domain : running_order) {
       if (tally(domain) == nullptr) continue;
@@ -103,14 +113,33 @@ class Checker {
       if (domain == Domain::nominal) pass_capped_grid();
       run_crossings(domain);
     }
+    take_turn();
     if (!compared_) compare_something();
     describe_reach();
   }
 
  private:
+  // These two throw what ended the check before this one.
+  [[nodiscard]] bool turn_has_come() const {
+    if (!turn_.valid()) return true;
+    if (turn_.wait_for(std::chrono::seconds(0)) != std::future_status::ready) return false;
+    turn_.get();
+    return true;
+  }
+
+  void take_turn() {
+    if (report_ != &apart_) return;
+    if (turn_.valid()) turn_.get();
+    report_ = &common_.report;
+    for (const DomainReport& domain : apart_.domains) tally(domain.domain)->add(domain);
+    for (const executor::Limitation& limitation : apart_.limitations) report_->add_limitation(limitation);
+    for (const auto& [law, count] : apart_.laws_held) report_->laws_held[law] += count;
+    apart_ = {};
+  }
+
   DomainReport* tally(Domain domain) {
-    const auto found = std::ranges::find(report_.domains, domain, &DomainReport::domain);
-    return found == report_.domains.end() ? nullptr : &*found;
+    const auto found = std::ranges::find(report_->domains, domain, &DomainReport::domain);
+    return found == report_->domains.end() ? nullptr : &*found;
   }
 
   [[nodiscard]] Choices choices(Domain domain, std::uint64_t ordinal) const {
@@ -126,7 +155,7 @@ class Checker {
   bool out_of_time(Domain domain) {
     if (!options_.deadline || std::chrono::steady_clock::now() < *options_.deadline) return false;
     ++tally(domain)->unsupported;
-    report_.add_limitation({"the time to finish; raise --timeout"});
+    report_->add_limitation({"the time to finish; raise --timeout"});
     return true;
   }
 
@@ -184,14 +213,15 @@ class Checker {
     tally(c.domain)->count(judgement);
     crossings_.learn(c, judgement);
     compared_ = compared_ || judgement.compared;
-    if (judgement.limitation) report_.add_limitation(*judgement.limitation);
-    for (const std::string& law : judgement.laws_held) ++report_.laws_held[law];
+    if (judgement.limitation) report_->add_limitation(*judgement.limitation);
+    for (const std::string& law : judgement.laws_held) ++report_->laws_held[law];
     if (options_.run_case) return judgement;
     bool disturbed = false;
     for (const Observation& seen : judgement.observations) {
-      if (findings_.known(seen, c) || !findings_.has_room_for(seen)) continue;
+      take_turn();
+      if (common_.findings.known(seen, c) || !common_.findings.has_room_for(seen)) continue;
       progress(c, true);
-      findings_.add(c, seen, judgement.cost, history_);
+      common_.findings.add(c, seen, judgement.cost, history_);
       disturbed = true;
     }
     history_.push_back(c);
@@ -253,18 +283,18 @@ class Checker {
         run_case(*c);
       }
     }
-    const bool accepted = report_.total(&DomainReport::refused) < report_.total(&DomainReport::cases);
+    const bool accepted = report_->total(&DomainReport::refused) < report_->total(&DomainReport::cases);
     if (compared_ || !accepted || tally(Domain::shapes) != nullptr) return;
     // `empty` and `huge` may have no values. A plain case stands in, and its faults are none of theirs.
     double spent = 0;
-    for (std::uint64_t k = 0; k < 20 && spent < 1e8 && !report_.compared_elsewhere; ++k) {
+    for (std::uint64_t k = 0; k < 20 && spent < 1e8 && !report_->compared_elsewhere; ++k) {
       Choices tape = choices(Domain::shapes, k);
       const Aim aim{.kind = Aim::Kind::round, .effort = medium_effort};
       const std::optional<Case> c = generate(Domain::shapes, scope_, aim, tape);
       if (!c) continue;
       const Judgement judgement = judge(subject_, *c, {});
       spent += judgement.cost;
-      report_.compared_elsewhere = judgement.compared && !judgement.faulted();
+      report_->compared_elsewhere = judgement.compared && !judgement.faulted();
     }
   }
 
@@ -275,12 +305,13 @@ class Checker {
     const std::string sampled_only =
         "Some kernels ran only on samples of their blocks, which cannot show an element that is never "
         "written.";
-    if (crossings_.has_large_only_kernel() && std::ranges::count(report_.notes, sampled_only) == 0)
-      report_.notes.push_back(sampled_only);
+    if (crossings_.has_large_only_kernel() && std::ranges::count(report_->notes, sampled_only) == 0)
+      report_->notes.push_back(sampled_only);
     const DomainReport* shapes = tally(Domain::shapes);
     // Some sizes, such as 1, pass by luck.
-    report_.nominal_only = nominal->compared > 0 && shapes != nullptr && shapes->cases >= 20 &&
-                           !holds_elsewhere_ && 10 * (shapes->faulted + shapes->refused) >= 9 * shapes->cases;
+    report_->nominal_only = nominal->compared > 0 && shapes != nullptr && shapes->cases >= 20 &&
+                            !holds_elsewhere_ &&
+                            10 * (shapes->faulted + shapes->refused) >= 9 * shapes->cases;
     if (nominal->compared > 0 || !scope_.op->estimated) return;
     std::string note =
         "At the nominal size the launches and a sample of the accesses were checked, but no value";
@@ -288,13 +319,14 @@ class Checker {
       note += "; the largest size with values compared is " +
               describe_sizes(*scope_.op, *largest_compared_, scope_.interface);
     }
-    report_.notes.push_back(note + (options_.full ? "." : ". --full builds the nominal inputs."));
+    report_->notes.push_back(note + (options_.full ? "." : ". --full builds the nominal inputs."));
   }
 
   void progress(const Case& c, bool shrinking) const {
-    if (!options_.on_progress) return;
-    options_.on_progress(
-        {c.domain, report_.total(&DomainReport::cases), shrinking, c.extent == Extent::full});
+    if (!turn_has_come() || !options_.on_progress) return;
+    options_.on_progress({c.domain,
+                          common_.report.total(&DomainReport::cases) + apart_.total(&DomainReport::cases),
+                          shrinking, c.extent == Extent::full});
   }
 
   struct Longest {
@@ -307,8 +339,10 @@ class Checker {
   Scope scope_;
   const CheckOptions& options_;
   double share_;
-  Report& report_;
-  Findings& findings_;
+  Report apart_;
+  Common& common_;
+  std::shared_future<void> turn_;
+  Report* report_ = &apart_;
   CostModel costs_;
   Crossings crossings_;
   std::vector<Case> history_;  // Since the last reset.
@@ -338,10 +372,24 @@ Report check(runner::Subject& subject, const Target& target, const CheckOptions&
   }
   const double share =
       options.cases ? static_cast<double>(*options.cases) / usual_cases : default_share(*target.op);
-  Findings findings(subject, options.strict, report);
-  for (const Precision precision : target.precisions) {
-    Checker(subject, Scope(*target.op, subject.interface(), precision), options, share, report, findings)
+  const Report blank = report;
+  Common common{report, {subject, options.strict, report}};
+  const auto run = [&](runner::Subject& on, Precision precision, std::shared_future<void> turn = {}) {
+    Checker(on, Scope(*target.op, on.interface(), precision), options, share, blank, common, std::move(turn))
         .run();
+  };
+  // A case in full needs all the cores, and too much memory for two.
+  const bool side_by_side =
+      target.precisions.size() == 2 && subject.cores() > 1 && !options.full && !options.run_case;
+  if (const std::unique_ptr<runner::Subject> twin = side_by_side ? subject.twin() : nullptr) {
+    std::packaged_task<void()> first([&] { run(subject, target.precisions[0]); });
+    std::future<void> second =
+        std::async(std::launch::async | std::launch::deferred,
+                   [&, turn = first.get_future().share()] { run(*twin, target.precisions[1], turn); });
+    first();
+    second.get();
+  } else {
+    for (const Precision precision : target.precisions) run(subject, precision);
   }
   report.conclude();
   return report;

@@ -54,6 +54,45 @@ void spoil_last(FakeCall& run) {
   if (run.has_values()) run.values[0].back() = 12345;
 }
 
+TEST(Check, OfTwoPrecisionsSideBySideGivesTheReportOfOneAfterTheOther) {
+  const auto is_double = [](const FakeCall& run) { return run.inputs.precision == Precision::float64; };
+  const std::vector<Flaw> flaws{{},
+                                [&](FakeCall& run) {
+                                  if (is_double(run) && run.elements() > 40) spoil_last(run);
+                                },
+                                [&](FakeCall& run) {
+                                  if (run.elements() % 7 == 3) run.report(Kind::out_of_bounds, 4);
+                                  if (is_double(run) && run.elements() == 2) run.report(Kind::race, 5);
+                                  if (run.elements() == (is_double(run) ? 1 : 9)) run.refuse();
+                                }};
+  for (const Flaw& flaw : flaws) {
+    const auto summary = [&](std::uint32_t cores) {
+      FakeSubject subject("scalar_mul", flaw);
+      subject.exported = {"scalar_mul", "scalar_mul_f64"};
+      subject.core_count = cores;
+      const Report report =
+          checked(subject, {.domains = {Domain::shapes, Domain::empty, Domain::layout}, .cases = 30});
+      EXPECT_EQ(report.findings.empty(), !flaw);
+      std::vector<std::string> lines = findings(report);
+      lines.insert(lines.end(), {report.message, exceptions(report),
+                                 std::to_string(report.total(&DomainReport::refused))});
+      return std::pair(lines, report.laws_held);
+    };
+    EXPECT_EQ(summary(2), summary(1));
+  }
+}
+
+TEST(Check, EndsBothPrecisionsWhenEitherThrows) {
+  for (const Precision precision : {Precision::float32, Precision::float64}) {
+    FakeSubject subject("scalar_mul", [&](FakeCall& run) {
+      if (run.inputs.precision == precision) throw runner::Interrupted();
+    });
+    subject.exported = {"scalar_mul", "scalar_mul_f64"};
+    subject.core_count = 2;
+    EXPECT_THROW(checked(subject, {.domains = {Domain::layout}, .cases = 10}), runner::Interrupted);
+  }
+}
+
 TEST(Check, AwkwardValuesReachAKernelThatOnlySomeSizesLaunch) {
   const Report report = checked("scalar_mul",
                                 [](FakeCall& run) {

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "properties/batched_oracle.h"
 #include "properties/describe.h"
 #include "properties/scope.h"
 
@@ -24,6 +25,8 @@ constexpr double least_element_effort = 4;
 constexpr double most_estimated_samples = 1 << 16;
 constexpr double most_estimate_effort = 3e7;
 constexpr double thorough_slowness = 6;
+constexpr double least_batched_work = 1e7;
+constexpr double least_batched_effort = 32;  // For each element.
 constexpr Index interrupt_period = 256;
 
 template <class T>
@@ -59,15 +62,19 @@ Index defined_elements(const runner::Output& output) {
 // The reference's work for one output. Only a sampled call, or one with millions of results, can exceed it.
 double allowance(const Case& c) {
   if (c.extent == executor::Extent::full) return INFINITY;
-  if (c.domain == Domain::huge) return 3e6;
-  return c.extent == executor::Extent::sampled ? 8e6 : 3e7;
+  return c.domain == Domain::huge ? 3e6 : 3e7;
 }
 
 class Comparer {
  public:
   Comparer(const Case& c, runner::Interface interface, const reference::Inputs& inputs,
-           const ElementWatcher& watch)
-      : case_(c), interface_(interface), inputs_(inputs), watch_(watch), work_(c.op->work(c.sizes)) {
+           const ElementWatcher& watch, std::uint32_t cores)
+      : case_(c),
+        interface_(interface),
+        inputs_(inputs),
+        watch_(watch),
+        cores_(cores),
+        work_(c.op->work(c.sizes)) {
     const double elements = std::max(element_count(c.op->outputs, c.sizes), 1.0);
     element_effort_ = std::max(work_ / elements, least_element_effort);
     ends_in_nan_ = std::ranges::any_of(inputs.arrays, [](const reference::Array& array) {
@@ -187,10 +194,16 @@ class Comparer {
     }
   }
 
+  [[nodiscard]] reference::Oracle make_oracle(reference::Tier tier) const {
+    const bool in_batches = case_.extent == executor::Extent::full && work_ > least_batched_work &&
+                            element_effort_ > least_batched_effort;
+    return in_batches ? batched_oracle(*case_.op, inputs_, tier, cores_) : case_.op->oracle(inputs_, tier);
+  }
+
   [[gnu::always_inline]] reference::Expected derive(Index index) {
     const bool precise = work_ <= most_precise_work;
     if (!oracle_) [[unlikely]]
-      oracle_ = case_.op->oracle(inputs_, precise ? reference::Tier::precise : reference::Tier::fast);
+      oracle_ = make_oracle(precise ? reference::Tier::precise : reference::Tier::fast);
     result_.effort += element_effort_ * (precise ? precise_slowness : 1);
     return oracle_(output_, index);
   }
@@ -269,6 +282,7 @@ class Comparer {
   runner::Interface interface_;
   const reference::Inputs& inputs_;
   const ElementWatcher& watch_;
+  std::uint32_t cores_;
   double work_;
   double element_effort_ = 0;
   bool ends_in_nan_ = false;  // Some input does.
@@ -283,8 +297,9 @@ class Comparer {
 }  // namespace
 
 Comparison compare(const Case& c, runner::Interface interface, const reference::Inputs& inputs,
-                   const std::vector<runner::Output>& outputs, const ElementWatcher& watch) {
-  return Comparer(c, interface, inputs, watch).run(outputs);
+                   const std::vector<runner::Output>& outputs, const ElementWatcher& watch,
+                   std::uint32_t cores) {
+  return Comparer(c, interface, inputs, watch, cores).run(outputs);
 }
 
 }  // namespace warpcheck::properties

@@ -35,7 +35,9 @@ struct ElementsSeen {
 };
 using ElementWatcher = std::function<void(const ElementsSeen&)>;
 
+// A long reference is shared out among the `cores`.
 Comparison compare(const Case& c, runner::Interface interface, const reference::Inputs& inputs,
-                   const std::vector<runner::Output>& outputs, const ElementWatcher& watch = {});
+                   const std::vector<runner::Output>& outputs, const ElementWatcher& watch = {},
+                   std::uint32_t cores = 1);
 
 }  // namespace warpcheck::properties

@@ -115,7 +115,8 @@ class Judge {
     if (outcome.status != Status::completed || std::ranges::any_of(outcome.findings, spoils_values)) {
       return std::nullopt;
     }
-    Comparison comparison = compare(c, subject_.interface(), inputs, outcome.outputs, options_.watch);
+    Comparison comparison =
+        compare(c, subject_.interface(), inputs, outcome.outputs, options_.watch, subject_.cores());
     result_.cost += comparison.effort;
     result_.compared = result_.compared || comparison.informative > 0;
     for (const Observation& observation : comparison.observations) add(observation);

@@ -52,6 +52,15 @@ void DomainReport::count(const Judgement& judgement) {
   }
 }
 
+void DomainReport::add(const DomainReport& later) {
+  if (refused == 0) refusal = later.refusal;
+  using Self = DomainReport;
+  for (const auto count : {&Self::cases, &Self::faulted, &Self::unsupported, &Self::refused, &Self::compared,
+                           &Self::sampled, &Self::blocks, &Self::blocks_run, &Self::no_room}) {
+    this->*count += later.*count;
+  }
+}
+
 DomainVerdict DomainReport::verdict() const {
   if (faulted > 0) return DomainVerdict::fault;
   if (unsupported > 0) return DomainVerdict::inconclusive;

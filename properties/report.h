@@ -40,6 +40,7 @@ struct DomainReport {
   std::uint64_t no_room = 0;  // Cases that did not fit the GPU's memory. They count nowhere else.
 
   void count(const Judgement& judgement);
+  void add(const DomainReport& later);
   [[nodiscard]] DomainVerdict verdict() const;
 };
 

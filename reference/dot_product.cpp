@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <cstdlib>
 #include <optional>
 #include <type_traits>
 
@@ -64,7 +65,9 @@ template <typename Real>
 template <typename Real>
 Terms<Real> gather_quickly(std::span<const double> a, std::span<const double> b) {
 #ifdef __x86_64__
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return gather_with_avx2<Real>(a, b);
+  static const bool usable = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+                             std::getenv("WARPCHECK_NO_AVX2") == nullptr;
+  if (usable) return gather_with_avx2<Real>(a, b);
 #endif
   return gather_finite<Real>(a, b);
 }

@@ -10,6 +10,7 @@
 
 #include "reference/dot_product.h"
 #include "reference/format.h"
+#include "reference/precise.h"
 #include "reference/testing/implementations.h"
 #include "reference/testing/samples.h"
 
@@ -81,6 +82,15 @@ TEST_P(EveryOperator, HasAFastTierThatAgreesWithThePreciseOne) {
       }
     }
   }
+}
+
+TEST(Precise, TakesRootsToItsLastPlacesAndThoseOfSquaresExactly) {
+  for (const double value : {1.0, 2.0, 3.0, 0.1, 4294967295.0, 1e300, 5e-324, 1 - 0x1p-53}) {
+    const Precise x = value;
+    EXPECT_EQ(static_cast<Wide>(sqrt(x * x) - x), 0) << value;
+    EXPECT_LE(std::abs(static_cast<double>((sqrt(x) * sqrt(x) - x) / x)), 0x1p-253) << value;
+  }
+  EXPECT_EQ(static_cast<double>(sqrt(Precise(0))), 0);
 }
 
 TEST(DotProduct, OfManyTermsAgreesWithThePreciseTier) {

@@ -50,7 +50,19 @@ Precise operator/(const Precise& x, const Precise& y) {
   return Precise(Precise::Number{x.number_->value / y.number_->value});
 }
 
-Precise sqrt(const Precise& x) { return Precise(Precise::Number{sqrt(x.number_->value)}); }
+// Boost finds a root one bit at a time. Newton's steps for its reciprocal only multiply, and the spare digits
+// make the root of a perfect square exact.
+Precise sqrt(const Precise& x) {
+  using Longer = mp::number<mp::cpp_bin_float<320, mp::digit_base_2>, mp::et_off>;
+  const Float& value = x.number_->value;
+  if (value <= 0) return Precise(Precise::Number{sqrt(value)});
+  const int half = ilogb(value) / 2;
+  const Longer scaled = ldexp(Longer(value), -2 * half);
+  Longer reciprocal = 1 / std::sqrt(scaled.convert_to<double>());
+  for (int bits = 50; bits < 320; bits = 2 * bits - 1)
+    reciprocal += ldexp(reciprocal * (1 - scaled * reciprocal * reciprocal), -1);
+  return Precise(Precise::Number{ldexp(Float(scaled * reciprocal), half)});
+}
 
 Precise floor(const Precise& x) { return Precise(Precise::Number{floor(x.number_->value)}); }
 

@@ -18,6 +18,10 @@ class ForwardingSubject : public Subject {
   [[nodiscard]] std::vector<std::string> symbols() const override { return inner_.symbols(); }
   Outcome run(const Call& call) override { return inner_.run(call); }
   void reset() override { inner_.reset(); }
+  [[nodiscard]] std::uint32_t cores() const override { return inner_.cores(); }
+
+ protected:
+  [[nodiscard]] const Subject& inner() const { return inner_; }
 
  private:
   std::shared_ptr<Subject> owned_;

@@ -1,5 +1,6 @@
 #include "runner/subject.h"
 
+#include <sched.h>
 #include <unistd.h>
 
 #include "runner/build/toolchain.h"
@@ -30,10 +31,12 @@ WorkerKind worker_for(const Setup& setup) {
 
 class WorkerSubject final : public Subject {
  public:
-  WorkerSubject(const fs::path& file, const BuildOptions& options)
-      : setup_{file, scratch_.path(), find_lib_dir(), options},
+  // `scratch` is that of `setup`.
+  WorkerSubject(std::shared_ptr<const TemporaryFolder> scratch, Setup setup)
+      : scratch_(std::move(scratch)),
+        setup_(std::move(setup)),
         kind_(worker_for(setup_)),
-        locator_(setup_, [this](const fs::path& module) { return is_inside(module, scratch_.path()); }),
+        locator_(setup_, [this](const fs::path& module) { return is_inside(module, setup_.scratch); }),
         worker_(std::make_unique<WorkerProcess>(kind_, setup_)) {}
 
   [[nodiscard]] Interface interface() const override { return kind_.interface; }
@@ -41,8 +44,8 @@ class WorkerSubject final : public Subject {
   [[nodiscard]] std::vector<std::string> symbols() const override { return worker_->loaded().symbols; }
 
   Outcome run(const Call& call) override {
-    if (!worker_->alive()) worker_ = std::make_unique<WorkerProcess>(kind_, setup_);
-    Outcome outcome = worker_->run(call);
+    const bool full = call.options.extent == executor::Extent::full && setup_.options.backend == Backend::cpu;
+    Outcome outcome = full ? run_in_full(call) : send(call);
     if (call.options.glance) return outcome;
     // Blocks that were skipped or stopped leave the file's own counters and workspaces in no real state.
     const bool whole =
@@ -52,14 +55,50 @@ class WorkerSubject final : public Subject {
     return outcome;
   }
 
-  void reset() override { worker_->reset(); }
+  void reset() override {
+    worker_->reset();
+    fresh_ = true;
+  }
+
+  [[nodiscard]] std::uint32_t cores() const override { return setup_.options.cores; }
+
+  [[nodiscard]] std::unique_ptr<Subject> twin() const override {
+    const Loaded& loaded = worker_->loaded();
+    if (loaded.library.empty() || setup_.options.backend != Backend::cpu) return nullptr;
+    Setup setup = setup_;
+    setup.library = loaded.library;
+    setup.options.arch = loaded.arch;
+    try {
+      return std::make_unique<WorkerSubject>(scratch_, std::move(setup));
+    } catch (const LoadError&) {  // The file's own code may allow only one process at a time.
+      return nullptr;
+    }
+  }
 
  private:
-  TemporaryFolder scratch_;  // First, so that it goes after the processes that write to it.
+  Outcome send(const Call& call) {
+    if (!worker_->alive()) worker_ = std::make_unique<WorkerProcess>(kind_, setup_);
+    fresh_ = false;
+    return worker_->run(call);
+  }
+
+  // Reads may be skipped only in a call that can be made again from the same state.
+  Outcome run_in_full(Call call) {
+    if (call.options.threads == 0) call.options.threads = cores();
+    call.options.may_skip_reads = fresh_;
+    if (Outcome outcome = send(call); !outcome.statistics.reads_missed) return outcome;
+    reset();
+    call.options.may_skip_reads = false;
+    return send(call);
+  }
+
+  std::shared_ptr<const TemporaryFolder>
+      scratch_;  // First, so that it goes after the processes that write to it.
   Setup setup_;
   WorkerKind kind_;
   Locator locator_;
   std::unique_ptr<WorkerProcess> worker_;
+  bool fresh_ = true;  // No call has run since the last reset.
 };
 
 void check_source(const fs::path& file) {
@@ -83,6 +122,11 @@ fs::path tidy_absolute(const fs::path& file) {
 
 }  // namespace
 
+std::uint32_t available_cores() {
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+}
+
 std::unique_ptr<Subject> load_subject(const fs::path& file, const BuildOptions& options) {
   check_source(file);
   // Here a missing tool is told plainly. In the worker it would be one more way for the user's build to fail.
@@ -90,7 +134,10 @@ std::unique_ptr<Subject> load_subject(const fs::path& file, const BuildOptions& 
   find_binutil("addr2line");
   BuildOptions chosen = options;
   if (options.backend == Backend::gpu) chosen.arch = find_card().arch;
-  return std::make_unique<WorkerSubject>(tidy_absolute(file), chosen);
+  if (options.cores == 0) chosen.cores = available_cores();
+  const auto scratch = std::make_shared<const TemporaryFolder>();
+  return std::make_unique<WorkerSubject>(scratch,
+                                         Setup{tidy_absolute(file), scratch->path(), find_lib_dir(), chosen});
 }
 
 }  // namespace warpcheck::runner

@@ -30,6 +30,8 @@ struct BuildOptions {
   bool for_timing = false;
   // The function to call in a .cu file that has a PYBIND11_MODULE. Such a file's interface is `pytorch`.
   std::string entry;
+  // The most that work on the subject may use. Zero is all on which the process may run.
+  std::uint32_t cores = 0;
 };
 
 // The file cannot be run. what() is one message for the user that names the cause.
@@ -70,7 +72,16 @@ class Subject {
   virtual Outcome run(const Call& call) = 0;
   // Forgets every earlier call: the state is as just after loading. Costs one fork.
   virtual void reset() = 0;
+
+  // The most that its calls, and the judging of them, may use.
+  [[nodiscard]] virtual std::uint32_t cores() const { return 1; }
+  // Another that runs the same build in processes of its own, and must not outlive this one. Null if there
+  // can be none.
+  [[nodiscard]] virtual std::unique_ptr<Subject> twin() const { return nullptr; }
 };
+
+// Those on which this process may run.
+std::uint32_t available_cores();
 
 // By the file's extension: .cu or .py. Throws LoadError.
 std::unique_ptr<Subject> load_subject(const std::filesystem::path& file, const BuildOptions& options);

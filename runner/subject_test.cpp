@@ -59,6 +59,26 @@ class CudaSubject : public testing::Test {
   std::unique_ptr<Subject> subject_ = load_subject(entry_points_file(), {});
 };
 
+TEST_F(CudaSubject, FindsARaceWithAReadThatALargeLaunchMaySkip) {
+  Call call = scaling_call("races_late", 1 << 16);
+  call.options.extent = executor::Extent::full;
+  for (int round = 0; round < 2; ++round) {
+    const Outcome outcome = subject_->run(call);
+    ASSERT_EQ(outcome.findings.size(), 1U);
+    EXPECT_EQ(outcome.findings[0].kind, Kind::race);
+    expect_at(outcome.findings[0].site, "late write");
+  }
+}
+
+TEST_F(CudaSubject, HasATwinWithAStateOfItsOwnAndTheSameLines) {
+  EXPECT_EQ(first_value("counts_calls"), 3);
+  const std::unique_ptr<Subject> twin = subject_->twin();
+  ASSERT_TRUE(twin);
+  EXPECT_EQ(floats_in(twin->run(scaling_call("counts_calls")).outputs.at(0).pieces.at(0)).at(0), 3);
+  EXPECT_EQ(first_value("counts_calls"), 6);
+  expect_at(twin->run(scaling_call("asserts")).writer.value(), "assertion");
+}
+
 TEST_F(CudaSubject, RunsAKernelAndLeavesMainAlone) {
   const Outcome outcome = run("right", 3);
   EXPECT_EQ(outcome.status, Status::completed);

@@ -43,13 +43,17 @@ std::optional<Index> logical_index(const Tensor& tensor, Index position) {
   return rest == 0 ? std::optional(index) : std::nullopt;
 }
 
-void clear_below_diagonal(Index side, Index first, std::span<double> values) {
+void clear_below_diagonal(Index side, Index first, Index step, std::span<double> values) {
   Index row = first / side;
   Index column = first % side;
+  const Index rows = step < side ? 0 : step / side;
+  const Index columns = step - rows * side;
   for (double& value : values) {
     if (column < row) value = 0;
-    if (++column == side) {
-      column = 0;
+    row += rows;
+    column += columns;
+    if (column >= side) {
+      column -= side;
       ++row;
     }
   }
@@ -59,9 +63,7 @@ void read_elements(const Tensor& tensor, Index position, std::span<double> out) 
   const Index count = element_count(tensor.shape);
   const Index first = position - tensor.offset;
   if (first >= 0 && first + std::ssize(out) <= count && is_row_major(tensor)) {
-    values_from(tensor.values, tensor.type, first, out);
-    if (tensor.upper_triangular) clear_below_diagonal(tensor.shape.back(), first, out);
-    return;
+    return logical_values(tensor, first, 1, out);
   }
   for (double& value : out) {
     const std::optional<Index> index = count == 0 ? std::nullopt : logical_index(tensor, position);
@@ -101,13 +103,18 @@ double logical_value(const Tensor& tensor, Index index) {
 
 std::vector<double> logical_values(const Tensor& tensor) {
   std::vector<double> values(element_count(tensor.shape));
-  if (values.empty()) return values;
-  if (is_row_major(tensor)) {
-    read_elements(tensor, tensor.offset, values);
-  } else {
-    for (Index k = 0; k < std::ssize(values); ++k) values[k] = logical_value(tensor, k);
-  }
+  logical_values(tensor, 0, 1, values);
   return values;
+}
+
+void logical_values(const Tensor& tensor, Index first, Index step, std::span<double> out) {
+  if (out.empty()) return;
+  if (!is_row_major(tensor)) {
+    for (double& value : out) value = logical_value(tensor, std::exchange(first, first + step));
+    return;
+  }
+  values_from(tensor.values, tensor.type, first, out, step);
+  if (tensor.upper_triangular) clear_below_diagonal(tensor.shape.back(), first, step, out);
 }
 
 Index storage_elements(const Tensor& tensor) {

@@ -35,6 +35,8 @@ std::vector<Index> row_major_strides(std::span<const Index> shape);
 // The value at a row-major logical index.
 double logical_value(const Tensor& tensor, Index index);
 std::vector<double> logical_values(const Tensor& tensor);
+// Those at `first`, `first + step` and so on. The step is positive.
+void logical_values(const Tensor& tensor, Index first, Index step, std::span<double> out);
 
 // The elements that the storage needs, `offset` included.
 Index storage_elements(const Tensor& tensor);

@@ -75,6 +75,22 @@ std::vector<float> storage_of(const Tensor& tensor) {
   return storage;
 }
 
+TEST(Tensor, GivesTheSameValuesAtAnyStep) {
+  const Tensor tensor{
+      .shape = {9, 9},
+      .strides = {9, 1},
+      .values = {.rule = Rule::uniform, .first = 1, .second = 2, .planted = {{4, 5}, {13, 6}, {80, 7}}},
+      .upper_triangular = true};
+  for (Index step = 1; step < 21; ++step) {
+    for (Index first = 0; first < 12; ++first) {
+      std::vector<double> values((80 - first) / step + 1);
+      logical_values(tensor, first, step, values);
+      for (Index k = 0; k < std::ssize(values); ++k)
+        ASSERT_EQ(values[k], logical_value(tensor, first + k * step));
+    }
+  }
+}
+
 TEST(Tensor, StorageHoldsEachValueWhereItsStridesSayAndJunkElsewhere) {
   for (const std::vector<Index>& strides : {std::vector<Index>{3, 1}, {1, 3}, {6, 2}, {4, 1}, {2, 7}}) {
     const std::vector<float> storage = storage_of(matrix(strides, 2));

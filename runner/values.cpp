@@ -12,13 +12,13 @@ constexpr std::array<std::string_view, 9> rule_names{
 static_assert(rule_names.size() == static_cast<std::size_t>(Rule::specials) + 1);
 
 template <class T>
-void apply_rule(const Values& values, Index first, std::span<double> out) {
+void apply_rule(const Values& values, Index first, std::span<double> out, Index step) {
   if (values.rule == Rule::listed) {
-    for (double& value : out) value = static_cast<T>(values.listed.at(first++));
+    for (double& value : out) value = static_cast<T>(values.listed.at(std::exchange(first, first + step)));
     return;
   }
   with_rule<T>({values.rule, values.seed, values.first, values.second}, [&](auto element) {
-    for (double& value : out) value = element(first++);
+    for (double& value : out) value = element(std::exchange(first, first + step));
   });
 }
 
@@ -32,11 +32,11 @@ std::optional<Rule> rule_named(std::string_view text) {
   return static_cast<Rule>(found - rule_names.begin());
 }
 
-void values_from(const Values& values, ElementType type, Index first, std::span<double> out) {
+void values_from(const Values& values, ElementType type, Index first, std::span<double> out, Index step) {
   if (type == ElementType::float32) {
-    apply_rule<float>(values, first, out);
+    apply_rule<float>(values, first, out, step);
   } else {
-    apply_rule<double>(values, first, out);
+    apply_rule<double>(values, first, out, step);
   }
   if (type != ElementType::float32 && type != ElementType::float64) {
     // What a rule means to be finite stays so.
@@ -46,8 +46,9 @@ void values_from(const Values& values, ElementType type, Index first, std::span<
   }
   auto planted = std::partition_point(values.planted.begin(), values.planted.end(),
                                       [&](const auto& element) { return element.first < first; });
-  for (; planted != values.planted.end() && planted->first - first < std::ssize(out); ++planted) {
-    out[planted->first - first] = round_to(type, planted->second);
+  for (; planted != values.planted.end() && planted->first - first < std::ssize(out) * step; ++planted) {
+    const Index distance = planted->first - first;
+    if (distance % step == 0) out[distance / step] = round_to(type, planted->second);
   }
 }
 

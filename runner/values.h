@@ -29,7 +29,7 @@ struct Values {
 
 // Exactly representable in `type`.
 double value_at(const Values& values, ElementType type, Index index);
-// The same for the consecutive indices from `first`, and much faster for each.
-void values_from(const Values& values, ElementType type, Index first, std::span<double> out);
+// The same for `first`, `first + step` and so on, and much faster for each. The step is positive.
+void values_from(const Values& values, ElementType type, Index first, std::span<double> out, Index step = 1);
 
 }  // namespace warpcheck::runner

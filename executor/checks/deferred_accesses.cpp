@@ -1,6 +1,17 @@
 #include "executor/checks/deferred_accesses.h"
 
 namespace warpcheck::executor {
+namespace {
+
+// Whether claim(first, end) succeeds for each range of the access. All are tried.
+template <class Claim>
+bool claim_all(const Access& access, Claim claim) {
+  bool fresh = true;
+  access.for_each_range([&](std::uint64_t first, std::uint64_t end) { fresh &= claim(first, end); });
+  return fresh;
+}
+
+}  // namespace
 
 bool DeferredShared::defer_write(const Access& access, const Causality& causality) {
   if (read_.meets(access) || writes_.bytes() > most_bytes || !claim(access)) return false;
@@ -10,14 +21,9 @@ bool DeferredShared::defer_write(const Access& access, const Causality& causalit
 }
 
 bool DeferredShared::claim(const Access& access) {
-  std::uint64_t again = 0;
-  access.for_each_range([&](std::uint64_t first, std::uint64_t end) {
-    for_each_word(first, end, [&](std::uint64_t word, std::uint64_t bits) {
-      again |= written_bytes_[word] & bits;
-      written_bytes_[word] |= bits;
-    });
+  return claim_all(access, [&](std::uint64_t first, std::uint64_t end) {
+    return claim_bits(first, end, [&](std::uint64_t word) -> std::uint64_t& { return written_bytes_[word]; });
   });
-  return again == 0;
 }
 
 void DeferredShared::clear() {
@@ -43,10 +49,9 @@ bool DeferredGlobal::defer(const Access& access, const Causality& causality, con
   bool harmless = (use_ == Use::none || use_ == wanted) && log.bytes() < most_bytes &&
                   access.instruction.semantics.strength == Strength::weak &&
                   !access.warp.program.orders_threads_apart();
-  if (harmless && wanted == Use::writes) {
-    access.for_each_range(
-        [&](std::uint64_t first, std::uint64_t end) { harmless &= written_.add(first, end); });
-  }
+  if (harmless && wanted == Use::writes)
+    harmless =
+        claim_all(access, [&](std::uint64_t first, std::uint64_t end) { return written_.add(first, end); });
   use_ = harmless ? wanted : Use::mixed;
   if (harmless) log.add(access, causality);
   return harmless;

@@ -18,6 +18,9 @@ class PoisonedStores final : public Observer {
   [[nodiscard]] std::uint32_t watches(const Launch&) const override {
     return traffic::scratch_reads | traffic::global_writes;
   }
+  [[nodiscard]] bool needs_each_read(const Launch&, const Allocation& allocation) const override {
+    return stores_.contains(allocation.serial);
+  }
   void on_access(const Access& access) override;
   void on_launch_end(Launch& launch) override;
 

@@ -208,6 +208,11 @@ class Races::Inspection {
   std::uint64_t at_ = 0;  // The cell's offset.
 };
 
+void Races::on_call() {
+  reports_.clear();
+  reads_missed_ = false;
+}
+
 void Races::on_idle() {
   history_.clear();
   residents_.clear();
@@ -229,6 +234,11 @@ void Races::on_block_start(Block& block) {
   resident.has_polled = false;
 }
 
+bool Races::needs_each_read(const Launch&, const Allocation& allocation) const {
+  const auto global = global_.find(allocation.serial);
+  return global == global_.end() || !global->second.skipped.under_way(history_);
+}
+
 void Races::on_access(const Access& access) {
   Resident& resident = *residents_[access.warp.block.slot];
   if (access.allocation != nullptr || access.instruction.semantics.strength != Strength::weak ||
@@ -241,6 +251,11 @@ void Races::on_access(const Access& access) {
   // A write to an input is a finding in itself.
   if (access.allocation != nullptr && access.allocation->role != Role::scratch) return;
   Global* global = access.allocation != nullptr ? &global_[access.allocation->serial] : nullptr;
+  if (global != nullptr && access.warp.launch.options.may_skip_reads) {
+    const SkippedReads::Fate fate = global->skipped.decide(access, history_);
+    if (fate == SkippedReads::Fate::skip) return;
+    reads_missed_ |= fate == SkippedReads::Fate::doubt;
+  }
   if (global != nullptr && global->deferred.defer(access, resident.causality, history_)) return;
 
   Inspection inspection(*this, resident, access, global != nullptr ? global->shadow : resident.shared);

@@ -8,6 +8,7 @@
 #include "executor/checks/deferred_accesses.h"
 #include "executor/checks/launch_history.h"
 #include "executor/checks/race_report.h"
+#include "executor/checks/skipped_reads.h"
 
 namespace warpcheck::executor {
 
@@ -17,7 +18,10 @@ class Races final : public Observer {
                  std::uint32_t watched = traffic::shared | traffic::scratch_reads | traffic::global_writes)
       : timeline_(timeline), watched_(watched), history_(timeline) {}
 
-  void on_call() override { reports_.clear(); }
+  // See CallStatistics::reads_missed.
+  [[nodiscard]] bool reads_missed() const { return reads_missed_; }
+
+  void on_call() override;
   void on_idle() override;
   void on_launch(Launch& launch) override;
   void on_block_start(Block& block) override;
@@ -25,6 +29,7 @@ class Races final : public Observer {
   [[nodiscard]] std::unique_ptr<Observer> for_shared_memory() const override {
     return std::make_unique<Races>(timeline_, traffic::shared);
   }
+  [[nodiscard]] bool needs_each_read(const Launch&, const Allocation& allocation) const override;
   void on_access(const Access& access) override;
   void on_sync(const Sync& sync) override;
 
@@ -37,6 +42,7 @@ class Races final : public Observer {
   };
 
   struct Global {
+    SkippedReads skipped;
     DeferredGlobal deferred;
     Shadow shadow;
   };
@@ -52,6 +58,7 @@ class Races final : public Observer {
   ReleaseLogs releases_;
   std::vector<std::unique_ptr<Resident>> residents_;  // By Block::slot.
   std::unordered_map<std::uint64_t, Global> global_;  // By the allocation's serial.
+  bool reads_missed_ = false;
 };
 
 }  // namespace warpcheck::executor

@@ -28,6 +28,7 @@ class StreamOrder final : public Observer {
 
   void on_idle() override { touches_.clear(); }
   [[nodiscard]] std::uint32_t watches(const Launch&) const override { return traffic::global; }
+  [[nodiscard]] bool needs_each_read(const Launch&, const Allocation&) const override { return false; }
   void on_access(const Access& access) override;
   void on_launch_end(Launch& launch) override;
 

@@ -32,7 +32,8 @@ void shuffle(Warp& warp, const Instruction& instruction, Mask lanes) {
   const uint32_t* limits = registers.words(instruction.source(2));
   alignas(32) PerLane<int> from;
   alignas(32) PerLane<uint32_t> result;
-  Mask in_range = 0;
+  alignas(32) PerLane<Mask> valid;
+  // With no branch in it, so that it vectorises.
   for (int lane = 0; lane < warp_size; ++lane) {
     const auto step = static_cast<int>(steps[lane] & 31);
     const auto segment = static_cast<int>(limits[lane] >> 8 & 31);
@@ -41,10 +42,12 @@ void shuffle(Warp& warp, const Instruction& instruction, Mask lanes) {
                        : Way == down      ? lane + step
                        : Way == butterfly ? lane ^ step
                                           : (lane & segment) | (step & ~segment);
-    const bool valid = Way == up ? wanted >= bound : wanted <= bound;
-    from[lane] = valid ? wanted : lane;
-    in_range |= lane_bit[lane] & (valid ? all_lanes : 0);
+    const int outside = (Way == up ? wanted - bound : bound - wanted) >> 31;
+    from[lane] = (wanted & ~outside) | (lane & outside);
+    valid[lane] = lane_bit[lane] & ~outside;
   }
+  Mask in_range = 0;
+  for (const Mask bit : valid) in_range |= bit;
   const Mask absent =
       lanes == all_lanes ? 0 : lanes_where([&](int lane) { return (lanes >> from[lane] & 1) == 0; });
   for (int lane = 0; lane < warp_size; ++lane) result[lane] = values[from[lane]];
@@ -62,8 +65,12 @@ void shuffle(Warp& warp, const Instruction& instruction, Mask lanes) {
   stain |= Stain{{.poison = absent & lanes}, {all_lanes, &instruction}};
   stain |= steering.computed();
   registers.set(instruction.result(0), lanes, result);
-  registers.set_stain(instruction.result(0), lanes, stain);
   registers.set_predicate(instruction.result(1), lanes, in_range);
+  if (!stain.taint) {
+    registers.clean(instruction.result(0), lanes);
+    return registers.clean(instruction.result(1), lanes);
+  }
+  registers.set_stain(instruction.result(0), lanes, stain);
   registers.set_stain(instruction.result(1), lanes, steering);
 }
 

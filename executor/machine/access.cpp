@@ -139,27 +139,14 @@ Mask for_each_group(const Addresses& addresses, Group& access, Visit visit) {
   return done;
 }
 
-// visit(first lane, lane count) for each run of neighbouring lanes with neighbouring addresses.
-template <class Visit>
-void for_each_run(const Access& access, Visit visit) {
-  for (Mask rest = access.lanes; rest != 0;) {
-    const int first = first_lane(rest);
-    int end = first;
-    do {
-      rest &= ~lane_bit[end++];
-    } while (end < warp_size && (rest & lane_bit[end]) != 0 &&
-             access.offsets[end] == access.offsets[end - 1] + access.size);
-    visit(first, end - first);
-  }
-}
-
 [[gnu::noinline]] void load_sparse(const Access& access, Parcel& parcel) {
   const std::uint32_t size = access.size;
   const bool was_tainted = parcel.tainted;
-  parcel.prepare_states();
+  // The states of all lanes are about to be set.
+  if (access.lanes != all_lanes) parcel.prepare_states();
   int previous = -1;
   int previous_count = 0;
-  for_each_run(access, [&](int lane, int count) {
+  access.for_each_run([&](int lane, int count) {
     const std::span bytes(&parcel.bytes[lane * size], count * size);
     const std::span states(&parcel.states[lane * size], count * size);
     if (previous >= 0 && access.offsets[lane] == access.offsets[previous] && count <= previous_count) {
@@ -180,7 +167,7 @@ void for_each_run(const Access& access, Visit visit) {
   Storage& storage = *access.allocation->storage;
   const std::uint64_t resident = storage.resident();
   const std::uint32_t size = access.size;
-  for_each_run(access, [&](int lane, int count) {
+  access.for_each_run([&](int lane, int count) {
     storage.write(
         access.offset(lane), std::span(access.values + lane * size, count * size),
         std::span(access.states != nullptr ? access.states + lane * size : defined.data(), count * size));
@@ -245,6 +232,8 @@ void load_lanes(Warp& warp, const Instruction& instruction, Mask lanes, const Ad
 // `bytes` is null for sparse storage.
 void write_to(std::byte* bytes, ByteState* states, const Access& access) {
   if (bytes == nullptr) return store_sparse(access);
+  if (access.states != nullptr && access.allocation != nullptr)
+    access.allocation->storage->may_taint(access.begin());
   with_size(access.size,
             [&](auto size) { scatter_bytes<size>(access, bytes + access.base, states + access.base); });
 }
@@ -279,6 +268,8 @@ void write_one(const Access& access, const Region& region, int lane, std::span<c
     access.warp.block.cost += 2 * sparse_call_cost;
     return region.allocation->storage->write(access.offset(lane), bytes, states);
   }
+  if (region.allocation != nullptr && states[0] != ByteState::defined)
+    region.allocation->storage->may_taint(access.offset(lane));
   std::ranges::copy(bytes, region.bytes + access.offset(lane));
   std::ranges::copy(states, region.states + access.offset(lane));
 }

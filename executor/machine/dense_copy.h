@@ -27,55 +27,82 @@ inline bool all_defined(const ByteState* states, std::size_t count) {
   return any == 0;
 }
 
-// Copies Size bytes for each of eight lanes, and gives the bits that are set in any of their states.
 template <std::uint32_t Size, Eights Form>
-std::uint64_t gather_eight(const std::uint32_t* offsets, const std::byte* __restrict bytes,
-                           const ByteState* __restrict states, std::byte* __restrict target) {
+void gather_eight(const std::uint32_t* offsets, const std::byte* __restrict bytes,
+                  std::byte* __restrict target) {
+  const auto offset = [&](int n) { return offsets[Form == Eights::equal ? 0 : n]; };
   if constexpr (Form == Eights::neighbours) {
     copy_wide<8 * Size>(target, bytes + offsets[0]);
-    return state_bits<8 * Size>(states + offsets[0]);
-  }
-  const auto offset = [&](int n) { return offsets[Form == Eights::equal ? 0 : n]; };
-  if constexpr (Size == 4) {
-    const auto word = [&](int n) {
-      std::uint32_t value = 0;
+  } else if constexpr (Size == 4 || Size == 8) {
+    // Whole vectors, so that the register's wide loads need not wait for narrow stores.
+    using Element = std::conditional_t<Size == 4, std::uint32_t, std::uint64_t>;
+    const auto at = [&](int n) {
+      Element value = 0;
       std::memcpy(&value, bytes + offset(n), Size);
       return value;
     };
-    Wide& words = *reinterpret_cast<Wide*>(target);
-    if constexpr (Form == Eights::equal) {
-      words = __builtin_shufflevector(Wide{word(0)}, Wide{}, 0, 0, 0, 0, 0, 0, 0, 0);
+    if constexpr (Size == 4 && Form == Eights::equal) {
+      *reinterpret_cast<Wide*>(target) = __builtin_shufflevector(Wide{at(0)}, Wide{}, 0, 0, 0, 0, 0, 0, 0, 0);
+    } else if constexpr (Size == 4) {
+      *reinterpret_cast<Wide*>(target) = Wide{at(0), at(1), at(2), at(3), at(4), at(5), at(6), at(7)};
     } else {
-      words = Wide{word(0), word(1), word(2), word(3), word(4), word(5), word(6), word(7)};
+      auto* halves = reinterpret_cast<WideDoubles*>(target);
+      if constexpr (Form == Eights::equal) {
+        halves[0] = halves[1] = __builtin_shufflevector(WideDoubles{at(0)}, WideDoubles{}, 0, 0, 0, 0);
+      } else {
+        halves[0] = WideDoubles{at(0), at(1), at(2), at(3)};
+        halves[1] = WideDoubles{at(4), at(5), at(6), at(7)};
+      }
     }
   } else {
 #pragma GCC unroll 8
     for (int n = 0; n < 8; ++n) std::memcpy(target + n * Size, bytes + offset(n), Size);
   }
+}
+
+// The bits that are set in any state of eight lanes.
+template <std::uint32_t Size, Eights Form>
+std::uint64_t state_bits_of_eight(const std::uint32_t* offsets, const ByteState* states) {
+  if constexpr (Form == Eights::neighbours) return state_bits<8 * Size>(states + offsets[0]);
   std::uint64_t any = 0;
 #pragma GCC unroll 8
-  for (int n = 0; n < 8; ++n) any |= state_bits<Size>(states + offset(n));
+  for (int n = 0; n < (Form == Eights::equal ? 1 : 8); ++n) any |= state_bits<Size>(states + offsets[n]);
   return any;
 }
 
-// Copies the bytes of all 32 lanes, and tells whether they are all defined.
+// Copies the bytes of all 32 lanes, and tells whether they are all defined. `states` is null if that is
+// known.
 template <std::uint32_t Size, Eights Form>
 bool gather_all(const Access& access, const std::byte* bytes, const ByteState* states, Parcel& parcel) {
   const std::uint32_t* offsets = access.offsets;
-  std::uint64_t any = 0;
-  constexpr int unrolled = Form == Eights::scattered ? 8 : warp_size;
-  for (int start = 0; start < warp_size; start += unrolled) {
+  const auto for_each_eight = [](auto visit) {
+    constexpr int unrolled = Form == Eights::scattered ? 8 : warp_size;
+    for (int start = 0; start < warp_size; start += unrolled) {
 #pragma GCC unroll 4
-    for (int lane = start; lane < start + unrolled; lane += 8)
-      any |= gather_eight<Size, Form>(offsets + lane, bytes, states, &parcel.bytes[lane * Size]);
-  }
+      for (int lane = start; lane < start + unrolled; lane += 8) visit(lane);
+    }
+  };
+  for_each_eight(
+      [&](int lane) { gather_eight<Size, Form>(offsets + lane, bytes, &parcel.bytes[lane * Size]); });
+  if (states == nullptr) return true;
+  std::uint64_t any = 0;
+  for_each_eight([&](int lane) { any |= state_bits_of_eight<Size, Form>(offsets + lane, states); });
   return any == 0;
+}
+
+// `states`, unless the access is known to find only defined bytes.
+inline const ByteState* states_in_doubt(const Access& access, const ByteState* states) {
+  return access.allocation != nullptr && access.end() <= access.allocation->storage->defined_prefix()
+             ? nullptr
+             : states;
 }
 
 template <std::uint32_t Size>
 void gather_bytes(const Access& access, const std::byte* bytes, const ByteState* states, bool only_group,
                   Parcel& parcel) {
-  if (only_group && gather_all<Size, Eights::scattered>(access, bytes, states, parcel)) return;
+  if (only_group &&
+      gather_all<Size, Eights::scattered>(access, bytes, states_in_doubt(access, states), parcel))
+    return;
   std::uint64_t any = 0;
   for (const int lane : LanesOf{access.lanes}) {
     std::memcpy(&parcel.bytes[lane * Size], bytes + access.offsets[lane], Size);

@@ -23,6 +23,15 @@ Mask agreeing(const Warp& warp, const Instruction& instruction, Mask lanes, Mask
   return lanes & lanes_where([&](int lane) { return ((masks[lane] ^ mask) & live) == 0; });
 }
 
+// The usual case, which is quicker to tell.
+bool all_pass(const Warp& warp, const Instruction& instruction, Mask mask) {
+  const std::uint32_t* masks = warp.registers.words(mask_register(instruction));
+  Mask differences = 0;
+#pragma GCC unroll 8
+  for (int lane = 0; lane < warp_size; ++lane) differences |= masks[lane] ^ mask;
+  return differences == 0;
+}
+
 [[noreturn]] void stop(Warp& warp, const Path& path, std::string message, std::string variant) {
   warp.launch.stop(Failure::trap, {.kind = Kind::barrier,
                                    .message = std::move(message),
@@ -88,7 +97,8 @@ bool try_complete(Warp& warp, const Instruction& instruction, Mask mask) {
 void gather(Warp& warp, const Instruction& instruction, Mask lanes) {
   warp.require_sound(instruction, mask_register(instruction), lanes, "a mask depends on");
   const Mask mask = mask_of(warp, instruction, first_lane(lanes));
-  if ((mask & warp.live) == lanes && agreeing(warp, instruction, lanes, mask) == lanes) {
+  if ((mask & warp.live) == lanes &&
+      (all_pass(warp, instruction, mask) || agreeing(warp, instruction, lanes, mask) == lanes)) {
     return instruction.inner(warp, instruction, lanes);
   }
   for (const int lane : LanesOf{lanes}) {

@@ -12,14 +12,14 @@ void Journal::clear() {
   events_.clear();
   words_.clear();
   values_.clear();
-  inputs_.clear();
+  extremes_.clear();
 }
 
 std::size_t Journal::bytes() const {
   return events_.size() * sizeof(Event) + words_.size() * sizeof(std::uint32_t) + values_.size();
 }
 
-void Journal::append(const Access& access) {
+void Journal::add(const Access& access) {
   Event& event = events_.emplace_back();
   event.words = words_.size();
   event.values = values_.size();
@@ -38,13 +38,12 @@ void Journal::replace(Event& event, const Access& access) {
   std::copy_n(access.offsets, warp_size, &words_[event.words]);
 }
 
-void Journal::add(const Access& access) {
-  if (access.allocation->role == Role::scratch) return append(access);
-  const auto known = std::ranges::find(inputs_, access.allocation, &Extremes::input);
-  if (known == inputs_.end()) {
-    inputs_.push_back({access.allocation, {events_.size(), events_.size() + 1}});
-    append(access);
-    return append(access);
+void Journal::add_extreme(const Access& access) {
+  const auto known = std::ranges::find(extremes_, access.allocation, &Extremes::allocation);
+  if (known == extremes_.end()) {
+    extremes_.push_back({access.allocation, {events_.size(), events_.size() + 1}});
+    add(access);
+    return add(access);
   }
   if (Event& lowest = events_[known->events[0]]; access.begin() < lowest.reach.begin())
     replace(lowest, access);
@@ -84,7 +83,9 @@ bool Journal::is_valid(Block& block, RecentWrites& writes) const {
           [&](std::uint64_t first, std::uint64_t end) { stale |= written->second.meets(first, end); });
     }
   }
-  return !stale;
+  // The reads between two extremes are not known.
+  return !stale && std::ranges::none_of(
+                       extremes_, [&](const Extremes& each) { return writes.contains(each.allocation); });
 }
 
 void Journal::replay(Block& block) const {

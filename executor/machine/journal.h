@@ -18,6 +18,8 @@ class Journal {
   void clear();
   // A weak access to global memory, of defined values if it writes.
   void add(const Access& access);
+  // A weak read of an allocation of whose reads only the lowest and the highest matter.
+  void add_extreme(const Access& access);
   void add(const Sync& sync);
 
   [[nodiscard]] std::size_t events() const { return events_.size(); }
@@ -43,20 +45,18 @@ class Journal {
     const void* barrier = nullptr;
   };
 
-  // No kernel may change an input, so of its reads only the lowest and the highest matter.
   struct Extremes {
-    const Allocation* input;
+    const Allocation* allocation;
     std::array<std::size_t, 2> events;
   };
 
-  void append(const Access& access);
   void replace(Event& event, const Access& access);
   [[nodiscard]] Access access_of(const Event& event, Block& block) const;
 
   std::vector<Event> events_;
   std::vector<std::uint32_t> words_;
   std::vector<std::byte> values_;
-  std::vector<Extremes> inputs_;
+  std::vector<Extremes> extremes_;
 };
 
 }  // namespace warpcheck::executor

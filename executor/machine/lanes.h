@@ -47,6 +47,7 @@ Mask lanes_where(Test test) {
 
 // memcpy moves 16 bytes at a time, and a wider load of what it wrote then waits for the cache.
 using Wide [[gnu::vector_size(32), gnu::aligned(1), gnu::may_alias]] = std::uint32_t;
+using WideDoubles [[gnu::vector_size(32), gnu::aligned(1), gnu::may_alias]] = std::uint64_t;
 
 template <std::uint32_t Size>
 void copy_wide(std::byte* to, const std::byte* from) {

@@ -15,6 +15,20 @@ T differing_bits(T a, T b) {
   return a ^ b;
 }
 
+template <class W>
+void copy_words(Warp& warp, const Instruction& instruction, Mask lanes) {
+  Registers& registers = warp.registers;
+  const Reg source = instruction.source(0);
+  if (source == instruction.result()) return;
+  pass_on_stain(registers, instruction, lanes, copied_stain, source);
+  registers.set_bytes<W>(instruction.result(), lanes, registers.words<std::byte>(source));
+}
+
+template <class W>
+Op copy_op() {
+  return {Tuned<copy_words<W>>::pick(), type_of<W>(), 1, {type_of<W>()}};
+}
+
 void copy_predicate(Warp& warp, const Instruction& instruction, Mask lanes) {
   Registers& registers = warp.registers;
   pass_on_stain(registers, instruction, lanes, copied_stain, instruction.source(0));
@@ -58,8 +72,7 @@ Stain packed_stain(const Registers& registers, const Instruction& instruction) {
 
 Op copy_of(Type type) {
   if (type == Type::pred) return {copy_predicate, type, 1, {type}};
-  return size_of(type) == 8 ? hot<cast<std::uint64_t, std::uint64_t>, copied_stain>()
-                            : hot<cast<std::uint32_t, std::uint32_t>, copied_stain>();
+  return size_of(type) == 8 ? copy_op<std::uint64_t>() : copy_op<std::uint32_t>();
 }
 
 Op to_word_from(Type type) {

@@ -24,6 +24,8 @@ constexpr std::uint64_t spare_cost = 50'000'000;
 constexpr std::size_t most_blocks_ahead = 512;  // For each thread.
 // With less work between them, replaying the events takes as long as running the blocks.
 constexpr std::uint64_t least_cost_an_event = 12;
+// What stopped the lookahead may pass, but a try that fails must stay a small part of the work.
+constexpr std::uint64_t growth_before_retry = 8;
 constexpr std::uint64_t never = UINT64_MAX;
 
 unsigned threads_for(const Launch& launch) {
@@ -97,7 +99,18 @@ class Lookahead::Scout final : Observer, Listener {
         access.warp.paths.current.depth != 0 || journal_->bytes() > most_bytes_a_block) {
       throw TurnNeeded{};
     }
-    journal_->add(access);
+    if (access.operation != Operation::read || needs_each(allocation)) return journal_->add(access);
+    journal_->add_extreme(access);
+  }
+
+  // The leader stands still meanwhile, so its observers can be asked from any thread.
+  bool needs_each(const Allocation& allocation) {
+    if (allocation.role != Role::scratch || std::ranges::count(summarised_, &allocation) != 0) return false;
+    for (const Observer* observer : leader_.machine.observers) {
+      if (observer->needs_each_read(leader_, allocation)) return true;
+    }
+    summarised_.push_back(&allocation);
+    return false;
   }
 
   void on_sync(const Sync& sync) override {
@@ -117,9 +130,12 @@ class Lookahead::Scout final : Observer, Listener {
   Launch launch_;
   Block block_;
   Journal* journal_ = nullptr;
+  std::vector<const Allocation*> summarised_;
 };
 
 std::uint64_t Lookahead::advance(Launch& launch) {
+  // On any number of threads, the rest of a long launch gains from this.
+  for (const Allocation* allocation : launch.memory.live()) allocation->storage->extend_defined();
   const auto threads = static_cast<unsigned>(
       std::min<std::uint64_t>(threads_for(launch), launch.config.grid.volume() - launch.blocks_finished));
   if (threads < 2 || launch.failure != Failure::none || launch.blocks_missing_) return never;
@@ -131,7 +147,7 @@ std::uint64_t Lookahead::advance(Launch& launch) {
       if (!id) break;
       ids.push_back(*id);
     }
-    if (ids.empty() || !lookahead.commit(lookahead.run(ids))) return never;
+    if (ids.empty() || !lookahead.commit(lookahead.run(ids))) return growth_before_retry * launch.cost;
   }
 }
 

@@ -3,7 +3,6 @@
 
 #include <memory>
 #include <span>
-#include <utility>
 
 #include "executor/machine/program.h"
 
@@ -44,17 +43,21 @@ struct Access : Reach {
   const ByteState* states = nullptr;
   const Instruction* poison_origin = nullptr;
 
-  // visit(first byte, end) for each run of lanes whose bytes follow each other.
+  // visit(first lane, lane count) for each run of neighbouring lanes whose bytes follow each other.
+  template <class Visit>
+  void for_each_run(Visit visit) const {
+    PerLane<std::uint32_t> next;
+    std::memcpy(next.data(), offsets + 1, sizeof next - sizeof next[0]);
+    next.back() = 0;
+    const Mask leads = lanes & lanes_where([&](int lane) { return next[lane] - offsets[lane] == size; });
+    const Mask follows = lanes & leads << 1;
+    for (const int lane : LanesOf{lanes & ~follows}) visit(lane, 1 + std::countr_one(follows >> lane >> 1));
+  }
+  // visit(first byte, end) for the same runs, or for fewer that hold the same bytes.
   template <class Visit>
   void for_each_range(Visit visit) const {
     if (solid) return visit(begin(), end());
-    std::uint32_t first = offsets[first_lane(lanes)];
-    std::uint32_t next = first;
-    for (const int lane : LanesOf{lanes}) {
-      if (offsets[lane] != next) visit(base + std::exchange(first, offsets[lane]), base + next);
-      next = offsets[lane] + size;
-    }
-    visit(base + first, base + next);
+    for_each_run([&](int lane, int count) { visit(offset(lane), offset(lane) + count * size); });
   }
   // Whether the lane writes the bytes that are there already, or either is unknown.
   [[nodiscard]] bool keeps_value(int lane) const;
@@ -95,8 +98,8 @@ class Observer {
   [[nodiscard]] virtual std::uint32_t watches(const Launch&) const { return 0; }
   // One that watches shared memory gives another that watches nothing else, for blocks on another core.
   [[nodiscard]] virtual std::unique_ptr<Observer> for_shared_memory() const { return nullptr; }
-  // False if, for the rest of the launch, the lowest and the highest read of a scratch buffer will do for
-  // all.
+  // False if the lowest and the highest weak read of a scratch buffer will do for all, for as long as the
+  // launch's blocks can run ahead.
   [[nodiscard]] virtual bool needs_each_read(const Launch& launch, const Allocation&) const {
     return (watches(launch) & traffic::scratch_reads) != 0;
   }

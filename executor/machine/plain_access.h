@@ -78,7 +78,8 @@ template <std::uint32_t Size>
 void plain_load(Warp& warp, const Instruction& instruction, Mask lanes, Parcel& parcel) {
   const Footprint& footprint = warp.launch.footprints[instruction.mode];
   Access access(warp, instruction, Operation::read, Size);
-  if (const auto [bytes, states] = locate<Size>(access, lanes, footprint); bytes != nullptr) [[likely]] {
+  if (const auto [bytes, all_states] = locate<Size>(access, lanes, footprint); bytes != nullptr) [[likely]] {
+    const ByteState* states = states_in_doubt(access, all_states);
     const bool defined = footprint.eights == Eights::neighbours
                              ? gather_all<Size, Eights::neighbours>(access, bytes, states, parcel)
                          : footprint.eights == Eights::equal

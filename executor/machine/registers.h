@@ -106,6 +106,7 @@ class Registers {
   template <class W>
   void set_bytes(Reg reg, Mask lanes, const std::byte* __restrict values) {
     if (lanes == all_lanes) return copy_wide<warp_size * sizeof(W)>(words<std::byte>(reg), values);
+    if constexpr (sizeof(W) == 8) return blend_doubles(reg, lanes, values);
     W* __restrict target = words<W>(reg);
     for (int lane = 0; lane < warp_size; ++lane) {
       W value;
@@ -137,6 +138,22 @@ class Registers {
   struct alignas(64) Row {
     std::array<std::byte, warp_size * 4> bytes;
   };
+
+  void blend_doubles(Reg reg, Mask lanes, const std::byte* values) {
+    alignas(32) static constexpr auto chosen = [] {
+      std::array<std::array<std::uint64_t, 4>, 16> masks{};
+      for (int bit = 0; bit < 64; ++bit)
+        masks[bit / 4][bit % 4] = (bit / 4 >> bit % 4 & 1) != 0 ? UINT64_MAX : 0;
+      return masks;
+    }();
+    auto* target = reinterpret_cast<WideDoubles*>(&rows_[reg]);
+    const auto* source = reinterpret_cast<const WideDoubles*>(values);
+#pragma GCC unroll 8
+    for (int four = 0; four < warp_size / 4; ++four) {
+      target[four] ^= (target[four] ^ source[four]) &
+                      *reinterpret_cast<const WideDoubles*>(&chosen[lanes >> 4 * four & 15]);
+    }
+  }
 
   const Width* widths_;
   mutable std::vector<Row> rows_;

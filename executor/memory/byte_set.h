@@ -16,6 +16,18 @@ void for_each_word(std::uint64_t first, std::uint64_t end, Visit visit) {
   visit(last / 64, bits & UINT64_MAX >> (63 - last % 64));
 }
 
+// Sets those bits, in the words that word(index) refers to. False if one was set already.
+template <class Word>
+bool claim_bits(std::uint64_t first, std::uint64_t end, Word word) {
+  std::uint64_t again = 0;
+  for_each_word(first, end, [&](std::uint64_t index, std::uint64_t bits) {
+    std::uint64_t& own = word(index);
+    again |= own & bits;
+    own |= bits;
+  });
+  return again == 0;
+}
+
 class ByteSet {
  public:
   ByteSet() = default;
@@ -24,13 +36,7 @@ class ByteSet {
 
   // Adds the bytes from `first` up to `end`. False if one was there already.
   bool add(std::uint64_t first, std::uint64_t end) {
-    std::uint64_t again = 0;
-    for_each_word(first, end, [&](std::uint64_t index, std::uint64_t bits) {
-      std::uint64_t& own = word(index);
-      again |= own & bits;
-      own |= bits;
-    });
-    return again == 0;
+    return claim_bits(first, end, [&](std::uint64_t index) -> std::uint64_t& { return word(index); });
   }
 
   bool meets(std::uint64_t first, std::uint64_t end) {

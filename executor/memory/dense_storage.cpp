@@ -1,11 +1,22 @@
 // Storage that holds every byte.
 #include <algorithm>
+#include <array>
 #include <cstring>
 
 #include "executor/memory/storage.h"
 
 namespace warpcheck::executor {
 namespace {
+
+std::size_t leading_defined(std::span<const ByteState> states) {
+  static constexpr std::array<ByteState, 256> defined{};
+  std::size_t count = 0;
+  while (count + defined.size() <= states.size() &&
+         std::memcmp(&states[count], defined.data(), defined.size()) == 0)
+    count += defined.size();
+  while (count < states.size() && states[count] == ByteState::defined) ++count;
+  return count;
+}
 
 class DenseStorage final : public Storage {
  public:
@@ -19,6 +30,7 @@ class DenseStorage final : public Storage {
       : owned_(1), shadow_(memory.size() + 1, state), size_(memory.size()) {
     bytes_ = memory.empty() ? owned_.data() : memory.data();
     states_ = shadow_.data();
+    if (state == ByteState::defined) defined_prefix_ = size_;
   }
 
   void read(std::uint64_t offset, std::span<std::byte> data, std::span<ByteState> states) const override {
@@ -30,15 +42,20 @@ class DenseStorage final : public Storage {
              std::span<const ByteState> states) override {
     std::ranges::copy(data, bytes_ + offset);
     std::ranges::copy(states, states_ + offset);
+    changed({offset, states.size()});
   }
 
   void assign(ByteRange range, Source source) override {
     source(0, {bytes_ + range.offset, range.size}, {states_ + range.offset, range.size});
+    changed(range);
   }
 
   void mark(ByteRange range, ByteState state) override {
     std::memset(states_ + range.offset, static_cast<int>(state), range.size);
+    changed(range);
   }
+
+  void extend_defined() override { changed({defined_prefix_, size_ - defined_prefix_}); }
 
   [[nodiscard]] Source snapshot() const override {
     auto copy = std::make_shared<DenseStorage>(size_);
@@ -55,6 +72,13 @@ class DenseStorage final : public Storage {
   [[nodiscard]] std::uint64_t resident() const override { return size_; }
 
  private:
+  void changed(ByteRange range) {
+    if (range.offset > defined_prefix_) return;
+    const std::uint64_t defined = leading_defined({states_ + range.offset, range.size});
+    if (defined < range.size || range.offset + defined > defined_prefix_)
+      defined_prefix_ = range.offset + defined;
+  }
+
   // Never empty, because a null bytes() means a sparse storage.
   std::vector<std::byte> owned_;
   std::vector<ByteState> shadow_;

@@ -62,9 +62,20 @@ class Storage {
 
   // Direct access to a dense storage; null for a sparse one.
   [[nodiscard]] std::byte* bytes() const { return bytes_; }
+  // Call may_taint() before storing any state but `defined` through it.
   [[nodiscard]] ByteState* states() const { return states_; }
 
+  // So many bytes at the start of a dense storage are known to be defined, and a load need not see their
+  // states.
+  [[nodiscard]] std::uint64_t defined_prefix() const { return defined_prefix_; }
+  void may_taint(std::uint64_t offset) {
+    defined_prefix_ = offset < defined_prefix_ ? offset : defined_prefix_;
+  }
+  // Catches up with what was stored through states().
+  virtual void extend_defined() {}
+
  protected:
+  std::uint64_t defined_prefix_ = 0;
   std::byte* bytes_ = nullptr;
   ByteState* states_ = nullptr;
 };

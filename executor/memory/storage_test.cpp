@@ -47,6 +47,31 @@ TEST(Storage, SparseAndDenseAgreeAfterAnyOperations) {
   }
 }
 
+TEST(Storage, ADenseOneNeverOverstatesItsDefinedPrefix) {
+  constexpr std::uint64_t size = 2'000;
+  std::mt19937_64 random(1);
+  const auto storage = dense_storage(size);
+  std::uint64_t longest = 0;
+  for (int step = 0; step < 2'000; ++step) {
+    const std::uint64_t offset = random() % size >> random() % 12;
+    const ByteRange range{offset, random() % (size - offset + 1) >> random() % 4};
+    Contents values = read(counting_from(0), range);
+    if (range.size != 0 && random() % 3 == 0) values.second[random() % range.size] = ByteState::poisoned;
+    const std::uint64_t operation = random() % 5;
+    if (operation == 0) storage->write(offset, values.first, values.second);
+    if (operation == 1) storage->assign(range, counting_from(0));
+    if (operation == 2) storage->assign(range, uniform_source(unwritten_byte, ByteState::unwritten));
+    if (operation == 3) storage->mark(range, random() % 2 == 0 ? ByteState::unknown : ByteState::defined);
+    if (operation == 4) storage->extend_defined();
+    std::uint64_t defined = 0;
+    while (defined < size && storage->states()[defined] == ByteState::defined) ++defined;
+    ASSERT_LE(storage->defined_prefix(), defined) << "step " << step;
+    ASSERT_TRUE(operation != 4 || storage->defined_prefix() == defined) << "step " << step;
+    longest = std::max(longest, storage->defined_prefix());
+  }
+  EXPECT_GT(longest, size / 2);
+}
+
 TEST(Storage, ASparseOneHoldsOnlyWhatIsWritten) {
   constexpr std::uint64_t size = std::uint64_t{1} << 36;
   const auto storage = sparse_storage(size, counting_from(0));

@@ -54,6 +54,7 @@ CallStatistics Device::end_call() {
   if (machine.options.line_coverage) statistics.coverage.lines = coverage.lines(modules.syntax());
   if (machine.options.statement_coverage) statistics.coverage.statements = coverage.statements();
   if (machine.options.list_mutants) statistics.mutants = list_mutants(modules.syntax());
+  statistics.reads_missed = races.reads_missed();
   return statistics;
 }
 

@@ -50,6 +50,8 @@ std::uint64_t Rig::buffer_of_bytes(const std::string& name, std::span<const std:
   return address;
 }
 
+bool Rig::reads_missed() const { return parts_->races.reads_missed(); }
+
 void Rig::make_input(std::uint64_t buffer) { parts_->machine.memory.find(buffer)->role = Role::input; }
 
 std::span<const std::byte> Rig::bytes(std::uint64_t buffer) const {
@@ -70,7 +72,7 @@ void Rig::launch(const std::string& kernel, Dim3 grid, Dim3 block,
   for (std::size_t n = 0; n < parameters.size(); ++n) {
     std::memcpy(&config.parameters[parameters[n].offset], &arguments.at(n), parameters[n].size);
   }
-  parts_->timeline.queue(null_stream);
+  parts_->timeline.queue(unordered ? parts_->timeline.create_stream(false) : null_stream);
   Launch launch(parts_->machine, program, std::move(config));
   launch.run();
   cost += launch.cost;

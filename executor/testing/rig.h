@@ -46,6 +46,9 @@ class Rig final : Listener {
     return values;
   }
 
+  [[nodiscard]] bool reads_missed() const;
+
+  bool unordered = false;  // Each launch goes on a non-blocking stream of its own.
   std::vector<Finding> findings;
   std::vector<Limitation> limitations;
   std::uint64_t cost = 0;

@@ -44,11 +44,16 @@ class FakeSubject final : public runner::Subject {
   [[nodiscard]] std::vector<std::string> symbols() const override { return exported; }
   runner::Outcome run(const runner::Call& call) override;
   void reset() override { calls_ = 0; }
+  [[nodiscard]] std::uint32_t cores() const override { return core_count; }
+  [[nodiscard]] std::unique_ptr<Subject> twin() const override {
+    return std::make_unique<FakeSubject>(*this);
+  }
 
   const Operator& op;
   runner::Interface kind = runner::Interface::c_entry_point;
   std::vector<std::string> exported;
   reference::testing::Style style;
+  std::uint32_t core_count = 1;
 
  private:
   Flaw flaw_;

@@ -25,19 +25,19 @@ struct Line {
 // Keeps the lines that were read: an input may be computed on demand, and neighbouring outputs share lines.
 class Lines {
  public:
-  explicit Lines(const Array& matrix) : matrix_(matrix) {}
+  Lines(const Array& matrix, Index most_kept) : matrix_(matrix), most_kept_(most_kept) {}
 
   // Valid until the next call.
   const Line& get(Index start, Index step, Index length) {
     if (const auto found = lines_.find(start); found != lines_.end()) return found->second;
-    if (kept_ + length > kMostKept) {
+    if (kept_ + length > most_kept_) {
       lines_.clear();
       kept_ = 0;
     }
     kept_ += length;
     Line& line = lines_[start] = {std::vector<double>(length), length, 0};
+    matrix_.gather(start, step, line.values);
     for (Index k = 0; k < length; ++k) {
-      line.values[k] = matrix_[start + k * step];
       if (std::isfinite(line.values[k])) continue;
       line.finite_prefix = std::min(line.finite_prefix, k);
       line.nonfinite_end = k + 1;
@@ -46,17 +46,24 @@ class Lines {
   }
 
  private:
-  static constexpr Index kMostKept = 9 << 20;  // A whole triangle of the nominal size.
-
   const Array& matrix_;
+  Index most_kept_;
   std::unordered_map<Index, Line> lines_;
   Index kept_ = 0;
 };
 
+// Outputs come row by row, and each row needs most columns: a whole triangle of the nominal size.
+constexpr Index kKeptOfRows = 2 << 20;
+constexpr Index kKeptOfColumns = 9 << 20;
+
 class Product {
  public:
   Product(const Inputs& in, Tier tier)
-      : n_(in.sizes[0]), precision_(in.precision), tier_(tier), a_(in.arrays[0]), b_(in.arrays[1]) {}
+      : n_(in.sizes[0]),
+        precision_(in.precision),
+        tier_(tier),
+        a_(in.arrays[0], kKeptOfRows),
+        b_(in.arrays[1], kKeptOfColumns) {}
 
   Expected operator()(Index i, Index j) {
     if (j < i) return Expected::zero_of_either_sign();

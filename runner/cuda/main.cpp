@@ -48,9 +48,12 @@ Outcome outcome_of_error(const Call& call, const EntryPoint& entry_point, int co
 
 [[noreturn]] void serve_on_executor(Session& session) {
   const Setup& setup = session.setup();
-  const Library built = or_fail(session, [&] { return build_library(setup, {{setup.file, {}}}, {}); });
+  const Library built = or_fail(session, [&] {
+    return setup.library.empty() ? build_library(setup, {{setup.file, {}}}, {})
+                                 : Library{setup.library, setup.options.arch.value()};
+  });
   const LoadedLibrary library = or_fail(session, [&] { return LoadedLibrary(built.path); });
-  or_fail(session, [&] { session.ready(built.arch, exported_functions(built.path)); });
+  or_fail(session, [&] { session.ready(built.arch, exported_functions(built.path), built.path); });
 
   Buffers buffers;
   while (true) {

@@ -23,6 +23,7 @@ inline constexpr int channel_descriptor = 3;
 struct Loaded {
   int arch = 0;
   std::vector<std::string> symbols;
+  std::filesystem::path library;  // For Setup::library. Empty if no other worker can use it.
 };
 
 struct LoadFailure {

@@ -112,8 +112,8 @@ void Session::fail(const LoadError& error) {
   _exit(0);
 }
 
-void Session::ready(int arch, const std::vector<std::string>& symbols) {
-  state_.send(Loaded{arch, symbols});
+void Session::ready(int arch, const std::vector<std::string>& symbols, const std::filesystem::path& library) {
+  state_.send(Loaded{arch, symbols, library});
   Child child = supervise(state_.channel, state_.setup);
   state_.channel = Channel(std::move(child.socket));
   state_.activity = &child.vitals->activity;

@@ -20,6 +20,8 @@ struct Setup {
   std::filesystem::path scratch;  // A temporary folder, which the harness removes.
   std::filesystem::path lib_dir;  // Where warpcheck's own helpers are.
   BuildOptions options;
+  // A C entry point's library for the executor, if another worker has built it.
+  std::filesystem::path library;
 
   [[nodiscard]] Interface interface() const {
     return file.extension() == ".cu" && options.entry.empty() ? Interface::c_entry_point : Interface::pytorch;
@@ -39,7 +41,7 @@ class Session {
   // Announces the loaded file, then forks. The parent stays inside as the supervisor: it watches the child
   // for crashes and endless loops, and forks a fresh one after those and for Subject::reset(). Only children
   // return.
-  void ready(int arch, const std::vector<std::string>& symbols);
+  void ready(int arch, const std::vector<std::string>& symbols, const std::filesystem::path& library = {});
 
   // For an interpreter: `line` gives the line of Setup::file that is running, or 0. It is called from a
   // signal handler, once all else about a crash or hang has been recorded.

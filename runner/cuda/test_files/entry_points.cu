@@ -43,6 +43,20 @@ ENTRY(counts_calls) {
   return right(x, ++calls, y, count, stream);
 }
 
+__global__ void read_then_write_late(float* copy, float* y, int64_t count) {
+  const int64_t i = blockIdx.x * int64_t{blockDim.x} + threadIdx.x;
+  y[i] = copy[i];
+  if (i == count - 1) copy[count - 1000] = 0;  // late write
+}
+
+ENTRY(races_late) {
+  float* copy = nullptr;
+  cudaMalloc(&copy, count * sizeof(float));
+  cudaMemcpy(copy, x, count * sizeof(float), cudaMemcpyDeviceToDevice);
+  read_then_write_late<<<count / 256, 256>>>(copy, y, count);
+  return cudaFree(copy);
+}
+
 ENTRY(wants_same_addresses) {
   static const float* first_x = x;
   static const float* first_y = y;

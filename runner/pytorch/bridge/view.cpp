@@ -198,6 +198,7 @@ void read_states(const View& view, ByteState* states) {
 }
 
 void write_states(const View& view, const ByteState* states) {
+  view.storage->may_taint(0);
   for (Index index = 0; index < view.layout.count(); ++index) {
     std::fill_n(view.storage->states() + view.layout.position_of(index) * view.element_size,
                 view.element_size, states[index]);
