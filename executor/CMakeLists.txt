@@ -2,7 +2,8 @@
 add_library(warpcheck_findings STATIC finding.cpp)
 warpcheck_expose_headers(warpcheck_findings executor)
 
-file(GLOB sources CONFIGURE_DEPENDS checks/*.cpp decode/*.cpp instructions/*.cpp machine/*.cpp memory/*.cpp ptx/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS checks/*.cpp decode/*.cpp dry_run/*.cpp instructions/*.cpp machine/*.cpp
+     memory/*.cpp ptx/*.cpp)
 list(FILTER sources EXCLUDE REGEX "_(test|benchmark)\\.cpp$")
 add_library(warpcheck_executor STATIC ${sources})
 target_link_libraries(warpcheck_executor PUBLIC warpcheck_findings fmt::fmt PRIVATE PkgConfig::lz4 PkgConfig::zstd
@@ -63,7 +64,7 @@ foreach(form plain compressed)
                              ${CMAKE_CURRENT_SOURCE_DIR}/testing/benchmark_kernels.cu -o ${form}.fatbin)
 endforeach()
 warpcheck_test(executor_test
-  SOURCES checks/races_test.cpp checks/skipped_reads_test.cpp machine/launch_test.cpp memory/storage_test.cpp ptx/fatbin_test.cpp ptx/mutation_test.cpp ptx/parser_test.cpp
-          supported_test.cpp
+  SOURCES checks/races_test.cpp checks/skipped_reads_test.cpp dry_run/dry_run_test.cpp machine/launch_test.cpp
+          memory/storage_test.cpp ptx/fatbin_test.cpp ptx/mutation_test.cpp ptx/parser_test.cpp supported_test.cpp
           plain.fatbin compressed.fatbin
   LIBRARIES warpcheck_executor_testing DEPENDS warpcheck_runtime)

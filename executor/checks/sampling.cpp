@@ -27,6 +27,24 @@ std::set<Allocation*> reachable(const Launch& launch) {
   return all;
 }
 
+// Makes the `suspect` bytes unknown, but for the `known` ones. Both lists ascend.
+void forget(Allocation& allocation, std::span<const ByteRange> suspect, std::span<const ByteRange> known) {
+  std::uint64_t from = 0;
+  auto next = known.begin();
+  for (const ByteRange& range : suspect) {
+    const std::uint64_t end = std::min(range.offset + range.size, allocation.size);
+    const auto forget_until = [&](std::uint64_t until) {
+      if (from < until) allocation.storage->mark({from, until - from}, ByteState::unknown);
+    };
+    from = std::max(from, range.offset);
+    for (; next != known.end() && next->offset < end; ++next) {
+      forget_until(next->offset);
+      from = std::max(from, next->offset + next->size);
+    }
+    forget_until(end);
+  }
+}
+
 }  // namespace
 
 void SkippedBlocks::on_block_start(Block& block) {
@@ -56,22 +74,21 @@ void SkippedBlocks::on_launch_end(Launch& launch) {
   std::vector<Run> runs = std::exchange(final_, {});
   // A whole program goes on after a launch fails.
   if (!launch.skipped_blocks() && !(launch.failure != Failure::none && launch.options.whole_program)) return;
+  std::optional<dry_run::Writes> writes;
+  if (launch.skipped_blocks() && launch.sampling && !launch.options.glance) writes = dry_run_.run(launch);
   std::ranges::sort(runs, {}, [](const Run& run) { return run.range.offset; });
   for (Allocation* allocation : reachable(launch)) {
+    const std::vector<ByteRange> suspect =
+        writes ? (*writes)[allocation->serial] : std::vector{ByteRange{0, allocation->size}};
     if (allocation->on_host()) {
-      launch.machine.listener->on_unknown_reached_host();
+      if (!suspect.empty()) launch.machine.listener->on_unknown_reached_host();
       continue;
     }
-    std::uint64_t from = 0;
-    const auto forget_until = [&](std::uint64_t end) {
-      if (from < end) allocation->storage->mark({from, end - from}, ByteState::unknown);
-    };
+    std::vector<ByteRange> known;
     for (const Run& run : runs) {
-      if (run.serial != allocation->serial) continue;
-      forget_until(run.range.offset);
-      from = std::max(from, run.range.offset + run.range.size);
+      if (run.serial == allocation->serial) known.push_back(run.range);
     }
-    forget_until(allocation->size);
+    forget(*allocation, suspect, known);
   }
 }
 

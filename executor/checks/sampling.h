@@ -1,9 +1,9 @@
-// After a launch that skipped blocks, makes unknown whatever they might have written.
+// After a launch that skipped blocks, runs it dry, and makes unknown whatever they might have written.
 #pragma once
 
 #include <vector>
 
-#include "executor/machine/launch.h"
+#include "executor/dry_run/dry_run.h"
 
 namespace warpcheck::executor {
 
@@ -26,6 +26,7 @@ class SkippedBlocks final : public Observer {
   // A plain store by a block that finished is final: without a fence, any other write to it would be a race.
   std::vector<std::vector<Run>> pending_;  // By Block::slot.
   std::vector<Run> final_;
+  DryRun dry_run_;
 };
 
 }  // namespace warpcheck::executor

@@ -1,7 +1,6 @@
 #include "executor/decode/linker.h"
 
 #include "executor/decode/form.h"
-#include "executor/instructions/table.h"
 #include "executor/machine/launch.h"
 
 namespace warpcheck::executor {
@@ -12,11 +11,12 @@ void report_lack(Warp& warp, const Instruction& instruction, Mask lanes) {
       Limitation{warp.program.lacks[instruction.immediate], warp.site(instruction, first_lane(lanes))});
 }
 
-void decode_statement(Draft& draft, Symbols& symbols, const ptx::Statement& statement) {
+void decode_statement(Draft& draft, Symbols& symbols, const ptx::Statement& statement,
+                      Decoder decoder = decode) {
   const std::size_t first = draft.steps.size();
   try {
     Form form(draft, symbols, statement);
-    decode(form);
+    decoder(form);
     // A hint decodes to nothing, yet coverage must see its line run.
     if (draft.steps.size() == first) form.emit([](Warp&, const Instruction&, Mask) {}, {}, {});
   } catch (const Unsupported& lack) {
@@ -45,7 +45,7 @@ void jump_to_label(Draft& draft, Symbols& symbols, std::uint32_t label, std::uin
                     .location = location});
 }
 
-void decode_routine(Draft& draft, Symbols& symbols, std::size_t routine) {
+void decode_routine(Draft& draft, Symbols& symbols, std::size_t routine, Decoder decoder) {
   const auto entry = static_cast<std::uint32_t>(draft.steps.size());
   draft.program.routines[routine].entry = entry;
   symbols.enter(routine);
@@ -55,7 +55,7 @@ void decode_routine(Draft& draft, Symbols& symbols, std::size_t routine) {
     const bool reached = at == 0 || body[at - 1].guard || !body[at - 1].opcode.starts_with("bra");
     if (body[at].labelled && reached) jump_to_label(draft, symbols, at, body[at].location);
     starts[at] = draft.steps.size();
-    if (!body[at].opcode.empty()) decode_statement(draft, symbols, body[at]);
+    if (!body[at].opcode.empty()) decode_statement(draft, symbols, body[at], decoder);
   }
   // A body that ends in `ret` gives every label a step.
   draft.steps[entry].labelled = true;
@@ -71,7 +71,7 @@ void decode_routine(Draft& draft, Symbols& symbols, std::size_t routine) {
 }  // namespace
 
 std::shared_ptr<const Program> link(std::shared_ptr<const ptx::Module> module, std::uint32_t kernel,
-                                    std::span<const Address> addresses) {
+                                    std::span<const Address> addresses, Decoder decoder) {
   Draft draft;
   Program& program = draft.program;
   program.module = std::move(module);
@@ -79,7 +79,7 @@ std::shared_ptr<const Program> link(std::shared_ptr<const ptx::Module> module, s
   Symbols symbols(draft, addresses);
   symbols.routine_of(kernel);
   for (std::size_t routine = 0; routine < program.routines.size(); ++routine) {
-    decode_routine(draft, symbols, routine);
+    decode_routine(draft, symbols, routine, decoder);
   }
   constexpr std::uint32_t alignment = 16;
   std::uint32_t end = (program.static_shared + alignment - 1) & -alignment;

@@ -8,36 +8,12 @@
 #include "executor/machine/block_order.h"
 #include "executor/machine/gathering.h"
 #include "executor/machine/launch.h"
-#include "executor/ptx/narrow_loops.h"
 
 namespace warpcheck::executor {
 namespace {
 
 // Long enough that a warp's registers stay in the cache, short enough that all warps advance in step.
 constexpr std::uint64_t slice = 20'000;
-
-// A grid-stride loop outlasts a sampled block's budget long before its counter overflows.
-void report_narrow_loop(const Warp& warp) {
-  const Path path = warp.paths.next();
-  if (path.lanes == 0 || path.depth != 0) return;
-  const ptx::Function& kernel = warp.program.kernel();
-  std::map<std::uint32_t, std::int64_t> arguments;
-  for (std::size_t n = 0; n < kernel.parameters.size(); ++n) {
-    const ByteRange range = warp.program.routines[0].parameters[n];
-    if (range.size != sizeof(std::int64_t)) continue;
-    std::memcpy(&arguments[kernel.parameters[n]], &warp.launch.config.parameters[range.offset], range.size);
-  }
-  const auto loop = ptx::find_narrow_loop(kernel, arguments, path.pc->location);
-  if (!loop) return;
-  Site site = warp.site(*path.pc, first_lane(path.lanes), 0);
-  site.lines = source_lines(*warp.program.module, loop->location);
-  warp.launch.stop(
-      Failure::timeout,
-      {.kind = Kind::hang,
-       .message = fmt::format("this loop cannot end: its 32-bit counter overflows before it reaches {}",
-                              loop->bound),
-       .site = std::move(site)});
-}
 
 }  // namespace
 
@@ -86,7 +62,6 @@ bool Block::step() {
     worked |= warp.run(std::min(slice, launch.budget.block));
     cost += warp.executed - before;
     ran |= warp.executed != before;
-    check_budget(warp);
   }
   if (!ran) report_deadlock();
   return worked;
@@ -95,10 +70,7 @@ bool Block::step() {
 void Block::check_budget(const Warp& warp) {
   const Budget& budget = launch.budget;
   if (warp.executed <= budget.warp && cost <= budget.block) return;
-  if (!budget.means_hang && live_threads != 0) {
-    if (!launch.options.glance) report_narrow_loop(warp);
-    throw BlockAbandoned{};
-  }
+  if (!budget.means_hang) throw BlockAbandoned{};
   const Path path = warp.paths.next();
   if (path.lanes == 0) return;
   launch.stop(

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "executor/checks/races.h"
+#include "executor/checks/sampling.h"
 #include "executor/decode/linker.h"
 #include "executor/ptx/contraction.h"
 #include "executor/ptx/parser.h"
@@ -16,6 +17,7 @@ struct Rig::Parts {
   Machine machine;
   Timeline timeline;
   Races races{timeline};
+  SkippedBlocks skipped_blocks;
 
   std::shared_ptr<const Program> program(const std::string& kernel) {
     const auto entry = std::ranges::find(module->functions, kernel, &ptx::Function::name);
@@ -35,12 +37,25 @@ Rig::Rig(const std::string& ptx, const CallOptions& options) : parts_(std::make_
   parts_->machine.listener = this;
   parts_->machine.options = options;
   parts_->machine.observers = {&parts_->races};
+  if (options.extent == Extent::sampled) parts_->machine.observers.push_back(&parts_->skipped_blocks);
 }
 
 Rig::~Rig() = default;
 
 std::uint64_t Rig::unwritten_buffer(const std::string& name, std::size_t size) {
-  return parts_->machine.memory.allocate({name}, size, dense_storage(size)).address;
+  return parts_->machine.memory.allocate({name}, size, fresh_storage(size)).address;
+}
+
+std::uint64_t Rig::input_of_zeros(const std::string& name, std::size_t size) {
+  auto storage = sparse_storage(size, uniform_source(std::byte{0}, ByteState::defined));
+  return parts_->machine.memory.allocate({name}, size, std::move(storage), Role::input).address;
+}
+
+ByteState Rig::state(std::uint64_t buffer, std::uint64_t offset) const {
+  std::byte value{};
+  ByteState result{};
+  parts_->machine.memory.find(buffer)->storage->read(offset, {&value, 1}, {&result, 1});
+  return result;
 }
 
 std::uint64_t Rig::buffer_of_bytes(const std::string& name, std::span<const std::byte> contents) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "executor/call.h"
+#include "executor/memory/storage.h"
 
 namespace warpcheck::executor::testing {
 
@@ -20,6 +21,7 @@ class Rig final : Listener {
 
   // These give the buffer's address.
   std::uint64_t unwritten_buffer(const std::string& name, std::size_t size);
+  std::uint64_t input_of_zeros(const std::string& name, std::size_t size);
   template <class T>
   std::uint64_t buffer(const std::string& name, const std::vector<T>& values) {
     return buffer_of_bytes(name, std::as_bytes(std::span(values)));
@@ -49,6 +51,8 @@ class Rig final : Listener {
   [[nodiscard]] bool reads_missed() const;
 
   bool unordered = false;  // Each launch goes on a non-blocking stream of its own.
+  [[nodiscard]] ByteState state(std::uint64_t buffer, std::uint64_t offset) const;
+
   std::vector<Finding> findings;
   std::vector<Limitation> limitations;
   std::uint64_t cost = 0;

@@ -1,0 +1,135 @@
+// Computes each address a second time, as if every integer had 64 bits. Where the two differ, an index
+// wrapped.
+//
+// A compiler also lets 32-bit arithmetic wrap where only the low bits matter. Such wraps cancel in sums and
+// products, and anything else that meets one makes the exact value unknown.
+#include <algorithm>
+#include <optional>
+
+#include "executor/dry_run/skeleton.h"
+
+namespace warpcheck::executor::dry_run {
+namespace {
+
+// A larger constant may be a small negative one whose high bits the compiler knew not to matter.
+constexpr std::int64_t largest_constant = 1 << 20;
+
+// The operation on 64 bits whose low bits are those of the statement's result, or null.
+const char* wide_form(const Statement& statement) {
+  static const std::map<std::string_view, const char*> forms{
+      {"mov", "mov.b64"},         {"cvt.u64", "mov.b64"},   {"cvt.s64", "mov.b64"},
+      {"cvt.u32", "mov.b64"},     {"cvt.s32", "mov.b64"},   {"cvta.to.global", "mov.b64"},
+      {"cvta.global", "mov.b64"}, {"add", "add.s64"},       {"sub", "sub.s64"},
+      {"neg", "neg.s64"},         {"not", "not.b64"},       {"mul.lo", "mul.lo.s64"},
+      {"mul.wide", "mul.lo.s64"}, {"mad.lo", "mad.lo.s64"}, {"mad.wide", "mad.lo.s64"},
+      {"shl", "shl.b64"},         {"and", "and.b64"},       {"or", "or.b64"},
+      {"xor", "xor.b64"},         {"selp", "selp.b64"}};
+  const auto found = forms.find(std::string_view(statement.opcode).substr(0, statement.opcode.rfind('.')));
+  return found != forms.end() && index_bits(last_type(statement)) != 0 ? found->second : nullptr;
+}
+
+// The mask that keeps the high bits too, if this one cuts an index to 32 bits and perhaps aligns it.
+std::optional<std::int64_t> uncut_mask(std::int64_t mask) {
+  const std::int64_t lowest = mask & -mask;
+  constexpr std::int64_t most_alignment = 64;
+  if (mask <= 0 || lowest > most_alignment) return std::nullopt;
+  return mask + lowest == std::int64_t{1} << 32 || mask + lowest == lowest << 32 ? std::optional(-lowest)
+                                                                                 : std::nullopt;
+}
+
+class Widener {
+ public:
+  explicit Widener(Function& skeleton) : skeleton_(skeleton), writers_(writers_of(skeleton)) {}
+
+  void run() {
+    for (Statement& statement : skeleton_.body) {
+      if (statement.opcode != probe::touch) continue;
+      Operand exact = exact_of(statement.operands[0].parts[0].index);
+      statement.operands.push_back(std::move(exact));
+    }
+    while (!pending_.empty()) {
+      const std::uint32_t index = pending_.back();
+      pending_.pop_back();
+      for (const std::uint32_t at : writers_[index]) {
+        if (!add_wide_form(at, index)) add_copy(at, index);
+      }
+    }
+    editor_.finish();
+  }
+
+ private:
+  [[nodiscard]] bool is_index(std::uint32_t index) const {
+    return index_bits(skeleton_.registers[index]) != 0;
+  }
+
+  Operand exact_of(std::uint32_t index) {
+    const auto [entry, is_new] = exact_.try_emplace(index);
+    if (is_new) {
+      entry->second = editor_.new_register(Type::b64);
+      pending_.push_back(index);
+    }
+    return entry->second;
+  }
+
+  bool add_wide_form(std::uint32_t at, std::uint32_t result) {
+    const Statement& statement = skeleton_.body[at];
+    const char* const opcode = wide_form(statement);
+    if (opcode == nullptr || !is_reg(statement.operands[0])) return false;
+    Statement wide{opcode, {exact_of(result)}, statement.guard};
+    for (std::size_t n = 1; n < statement.operands.size(); ++n) {
+      Operand source = statement.operands[n];
+      const bool steers = (name_of(statement) == "shl" && n == 2) || (name_of(statement) == "selp" && n == 3);
+      if (steers) {
+        wide.operands.push_back(source);
+      } else if (is_reg(source) && is_index(source.index) && !source.negated) {
+        wide.operands.push_back(exact_of(source.index));
+      } else if (source.kind != Operand::Kind::integer) {
+        return false;
+      } else if (const std::optional<std::int64_t> value = constant(statement, source.value)) {
+        wide.operands.push_back(integer(*value));
+      } else {
+        wide = {probe::forget, {exact_of(result)}, statement.guard};
+        break;
+      }
+    }
+    editor_.before(at, std::move(wide));
+    return true;
+  }
+
+  static std::optional<std::int64_t> constant(const Statement& statement, std::int64_t value) {
+    const bool narrow = index_bits(last_type(statement)) == 32;
+    if (narrow) value = static_cast<std::int32_t>(value);
+    if (value >= -largest_constant && value <= largest_constant) return value;
+    return !narrow && name_of(statement) == "and" ? uncut_mask(value) : std::nullopt;
+  }
+
+  // The result is taken as it is, if its sources were exact.
+  void add_copy(std::uint32_t at, std::uint32_t result) {
+    const Statement& statement = skeleton_.body[at];
+    Statement copy{probe::exact, {exact_of(result), reg(result)}, statement.guard};
+    const std::vector<std::uint32_t> results = written_by(statement);
+    for (const std::uint32_t source : read_by(statement)) {
+      if (!is_index(source)) continue;
+      Operand value = reg(source);
+      if (std::ranges::count(results, source) != 0) {
+        const Type type = skeleton_.registers[source];
+        value = editor_.new_register(type);
+        editor_.before(at, {index_bits(type) == 32 ? "mov.b32" : "mov.b64", {value, reg(source)}});
+      }
+      copy.operands.insert(copy.operands.end(), {value, exact_of(source)});
+    }
+    editor_.after(at, std::move(copy));
+  }
+
+  Function& skeleton_;
+  const Writers writers_;
+  Editor editor_{skeleton_};
+  std::map<std::uint32_t, Operand> exact_;  // By register.
+  std::vector<std::uint32_t> pending_;      // Those whose writers have no exact form yet.
+};
+
+}  // namespace
+
+void add_exact_addresses(Function& skeleton) { Widener(skeleton).run(); }
+
+}  // namespace warpcheck::executor::dry_run

@@ -1,0 +1,85 @@
+#include "executor/dry_run/flow.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace warpcheck::executor::dry_run {
+namespace {
+
+constexpr std::uint32_t nowhere = UINT32_MAX;
+
+// The places that lead to the last, each after all that a backward search first reached through it.
+Places backward_postorder(const std::vector<Places>& next) {
+  std::vector<Places> previous(next.size());
+  for (std::uint32_t at = 0; at < next.size(); ++at) {
+    for (const std::uint32_t to : next[at]) previous[to].push_back(at);
+  }
+  Places order;
+  std::vector<bool> seen(next.size());
+  for (Places path{static_cast<std::uint32_t>(next.size() - 1)}; !path.empty();) {
+    Places& waiting = previous[path.back()];
+    if (waiting.empty()) {
+      order.push_back(path.back());
+      path.pop_back();
+      continue;
+    }
+    const std::uint32_t from = waiting.back();
+    waiting.pop_back();
+    if (!seen[from]) path.push_back(from);
+    seen[from] = true;
+  }
+  return order;
+}
+
+}  // namespace
+
+Flow::Flow(const Function& function) : next_(function.body.size() + 1) {
+  for (std::uint32_t at = 0; at < end(); ++at) {
+    const Statement& statement = function.body[at];
+    if (name_of(statement) == "bra") next_[at].push_back(statement.operands[0].index);
+    if (name_of(statement) == "ret") next_[at].push_back(end());
+    if (next_[at].empty() || statement.guard) next_[at].push_back(at + 1);
+  }
+  find_meetings();
+}
+
+// Post-dominators, by the iteration of Cooper, Harvey and Kennedy.
+void Flow::find_meetings() {
+  const Places order = backward_postorder(next_);
+  Places number(next_.size());
+  for (std::uint32_t n = 0; n < order.size(); ++n) number[order[n]] = n;
+  meetings_.assign(next_.size(), nowhere);
+  meetings_[end()] = end();
+  for (bool changed = true; std::exchange(changed, false);) {
+    for (std::size_t n = order.size() - 1; n-- > 0;) {
+      std::uint32_t common = nowhere;
+      for (std::uint32_t other : next_[order[n]]) {
+        if (meetings_[other] == nowhere) continue;
+        if (common == nowhere) common = other;
+        while (common != other) {
+          std::uint32_t& farther = number[common] < number[other] ? common : other;
+          farther = meetings_[farther];
+        }
+      }
+      changed |= std::exchange(meetings_[order[n]], common) != common;
+    }
+  }
+  std::ranges::replace(meetings_, nowhere, end());
+}
+
+Places Flow::reach(Places starts, const std::function<bool(std::uint32_t)>& enter) const {
+  Places reached;
+  std::vector<bool> seen(next_.size());
+  while (!starts.empty()) {
+    const std::uint32_t at = starts.back();
+    starts.pop_back();
+    if (seen[at]) continue;
+    seen[at] = true;
+    if (!enter(at)) continue;
+    reached.push_back(at);
+    starts.insert(starts.end(), next_[at].begin(), next_[at].end());
+  }
+  return reached;
+}
+
+}  // namespace warpcheck::executor::dry_run

@@ -1,0 +1,231 @@
+#include "executor/dry_run/probes.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "executor/decode/form.h"
+#include "executor/dry_run/skeleton.h"
+#include "executor/dry_run/trace.h"
+#include "executor/instructions/table.h"
+#include "executor/machine/block.h"
+#include "executor/machine/launch.h"
+
+namespace warpcheck::executor::dry_run {
+namespace {
+
+__extension__ using Number = __int128;
+
+constexpr std::uint64_t cost_of_a_touch = 4;
+
+Trace& trace_of(const Warp& warp) { return static_cast<Trace&>(*warp.launch.machine.listener); }
+
+Mask sound_lanes(const Warp& warp, Reg reg) {
+  const Taint taint = warp.registers.taint(reg);
+  return ~(taint.poison | taint.unknown);
+}
+
+Reg any_register(Form& form, const Operand& operand) { return form.symbols.value_of(operand.index); }
+
+PerLane<Address> addresses_from(const Warp& warp, const Instruction& instruction, int source) {
+  PerLane<Address> addresses;
+  const std::uint64_t* bases = warp.registers.words<std::uint64_t>(instruction.source(source));
+  for (int lane = 0; lane < warp_size; ++lane) addresses[lane] = bases[lane] + instruction.immediate;
+  return addresses;
+}
+
+void touch(Warp& warp, const Instruction& instruction, Mask offered) {
+  Trace& trace = trace_of(warp);
+  const Mask lanes = offered & sound_lanes(warp, instruction.source(0));
+  const bool writes =
+      std::bit_cast<TouchTerms>(instruction.mode).operation != static_cast<int>(Operation::read);
+  if (lanes != offered && writes) trace.lose_writes();
+  if (lanes == 0) return;
+  warp.block.cost += cost_of_a_touch;
+  const PerLane<Address> addresses = addresses_from(warp, instruction, 0);
+  trace.touch(warp, instruction, lanes, addresses);
+  if (instruction.sources == 1) return;
+  PerLane<Address> exact = addresses_from(warp, instruction, 1);
+  for (const int lane : LanesOf{~sound_lanes(warp, instruction.source(1))}) exact[lane] = addresses[lane];
+  trace.compare(warp, instruction, lanes, addresses, exact);
+}
+
+void decode_touch(Form& form) {
+  const Pointer pointer = form.pointer(0, ptx::Space::global);
+  std::vector sources{pointer.base};
+  if (form.operand_count() == 4) sources.push_back(form.source(3, Type::b64));
+  Instruction& step = form.emit(touch, {}, sources);
+  step.immediate = pointer.offset;
+  step.semantics.space = ptx::Space::global;
+  step.mode = std::bit_cast<std::uint32_t>(
+      TouchTerms{static_cast<std::uint16_t>(form.literal(1)), static_cast<std::uint16_t>(form.literal(2))});
+}
+
+void forget(Warp& warp, const Instruction& instruction, Mask lanes) {
+  warp.registers.set_stain(instruction.result(), lanes, {.taint = {.unknown = lanes}});
+}
+
+void take_as_exact(Warp& warp, const Instruction& instruction, Mask lanes) {
+  Registers& registers = warp.registers;
+  Mask known = lanes;
+  for (int n = 0; n < instruction.sources; ++n) known &= sound_lanes(warp, instruction.source(n));
+  PerLane<std::uint64_t> values{};
+  for (const int lane : LanesOf{known}) {
+    values[lane] = registers.get(instruction.source(0), lane);
+    bool doubtful = registers.width(instruction.source(0)) == Width::word && values[lane] > INT32_MAX;
+    for (int n = 1; n < instruction.sources; n += 2) {
+      const std::uint64_t value = registers.get(instruction.source(n), lane);
+      const auto exact = static_cast<std::int64_t>(registers.get(instruction.source(n + 1), lane));
+      doubtful |= static_cast<std::uint64_t>(exact) != value &&
+                  (registers.width(instruction.source(n)) != Width::word ||
+                   exact != static_cast<std::int32_t>(value));
+    }
+    if (doubtful) known &= ~lane_bit[lane];
+  }
+  registers.set(instruction.result(), lanes, values);
+  registers.set_stain(instruction.result(), lanes, {.taint = {.unknown = lanes & ~known}});
+}
+
+void decode_exact(Form& form) {
+  std::vector<Reg> sources;
+  for (std::size_t n = 1; n < form.operand_count(); ++n)
+    sources.push_back(any_register(form, form.operand(n)));
+  form.emit(take_as_exact, {any_register(form, form.operand(0))}, sources);
+}
+
+// The mode of a leap.
+struct LoopTest {
+  // Whether the loop goes on where the first operand is below, at or above the second.
+  bool below;
+  bool equal;
+  bool above;
+  Type type;
+
+  [[nodiscard]] Number count() const { return Number{1} << 8 * size_of(type); }
+  [[nodiscard]] Number least() const { return type == Type::u32 || type == Type::u64 ? 0 : -count() / 2; }
+  [[nodiscard]] Number value(Number bits, Number floor) const {
+    return floor + ((bits - floor) & (count() - 1));
+  }
+  [[nodiscard]] bool goes_on(Number a, Number b) const { return a < b ? below : a == b ? equal : above; }
+};
+
+constexpr Number far = Number{1} << 100;
+
+// How many steps `value` can take and stay in [least, most].
+Number steps_within(Number value, Number step, Number least, Number most) {
+  return step == 0 ? far : step > 0 ? (most - value) / step : (least - value) / step;
+}
+
+// The turns after this one in which neither operand overflows, and the loop still goes on.
+Number turns_ahead(const LoopTest& test, std::array<Number, 2> now, std::array<Number, 2> last) {
+  Number turns = far;
+  std::array<Number, 2> steps{};
+  for (std::size_t n = 0; n < now.size(); ++n) {
+    steps.at(n) = test.value(now.at(n) - last.at(n), -test.count() / 2);
+    turns =
+        std::min(turns, steps_within(now.at(n), steps.at(n), test.least(), test.least() + test.count() - 1));
+  }
+  const Number gap = now[0] - now[1];
+  const Number edge = test.equal ? 0 : 1;
+  const Number least = gap < 0 || (test.equal && test.below) ? -far : edge;
+  const Number most = gap > 0 || (test.equal && test.above) ? far : -edge;
+  turns = std::min(turns, steps_within(gap, steps[0] - steps[1], least, most));
+  return turns > INT64_MAX ? 0 : turns;
+}
+
+// Lanes leap together, so that those which exchange values stay in the same turn.
+void leap(Warp& warp, const Instruction& instruction, Mask lanes) {
+  Registers& registers = warp.registers;
+  const auto test = std::bit_cast<LoopTest>(instruction.mode);
+  const Mask sound = sound_lanes(warp, instruction.source(0)) & sound_lanes(warp, instruction.source(1));
+  std::uint32_t* turns = registers.words(instruction.result(0));
+  Mask staying = 0;
+  Number count = INT64_MAX;
+  for (const int lane : LanesOf{lanes}) {
+    const auto pair = [&](int first) {
+      return std::array{test.value(registers.get(instruction.source(first), lane), test.least()),
+                        test.value(registers.get(instruction.source(first + 1), lane), test.least())};
+    };
+    const std::array now = pair(0);
+    const bool stays = (sound & lane_bit[lane]) != 0 && test.goes_on(now[0], now[1]);
+    turns[lane] = stays ? turns[lane] + 1 : 0;
+    if (!stays) continue;
+    staying |= lane_bit[lane];
+    // The first turn may have begun in the middle, so the second and the third give the steps.
+    if (count >= instruction.immediate)
+      count = turns[lane] < 3 ? 0 : std::min(count, turns_ahead(test, now, pair(2)));
+  }
+  const Mask leaping = count >= instruction.immediate ? staying : 0;
+  for (const int lane : LanesOf{leaping}) {
+    registers.put(instruction.result(1), lane, static_cast<std::uint64_t>(count));
+    turns[lane] = 0;
+  }
+  registers.set_predicate(instruction.result(2), lanes, leaping);
+  for (int n = 1; n < instruction.results; ++n) registers.clean(instruction.result(n), lanes);
+  warp.block.cost += cost_of_a_touch;
+}
+
+void decode_leap(Form& form) {
+  constexpr std::array<LoopTest, 6> tests{{{false, true, false},
+                                           {true, false, true},
+                                           {true, false, false},
+                                           {true, true, false},
+                                           {false, false, true},
+                                           {false, true, true}}};
+  const int relation = form.require({"eq", "ne", "lt", "le", "gt", "ge", "lo", "ls", "hi", "hs"});
+  LoopTest test = tests.at(relation < 6 ? relation : relation - 4);
+  if (form.take("not")) test = {!test.below, !test.equal, !test.above};
+  test.type = form.type();
+  std::vector<Reg> results;
+  for (const Operand& result : form.elements(0)) results.push_back(any_register(form, result));
+  std::vector<Reg> sources;
+  for (std::size_t n = 1; n <= 4; ++n) sources.push_back(any_register(form, form.operand(n)));
+  sources.push_back(results[0]);
+  Instruction& step = form.emit(leap, results, sources);
+  step.mode = std::bit_cast<std::uint32_t>(test);
+  step.immediate = form.literal(5);
+}
+
+void prove_endless(Warp& warp, const Instruction& instruction, Mask lanes) {
+  const auto source = [&](int n) { return warp.registers.view<std::int64_t>(instruction.source(n)); };
+  for (int n = 0; n < instruction.sources; n += 2) {
+    lanes &= sound_lanes(warp, instruction.source(n)) &
+             lanes_where([&](int lane) { return source(n)[lane] > source(n + 1)[lane]; });
+  }
+  if (lanes == 0) return;
+  warp.launch.stop(
+      Failure::timeout,
+      {.kind = Kind::hang,
+       .message = fmt::format("this loop cannot end: a 32-bit value overflows before it reaches {}",
+                              source(0)[first_lane(lanes)]),
+       .site = warp.site(instruction, first_lane(lanes))});
+}
+
+void decode_endless(Form& form) {
+  std::vector<Reg> sources;
+  for (std::size_t n = 1; n < form.operand_count(); ++n) sources.push_back(form.source(n, Type::s64));
+  form.emit(prove_endless, {}, sources);
+}
+
+}  // namespace
+
+void decode_with_probes(Form& form) {
+  const std::string_view name = form.name();
+  if (name == probe::touch) {
+    decode_touch(form);
+  } else if (name == probe::unseen) {
+    form.emit([](Warp& warp, const Instruction&, Mask) { trace_of(warp).lose_writes(); }, {}, {});
+  } else if (name == probe::forget) {
+    form.emit(forget, {any_register(form, form.operand(0))}, {});
+  } else if (name == probe::exact) {
+    decode_exact(form);
+  } else if (name == probe::leap) {
+    decode_leap(form);
+  } else if (name == probe::endless) {
+    decode_endless(form);
+  } else {
+    decode(form);
+  }
+}
+
+}  // namespace warpcheck::executor::dry_run

@@ -1,0 +1,241 @@
+#include "executor/dry_run/skeleton.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "executor/dry_run/flow.h"
+#include "executor/machine/observer.h"
+
+namespace warpcheck::executor::dry_run {
+namespace {
+
+const Operand* address_of(const Statement& statement) {
+  const auto found = std::ranges::find(statement.operands, Operand::Kind::address, &Operand::kind);
+  return found != statement.operands.end() && found->parts.size() == 1 ? &*found : nullptr;
+}
+
+bool stays_in_the_block(const Statement& statement) {
+  return (has(statement, ".shared") && !has(statement, ".bulk")) || has(statement, ".local") ||
+         has(statement, ".param") || has(statement, ".const");
+}
+
+bool may_write_global(const Statement& statement) {
+  return std::ranges::count(statement.operands, Operand::Kind::address, &Operand::kind) != 0 &&
+         !stays_in_the_block(statement) && !has(statement, "wmma.load") &&
+         !is_one_of(statement, {"ld", "ldu", "ldmatrix", "prefetch", "prefetchu"});
+}
+
+// Whether it is the same on every run, and needs no variable's address.
+bool is_fixed(const Operand& operand) {
+  constexpr std::array<std::string_view, 7> names{"%tid.",   "%ntid.",     "%ctaid.", "%nctaid.",
+                                                  "%laneid", "%lanemask_", "WARP_SZ"};
+  if (operand.kind == Operand::Kind::name)
+    return std::ranges::any_of(names, [&](std::string_view name) { return operand.name.starts_with(name); });
+  return operand.kind != Operand::Kind::variable && operand.kind != Operand::Kind::module_variable &&
+         operand.kind != Operand::Kind::function && std::ranges::all_of(operand.parts, is_fixed);
+}
+
+class Stripper {
+ public:
+  Stripper(const ptx::Module& module, Function& kernel)
+      : module_(module), kernel_(kernel), body_(kernel.body), is_data_(kernel.registers.size()) {}
+
+  void run() {
+    name_parameters();
+    simplify_jumps();
+    const Flow flow(kernel_);
+    find_data(flow);
+    for (std::uint32_t at = 0; at < body_.size(); ++at) rewrite(at, flow);
+    editor_.finish();
+    drop_needless();
+  }
+
+ private:
+  [[nodiscard]] bool is_parameter(const Operand& operand) const {
+    return operand.kind == Operand::Kind::variable &&
+           std::ranges::count(kernel_.parameters, operand.index) != 0;
+  }
+
+  // A struct's members may be loaded through a register that holds its address.
+  void name_parameters() {
+    const Writers writers = writers_of(kernel_);
+    for (Statement& statement : body_) {
+      if (!statement.opcode.starts_with("ld.param") || address_of(statement) == nullptr) continue;
+      Operand& base = statement.operands.back().parts.at(0);
+      if (!is_reg(base) || writers[base.index].size() != 1) continue;
+      const Statement& writer = body_[writers[base.index].front()];
+      const Operand& source = writer.operands.back();
+      if (name_of(writer) == "mov" && is_parameter(source) && source.value == 0) base = source;
+    }
+  }
+
+  // Leaves only `bra` and `ret`. Functions are not entered, so a thread ends at a call that may not return.
+  void simplify_jumps() {
+    bool callees_write = false;
+    bool callees_end = false;
+    for (const Function& function : module_.functions) {
+      if (function.entry) continue;
+      callees_end |= function.name == "__assertfail";
+      for (const Statement& statement : function.body) {
+        callees_write |= may_write_global(statement);
+        callees_end |= is_one_of(statement, {"exit", "trap"});
+      }
+    }
+    writes_.resize(body_.size());
+    for (std::uint32_t at = 0; at < body_.size(); ++at) {
+      Statement& statement = body_[at];
+      const bool calls = name_of(statement) == "call";
+      const bool is_plain_jump = name_of(statement) == "bra" && !statement.operands.empty() &&
+                                 statement.operands[0].kind == Operand::Kind::label;
+      const bool is_lost = (calls && callees_end) || (is_one_of(statement, {"bra", "brx"}) && !is_plain_jump);
+      writes_[at] = is_lost || (calls && callees_write) || may_write_global(statement);
+      if (is_lost || is_one_of(statement, {"ret", "exit", "trap"}))
+        statement = {.opcode = "ret", .guard = statement.guard, .location = statement.location};
+    }
+  }
+
+  [[nodiscard]] bool only_computes(const Statement& statement) const {
+    if (statement.opcode.starts_with("ld.param") && address_of(statement) != nullptr)
+      return is_parameter(address_of(statement)->parts[0]);
+    if (name_of(statement) == "cvta") return has(statement, ".global") && is_fixed(statement.operands.back());
+    return std::ranges::all_of(statement.operands, is_fixed) &&
+           is_one_of(statement, {"mov",  "cvt",  "add",  "sub",   "mul",  "mad",     "fma",  "div",   "rem",
+                                 "min",  "max",  "abs",  "neg",   "shl",  "shr",     "shf",  "and",   "or",
+                                 "xor",  "not",  "lop3", "setp",  "set",  "selp",    "sqrt", "rsqrt", "rcp",
+                                 "bfe",  "bfi",  "clz",  "bfind", "popc", "brev",    "prmt", "mul24", "mad24",
+                                 "shfl", "vote", "ex2",  "lg2",   "cnot", "copysign"});
+  }
+
+  [[nodiscard]] bool is_guarded_by_data(const Statement& statement) const {
+    return statement.guard && (!is_reg(*statement.guard) || is_data_[statement.guard->index]);
+  }
+
+  // What runs or not as the jump at `at` goes.
+  static Places decided_by(std::uint32_t at, const Flow& flow) {
+    return flow.reach(flow.next(at),
+                      [&](std::uint32_t place) { return place != flow.meeting(at) && place != flow.end(); });
+  }
+
+  void find_data(const Flow& flow) {
+    std::vector<Places> readers(is_data_.size());
+    Places pending;
+    for (std::uint32_t at = 0; at < body_.size(); ++at) {
+      for (const std::uint32_t index : read_by(body_[at])) readers[index].push_back(at);
+      if (!only_computes(body_[at]) && !is_one_of(body_[at], {"bra", "ret"})) pending.push_back(at);
+    }
+    std::vector<bool> done(body_.size());
+    while (!pending.empty()) {
+      const std::uint32_t at = pending.back();
+      pending.pop_back();
+      const bool jumps = is_one_of(body_[at], {"bra", "ret"});
+      if (done[at] || (jumps && !is_guarded_by_data(body_[at]))) continue;
+      done[at] = true;
+      if (jumps) std::ranges::copy(decided_by(at, flow), std::back_inserter(pending));
+      // The first operand of a barrier is read, not written.
+      if (is_one_of(body_[at], {"bar", "barrier"}) && !has(body_[at], ".red")) continue;
+      for (const std::uint32_t index : written_by(body_[at])) {
+        if (!is_data_[index]) pending.insert(pending.end(), readers[index].begin(), readers[index].end());
+        is_data_[index] = true;
+      }
+    }
+  }
+
+  [[nodiscard]] std::optional<Statement> touch_for(const Statement& statement) const {
+    const Operand* address = address_of(statement);
+    if (!is_one_of(statement, {"ld", "ldu", "st", "atom", "red"}) || address == nullptr ||
+        stays_in_the_block(statement) || is_guarded_by_data(statement)) {
+      return std::nullopt;
+    }
+    const Operand& base = address->parts[0];
+    const std::int64_t count = has(statement, ".v2")   ? 2
+                               : has(statement, ".v4") ? 4
+                               : has(statement, ".v8") ? 8
+                                                       : 1;
+    const std::int64_t size = count * size_of(last_type(statement));
+    if (!is_reg(base) || is_data_[base.index] || index_bits(kernel_.registers[base.index]) != 64 || size == 0)
+      return std::nullopt;
+    const Operation operation = is_one_of(statement, {"ld", "ldu"}) ? Operation::read
+                                : name_of(statement) == "st"        ? Operation::write
+                                                                    : Operation::update;
+    return Statement{probe::touch,
+                     {*address, integer(size), integer(static_cast<int>(operation))},
+                     statement.guard,
+                     statement.location};
+  }
+
+  void rewrite(std::uint32_t at, const Flow& flow) {
+    Statement& statement = body_[at];
+    if (std::optional<Statement> touch = touch_for(statement)) {
+      statement = std::move(*touch);
+      return;
+    }
+    const bool jumps = is_one_of(statement, {"bra", "ret"});
+    bool unseen = writes_[at];
+    if (is_guarded_by_data(statement)) {
+      statement.guard.reset();
+      if (jumps) {
+        unseen |=
+            std::ranges::any_of(decided_by(at, flow), [&](std::uint32_t place) { return writes_[place]; });
+        const bool ends = flow.meeting(at) == flow.end();
+        statement.opcode = ends ? "ret" : "bra";
+        statement.operands = ends ? std::vector<Operand>{} : std::vector{label(flow.meeting(at))};
+      }
+    }
+    if (unseen) editor_.before(at, {.opcode = probe::unseen, .guard = statement.guard});
+    const auto is_data = [&](std::uint32_t index) { return is_data_[index]; };
+    if (!jumps && (!only_computes(statement) || std::ranges::any_of(read_by(statement), is_data)))
+      statement.opcode.clear();
+  }
+
+  // Keeps what can run, and feeds a probe or a jump.
+  void drop_needless() {
+    const Flow flow(kernel_);
+    const Writers writers = writers_of(kernel_);
+    std::vector<bool> runs(body_.size());
+    Places pending;
+    for (const std::uint32_t at : flow.reach({0}, [&](std::uint32_t place) { return place != flow.end(); })) {
+      runs[at] = true;
+      if (written_by(body_[at]).empty()) pending.push_back(at);
+    }
+    std::vector<bool> needed(body_.size());
+    while (!pending.empty()) {
+      const std::uint32_t at = pending.back();
+      pending.pop_back();
+      if (needed[at] || !runs[at]) continue;
+      needed[at] = true;
+      for (const std::uint32_t index : read_by(body_[at]))
+        pending.insert(pending.end(), writers[index].begin(), writers[index].end());
+    }
+    for (std::uint32_t at = 0; at < body_.size(); ++at) {
+      if (!needed[at]) body_[at].opcode.clear();
+    }
+    Editor(kernel_).finish();
+  }
+
+  const ptx::Module& module_;
+  Function& kernel_;
+  std::vector<Statement>& body_;
+  Editor editor_{kernel_};
+  std::vector<bool> is_data_;  // By register: it may depend on the contents of memory.
+  std::vector<bool> writes_;   // By statement: it may write global memory.
+};
+
+}  // namespace
+
+void strip_data(const ptx::Module& module, Function& kernel) { Stripper(module, kernel).run(); }
+
+std::shared_ptr<const ptx::Module> make_skeleton(const ptx::Module& module, const Function& kernel,
+                                                 bool exact) {
+  const auto result = std::make_shared<ptx::Module>();
+  result->target = module.target;
+  result->files = module.files;
+  result->locations = module.locations;
+  Function& skeleton = result->functions.emplace_back(kernel);
+  strip_data(module, skeleton);
+  add_proofs_of_hangs(skeleton);
+  if (exact) add_exact_addresses(skeleton);
+  add_leaps(skeleton);
+  return result;
+}
+
+}  // namespace warpcheck::executor::dry_run

@@ -1,0 +1,41 @@
+// A kernel's skeleton: what is left of it once all that depends on the contents of memory is gone.
+//
+// It computes the addresses of global memory that the kernel would, on the paths that the kernel surely
+// takes, and probes stand for the accesses. It neither reads nor writes, and its warps never wait.
+#pragma once
+
+#include <memory>
+
+#include "executor/dry_run/statements.h"
+
+namespace warpcheck::executor::dry_run {
+
+// The statements that only a skeleton has. No text of PTX can spell them.
+namespace probe {
+// [address], size, Operation, and perhaps the address that 64-bit arithmetic gives.
+inline constexpr const char* touch = "!touch";
+// The kernel may write global memory here, and no touch tells where.
+inline constexpr const char* unseen = "!unseen";
+// result: becomes unknown.
+inline constexpr const char* forget = "!forget";
+// result, value, then pairs of a value and its exact form. The result is the value in 64 bits, unless it may
+// be negative or a pair differs: then it is unknown.
+inline constexpr const char* exact = "!exact";
+// .RELATION.TYPE {turns, count, leaps}, a, b, their values one turn ago, the least count worth a leap. The
+// loop goes on while the relation holds. `count` more turns surely do, and `leaps` says to skip them.
+inline constexpr const char* leap = "!leap";
+// _, then pairs of a bound and the most that is held against it. If each is out of reach, this is a hang.
+inline constexpr const char* endless = "!endless";
+}  // namespace probe
+
+// A module with the skeleton as its one function. With `exact`, touches also get their 64-bit addresses.
+std::shared_ptr<const ptx::Module> make_skeleton(const ptx::Module& module, const Function& kernel,
+                                                 bool exact);
+
+// Its passes, in their order.
+void strip_data(const ptx::Module& module, Function& kernel);
+void add_proofs_of_hangs(Function& skeleton);
+void add_exact_addresses(Function& skeleton);
+void add_leaps(Function& skeleton);
+
+}  // namespace warpcheck::executor::dry_run

@@ -1,0 +1,67 @@
+// What the probes of a dry run have seen of global memory.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "executor/call.h"
+#include "executor/machine/observer.h"
+
+namespace warpcheck::executor::dry_run {
+
+// By the allocation's serial, in ascending order.
+using Writes = std::map<std::uint64_t, std::vector<ByteRange>>;
+
+// It is the listener of the skeleton's machine, which is how the probes find it.
+class Trace final : public Listener {
+ public:
+  explicit Trace(const GlobalMemory& memory) : memory_(memory) {}
+
+  void touch(Warp& warp, const Instruction& instruction, Mask lanes, const PerLane<Address>& addresses);
+  // `exact` holds what 64-bit arithmetic gives for the addresses of a touch, or else those themselves.
+  void compare(Warp& warp, const Instruction& instruction, Mask lanes, const PerLane<Address>& addresses,
+               const PerLane<Address>& exact);
+
+  // From now on, and until lose_writes().
+  void record_writes() { written_.emplace(); }
+  void lose_writes() {
+    written_.reset();
+    saw_all_writes_ = false;
+  }
+  [[nodiscard]] bool saw_all_writes() const { return saw_all_writes_; }
+  // Those since record_writes(), or a few bytes more.
+  [[nodiscard]] Writes writes() const;
+
+  // The accesses that surely miss, or whose index wrapped, and the loops that surely never end.
+  [[nodiscard]] std::vector<Finding> findings() const;
+
+ private:
+  // Of one instruction in one allocation.
+  struct Extent {
+    std::uint64_t farthest = 0;              // That it touched.
+    std::uint64_t least_meant = UINT64_MAX;  // Where it touched a lower byte in place of this one.
+    Finding wrap;
+  };
+
+  void on_finding(const Finding& finding) override;
+  void on_limitation(const Limitation&) override {}
+  void on_unknown_reached_host() override {}
+  void on_busy(bool) override {}
+
+  void record(const Allocation& allocation, std::uint64_t offset, std::uint32_t size);
+
+  const GlobalMemory& memory_;
+  std::vector<Finding> findings_;
+  std::map<std::pair<const Instruction*, std::uint64_t>, Extent> extents_;  // With the allocation's serial.
+  std::optional<std::map<std::uint64_t, std::vector<std::uint64_t>>> written_;  // A bit for each byte.
+  bool saw_all_writes_ = true;
+};
+
+// In the mode of a touch.
+struct TouchTerms {
+  std::uint16_t size;
+  std::uint16_t operation;
+};
+
+}  // namespace warpcheck::executor::dry_run
