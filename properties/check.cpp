@@ -303,8 +303,7 @@ class Checker {
     const DomainReport* nominal = tally(Domain::nominal);
     if (nominal == nullptr || nominal->verdict() != DomainVerdict::pass) return;
     const std::string sampled_only =
-        "Some kernels ran only on samples of their blocks, which cannot show an element that is never "
-        "written.";
+        "Some kernels ran only on samples of their blocks, which may miss a wrong value.";
     if (crossings_.has_large_only_kernel() && std::ranges::count(report_->notes, sampled_only) == 0)
       report_->notes.push_back(sampled_only);
     const DomainReport* shapes = tally(Domain::shapes);

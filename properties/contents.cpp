@@ -64,11 +64,10 @@ class Filler {
       plant(k, count(k) - 1, spike);
       plant(k, position(k), spike - scale);
     } else if (!is_reduction()) {
-      // One value far above its neighbours, anywhere in each input, for kernels that scale a tile by its
-      // largest.
       for (const std::size_t k : varied_)
-        plant(k, choices_.between(0, std::max<Index>(count(k) - 1, 0)), 100 * scale);
+        plant(k, choices_.between(0, std::max<Index>(count(k) - 1, 0)), outlier * scale);
     }
+    if (!is_reduction()) scatter_outliers(outlier * scale);
   }
 
   void lawful() {
@@ -93,6 +92,20 @@ class Filler {
   }
 
  private:
+  // Values far above their neighbours, about one to a tile, for kernels that scale a tile by its largest.
+  static constexpr double outlier = 100;
+
+  void scatter_outliers(double value) {
+    constexpr Index tile = 1024;
+    constexpr Index most = 24;
+    for (const std::size_t k : varied_) {
+      // An element that is used once is in no tile.
+      if (case_.op->work(case_.sizes) <= 2 * static_cast<double>(count(k))) continue;
+      for (Index n = 0; n < std::min((count(k) + tile / 2) / tile, most); ++n)
+        plant(k, static_cast<Index>(runner::hash_at(input(k).seed, ~n) % count(k)), value);
+    }
+  }
+
   // The spike shows a dropped term, and is too small to overflow an exponential.
   void usual(bool large) {
     for (const std::size_t k : varied_) input(k) = usual_values(case_.op->inputs[k], choices_);

@@ -1,7 +1,9 @@
 #include "properties/crossings.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <span>
 
 #include "properties/generate.h"
 #include "properties/sizes.h"
@@ -128,12 +130,15 @@ void Crossings::add_values_on_rare_paths(Cases& cases) const {
   }
 }
 
-// An odd size, and one that suits vectors but no tile.
+// Each remainder of 8, since an edge has code for every count of elements or rows that may be left. The first
+// two are an odd size, and one that suits vectors but no tile.
 void Crossings::add_ragged_near_nominal(Cases& cases) const {
   if (!passed(Domain::shapes)) return;
+  constexpr std::array remainders{1, 4, 2, 7, 6, 3, 5};
+  const auto count = std::max<std::size_t>(2, std::lround(share_ * remainders.size()));
   Choices tape = choices(0);
-  for (const Index unit : {1, 4}) {
-    if (Case* c = add(cases, Domain::shapes, nominal_less(unit * (2 * tape.between(0, 7) + 1))))
+  for (const Index remainder : std::span(remainders).first(count)) {
+    if (Case* c = add(cases, Domain::shapes, nominal_less(remainder + 8 * tape.between(0, 15))))
       c->extent = Extent::sampled;
   }
 }

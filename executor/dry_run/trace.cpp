@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "executor/machine/block.h"
 #include "executor/machine/region.h"
