@@ -30,6 +30,16 @@ if(WARPCHECK_PYTHON)
            WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(nightly_script PROPERTIES LABELS unit TIMEOUT 600
                                                  ENVIRONMENT PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR})
+
+  add_test(NAME python_comparisons
+           COMMAND ${WARPCHECK_PYTHON} -B ${PROJECT_SOURCE_DIR}/runner/pytorch/comparisons_test.py)
+  set_tests_properties(python_comparisons PROPERTIES LABELS unit TIMEOUT 600)
+
+  add_test(NAME fuzz_python_needle
+           COMMAND ${WARPCHECK_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/benchmark/needles.py python-pair --seeds 1
+                   --warpcheck $<TARGET_FILE:warpcheck>)
+  set_tests_properties(fuzz_python_needle PROPERTIES LABELS nightly TIMEOUT 900 PASS_REGULAR_EXPRESSION "found in 1 of 1"
+                       ENVIRONMENT "WARPCHECK_CACHE_DIR=${PROJECT_BINARY_DIR}/cache;WARPCHECK_PYTHON=${WARPCHECK_PYTHON}")
 endif()
 
 set(corpora ${PROJECT_SOURCE_DIR}/corpus/fuzz/kernels)
