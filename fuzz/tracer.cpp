@@ -39,6 +39,18 @@ std::optional<Comparison> of_integers(const executor::Coverage::Comparison& seen
   return Comparison{seen.id, sign_extended(seen.a, seen.bytes), sign_extended(seen.b, seen.bytes)};
 }
 
+// Floats count by their places in the order of all floats.
+std::optional<Comparison> of_numbers(executor::Coverage::Comparison seen) {
+  const bool floating = std::exchange(seen.floating, false);
+  std::optional<Comparison> comparison = of_integers(seen);
+  if (!floating || !comparison) return comparison;
+  const auto magnitude_bits = static_cast<std::int64_t>(UINT64_MAX >> (65 - 8 * seen.bytes));
+  for (std::int64_t* operand : {&comparison->a, &comparison->b}) {
+    if (*operand < 0) *operand = -(*operand & magnitude_bits);
+  }
+  return comparison;
+}
+
 void add_coverage(Trial& trial, const executor::Coverage& coverage) {
   for (const auto& edge : coverage.edges) {
     trial.features.push_back(feature(FeatureKind::edge, {edge.id}));
@@ -95,7 +107,7 @@ Glance Tracer::glance(const properties::Case& c) {
                 .cost = cost_of_glance(interface(), outcome)};
   for (const auto& seen : outcome.statistics.coverage.comparisons) {
     const bool again = !glance.comparisons.empty() && glance.comparisons.back().site == seen.id;
-    if (const auto comparison = of_integers(seen); comparison && !again)
+    if (const auto comparison = of_numbers(seen); comparison && !again)
       glance.comparisons.push_back(*comparison);
   }
   for (const auto& edge : outcome.statistics.coverage.edges)
