@@ -94,7 +94,8 @@ BENCHMARK(tiled_on_cores)
     ->MeasureProcessCPUTime()
     ->UseRealTime()
     ->Unit(benchmark::kMillisecond);
-BENCHMARK(streaming)->Arg(1 << 20)->Arg(10 << 20)->Unit(benchmark::kMillisecond);
+// The smallest fits the cache, and the others do not.
+BENCHMARK(streaming)->Arg(1 << 20)->Arg(10 << 20)->Arg(100 << 20)->Unit(benchmark::kMillisecond);
 BENCHMARK(divergent)->Arg(256)->Arg(552)->Unit(benchmark::kMillisecond);
 
 }  // namespace

@@ -5,7 +5,7 @@ list(FILTER operator_sources EXCLUDE REGEX "_test\\.cpp$")
 add_library(warpcheck_reference_objects OBJECT dot_product.cpp expected.cpp law_tools.cpp operator.cpp
                                                precise.cpp ${operator_sources})
 # Else a loop with a choice in it does not vectorise. No value changes.
-set_source_files_properties(dot_product.cpp PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
+set_source_files_properties(dot_product.cpp PROPERTIES COMPILE_OPTIONS "-fno-trapping-math;-Wno-psabi")
 warpcheck_expose_headers(warpcheck_reference_objects reference)
 target_link_libraries(warpcheck_reference_objects PRIVATE Boost::headers fmt::fmt)
 

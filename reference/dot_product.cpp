@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstdlib>
 #include <optional>
+#include <tuple>
 #include <type_traits>
 
 #include "reference/tiers.h"
@@ -27,31 +28,63 @@ struct Terms {
   double nonfinite = 0;  // The sum of the other products: zero if there are none.
 };
 
-// Several sums side by side, which vectorise. It knows nothing of Inf and NaN, which show in the magnitude.
+using Four [[gnu::vector_size(4 * sizeof(double))]] = double;
+
+// Four sums side by side. With `Compensated`, what each product and addition rounds away is summed apart.
+template <typename Real>
+struct Lanes {
+  void add(const double* a, const double* b) {
+    const Four x{a[0], a[1], a[2], a[3]};
+    const Four y{b[0], b[1], b[2], b[3]};
+    const Four product = x * y;
+    const Four sum = high + product;
+    if constexpr (std::is_same_v<Real, Compensated>) {
+      const auto lost = [&](int n) { return std::fma(x[n], y[n], -product[n]); };
+      const Four from_product = sum - high;
+      low += ((high - (sum - from_product)) + (product - from_product)) +
+             Four{lost(0), lost(1), lost(2), lost(3)};
+    }
+    high = sum;
+    magnitude += absolute(product);
+    operands += product == 0 ? Four{} : absolute(x) + absolute(y);
+  }
+
+  void add_to(Terms<Real>& terms) const {
+    for (int n = 0; n < 4; ++n) terms.sum = terms.sum + (Real(high[n]) + low[n]);
+    terms.magnitude += (magnitude[0] + magnitude[1]) + (magnitude[2] + magnitude[3]);
+    terms.operands += (operands[0] + operands[1]) + (operands[2] + operands[3]);
+  }
+
+  static Four absolute(Four x) {
+    return Four{std::abs(x[0]), std::abs(x[1]), std::abs(x[2]), std::abs(x[3])};
+  }
+
+  Four high{};
+  Four low{};
+  Four magnitude{};
+  Four operands{};
+};
+
+// It knows nothing of Inf and NaN, which show in the magnitude.
 template <typename Real>
 Terms<Real> gather_finite(std::span<const double> a, std::span<const double> b) {
-  constexpr std::size_t kSums = 8;
-  std::array<Real, kSums> sums{};
-  std::array<double, kSums> magnitudes{};
-  std::array<double, kSums> operands{};
-  const auto add = [&](std::size_t n, double x, double y) {
-    const double size = std::abs(x * y);
-    sums[n] = sums[n] + Real(x) * Real(y);
-    magnitudes[n] += size;
-    operands[n] += size == 0 ? 0 : std::abs(x) + std::abs(y);
-  };
-  std::size_t k = 0;
-  for (; k + kSums <= a.size(); k += kSums) {
-#pragma GCC unroll 2
-    for (std::size_t n = 0; n < kSums; ++n) add(n, a[k + n], b[k + n]);
+  // The m lows of a lane are summed with an error of m^2 2^-106 of its magnitude. Up to m = 128 that is well
+  // within the 2^-100 that kOwnRoundoff allows for each of the 4 m terms.
+  constexpr std::size_t kBlock = 4 * 128;
+  Terms<Real> terms;
+  for (std::size_t k = 0; k < a.size();) {
+    Lanes<Real> lanes;
+    const std::size_t end = std::min(k + kBlock, a.size());
+    for (; k + 4 <= end; k += 4) lanes.add(&a[k], &b[k]);
+    if (k < end) {
+      std::array<double, 4> x{};
+      std::array<double, 4> y{};
+      for (std::size_t n = 0; k < end; ++n, ++k) std::tie(x[n], y[n]) = std::pair(a[k], b[k]);
+      lanes.add(x.data(), y.data());
+    }
+    lanes.add_to(terms);
   }
-  for (; k < a.size(); ++k) add(0, a[k], b[k]);
-  for (std::size_t n = 1; n < kSums; ++n) {
-    sums[0] = sums[0] + sums[n];
-    magnitudes[0] += magnitudes[n];
-    operands[0] += operands[n];
-  }
-  return {sums[0], magnitudes[0], operands[0]};
+  return terms;
 }
 
 #ifdef __x86_64__

@@ -111,6 +111,21 @@ TEST(DotProduct, OfManyTermsAgreesWithThePreciseTier) {
   }
 }
 
+TEST(DotProduct, KeepsItsCompensationInALongSum) {
+  std::mt19937_64 random(1);
+  std::uniform_real_distribution<double> uniform(-1, 1);
+  for (const std::size_t count : {33, 511, 513, 2050}) {
+    std::vector<double> a(count);
+    std::vector<double> b(count);
+    for (std::size_t k = 0; k < count; ++k)
+      std::tie(a[k], b[k]) = std::pair{uniform(random), uniform(random)};
+    const Bounded fast = dot_product(a, b, Precision::float64, Tier::fast).bounded().value();
+    const Bounded precise = dot_product(a, b, Precision::float64, Tier::precise).bounded().value();
+    EXPECT_LE(std::abs((fast.value - precise.value) + (fast.low - precise.low)), precise.error * 0x1p-47)
+        << count;
+  }
+}
+
 // Related calls get another style, since a kernel may take another path for them.
 TEST_P(EveryOperator, HasLawsThatApplyAndThatNoHonestImplementationBreaks) {
   const std::vector<Inputs> calls = samples(op_, 2800, 3);

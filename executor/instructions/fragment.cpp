@@ -11,139 +11,272 @@ using ptx::Type;
 using Role = Fragment::Role;
 
 constexpr int longest_side = 32;
+constexpr int band = 4;  // So many columns are worked on at once. Every shape has a multiple.
+
+using Band [[gnu::vector_size(band * sizeof(double)), gnu::may_alias]] = double;
+
+template <class Element>
+Band band_of(Element element) {
+  return Band{element(0), element(1), element(2), element(3)};
+}
 
 struct Matrix {
-  template <class T>
-  using Grid = std::array<std::array<T, longest_side>, longest_side>;
+  using Grid = std::array<double, longest_side * longest_side>;
 
-  Grid<double> values;
-  // The power of two that each value's exponent field stands for; zero for a zero.
-  Grid<double> scales;
+  static constexpr int at(int row, int column) { return row * longest_side + column; }
+
+  alignas(32) Grid values;
+  // The power of two that each value's exponent field stands for; zero for a zero. Only for a and b.
+  alignas(32) Grid scales;
   // By row, a bit for each column.
   std::array<Taint, longest_side> taints{};
   const Instruction* poison_origin = nullptr;
 };
 
-double value_of(std::uint64_t bits, Type type) {
+Band band_at(const Matrix::Grid& grid, int row, int column) {
+  return *reinterpret_cast<const Band*>(&grid[Matrix::at(row, column)]);
+}
+
+// Where in a Matrix the lanes' parts of each register lie, as Fragment::cell has it.
+class Places {
+ public:
+  explicit Places(const Fragment& fragment)
+      : fragment_(fragment),
+        part_(fragment.role == Role::b ? longest_side : 1),
+        member_(of(0, 1)),
+        group_(of(0, 4)) {}
+
+  // visit(lane, place)
+  template <class Visit>
+  void for_each(int reg, int part, Visit visit) const {
+    const int first = of(reg, 0) + part * part_;
+    for (int group = 0; group < warp_size / 4; ++group) {
+#pragma GCC unroll 4
+      for (int member = 0; member < 4; ++member)
+        visit(4 * group + member, first + group * group_ + member * member_);
+    }
+  }
+
+ private:
+  [[nodiscard]] int of(int reg, int lane) const {
+    const Cell cell = fragment_.cell(reg, 0, lane);
+    return Matrix::at(cell.row, cell.column);
+  }
+
+  const Fragment& fragment_;
+  int part_;
+  int member_;
+  int group_;
+};
+
+// As widen(), and quicker for normal numbers and zeros.
+double widen_half(std::uint32_t bits) {
+  const std::uint64_t size = bits & 0x7FFF;
+  if (size - 0x400 >= 0x7800 && size != 0) return widen(bits, Type::f16);
+  const std::uint64_t rebiased = size == 0 ? 0 : (size << 42) + (std::uint64_t{1023 - 15} << 52);
+  return std::bit_cast<double>(rebiased | std::uint64_t{bits & 0x8000} << 48);
+}
+
+// Calls `use` with the function from the low bits of a word to their value.
+template <class Use>
+void with_decoder(Type type, Use use) {
   switch (type) {
-    case Type::f64:
-      return std::bit_cast<double>(bits);
     case Type::f32:
-      return from_word<float>(bits);
+      return use([](std::uint32_t bits) { return from_word<float>(bits); });
+    case Type::f16:
+      return use([](std::uint32_t bits) { return widen_half(bits); });
+    case Type::bf16:
+      return use([](std::uint32_t bits) { return from_word<float>(bits << 16); });
     case Type::s32:
-      return static_cast<std::int32_t>(bits);
+      return use([](std::uint32_t bits) { return static_cast<std::int32_t>(bits); });
     case Type::s8:
-      return static_cast<std::int8_t>(bits);
+      return use([](std::uint32_t bits) { return static_cast<std::int8_t>(bits); });
     case Type::u8:
-      return static_cast<std::uint8_t>(bits);
+      return use([](std::uint32_t bits) { return static_cast<std::uint8_t>(bits); });
     default:
-      return widen(bits, type);
+      return use([type](std::uint32_t bits) { return widen(bits, type); });
   }
 }
 
 void read(const Registers& registers, const Reg*& regs, const Fragment& fragment, Matrix& matrix) {
-  const bool short_range = fragment.type == Type::f16 || size_of(fragment.type) == 1;
-  const double least_scale = short_range ? 0x1p-14 : 0x1p-126;
-  const int bits = 8 * static_cast<int>(size_of(fragment.type));
-  for (int n = 0; n < fragment.registers(); ++n, ++regs) {
+  const Places places(fragment);
+  const int count = fragment.registers();
+  const int parts = fragment.per_register();
+  for (int n = 0; n < count; ++n, ++regs) {
     const Stain stain = registers.stain(*regs);
     if (stain.taint.poison != 0) matrix.poison_origin = stain.lineage.origin;
-    for (int lane = 0; lane < warp_size; ++lane) {
-      const std::uint64_t word = registers.get(*regs, lane);
-      const Cell first = fragment.cell(n, 0, lane);
-      for (int part = 0; part < fragment.per_register(); ++part) {
-        const int row = first.row + (fragment.role == Role::b ? part : 0);
-        const int column = first.column + (fragment.role == Role::b ? 0 : part);
-        const double value = matrix.values[row][column] = value_of(word >> (part * bits), fragment.type);
-        const auto scale = std::bit_cast<double>(std::bit_cast<std::uint64_t>(value) & 0x7FF0000000000000);
-        matrix.scales[row][column] = value == 0 ? 0 : std::max(scale, least_scale);
-        matrix.taints[row] = matrix.taints[row] | Taint{(stain.taint.poison >> lane & 1) << column,
-                                                        (stain.taint.unknown >> lane & 1) << column};
+    for (int part = 0; part < parts; ++part) {
+      if (fragment.type == Type::f64) {
+        places.for_each(n, part, [&, words = registers.view<double>(*regs)](int lane, int at) {
+          matrix.values[at] = words[lane];
+        });
+      } else {
+        with_decoder(
+            fragment.type, [&, words = registers.words(*regs), shift = 32 / parts * part](auto decode) {
+              places.for_each(n, part,
+                              [&](int lane, int at) { matrix.values[at] = decode(words[lane] >> shift); });
+            });
       }
+      if (!stain.taint) continue;
+      places.for_each(n, part, [&](int lane, int at) {
+        Taint& row = matrix.taints[at / longest_side];
+        row = row | Taint{(stain.taint.poison >> lane & 1) << at % longest_side,
+                          (stain.taint.unknown >> lane & 1) << at % longest_side};
+      });
+    }
+  }
+}
+
+// `least` for a subnormal number.
+double scale_of(double value, double least, double of_zero) {
+  const auto scale = std::bit_cast<double>(std::bit_cast<std::uint64_t>(value) & 0x7FF0000000000000);
+  const double bounded = scale > least ? scale : least;
+  return value == 0 ? of_zero : bounded;
+}
+
+void find_scales(Matrix& matrix, const Fragment& fragment) {
+  const double least = fragment.type == Type::f16 || size_of(fragment.type) == 1 ? 0x1p-14 : 0x1p-126;
+  for (int row = 0; row < fragment.rows(); ++row) {
+    for (int first = Matrix::at(row, 0); first < Matrix::at(row, fragment.columns()); first += 4) {
+      for (int n = 0; n < 4; ++n) matrix.scales[first + n] = scale_of(matrix.values[first + n], least, 0);
     }
   }
 }
 
 double toward_zero(double value) {
   const auto nearest = static_cast<float>(value);
-  if (std::abs(nearest) <= std::abs(value) || std::abs(value) >= 0x1p128) return nearest;
-  return std::bit_cast<float>(std::bit_cast<std::uint32_t>(nearest) - 1);
+  const std::uint32_t excess = static_cast<std::uint32_t>(std::abs(nearest) > std::abs(value)) &
+                               static_cast<std::uint32_t>(std::abs(value) < 0x1p128);
+  return std::bit_cast<float>(std::bit_cast<std::uint32_t>(nearest) - excess);
+}
+
+Band truncated(Band values) {
+  return band_of([&](int n) { return std::trunc(values[n]); });
 }
 
 // A tensor core of an H100 takes up to 16 exact products and the accumulator, aligns them to the greatest
 // exponent, cuts each off 25 bits below it, and adds them. It truncates a float32 result.
-double accumulate(const Matrix& a, const Matrix& b, Cell cell, Mask terms, double sum, Type type) {
-  const auto own = std::bit_cast<double>(std::bit_cast<std::uint64_t>(sum) & 0x7FF0000000000000);
-  double scale = sum == 0 ? 0x1p-133 : std::max(own, type == Type::f16 ? 0x1p-14 : 0x1p-126);
-  double plain = sum;
+Band accumulate(const Matrix& a, const Matrix& b, Cell first, Mask terms, Band sums, Type type) {
+  const double least = type == Type::f16 ? 0x1p-14 : 0x1p-126;
+  const auto products = [&](Matrix::Grid Matrix::*grid, int k) {
+    return (a.*grid)[Matrix::at(first.row, k)] * band_at(b.*grid, k, first.column);
+  };
+  Band scales = band_of([&](int n) { return scale_of(sums[n], least, 0x1p-133); });
+  Band plain = sums;
   for (const int k : LanesOf{terms}) {
-    scale = std::max(scale, a.scales[cell.row][k] * b.scales[k][cell.column]);
-    plain += a.values[cell.row][k] * b.values[k][cell.column];
+    const Band scale = products(&Matrix::scales, k);
+    scales = scale > scales ? scale : scales;
+    plain += products(&Matrix::values, k);
   }
-  if (!std::isfinite(plain)) return plain;
-  const double to_units = 0x1p25 / scale;
-  auto units = static_cast<std::int64_t>(sum * to_units);
-  for (const int k : LanesOf{terms}) {
-    units += static_cast<std::int64_t>(a.values[cell.row][k] * b.values[k][cell.column] * to_units);
-  }
-  sum = static_cast<double>(units) / to_units;
-  return (type == Type::f16 ? widen(narrow(sum, type), type) : toward_zero(sum)) + 0.0;
+  // The units are whole numbers below 2^32, so their sums are exact.
+  const Band to_units = 0x1p25 / scales;
+  Band units = truncated(sums * to_units);
+  for (const int k : LanesOf{terms}) units += truncated(products(&Matrix::values, k) * to_units);
+  const Band exact = units * scales * 0x1p-25;
+  return band_of([&](int n) {
+    if (!std::isfinite(plain[n])) return plain[n];
+    return (type == Type::f16 ? widen(narrow(exact[n], type), type) : toward_zero(exact[n])) + 0.0;
+  });
 }
 
-std::uint64_t element(const Product& product, const Matrix& a, const Matrix& b, Cell cell, double sum) {
+bool is_plain(const Product& product) { return product.d == Type::f64 || product.d == Type::s32; }
+
+// The elements of a * b + `sums` from `first` on.
+Band multiply_band(const Product& product, const Matrix& a, const Matrix& b, Cell first, Band sums) {
   const int depth = product.shape.k;
-  if (product.d == Type::f64 || product.d == Type::s32) {
-    for (int k = 0; k < depth; ++k) sum = std::fma(a.values[cell.row][k], b.values[k][cell.column], sum);
-    if (product.d == Type::f64) return to_word(sum);
-    if (product.saturates) sum = std::clamp<double>(sum, INT32_MIN, INT32_MAX);
-    return static_cast<std::uint32_t>(static_cast<std::int64_t>(sum));
-  }
-  if (size_of(product.a) == 1) {
+  if (is_plain(product)) {
+    for (int k = 0; k < depth; ++k) {
+      const double left = a.values[Matrix::at(first.row, k)];
+      const Band right = band_at(b.values, k, first.column);
+      sums = band_of([&](int n) { return std::fma(left, right[n], sums[n]); });
+    }
+  } else if (size_of(product.a) == 1) {
     // 8-bit floats are widened to halves, and take two steps from zero.
     constexpr Mask lower_pairs = 0x33333333;
-    const double first = accumulate(a, b, cell, lower_pairs, 0, product.d);
-    sum += accumulate(a, b, cell, ~lower_pairs, first, product.d);
+    const Band half = accumulate(a, b, first, lower_pairs, Band{}, product.d);
+    sums += accumulate(a, b, first, ~lower_pairs, half, product.d);
   } else {
     const int step = std::min<int>(product.step, depth);
     for (int k = 0; k < depth; k += step)
-      sum = accumulate(a, b, cell, ((1U << step) - 1) << k, sum, product.d);
+      sums = accumulate(a, b, first, ((1U << step) - 1) << k, sums, product.d);
   }
-  return product.d == Type::f16 ? narrow(sum, Type::f16) : to_word(canonical(static_cast<float>(sum)));
+  return sums;
+}
+
+std::uint32_t encode(const Product& product, double value) {
+  if (product.d == Type::f16) return narrow(value, Type::f16);
+  if (product.d != Type::s32) return to_word(canonical(static_cast<float>(value)));
+  if (product.saturates) value = std::clamp<double>(value, INT32_MIN, INT32_MAX);
+  return static_cast<std::uint32_t>(static_cast<std::int64_t>(value));
+}
+
+// Gives c the taints of the result. False if there are none.
+bool spread_taints(const Matrix& a, const Matrix& b, Matrix& c, int rows) {
+  Taint columns;
+  for (const Taint row : b.taints) columns = columns | row;
+  Taint any;
+  for (int row = 0; row < rows; ++row) {
+    const Taint own = a.taints[row];
+    c.taints[row] =
+        c.taints[row] | columns | Taint{own.poison != 0 ? all_lanes : 0, own.unknown != 0 ? all_lanes : 0};
+    any = any | c.taints[row];
+  }
+  return static_cast<bool>(any);
 }
 
 void multiply(Warp& warp, const Instruction& instruction, Mask lanes) {
   const auto product = std::bit_cast<Product>(instruction.immediate);
+  const Shape shape = product.shape;
   Registers& registers = warp.registers;
   Matrix a;
   Matrix b;
   Matrix c;
   const Reg* sources = instruction.operands + instruction.results;
-  read(registers, sources, {product.shape, Role::a, product.a}, a);
-  read(registers, sources, {product.shape, Role::b, product.b}, b);
-  read(registers, sources, {product.shape, Role::accumulator, product.c}, c);
-  Taint columns;
-  for (const Taint row : b.taints) columns = columns | row;
+  const std::array<std::pair<Fragment, Matrix*>, 3> operands{{{{shape, Role::a, product.a}, &a},
+                                                              {{shape, Role::b, product.b}, &b},
+                                                              {{shape, Role::accumulator, product.c}, &c}}};
+  for (const auto& [fragment, matrix] : operands) {
+    read(registers, sources, fragment, *matrix);
+    if (matrix != &c && !is_plain(product)) find_scales(*matrix, fragment);
+  }
+  for (int row = 0; row < shape.m; ++row) {
+    for (int column = 0; column < shape.n; column += band) {
+      *reinterpret_cast<Band*>(&c.values[Matrix::at(row, column)]) =
+          multiply_band(product, a, b, {row, column}, band_at(c.values, row, column));
+    }
+  }
+  const bool tainted = spread_taints(a, b, c, shape.m);
   const Instruction* origin = a.poison_origin != nullptr   ? a.poison_origin
                               : b.poison_origin != nullptr ? b.poison_origin
                                                            : c.poison_origin;
 
-  const Fragment d{product.shape, Role::accumulator, product.d};
+  const Fragment d{shape, Role::accumulator, product.d};
+  const Places places(d);
+  const int parts = d.per_register();
   for (int n = 0; n < instruction.results; ++n) {
-    Taint taint{.poison = all_lanes};
-    for (int lane = 0; lane < warp_size; ++lane) {
-      std::uint64_t word = 0;
-      for (int part = 0; part < d.per_register(); ++part) {
-        const Cell cell = d.cell(n, part, lane);
-        word |= element(product, a, b, cell, c.values[cell.row][cell.column]) << (16 * part);
-        const Taint own = a.taints[cell.row] | ((columns | c.taints[cell.row]) & lane_bit[cell.column]);
+    const Reg result = instruction.result(n);
+    // A register is poison only where all its parts are.
+    Taint taint{.poison = tainted ? all_lanes : 0};
+    for (int part = 0; part < parts; ++part) {
+      if (product.d == Type::f64) {
+        places.for_each(n, part, [&, words = registers.words<std::uint64_t>(result)](int lane, int at) {
+          words[lane] = to_word(c.values[at]);
+        });
+      } else {
+        places.for_each(n, part, [&, words = registers.words(result)](int lane, int at) {
+          words[lane] = (part == 0 ? 0 : words[lane]) | encode(product, c.values[at]) << (16 * part);
+        });
+      }
+      if (!tainted) continue;
+      places.for_each(n, part, [&](int lane, int at) {
+        const Taint own = c.taints[at / longest_side] & lane_bit[at % longest_side];
         if (own.poison == 0) taint.poison &= ~lane_bit[lane];
         if (own.unknown != 0) taint.unknown |= lane_bit[lane];
-      }
-      registers.put(instruction.result(n), lane, word);
+      });
     }
-    registers.set_stain(instruction.result(n), lanes, {taint, {all_lanes, origin}});
+    registers.set_stain(result, lanes, {taint, {all_lanes, origin}});
   }
-  warp.executed += product.shape.m * product.shape.n * product.shape.k / 4;
+  warp.executed += shape.m * shape.n * shape.k / 4;
 }
 
 }  // namespace
