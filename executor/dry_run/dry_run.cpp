@@ -91,7 +91,7 @@ std::optional<dry_run::Writes> DryRun::run(Launch& launch) {
   launch.cost += runner.cost;
   const std::vector<Finding> findings = runner.trace.findings();
   for (const Finding& finding : findings) launch.report(finding);
-  if (!findings.empty() && runner.failure() != Failure::unsupported) launch.failure = runner.failure();
+  if (runner.failure() != Failure::unsupported && !findings.empty()) launch.failure = runner.failure();
   return writes;
 }
 

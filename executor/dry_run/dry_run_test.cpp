@@ -87,6 +87,8 @@ TEST(DryRun, FindsAnIndexThatWrapsInsideItsArray) {
            {"mov.u32 %u, 1; add.s32 %u, %u, 65535; shl.b32 %u, %u, 16; cvt.u64.u32 %j, %u; add.s64 %j, %j, "
             "%i;",
             ""},
+           // A launch that is given the array's second part, so that every index wraps.
+           {"mov.u32 %u, 65536; mad.lo.u32 %u, %u, %u, %t; cvt.u64.u32 %j, %u;", ""},
            {"mul.lo.u32 %u, %b, 40503; and.b32 %u, %u, 1023; cvt.u64.u32 %j, %u;", ""}}) {
     SCOPED_TRACE(index);
     expect_found(Trial("setp.ge.s64 %p, %i, %n; @%p bra done;" + index + read_at_j, huge / 32 + 1, huge),
@@ -115,6 +117,22 @@ TEST(DryRun, ReachesTheLastTurnOfALongLoop) {
            {"mov.u64 %at, %x; mov.u64 %k, %n; again: ld.global.u32 %v, [%at+4]; add.s64 %at, %at, 4;"
             "add.s64 %k, %k, -1; setp.ne.s64 %p, %k, 0; @%p bra again;",
             "just past the end of x"},
+           // A second exit, which ends the loop or does not.
+           {"again: setp.gt.s64 %q, %i, 3000000000; @%q ret; add.s64 %j, %i, 1000000000;" + read_at_j + next,
+            ""},
+           {"again: setp.gt.s64 %q, %i, 4000000000; @%q ret; add.s64 %j, %i, 1000000000;" + read_at_j + next,
+            "past the end of x"},
+           // An int against a size_t, which it can reach or cannot; an unsigned that falls past zero on
+           // purpose.
+           {"mov.u32 %u, %t; again: add.s32 %u, %u, 64; cvt.s64.s32 %j, %u; setp.lt.u64 %p, %j, %n; @%p bra "
+            "again;",
+            "this loop ends early"},
+           {"mov.u32 %u, %t; again: add.s32 %u, %u, 64; cvt.s64.s32 %j, %u; setp.lt.u64 %p, %j, 2147483648; "
+            "@%p bra again;",
+            ""},
+           {"mov.u32 %u, 2000000000; again: add.s32 %u, %u, -1; cvt.u64.u32 %j, %u; setp.lt.s64 %p, %j, "
+            "2100000000; @%p bra again;",
+            ""},
            // An inner loop, in the outer one's last turn.
            {"again: mov.u64 %k, 0; inner: add.s64 %j, %i, %k;" + read_at_j +
                 "add.s64 %k, %k, 1; setp.lt.s64 %q, %k, 100; @%q bra inner;" + next,
@@ -158,6 +176,11 @@ TEST(DryRun, ProvesThatANarrowValueNeverReachesItsBound) {
   expect_found(Trial(square + "shr.s64 %j, %k, 1;" + next, 2, 1 << 30), "hang");
   expect_found(Trial(square + "shr.s64 %j, %k, 1;" + next, 2, (1 << 30) - 1), "");
   expect_found(Trial(counter + "setp.eq.u32 %q, %u, 300000000; @%q bra done;" + next, 2, huge), "");
+  // The bound is a copy of a value that has grown since.
+  expect_found(Trial("mov.u64 %i, 99; mov.u64 %k, %i; mov.u64 %i, %n;" + counter +
+                         "setp.lt.s64 %p, %j, %k; @%p bra again;",
+                     1 << 20, huge),
+               "");
   expect_found(Trial(counter + "sub.s64 %n, %n, 1;" + next, 2, huge), "");
 }
 

@@ -28,13 +28,13 @@ const char* wide_form(const Statement& statement) {
   return found != forms.end() && index_bits(last_type(statement)) != 0 ? found->second : nullptr;
 }
 
-// The mask that keeps the high bits too, if this one cuts an index to 32 bits and perhaps aligns it.
+// The mask that keeps the high bits too, if this one cuts an index to 32 bits, perhaps after it was scaled.
 std::optional<std::int64_t> uncut_mask(std::int64_t mask) {
-  const std::int64_t lowest = mask & -mask;
-  constexpr std::int64_t most_alignment = 64;
-  if (mask <= 0 || lowest > most_alignment) return std::nullopt;
-  return mask + lowest == std::int64_t{1} << 32 || mask + lowest == lowest << 32 ? std::optional(-lowest)
-                                                                                 : std::nullopt;
+  constexpr int most_scaling = 6;
+  for (int shift = 0; shift <= most_scaling; ++shift) {
+    if (mask == std::int64_t{UINT32_MAX} << shift) return -(1 << shift);
+  }
+  return std::nullopt;
 }
 
 class Widener {
@@ -122,7 +122,7 @@ class Widener {
   }
 
   Function& skeleton_;
-  const Writers writers_;
+  const Mentions writers_;
   Editor editor_{skeleton_};
   std::map<std::uint32_t, Operand> exact_;  // By register.
   std::vector<std::uint32_t> pending_;      // Those whose writers have no exact form yet.

@@ -9,14 +9,10 @@ namespace {
 constexpr std::uint32_t nowhere = UINT32_MAX;
 
 // The places that lead to the last, each after all that a backward search first reached through it.
-Places backward_postorder(const std::vector<Places>& next) {
-  std::vector<Places> previous(next.size());
-  for (std::uint32_t at = 0; at < next.size(); ++at) {
-    for (const std::uint32_t to : next[at]) previous[to].push_back(at);
-  }
+Places backward_postorder(std::vector<Places> previous) {
   Places order;
-  std::vector<bool> seen(next.size());
-  for (Places path{static_cast<std::uint32_t>(next.size() - 1)}; !path.empty();) {
+  std::vector<bool> seen(previous.size());
+  for (Places path{static_cast<std::uint32_t>(previous.size() - 1)}; !path.empty();) {
     Places& waiting = previous[path.back()];
     if (waiting.empty()) {
       order.push_back(path.back());
@@ -43,9 +39,19 @@ Flow::Flow(const Function& function) : next_(function.body.size() + 1) {
   find_meetings();
 }
 
+Flow::Flow(Flow other, const std::map<std::uint32_t, std::uint32_t>& only_ways)
+    : next_(std::move(other.next_)) {
+  for (const auto& [from, to] : only_ways) next_[from] = {to};
+  find_meetings();
+}
+
 // Post-dominators, by the iteration of Cooper, Harvey and Kennedy.
 void Flow::find_meetings() {
-  const Places order = backward_postorder(next_);
+  previous_.assign(next_.size(), {});
+  for (std::uint32_t at = 0; at < next_.size(); ++at) {
+    for (const std::uint32_t to : next_[at]) previous_[to].push_back(at);
+  }
+  const Places order = backward_postorder(previous_);
   Places number(next_.size());
   for (std::uint32_t n = 0; n < order.size(); ++n) number[order[n]] = n;
   meetings_.assign(next_.size(), nowhere);
@@ -67,9 +73,9 @@ void Flow::find_meetings() {
   std::ranges::replace(meetings_, nowhere, end());
 }
 
-Places Flow::reach(Places starts, const std::function<bool(std::uint32_t)>& enter) const {
+Places Flow::search(const std::vector<Places>& ways, Places starts, const Gate& enter) {
   Places reached;
-  std::vector<bool> seen(next_.size());
+  std::vector<bool> seen(ways.size());
   while (!starts.empty()) {
     const std::uint32_t at = starts.back();
     starts.pop_back();
@@ -77,7 +83,7 @@ Places Flow::reach(Places starts, const std::function<bool(std::uint32_t)>& ente
     seen[at] = true;
     if (!enter(at)) continue;
     reached.push_back(at);
-    starts.insert(starts.end(), next_[at].begin(), next_[at].end());
+    starts.insert(starts.end(), ways[at].begin(), ways[at].end());
   }
   return reached;
 }

@@ -44,10 +44,16 @@ class Prover {
   }
 
  private:
-  [[nodiscard]] const Statement* only_writer(const Operand& operand) const {
-    if (!is_reg(operand) || writers_[operand.index].size() != 1) return nullptr;
-    const Statement& writer = skeleton_.body[writers_[operand.index].front()];
-    return !writer.guard && is_reg(writer.operands[0]) ? &writer : nullptr;
+  // The statement that gives a register its value just before `at`, with no way in or out between them.
+  [[nodiscard]] std::optional<std::uint32_t> last_writer(const Operand& operand, std::uint32_t at) const {
+    for (; is_reg(operand) && at > 0 && !skeleton_.body[at].labelled; --at) {
+      const Statement& earlier = skeleton_.body[at - 1];
+      if (is_one_of(earlier, {"bra", "ret"})) break;
+      if (std::ranges::count(written_by(earlier), operand.index) == 0) continue;
+      if (!earlier.guard && is_reg(earlier.operands[0])) return at - 1;
+      break;
+    }
+    return std::nullopt;
   }
 
   // What holds for a register whichever of its writers came last.
@@ -88,9 +94,10 @@ class Prover {
 
   std::optional<Decision> decide(std::uint32_t at) {
     const Statement& jump = skeleton_.body[at];
-    const Statement* test = flow_.next(at).size() == 2 ? only_writer(*jump.guard) : nullptr;
-    if (test == nullptr || name_of(*test) != "setp" || index_bits(last_type(*test)) != 64 ||
-        test->operands.size() != 3) {
+    const auto place = flow_.next(at).size() == 2 ? last_writer(*jump.guard, at) : std::nullopt;
+    if (!place) return std::nullopt;
+    const Statement* test = &skeleton_.body[*place];
+    if (name_of(*test) != "setp" || index_bits(last_type(*test)) != 64 || test->operands.size() != 3) {
       return std::nullopt;
     }
     const bool counter_first = range(test->operands[1]).is_narrow() && is_reg(test->operands[1]);
@@ -99,9 +106,10 @@ class Prover {
     if (!counter.is_narrow() || (!is_signed(last_type(*test)) && counter.least < 0)) return std::nullopt;
     Operand bound = test->operands[counter_first ? 2 : 1];
     // A debug build copies it in each turn.
-    const Statement* copy = only_writer(bound);
-    if (copy != nullptr && name_of(*copy) == "mov" && is_reg(copy->operands.back()))
-      bound = copy->operands.back();
+    if (const auto copy = last_writer(bound, *place);
+        copy && name_of(skeleton_.body[*copy]) == "mov" && is_reg(skeleton_.body[*copy].operands.back())) {
+      bound = skeleton_.body[*copy].operands.back();
+    }
 
     const std::string_view relation = std::string_view(test->opcode).substr(5, 2);
     const bool less = relation == "lt" || relation == "le" || relation == "lo" || relation == "ls";
@@ -140,7 +148,7 @@ class Prover {
 
   Function& skeleton_;
   const Flow flow_;
-  const Writers writers_;
+  const Mentions writers_;
   std::map<std::uint32_t, Range> ranges_;        // By register.
   std::map<std::uint32_t, Decision> decisions_;  // By statement.
 };

@@ -1,6 +1,6 @@
 // Lets a counted loop skip to its last turn, where its indices are largest and its edges ragged.
 //
-// The loop must have one exit, which compares values that change by the same amount in every turn. Such
+// Each exit must compare values that change by the same amount in every turn. Such
 // values are moved on by the turns skipped. Whatever else one turn hands to the next becomes unknown.
 #include <algorithm>
 #include <optional>
@@ -19,17 +19,33 @@ constexpr std::int64_t least_costly_leap = 256;
 
 // How a register's value goes from one turn to the next.
 struct Trend {
-  enum class Kind : std::uint8_t { steady, linear, other };
+  // The last two are linear in 32 bits, and then extended with their sign or without.
+  enum class Kind : std::uint8_t { other, steady, linear, widened_signed, widened };
 
   Kind kind = Kind::other;
   std::optional<std::uint32_t> base;  // It is what this register held as the turn began, plus a steady value.
 };
 
+// For each jump that can leave a loop, where it goes to stay.
+using Exits = std::map<std::uint32_t, std::uint32_t>;
+
+struct Skeleton {
+  const Function& function;
+  const Flow flow{function};
+  const Mentions readers = readers_of(function);
+};
+
 class Loop {
  public:
-  // Lanes go on from the jump at `exit` to `start`, and only come back to it.
-  Loop(const Function& skeleton, const Flow& flow, std::uint32_t exit, std::uint32_t start, Places inside)
-      : skeleton_(skeleton), flow_(flow), exit_(exit), start_(start), inside_(std::move(inside)) {
+  // A turn ends at the exit `last`. In `flow` the other exits are never taken.
+  Loop(const Skeleton& skeleton, const Flow& flow, Exits exits, std::uint32_t last, Places inside)
+      : whole_(skeleton),
+        skeleton_(skeleton.function),
+        flow_(flow),
+        exits_(std::move(exits)),
+        exit_(last),
+        start_(exits_.at(last)),
+        inside_(std::move(inside)) {
     find_spine();
     follow([](std::uint32_t index) { return Trend{Trend::Kind::linear, index}; });
     const std::map<std::uint32_t, Trend> moved = trends_;
@@ -38,21 +54,19 @@ class Loop {
     });
   }
 
+  [[nodiscard]] bool is_counted() const { return tests_.size() == exits_.size(); }
+
   void add_leap(Editor& editor) const {
-    if (!test_) return;
-    const Statement& test = skeleton_.body[*test_];
     const Operand count = editor.new_register(Type::b64);
     const Operand leaps = editor.new_register(Type::pred);
-    const Operand turns = editor.new_register(Type::b32);
-    editor.at_start({"mov.b32", {turns, integer(0)}});
     std::vector<Statement> moves;
-    bool costly =
-        std::ranges::any_of(inside_, [&](std::uint32_t at) { return writes_memory(skeleton_.body[at]); });
-    if (costly) moves.push_back({.opcode = probe::unseen, .guard = leaps});
+    if (std::ranges::any_of(inside_, [&](std::uint32_t at) { return writes_memory(skeleton_.body[at]); }))
+      moves.push_back({.opcode = probe::unseen, .guard = leaps});
+    bool costly = !moves.empty();
     for (const auto& [index, trend] : trends_) {
       const Type type = skeleton_.registers[index];
       if (trend.kind == Trend::Kind::steady || !is_carried(index)) continue;
-      if (trend.kind == Trend::Kind::other) {
+      if (trend.kind != Trend::Kind::linear) {
         moves.push_back({probe::forget, {reg(index)}, leaps});
         costly = true;
         continue;
@@ -63,22 +77,35 @@ class Loop {
       moves.push_back({typed("mov.b", type), {last, reg(index)}});
     }
 
-    const Type type = last_type(test);
-    Statement leap{probe::leap + relation(test),
-                   {{.kind = Operand::Kind::list, .parts = {turns, count, leaps}}}};
-    const std::array now{editor.new_register(type), editor.new_register(type)};
-    const std::array last{editor.new_register(type), editor.new_register(type)};
-    for (std::size_t n = 0; n < now.size(); ++n) {
-      editor.before(*test_, {typed("mov.b", type), {now.at(n), test.operands[n + 1]}});
-      moves.push_back({typed("mov.b", type), {last.at(n), now.at(n)}});
+    Statement leap{probe::leap, {list({count, leaps})}};
+    for (const auto& [exit, counted] : tests_) {
+      const Statement& test = skeleton_.body[counted.at];
+      const Operand turns = editor.new_register(Type::b32);
+      const Operand room = leap.operands.emplace_back(editor.new_register(Type::b64));
+      const Type type = last_type(test);
+      editor.at_start({"mov.b32", {turns, integer(0)}});
+      editor.before(counted.at,
+                    {probe::count + relation(test, exit),
+                     {list({room, turns, editor.new_register(type), editor.new_register(type)}),
+                      test.operands[1], test.operands[2], integer(counted.most[0]), integer(counted.most[1]),
+                      integer(costly ? least_costly_leap : least_leap)}});
+      moves.push_back({"mov.b32", {turns, integer(0)}, leaps});
     }
-    leap.operands.insert(leap.operands.end(), {now[0], now[1], last[0], last[1],
-                                               integer(costly ? least_costly_leap : least_leap)});
     editor.before(exit_, std::move(leap));
     for (Statement& move : moves) editor.before(exit_, std::move(move));
   }
 
  private:
+  // A comparison of values that change evenly.
+  struct Test {
+    std::uint32_t at;
+    std::array<std::int64_t, 2> most;  // That each can be, if it is widened.
+  };
+
+  static Operand list(std::vector<Operand> parts) {
+    return {.kind = Operand::Kind::list, .parts = std::move(parts)};
+  }
+
   static std::string typed(const std::string& opcode, Type type) {
     return opcode + std::to_string(index_bits(type));
   }
@@ -89,9 +116,9 @@ class Loop {
   }
 
   // ".lt.s64", negated where the loop goes on while the test fails.
-  [[nodiscard]] std::string relation(const Statement& test) const {
-    const bool while_true = (flow_.next(exit_).front() == start_) != skeleton_.body[exit_].guard->negated;
-    return test.opcode.substr(4) + (while_true ? "" : ".not");
+  [[nodiscard]] std::string relation(const Statement& test, std::uint32_t exit) const {
+    const bool jumps_to_stay = whole_.flow.next(exit).front() == exits_.at(exit);
+    return test.opcode.substr(4) + (jumps_to_stay != skeleton_.body[exit].guard->negated ? "" : ".not");
   }
 
   // The statements that run exactly once in each turn: on every way to the exit, and in no inner loop.
@@ -110,8 +137,10 @@ class Loop {
         return false;
       });
     }
-    std::erase_if(spine_,
-                  [&](std::uint32_t at) { return repeats[position[at]] || skeleton_.body[at].guard; });
+    std::erase_if(spine_, [&](std::uint32_t at) {
+      return repeats[position[at]] || (skeleton_.body[at].guard && !exits_.contains(at));
+    });
+    spine_.push_back(exit_);
     const std::set<std::uint32_t> regular(spine_.begin(), spine_.end());
     for (const std::uint32_t at : inside_) {
       for (const std::uint32_t index : written_by(skeleton_.body[at])) {
@@ -125,14 +154,19 @@ class Loop {
   template <class AtStart>
   void follow(AtStart at_start) {
     for (auto& [index, trend] : trends_) trend = irregular_.contains(index) ? Trend{} : at_start(index);
-    const std::uint32_t guard = skeleton_.body[exit_].guard->index;
+    tests_.clear();
+    std::map<std::uint32_t, Test> held;  // By predicate.
     for (const std::uint32_t at : spine_) {
       const Statement& statement = skeleton_.body[at];
+      if (exits_.contains(at) && held.contains(statement.guard->index))
+        tests_[at] = held.at(statement.guard->index);
       const Trend result = trend_of_result(statement);
-      const bool counts = is_counted_test(statement) && !irregular_.contains(guard);
+      const std::optional<Test> test = counted_test(at);
       for (const std::uint32_t index : written_by(statement)) {
-        if (!irregular_.contains(index)) trends_[index] = result;
-        if (index == guard) test_ = counts ? std::optional(at) : std::nullopt;
+        if (irregular_.contains(index)) continue;
+        trends_[index] = result;
+        held.erase(index);
+        if (test) held[index] = *test;
       }
     }
   }
@@ -147,13 +181,20 @@ class Loop {
            (!is_reg(operand) || index_bits(skeleton_.registers[operand.index]) == bits);
   }
 
-  [[nodiscard]] bool is_counted_test(const Statement& statement) const {
+  [[nodiscard]] std::optional<Test> counted_test(std::uint32_t at) const {
+    const Statement& statement = skeleton_.body[at];
     const int bits = index_bits(last_type(statement));
-    return name_of(statement) == "setp" && bits != 0 && statement.operands.size() == 3 &&
-           is_reg(statement.operands[0]) && std::ranges::all_of(std::array{1, 2}, [&](int n) {
-             const Operand& source = statement.operands[n];
-             return has_width(source, bits) && trend_of(source).kind != Trend::Kind::other;
-           });
+    if (name_of(statement) != "setp" || bits == 0 || statement.operands.size() != 3 ||
+        !is_reg(statement.operands[0]))
+      return std::nullopt;
+    Test test{at, {}};
+    for (std::size_t n = 0; n < test.most.size(); ++n) {
+      const Trend::Kind kind = trend_of(statement.operands[n + 1]).kind;
+      if (!has_width(statement.operands[n + 1], bits) || kind == Trend::Kind::other) return std::nullopt;
+      if (kind == Trend::Kind::widened) test.most.at(n) = UINT32_MAX;
+      if (kind == Trend::Kind::widened_signed) test.most.at(n) = INT32_MAX;
+    }
+    return test;
   }
 
   [[nodiscard]] Trend trend_of_result(const Statement& statement) const {
@@ -168,10 +209,15 @@ class Loop {
     const std::vector<Operand>& operands = statement.operands;
     const std::string_view name = std::string_view(statement.opcode).substr(0, statement.opcode.rfind('.'));
     const int bits = index_bits(last_type(statement));
-    if (bits == 0 || operands.size() < 2 || !has_width(operands[0], bits)) return {};
+    if (bits == 0 || operands.size() < 2) return {};
+    if ((name == "cvt.s64" || name == "cvt.u64") && bits == 32 && has_width(operands[1], bits) &&
+        trend_of(operands[1]).kind == Trend::Kind::linear) {
+      return {is_signed(last_type(statement)) ? Trend::Kind::widened_signed : Trend::Kind::widened};
+    }
+    if (!has_width(operands[0], bits)) return {};
     for (const std::uint32_t index : sources) {
-      if (trend_of(reg(index)).kind == Trend::Kind::other) return {};
-      if (!is_steady(reg(index)) && !has_width(reg(index), bits)) return {};
+      const bool is_linear = trend_of(reg(index)).kind == Trend::Kind::linear && has_width(reg(index), bits);
+      if (!is_linear && !is_steady(reg(index))) return {};
     }
     if (name == "mov" || name.starts_with("cvta."))
       return operands[1].parts.empty() ? trend_of(operands[1]) : Trend{};
@@ -189,32 +235,32 @@ class Loop {
 
   // Whether its value at the exit's jump may be used after another turn has begun.
   [[nodiscard]] bool is_carried(std::uint32_t index) const {
-    bool read = false;
-    flow_.reach({start_}, [&](std::uint32_t at) {
-      if (read || at == flow_.end()) return false;
-      const Statement& statement = skeleton_.body[at];
-      read = std::ranges::count(read_by(statement), index) != 0;
-      return statement.guard || std::ranges::count(written_by(statement), index) == 0;
+    Places before_reads;
+    for (const std::uint32_t at : whole_.readers[index]) {
+      if (at == start_) return true;
+      std::ranges::copy(whole_.flow.previous(at), std::back_inserter(before_reads));
+    }
+    const Places live = whole_.flow.reach_back(before_reads, [&](std::uint32_t at) {
+      return skeleton_.body[at].guard || std::ranges::count(written_by(skeleton_.body[at]), index) == 0;
     });
-    return read;
+    return std::ranges::count(live, start_) != 0;
   }
 
+  const Skeleton& whole_;
   const Function& skeleton_;
   const Flow& flow_;
+  const Exits exits_;
   const std::uint32_t exit_;
   const std::uint32_t start_;
   const Places inside_;
   Places spine_;
   std::set<std::uint32_t> irregular_;      // The registers that other statements write.
   std::map<std::uint32_t, Trend> trends_;  // Of each that the loop writes.
-  std::optional<std::uint32_t> test_;      // The comparison that decides the exit, if it counts.
+  std::map<std::uint32_t, Test> tests_;    // By the exit that each decides.
 };
 
-}  // namespace
-
-void add_leaps(Function& skeleton) {
-  const Flow flow(skeleton);
-  Editor editor(skeleton);
+void leap_loops_of_one_exit(const Skeleton& skeleton, Editor& editor) {
+  const Flow& flow = skeleton.flow;
   for (std::uint32_t exit = 0; exit < flow.end(); ++exit) {
     if (flow.next(exit).size() != 2) continue;
     for (const std::uint32_t start : flow.next(exit)) {
@@ -222,12 +268,52 @@ void add_leaps(Function& skeleton) {
       bool escapes = false;
       Places inside = flow.reach({start}, [&](std::uint32_t at) {
         returns |= at == exit;
-        escapes |= at == flow.end();
+        escapes |= at == flow.meeting(exit) || at == flow.end();
         return at != exit && !escapes;
       });
-      if (returns && !escapes) Loop(skeleton, flow, exit, start, std::move(inside)).add_leap(editor);
+      if (!returns || escapes) continue;
+      const Loop loop(skeleton, flow, {{exit, start}}, exit, std::move(inside));
+      if (loop.is_counted()) loop.add_leap(editor);
     }
   }
+}
+
+// Only the outermost: all that lies on a way from a statement back to itself.
+void leap_loops_of_several_exits(const Skeleton& skeleton, Editor& editor) {
+  constexpr std::size_t most_exits = 64;
+  const Flow& flow = skeleton.flow;
+  std::vector<bool> done(flow.end());
+  for (std::uint32_t jump = 0; jump < flow.end(); ++jump) {
+    if (done[jump] || flow.next(jump).front() > jump) continue;
+    std::vector<bool> ahead(flow.end() + 1);
+    for (const std::uint32_t at : flow.reach(flow.next(jump), [](std::uint32_t) { return true; }))
+      ahead[at] = true;
+    const Places inside = flow.reach_back({jump}, [&](std::uint32_t at) -> bool { return ahead[at]; });
+    const std::set<std::uint32_t> members(inside.begin(), inside.end());
+    Exits exits;
+    for (const std::uint32_t at : inside) {
+      done[at] = true;
+      const Places& next = flow.next(at);
+      if (members.contains(next.front()) != members.contains(next.back()))
+        exits[at] = members.contains(next.front()) ? next.front() : next.back();
+    }
+    if (exits.size() < 2 || exits.size() > most_exits) continue;
+    const std::uint32_t last = exits.rbegin()->first;
+    Exits others = exits;
+    others.erase(last);
+    const Flow without_others(flow, others);
+    const Loop loop(skeleton, without_others, exits, last, inside);
+    if (loop.is_counted()) loop.add_leap(editor);
+  }
+}
+
+}  // namespace
+
+void add_leaps(Function& skeleton) {
+  Editor editor(skeleton);
+  const Skeleton whole{skeleton};
+  leap_loops_of_one_exit(whole, editor);
+  leap_loops_of_several_exits(whole, editor);
   editor.finish();
 }
 

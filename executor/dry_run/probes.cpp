@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "executor/decode/form.h"
 #include "executor/dry_run/skeleton.h"
 #include "executor/dry_run/trace.h"
 #include "executor/instructions/table.h"
@@ -14,16 +13,9 @@
 namespace warpcheck::executor::dry_run {
 namespace {
 
-__extension__ using Number = __int128;
-
 constexpr std::uint64_t cost_of_a_touch = 4;
 
 Trace& trace_of(const Warp& warp) { return static_cast<Trace&>(*warp.launch.machine.listener); }
-
-Mask sound_lanes(const Warp& warp, Reg reg) {
-  const Taint taint = warp.registers.taint(reg);
-  return ~(taint.poison | taint.unknown);
-}
 
 Reg any_register(Form& form, const Operand& operand) { return form.symbols.value_of(operand.index); }
 
@@ -93,97 +85,29 @@ void decode_exact(Form& form) {
   form.emit(take_as_exact, {any_register(form, form.operand(0))}, sources);
 }
 
-// The mode of a leap.
-struct LoopTest {
-  // Whether the loop goes on where the first operand is below, at or above the second.
-  bool below;
-  bool equal;
-  bool above;
-  Type type;
-
-  [[nodiscard]] Number count() const { return Number{1} << 8 * size_of(type); }
-  [[nodiscard]] Number least() const { return type == Type::u32 || type == Type::u64 ? 0 : -count() / 2; }
-  [[nodiscard]] Number value(Number bits, Number floor) const {
-    return floor + ((bits - floor) & (count() - 1));
-  }
-  [[nodiscard]] bool goes_on(Number a, Number b) const { return a < b ? below : a == b ? equal : above; }
-};
-
-constexpr Number far = Number{1} << 100;
-
-// How many steps `value` can take and stay in [least, most].
-Number steps_within(Number value, Number step, Number least, Number most) {
-  return step == 0 ? far : step > 0 ? (most - value) / step : (least - value) / step;
-}
-
-// The turns after this one in which neither operand overflows, and the loop still goes on.
-Number turns_ahead(const LoopTest& test, std::array<Number, 2> now, std::array<Number, 2> last) {
-  Number turns = far;
-  std::array<Number, 2> steps{};
-  for (std::size_t n = 0; n < now.size(); ++n) {
-    steps.at(n) = test.value(now.at(n) - last.at(n), -test.count() / 2);
-    turns =
-        std::min(turns, steps_within(now.at(n), steps.at(n), test.least(), test.least() + test.count() - 1));
-  }
-  const Number gap = now[0] - now[1];
-  const Number edge = test.equal ? 0 : 1;
-  const Number least = gap < 0 || (test.equal && test.below) ? -far : edge;
-  const Number most = gap > 0 || (test.equal && test.above) ? far : -edge;
-  turns = std::min(turns, steps_within(gap, steps[0] - steps[1], least, most));
-  return turns > INT64_MAX ? 0 : turns;
-}
-
-// Lanes leap together, so that those which exchange values stay in the same turn.
 void leap(Warp& warp, const Instruction& instruction, Mask lanes) {
   Registers& registers = warp.registers;
-  const auto test = std::bit_cast<LoopTest>(instruction.mode);
-  const Mask sound = sound_lanes(warp, instruction.source(0)) & sound_lanes(warp, instruction.source(1));
-  std::uint32_t* turns = registers.words(instruction.result(0));
-  Mask staying = 0;
-  Number count = INT64_MAX;
-  for (const int lane : LanesOf{lanes}) {
-    const auto pair = [&](int first) {
-      return std::array{test.value(registers.get(instruction.source(first), lane), test.least()),
-                        test.value(registers.get(instruction.source(first + 1), lane), test.least())};
-    };
-    const std::array now = pair(0);
-    const bool stays = (sound & lane_bit[lane]) != 0 && test.goes_on(now[0], now[1]);
-    turns[lane] = stays ? turns[lane] + 1 : 0;
-    if (!stays) continue;
-    staying |= lane_bit[lane];
-    // The first turn may have begun in the middle, so the second and the third give the steps.
-    if (count >= instruction.immediate)
-      count = turns[lane] < 3 ? 0 : std::min(count, turns_ahead(test, now, pair(2)));
+  // Lanes leap together, so that those which exchange values stay in the same turn.
+  std::uint64_t count = UINT64_MAX;
+  for (int n = 0; n < instruction.sources; ++n) {
+    const std::uint64_t* room = registers.words<std::uint64_t>(instruction.source(n));
+    if ((lanes & ~sound_lanes(warp, instruction.source(n))) != 0) count = 0;
+    for (const int lane : LanesOf{lanes}) count = std::min(count, room[lane]);
   }
-  const Mask leaping = count >= instruction.immediate ? staying : 0;
-  for (const int lane : LanesOf{leaping}) {
-    registers.put(instruction.result(1), lane, static_cast<std::uint64_t>(count));
-    turns[lane] = 0;
-  }
-  registers.set_predicate(instruction.result(2), lanes, leaping);
-  for (int n = 1; n < instruction.results; ++n) registers.clean(instruction.result(n), lanes);
-  warp.block.cost += cost_of_a_touch;
+  if (count > INT64_MAX) count = 0;
+  PerLane<std::uint64_t> counts;
+  counts.fill(count);
+  registers.set(instruction.result(0), lanes, counts);
+  registers.set_predicate(instruction.result(1), lanes, count != 0 ? lanes : 0);
+  for (int n = 0; n < instruction.results; ++n) registers.clean(instruction.result(n), lanes);
 }
 
 void decode_leap(Form& form) {
-  constexpr std::array<LoopTest, 6> tests{{{false, true, false},
-                                           {true, false, true},
-                                           {true, false, false},
-                                           {true, true, false},
-                                           {false, false, true},
-                                           {false, true, true}}};
-  const int relation = form.require({"eq", "ne", "lt", "le", "gt", "ge", "lo", "ls", "hi", "hs"});
-  LoopTest test = tests.at(relation < 6 ? relation : relation - 4);
-  if (form.take("not")) test = {!test.below, !test.equal, !test.above};
-  test.type = form.type();
   std::vector<Reg> results;
   for (const Operand& result : form.elements(0)) results.push_back(any_register(form, result));
-  std::vector<Reg> sources;
-  for (std::size_t n = 1; n <= 4; ++n) sources.push_back(any_register(form, form.operand(n)));
-  sources.push_back(results[0]);
-  Instruction& step = form.emit(leap, results, sources);
-  step.mode = std::bit_cast<std::uint32_t>(test);
-  step.immediate = form.literal(5);
+  std::vector<Reg> rooms;
+  for (std::size_t n = 1; n < form.operand_count(); ++n) rooms.push_back(form.source(n, Type::b64));
+  form.emit(leap, results, rooms);
 }
 
 void prove_endless(Warp& warp, const Instruction& instruction, Mask lanes) {
@@ -209,6 +133,11 @@ void decode_endless(Form& form) {
 
 }  // namespace
 
+Mask sound_lanes(const Warp& warp, Reg reg) {
+  const Taint taint = warp.registers.taint(reg);
+  return ~(taint.poison | taint.unknown);
+}
+
 void decode_with_probes(Form& form) {
   const std::string_view name = form.name();
   if (name == probe::touch) {
@@ -219,6 +148,8 @@ void decode_with_probes(Form& form) {
     form.emit(forget, {any_register(form, form.operand(0))}, {});
   } else if (name == probe::exact) {
     decode_exact(form);
+  } else if (name == probe::count) {
+    decode_count(form);
   } else if (name == probe::leap) {
     decode_leap(form);
   } else if (name == probe::endless) {

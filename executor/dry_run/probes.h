@@ -1,13 +1,15 @@
 // Runs the statements that only a skeleton has.
 #pragma once
 
-namespace warpcheck::executor {
-class Form;
-}  // namespace warpcheck::executor
+#include "executor/decode/form.h"
 
 namespace warpcheck::executor::dry_run {
 
 // Decodes any statement of a skeleton. Its machine must have a Trace for a listener.
 void decode_with_probes(Form& form);
+
+void decode_count(Form& form);
+// Those in which the register is neither unknown nor unset.
+Mask sound_lanes(const Warp& warp, Reg reg);
 
 }  // namespace warpcheck::executor::dry_run

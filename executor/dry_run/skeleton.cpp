@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <set>
 
 #include "executor/dry_run/flow.h"
 #include "executor/machine/observer.h"
@@ -25,6 +26,32 @@ bool may_write_global(const Statement& statement) {
          !is_one_of(statement, {"ld", "ldu", "ldmatrix", "prefetch", "prefetchu"});
 }
 
+struct GlobalAccess {
+  Operand address;
+  std::int64_t size;
+  Operation operation;
+};
+
+// Null also where the bytes that it touches are not plain to see.
+std::optional<GlobalAccess> global_access(const Statement& statement) {
+  const std::vector<Operand>& operands = statement.operands;
+  if (statement.opcode.starts_with("cp.async.c") && operands.size() == 3 && operands[1].parts.size() == 1 &&
+      operands[2].kind == Operand::Kind::integer && operands[2].value > 0) {
+    return GlobalAccess{operands[1], operands[2].value, Operation::read};
+  }
+  const Operand* address = address_of(statement);
+  const std::int64_t count = has(statement, ".v2")   ? 2
+                             : has(statement, ".v4") ? 4
+                             : has(statement, ".v8") ? 8
+                                                     : 1;
+  const std::int64_t size = count * size_of(last_type(statement));
+  if (address == nullptr || size == 0 || stays_in_the_block(statement)) return std::nullopt;
+  if (is_one_of(statement, {"ld", "ldu"})) return GlobalAccess{*address, size, Operation::read};
+  if (is_one_of(statement, {"atom", "red"})) return GlobalAccess{*address, size, Operation::update};
+  if (name_of(statement) == "st") return GlobalAccess{*address, size, Operation::write};
+  return std::nullopt;
+}
+
 // Whether it is the same on every run, and needs no variable's address.
 bool is_fixed(const Operand& operand) {
   constexpr std::array<std::string_view, 7> names{"%tid.",   "%ntid.",     "%ctaid.", "%nctaid.",
@@ -33,6 +60,31 @@ bool is_fixed(const Operand& operand) {
     return std::ranges::any_of(names, [&](std::string_view name) { return operand.name.starts_with(name); });
   return operand.kind != Operand::Kind::variable && operand.kind != Operand::Kind::module_variable &&
          operand.kind != Operand::Kind::function && std::ranges::all_of(operand.parts, is_fixed);
+}
+
+struct Effects {
+  bool writes = false;
+  bool ends = false;
+};
+
+Effects effects_of_call(const ptx::Module& module, const Statement& call) {
+  Effects effects;
+  std::set<std::uint32_t> entered;
+  for (std::vector pending{&call}; !pending.empty();) {
+    const std::vector<Operand>& operands = pending.back()->operands;
+    pending.pop_back();
+    const auto named = std::ranges::find(operands, Operand::Kind::function, &Operand::kind);
+    if (named == operands.end()) return {true, true};
+    if (!entered.insert(named->index).second) continue;
+    const Function& callee = module.functions[named->index];
+    effects.ends |= callee.name == "__assertfail";
+    for (const Statement& statement : callee.body) {
+      effects.writes |= may_write_global(statement);
+      effects.ends |= is_one_of(statement, {"exit", "trap"});
+      if (name_of(statement) == "call") pending.push_back(&statement);
+    }
+  }
+  return effects;
 }
 
 class Stripper {
@@ -45,7 +97,7 @@ class Stripper {
     simplify_jumps();
     const Flow flow(kernel_);
     find_data(flow);
-    for (std::uint32_t at = 0; at < body_.size(); ++at) rewrite(at, flow);
+    rewrite_what_runs(flow);
     editor_.finish();
     drop_needless();
   }
@@ -58,7 +110,7 @@ class Stripper {
 
   // A struct's members may be loaded through a register that holds its address.
   void name_parameters() {
-    const Writers writers = writers_of(kernel_);
+    const Mentions writers = writers_of(kernel_);
     for (Statement& statement : body_) {
       if (!statement.opcode.starts_with("ld.param") || address_of(statement) == nullptr) continue;
       Operand& base = statement.operands.back().parts.at(0);
@@ -71,24 +123,14 @@ class Stripper {
 
   // Leaves only `bra` and `ret`. Functions are not entered, so a thread ends at a call that may not return.
   void simplify_jumps() {
-    bool callees_write = false;
-    bool callees_end = false;
-    for (const Function& function : module_.functions) {
-      if (function.entry) continue;
-      callees_end |= function.name == "__assertfail";
-      for (const Statement& statement : function.body) {
-        callees_write |= may_write_global(statement);
-        callees_end |= is_one_of(statement, {"exit", "trap"});
-      }
-    }
     writes_.resize(body_.size());
     for (std::uint32_t at = 0; at < body_.size(); ++at) {
       Statement& statement = body_[at];
-      const bool calls = name_of(statement) == "call";
+      const Effects effects = name_of(statement) == "call" ? effects_of_call(module_, statement) : Effects{};
       const bool is_plain_jump = name_of(statement) == "bra" && !statement.operands.empty() &&
                                  statement.operands[0].kind == Operand::Kind::label;
-      const bool is_lost = (calls && callees_end) || (is_one_of(statement, {"bra", "brx"}) && !is_plain_jump);
-      writes_[at] = is_lost || (calls && callees_write) || may_write_global(statement);
+      const bool is_lost = effects.ends || (is_one_of(statement, {"bra", "brx"}) && !is_plain_jump);
+      writes_[at] = is_lost || effects.writes || may_write_global(statement);
       if (is_lost || is_one_of(statement, {"ret", "exit", "trap"}))
         statement = {.opcode = "ret", .guard = statement.guard, .location = statement.location};
     }
@@ -117,50 +159,57 @@ class Stripper {
   }
 
   void find_data(const Flow& flow) {
-    std::vector<Places> readers(is_data_.size());
-    Places pending;
+    const Mentions readers = readers_of(kernel_);
+    std::set<std::uint32_t> pending;
     for (std::uint32_t at = 0; at < body_.size(); ++at) {
-      for (const std::uint32_t index : read_by(body_[at])) readers[index].push_back(at);
-      if (!only_computes(body_[at]) && !is_one_of(body_[at], {"bra", "ret"})) pending.push_back(at);
+      if (!only_computes(body_[at]) && !is_one_of(body_[at], {"bra", "ret"})) pending.insert(at);
     }
-    std::vector<bool> done(body_.size());
+    // A jump that another decides can decide no more than that one does.
+    std::vector<bool> decided(body_.size());
     while (!pending.empty()) {
-      const std::uint32_t at = pending.back();
-      pending.pop_back();
-      const bool jumps = is_one_of(body_[at], {"bra", "ret"});
-      if (done[at] || (jumps && !is_guarded_by_data(body_[at]))) continue;
-      done[at] = true;
-      if (jumps) std::ranges::copy(decided_by(at, flow), std::back_inserter(pending));
+      const std::uint32_t at = pending.extract(pending.begin()).value();
+      if (is_one_of(body_[at], {"bra", "ret"}) && !decided[at]) {
+        for (const std::uint32_t place : decided_by(at, flow)) {
+          if (!decided[place]) pending.insert(place);
+          decided[place] = true;
+        }
+      }
       // The first operand of a barrier is read, not written.
       if (is_one_of(body_[at], {"bar", "barrier"}) && !has(body_[at], ".red")) continue;
       for (const std::uint32_t index : written_by(body_[at])) {
-        if (!is_data_[index]) pending.insert(pending.end(), readers[index].begin(), readers[index].end());
+        if (!is_data_[index]) pending.insert(readers[index].begin(), readers[index].end());
         is_data_[index] = true;
       }
     }
   }
 
   [[nodiscard]] std::optional<Statement> touch_for(const Statement& statement) const {
-    const Operand* address = address_of(statement);
-    if (!is_one_of(statement, {"ld", "ldu", "st", "atom", "red"}) || address == nullptr ||
-        stays_in_the_block(statement) || is_guarded_by_data(statement)) {
+    const std::optional<GlobalAccess> access = global_access(statement);
+    if (!access || is_guarded_by_data(statement)) return std::nullopt;
+    const Operand& base = access->address.parts[0];
+    if (!is_reg(base) || is_data_[base.index] || index_bits(kernel_.registers[base.index]) != 64)
       return std::nullopt;
-    }
-    const Operand& base = address->parts[0];
-    const std::int64_t count = has(statement, ".v2")   ? 2
-                               : has(statement, ".v4") ? 4
-                               : has(statement, ".v8") ? 8
-                                                       : 1;
-    const std::int64_t size = count * size_of(last_type(statement));
-    if (!is_reg(base) || is_data_[base.index] || index_bits(kernel_.registers[base.index]) != 64 || size == 0)
-      return std::nullopt;
-    const Operation operation = is_one_of(statement, {"ld", "ldu"}) ? Operation::read
-                                : name_of(statement) == "st"        ? Operation::write
-                                                                    : Operation::update;
     return Statement{probe::touch,
-                     {*address, integer(size), integer(static_cast<int>(operation))},
+                     {access->address, integer(access->size), integer(static_cast<int>(access->operation))},
                      statement.guard,
                      statement.location};
+  }
+
+  void rewrite_what_runs(const Flow& flow) {
+    std::vector<bool> runs(body_.size() + 1);
+    runs.back() = true;
+    for (Places pending{0}; !pending.empty();) {
+      const std::uint32_t at = pending.back();
+      pending.pop_back();
+      if (runs[at]) continue;
+      runs[at] = true;
+      std::ranges::copy(is_guarded_by_data(body_[at]) ? Places{flow.meeting(at)} : flow.next(at),
+                        std::back_inserter(pending));
+      rewrite(at, flow);
+    }
+    for (std::uint32_t at = 0; at < body_.size(); ++at) {
+      if (!runs[at]) body_[at].opcode.clear();
+    }
   }
 
   void rewrite(std::uint32_t at, const Flow& flow) {
@@ -187,21 +236,18 @@ class Stripper {
       statement.opcode.clear();
   }
 
-  // Keeps what can run, and feeds a probe or a jump.
+  // Keeps what feeds a probe or a jump.
   void drop_needless() {
-    const Flow flow(kernel_);
-    const Writers writers = writers_of(kernel_);
-    std::vector<bool> runs(body_.size());
+    const Mentions writers = writers_of(kernel_);
     Places pending;
-    for (const std::uint32_t at : flow.reach({0}, [&](std::uint32_t place) { return place != flow.end(); })) {
-      runs[at] = true;
+    for (std::uint32_t at = 0; at < body_.size(); ++at) {
       if (written_by(body_[at]).empty()) pending.push_back(at);
     }
     std::vector<bool> needed(body_.size());
     while (!pending.empty()) {
       const std::uint32_t at = pending.back();
       pending.pop_back();
-      if (needed[at] || !runs[at]) continue;
+      if (needed[at]) continue;
       needed[at] = true;
       for (const std::uint32_t index : read_by(body_[at]))
         pending.insert(pending.end(), writers[index].begin(), writers[index].end());

@@ -21,8 +21,10 @@ inline constexpr const char* forget = "!forget";
 // result, value, then pairs of a value and its exact form. The result is the value in 64 bits, unless it may
 // be negative or a pair differs: then it is unknown.
 inline constexpr const char* exact = "!exact";
-// .RELATION.TYPE {turns, count, leaps}, a, b, their values one turn ago, the least count worth a leap. The
-// loop goes on while the relation holds. `count` more turns surely do, and `leaps` says to skip them.
+// .RELATION.TYPE {room, turns, last a, last b}, a, b, the most that each can be or 0, the least room worth a
+// leap. It stands by a test that lets a loop go on, and finds for how many more turns that surely will.
+inline constexpr const char* count = "!count";
+// {turns to skip, whether to}, then the room that each of the loop's tests leaves.
 inline constexpr const char* leap = "!leap";
 // _, then pairs of a bound and the most that is held against it. If each is out of reach, this is a hang.
 inline constexpr const char* endless = "!endless";

@@ -14,6 +14,14 @@ bool has_result(const Statement& statement) {
   return !statement.operands.empty() && statement.operands[0].kind != Operand::Kind::address;
 }
 
+Mentions mentions(const Function& function, std::vector<std::uint32_t> (*registers_of)(const Statement&)) {
+  Mentions all(function.registers.size());
+  for (std::uint32_t at = 0; at < function.body.size(); ++at) {
+    for (const std::uint32_t index : registers_of(function.body[at])) all[index].push_back(at);
+  }
+  return all;
+}
+
 }  // namespace
 
 std::string_view name_of(const Statement& statement) {
@@ -52,13 +60,8 @@ std::vector<std::uint32_t> read_by(const Statement& statement) {
   return registers;
 }
 
-Writers writers_of(const Function& function) {
-  Writers writers(function.registers.size());
-  for (std::uint32_t at = 0; at < function.body.size(); ++at) {
-    for (const std::uint32_t index : written_by(function.body[at])) writers[index].push_back(at);
-  }
-  return writers;
-}
+Mentions writers_of(const Function& function) { return mentions(function, written_by); }
+Mentions readers_of(const Function& function) { return mentions(function, read_by); }
 
 Operand Editor::new_register(Type type) {
   function_.registers.push_back(type);

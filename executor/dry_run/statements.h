@@ -33,9 +33,10 @@ std::vector<std::uint32_t> written_by(const Statement& statement);
 // The others, its guard among them.
 std::vector<std::uint32_t> read_by(const Statement& statement);
 
-// For each register, the statements that write it.
-using Writers = std::vector<std::vector<std::uint32_t>>;
-Writers writers_of(const Function& function);
+// For each register, the statements that write it, or that read it.
+using Mentions = std::vector<std::vector<std::uint32_t>>;
+Mentions writers_of(const Function& function);
+Mentions readers_of(const Function& function);
 
 // Collects statements to insert. Until finish() the function's own keep their numbers.
 class Editor {

@@ -73,6 +73,7 @@ void Trace::compare(Warp& warp, const Instruction& instruction, Mask lanes, cons
   if (allocation == nullptr) return;
   Extent& extent = extents_[{&instruction, allocation->serial}];
   const std::uint32_t size = size_of(instruction);
+  if (addresses[first_lane(lanes)] == exact[first_lane(lanes)]) touched_as_meant_.insert(allocation->serial);
   for (const int lane : LanesOf{lanes}) {
     if (!holds(*allocation, addresses[lane], size)) continue;
     const std::uint64_t offset = addresses[lane] - allocation->address;
@@ -95,7 +96,8 @@ void Trace::compare(Warp& warp, const Instruction& instruction, Mask lanes, cons
 
 void Trace::on_finding(const Finding& finding) {
   // The others come from what the skeleton lacks, such as a lane that it has ended early.
-  if (finding.kind == Kind::out_of_bounds || finding.kind == Kind::misaligned || finding.kind == Kind::hang) {
+  if (std::ranges::count(std::array{Kind::out_of_bounds, Kind::misaligned, Kind::hang, Kind::wrong_value},
+                         finding.kind) != 0) {
     findings_.push_back(finding);
   } else {
     throw BlockAbandoned{};
@@ -104,9 +106,12 @@ void Trace::on_finding(const Finding& finding) {
 
 std::vector<Finding> Trace::findings() const {
   std::vector<Finding> all = findings_;
-  // An instruction that gets as far by itself wraps on purpose.
+  // An instruction that gets as far by itself wraps on purpose. So does a launch whose every index wraps: it
+  // has been given a part of the array.
   for (const auto& [key, extent] : extents_) {
-    if (extent.least_meant != UINT64_MAX && extent.least_meant > extent.farthest) all.push_back(extent.wrap);
+    if (extent.least_meant != UINT64_MAX && extent.least_meant > extent.farthest &&
+        touched_as_meant_.contains(key.second))
+      all.push_back(extent.wrap);
   }
   return all;
 }

@@ -3,6 +3,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "executor/call.h"
@@ -55,6 +56,7 @@ class Trace final : public Listener {
   std::vector<Finding> findings_;
   std::map<std::pair<const Instruction*, std::uint64_t>, Extent> extents_;  // With the allocation's serial.
   std::optional<std::map<std::uint64_t, std::vector<std::uint64_t>>> written_;  // A bit for each byte.
+  std::set<std::uint64_t> touched_as_meant_;                                    // The serials of allocations.
   bool saw_all_writes_ = true;
 };
 
