@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include <cmath>
+#include <set>
 
 #include "properties/case_file.h"
 #include "properties/describe.h"
@@ -116,6 +117,18 @@ TEST(Check, AKernelThatOnlyLargeSizesLaunchMeetsRaggedOnesAndIsNamedAsSampled) {
   };
   EXPECT_EQ(exceptions(large_path(true)), "shapes fault");
   EXPECT_THAT(large_path(false).notes, ElementsAre(HasSubstr("only on samples")));
+}
+
+TEST(Check, AKernelThatOnlyLargeSizesLaunchMeetsEveryRemainderOfEight) {
+  std::set<Index> remainders;
+  checked("triu_matmul",
+          [&](FakeCall& run) {
+            const Index n = run.inputs.sizes[0];
+            run.outcome.statistics.kernels = {n > 2000 ? 2U : 1U};
+            if (n > 2000) remainders.insert(n % 8);
+          },
+          {.domains = {Domain::nominal, Domain::shapes}});
+  EXPECT_EQ(remainders.size(), 8);
 }
 
 TEST(Check, HugeArraysAreAlsoUnalignedNarrowAndLongWindows) {

@@ -47,6 +47,18 @@ Choices hostile_tape(rc::Random& random) {
   return Choices(std::move(tape));
 }
 
+TEST(Generate, AProductHasAboutOneOutlierToATile) {
+  int large = 0;
+  for (const Case& c : planned(Domain::shapes, scope_of("triu_matmul"))) {
+    if (c.sizes[0] < 128) continue;
+    ++large;
+    for (const Input& input : c.inputs) EXPECT_GE(input.values.planted.size(), 12);
+  }
+  EXPECT_GT(large, 0);
+  for (const Case& c : planned(Domain::shapes, scope_of("scalar_mul")))
+    EXPECT_LE(c.inputs[0].values.planted.size(), 2);
+}
+
 TEST(Generate, AnyTapeGivesAValidCaseThatItsChoicesAndItsFileGiveAgain) {
   rc::Random random(1);
   for (const Scope& scope : every_scope()) {
