@@ -49,6 +49,12 @@ class Greedy final : public reference::SizeChooser {
   Choices choices_;
 };
 
+void fill(Case& c, Rule rule, double least, double most) {
+  for (std::size_t k = 0; k < c.inputs.size(); ++k) {
+    if (c.op->inputs[k].varied()) c.inputs[k].values = {rule, c.seed + k, least, most};
+  }
+}
+
 // The array is then out of step with the others too.
 void misalign_first_array(Case& c) {
   (c.inputs.empty() ? c.output_offsets[0] : c.inputs[0].layout.offset) = 1;
@@ -138,24 +144,26 @@ void Crossings::add_ragged_near_nominal(Cases& cases) const {
   const auto count = std::max<std::size_t>(2, std::lround(share_ * remainders.size()));
   Choices tape = choices(0);
   for (const Index remainder : std::span(remainders).first(count)) {
-    if (Case* c = add(cases, Domain::shapes, nominal_less(remainder + 8 * tape.between(0, 15))))
-      c->extent = Extent::sampled;
+    Case* c = add(cases, Domain::shapes, nominal_less(remainder + 8 * tape.between(0, 11)));
+    if (c == nullptr) continue;
+    c->extent = Extent::sampled;
+    // Their sums are exact, so that one lost term of thousands shows.
+    if (!is_long_reduction(*c->op, c->sizes)) fill(*c, Rule::integers, 1, 3);
   }
 }
 
 // Bounds are loose at this size. Small integers have none, and among mixed magnitudes a few terms make the
 // sum.
 void Crossings::add_values_near_nominal(Cases& cases) const {
-  for (const Index less : {0, 3}) {
+  // The second is odd, and leaves whole warps of a tile without a row.
+  for (const Index less : {0, 43}) {
     if (is_long_reduction(*scope_.op, nominal_less(less)) || (less != 0 && !passed(Domain::shapes))) continue;
     for (const auto& [rule, reach] : {std::pair{Rule::integers, 3.0}, {Rule::magnitudes, 25.0}}) {
       Case* c = add(cases, Domain::shapes, nominal_less(less));
       if (c == nullptr) continue;
       c->domain = Domain::values;
       c->extent = Extent::sampled;
-      for (std::size_t k = 0; k < c->inputs.size(); ++k) {
-        if (c->op->inputs[k].varied()) c->inputs[k].values = {rule, c->seed + k, -reach, reach};
-      }
+      fill(*c, rule, -reach, reach);
     }
   }
 }
