@@ -62,15 +62,10 @@ void time_programs(benchmark::State& state, const std::string& name, const Work&
 void check(benchmark::State& state, const std::string& file, const std::string& op) {
   for ([[maybe_unused]] auto iteration : state) {
     const runner::TemporaryFolder folder;
-    double peak = 0;
     const auto run_check = [&] {
       Program program(
           {"check", source(file), "--op", op, "--seed", "1", "--json", "-", "--out", folder.path()},
           {"WARPCHECK_CACHE_DIR=" + folder.path().string()});
-      while (is_running(program.id())) {
-        peak = std::max(peak, mebibytes_in_use(program.id()));
-        std::this_thread::sleep_for(std::chrono::milliseconds(50));
-      }
       const Result result = program.wait();
       if (result.code != 0 && result.code != 1) state.SkipWithError(result.error.c_str());
       state.counters["cases"] = runner::leading_number(runner::after(result.out, "\"cases\": ")).value_or(0);
@@ -82,6 +77,21 @@ void check(benchmark::State& state, const std::string& file, const std::string& 
     if (file.ends_with(".cu")) time_programs(state, "nvcc", compile);
     time_programs(state, "first", run_check);
     time_programs(state, "cached", run_check);
+  }
+}
+
+// Apart from the timings, since to watch the memory takes a part of a core.
+void check_memory(benchmark::State& state, const std::string& file, const std::string& op) {
+  for ([[maybe_unused]] auto iteration : state) {
+    const runner::TemporaryFolder folder;
+    Program program({"check", source(file), "--op", op, "--seed", "1", "--out", folder.path()},
+                    {"WARPCHECK_CACHE_DIR=" + folder.path().string()});
+    double peak = 0;
+    while (is_running(program.id())) {
+      peak = std::max(peak, mebibytes_in_use(program.id()));
+      std::this_thread::sleep_for(std::chrono::milliseconds(50));
+    }
+    if (const Result result = program.wait(); result.code > 1) state.SkipWithError(result.error.c_str());
     state.counters["peak_MiB"] = peak;
   }
 }
@@ -139,6 +149,9 @@ BENCHMARK_CAPTURE(check, triu_matmul, "corpus/right/triu_matmul_tiled.cu", "triu
 BENCHMARK_CAPTURE(check, triplet_loss, "corpus/right/triplet_loss_two_pass.cu", "triplet_loss")->Apply(once);
 BENCHMARK_CAPTURE(check, triu_indices, "corpus/right/triu_indices_bisection.cu", "triu_indices")->Apply(once);
 BENCHMARK_CAPTURE(check, pytorch_example, "examples/scale.py", "scalar_mul")->Apply(once);
+BENCHMARK_CAPTURE(check_memory, triplet_loss, "corpus/right/triplet_loss_two_pass.cu", "triplet_loss")
+    ->Apply(once);
+BENCHMARK_CAPTURE(check_memory, pytorch_example, "examples/scale.py", "scalar_mul")->Apply(once);
 
 // The first size of each is the largest that a default check runs whole, and the second is ten times the
 // work.
@@ -155,7 +168,7 @@ BENCHMARK_CAPTURE(one_case, triplet_loss, "corpus/right/triplet_loss_two_pass.cu
     ->Arg(15'000)
     ->Apply(once);
 
-BENCHMARK(many_calls)->Arg(50'000)->Arg(1'000'000)->Apply(once);
+BENCHMARK(many_calls)->Arg(1'000'000)->Apply(once);
 
 }  // namespace
 }  // namespace warpcheck::cli::testing
