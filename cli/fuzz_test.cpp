@@ -82,7 +82,7 @@ TEST_F(FuzzCommand, HostComparisonsLeadToOneLengthAndItsCaseOutlivesMinimising) 
 TEST_F(FuzzCommand, CoverageNamesTheLinesThatNeverRan) {
   const Result result =
       run("fuzz @ --op scalar_mul --domains shapes --cases 20 --seed 1 -j 1 --lcov lines.info");
-  EXPECT_THAT(result.out, ContainsRegex("never ran: .*needles.cu: [0-9]+-[0-9]+"));
+  EXPECT_THAT(result.out, ContainsRegex("never ran: .*needles.cu: ([0-9]+, )*[0-9]+-[0-9]+"));
   const std::string lcov = runner::read_file("lines.info").value();
   const std::string source = runner::read_file(needles).value();
   const auto count_at = [&](const std::string& code) {

@@ -131,6 +131,17 @@ TEST(Check, AKernelThatOnlyLargeSizesLaunchMeetsEveryRemainderOfEight) {
   EXPECT_EQ(remainders.size(), 8);
 }
 
+TEST(Check, AKernelThatOnlyLargeSizesLaunchMeetsUnalignedPointersAtEvenSizes) {
+  const Flaw flaw = [](FakeCall& run) {
+    const Index n = run.inputs.sizes[0];
+    run.outcome.statistics.kernels = {n > 2000 ? 2U : 1U};
+    if (n > 2000 && n % 2 == 0 && run.call.inputs[0].offset != 0) run.report(Kind::out_of_bounds, 4);
+  };
+  EXPECT_EQ(exceptions(checked("triu_matmul", flaw,
+                               {.domains = {Domain::nominal, Domain::shapes, Domain::layout}, .cases = 30})),
+            "layout fault");
+}
+
 TEST(Check, HugeArraysAreAlsoUnalignedNarrowAndLongWindows) {
   const auto fails_if = [](const std::string& op, bool (*flawed)(const FakeCall&)) {
     const Flaw flaw = [flawed](FakeCall& run) {

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <span>
 
 #include "properties/generate.h"
 #include "properties/sizes.h"
@@ -87,6 +86,9 @@ std::vector<Case> Crossings::after(Domain domain) const {
   if (domain == Domain::values) add_values_on_rare_paths(cases);
   // A model gives no values at the sizes that follow, and is slow to give even shapes.
   if (scope_.op->estimated) return cases;
+  if (domain == Domain::shapes && scope_.precision == Precision::float32 && !scope_.op->draw_sizes)
+    add_many_tiles(cases);
+  if (domain == Domain::layout && has_large_only_kernel()) add_unaligned_near_nominal(cases);
   if (domain == Domain::nominal && has_large_only_kernel()) add_ragged_near_nominal(cases);
   if (domain == Domain::values && has_large_only_kernel()) add_values_near_nominal(cases);
   if (domain == Domain::empty && passed(Domain::shapes) && passed(Domain::values))
@@ -137,14 +139,15 @@ void Crossings::add_values_on_rare_paths(Cases& cases) const {
 }
 
 // Each remainder of 8, since an edge has code for every count of elements or rows that may be left. The first
-// two are an odd size, and one that suits vectors but no tile.
+// two are an odd size, and one that suits vectors but no tile. They leave ever less of a tile of 128.
 void Crossings::add_ragged_near_nominal(Cases& cases) const {
   if (!passed(Domain::shapes)) return;
   constexpr std::array remainders{1, 4, 2, 7, 6, 3, 5};
   const auto count = std::max<std::size_t>(2, std::lround(share_ * remainders.size()));
   Choices tape = choices(0);
-  for (const Index remainder : std::span(remainders).first(count)) {
-    Case* c = add(cases, Domain::shapes, nominal_less(remainder + 8 * tape.between(0, 11)));
+  for (std::size_t k = 0; k < count; ++k) {
+    const Index eights = 2 * static_cast<Index>(k) + tape.between(1, 2);
+    Case* c = add(cases, Domain::shapes, nominal_less(remainders.at(k) + 8 * eights));
     if (c == nullptr) continue;
     c->extent = Extent::sampled;
     // Their sums are exact, so that one lost term of thousands shows.
@@ -152,11 +155,37 @@ void Crossings::add_ragged_near_nominal(Cases& cases) const {
   }
 }
 
+// An even size may take the code for unaligned rows only from an unaligned pointer.
+void Crossings::add_unaligned_near_nominal(Cases& cases) const {
+  add_ragged_near_nominal(cases);
+  std::erase_if(cases, [&](const Case& c) { return c.sizes[scope_.axes.front()] % 2 != 0; });
+  for (Case& c : cases) {
+    c.domain = Domain::layout;
+    misalign_first_array(c);
+  }
+}
+
+// A kernel that scales each tile by its largest value has code for every place in a tile. These cases have
+// enough tiles, and so enough outliers, to meet most places, with rows that suit vectors and rows that do
+// not.
+void Crossings::add_many_tiles(Cases& cases) const {
+  const Operator& op = *scope_.op;
+  constexpr Index side = 256;
+  constexpr double count = 6;
+  for (int k = 0; k < std::lround(share_ * count); ++k) {
+    Sizes sizes(op.sizes.size(), 1);
+    for (const std::size_t axis : scope_.axes) sizes[axis] = side - k % 2;
+    sizes = fitted(op, sizes);
+    const bool has_tiles = op.work(sizes) > 2 * largest_array(op, sizes);
+    if (has_tiles && effort(op, sizes) <= large_effort) add(cases, Domain::shapes, sizes);
+  }
+}
+
 // Bounds are loose at this size. Small integers have none, and among mixed magnitudes a few terms make the
 // sum.
 void Crossings::add_values_near_nominal(Cases& cases) const {
-  // The second is odd, and leaves whole warps of a tile without a row.
-  for (const Index less : {0, 43}) {
+  // The ragged ones leave whole warps of a tile without a row.
+  for (const Index less : {0, 43, 86}) {
     if (is_long_reduction(*scope_.op, nominal_less(less)) || (less != 0 && !passed(Domain::shapes))) continue;
     for (const auto& [rule, reach] : {std::pair{Rule::integers, 3.0}, {Rule::magnitudes, 25.0}}) {
       Case* c = add(cases, Domain::shapes, nominal_less(less));

@@ -41,6 +41,8 @@ class Crossings {
 
   void add_values_on_rare_paths(Cases& cases) const;
   void add_ragged_near_nominal(Cases& cases) const;
+  void add_unaligned_near_nominal(Cases& cases) const;
+  void add_many_tiles(Cases& cases) const;
   void add_values_near_nominal(Cases& cases) const;
   void add_scalars_when_empty(Cases& cases) const;
   void add_narrow_huge(Cases& cases) const;
