@@ -22,6 +22,8 @@ constexpr std::size_t sizes_of_a_path = 4;
 // The tail is so short that, if its indices wrap, it meets the first blocks, which every sample has.
 constexpr double huge_elements = 0x1p32 + 515;
 constexpr Index narrow_size = 35;
+constexpr double outlier_spread =
+    1.125;  // So narrow that the next size of outlier is nearly four times as large.
 
 // Odd along one axis, and narrow along the others.
 Sizes just_past_32_bits(const Scope& scope, std::size_t axis) {
@@ -86,7 +88,8 @@ std::vector<Case> Crossings::after(Domain domain) const {
   if (domain == Domain::values) add_values_on_rare_paths(cases);
   // A model gives no values at the sizes that follow, and is slow to give even shapes.
   if (scope_.op->estimated) return cases;
-  if (domain == Domain::shapes && scope_.precision == Precision::float32 && !scope_.op->draw_sizes)
+  if (domain == Domain::values && passed(Domain::shapes) && scope_.precision == Precision::float32 &&
+      !scope_.op->draw_sizes)
     add_many_tiles(cases);
   if (domain == Domain::layout && has_large_only_kernel()) add_unaligned_near_nominal(cases);
   if (domain == Domain::nominal && has_large_only_kernel()) add_ragged_near_nominal(cases);
@@ -177,22 +180,28 @@ void Crossings::add_many_tiles(Cases& cases) const {
     for (const std::size_t axis : scope_.axes) sizes[axis] = side - k % 2;
     sizes = fitted(op, sizes);
     const bool has_tiles = op.work(sizes) > 2 * largest_array(op, sizes);
-    if (has_tiles && effort(op, sizes) <= large_effort) add(cases, Domain::shapes, sizes);
+    if (!has_tiles || effort(op, sizes) > large_effort) continue;
+    Case* c = add(cases, Domain::shapes, sizes);
+    if (c == nullptr) continue;
+    c->domain = Domain::values;
+    fill(*c, Rule::outliers, 1, outlier_spread);
   }
 }
 
-// Bounds are loose at this size. Small integers have none, and among mixed magnitudes a few terms make the
-// sum.
+// Bounds are loose at this size. Small integers have none, and among mixed magnitudes or outliers a few terms
+// make the sum.
 void Crossings::add_values_near_nominal(Cases& cases) const {
   // The ragged ones leave whole warps of a tile without a row.
   for (const Index less : {0, 43, 86}) {
     if (is_long_reduction(*scope_.op, nominal_less(less)) || (less != 0 && !passed(Domain::shapes))) continue;
-    for (const auto& [rule, reach] : {std::pair{Rule::integers, 3.0}, {Rule::magnitudes, 25.0}}) {
+    for (const auto& [rule, least, most] : {std::tuple{Rule::integers, -3.0, 3.0},
+                                            {Rule::magnitudes, -25.0, 25.0},
+                                            {Rule::outliers, 1.0, outlier_spread}}) {
       Case* c = add(cases, Domain::shapes, nominal_less(less));
       if (c == nullptr) continue;
       c->domain = Domain::values;
       c->extent = Extent::sampled;
-      fill(*c, rule, -reach, reach);
+      fill(*c, rule, least, most);
     }
   }
 }

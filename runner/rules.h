@@ -26,6 +26,7 @@ enum class Rule : std::uint8_t {
   sparse,       // As uniform at one index in four, and zero at the others.
   edges,        // Finite edges of the type: zeros, subnormals, neighbours of 1, the largest; either sign.
   specials,     // As edges, and also the infinities and NaN.
+  outliers,     // As uniform, and 4^k times that at one index in 2^(k + 1), so that any stretch has a giant.
 };
 
 struct Formula {
@@ -77,6 +78,15 @@ WARPCHECK_RULE double magnitude(const Formula& formula, std::uint64_t bits) {
 }
 
 template <class T>
+WARPCHECK_RULE double outlier(const Formula& formula, std::uint64_t bits) {
+  constexpr int most_steps = 13;
+  auto value = static_cast<T>(uniform<T>(formula, bits));
+  const std::uint64_t coins = hash_at(bits, 0);
+  for (int step = 0; step < most_steps && (coins >> step & 1) != 0; ++step) value *= 4;
+  return value;
+}
+
+template <class T>
 WARPCHECK_RULE double edge(std::uint64_t bits, bool finite) {
   using Limits = std::numeric_limits<T>;
   constexpr std::uint64_t count = 12;
@@ -123,6 +133,8 @@ WARPCHECK_RULE void with_rule(const Formula& formula, const Use& use) {
       });
     case Rule::sparse:
       return use([&](Index index) { return bits(index) % 4 == 0 ? uniform<T>(formula, bits(index)) : 0.0; });
+    case Rule::outliers:
+      return use([&](Index index) { return outlier<T>(formula, bits(index)); });
     case Rule::edges:
     case Rule::specials:
       return use([&](Index index) { return edge<T>(bits(index), formula.rule == Rule::edges); });

@@ -23,7 +23,7 @@ TEST(Values, RulesAreFrozen) {
       {"uniform", 8888715016216111345U},    {"integers", 13258103760637484391U},
       {"magnitudes", 6885397389623694246U}, {"alternating", 13368805994125806394U},
       {"sparse", 7391293528849862832U},     {"edges", 13969319031132500902U},
-      {"specials", 15776145931663484672U}};
+      {"specials", 15776145931663484672U},  {"outliers", U}};
   for (const auto& [rule, expected] : digests) {
     std::uint64_t digest = 0;
     for (const ElementType type : {ElementType::float32, ElementType::float64}) {
@@ -33,6 +33,18 @@ TEST(Values, RulesAreFrozen) {
     }
     EXPECT_EQ(digest, expected) << rule;
   }
+}
+
+TEST(Values, OutliersGiveMostStretchesOneValueFarAboveTheRest) {
+  constexpr Index stretch = 1024;
+  std::vector<double> values(stretch);
+  int giants = 0;
+  for (Index k = 0; k < 100; ++k) {
+    values_from({Rule::outliers, 1, 1, 1.125}, ElementType::float32, k * stretch, values);
+    std::ranges::sort(values, std::greater{});
+    giants += values[0] > 3 * values[1] ? 1 : 0;
+  }
+  EXPECT_GT(giants, 50);
 }
 
 TEST(Values, KeepToTheirRange) {

@@ -7,9 +7,10 @@
 namespace warpcheck::runner {
 namespace {
 
-constexpr std::array<std::string_view, 9> rule_names{
-    "listed", "constant", "uniform", "integers", "magnitudes", "alternating", "sparse", "edges", "specials"};
-static_assert(rule_names.size() == static_cast<std::size_t>(Rule::specials) + 1);
+constexpr std::array<std::string_view, 10> rule_names{"listed",     "constant",    "uniform", "integers",
+                                                      "magnitudes", "alternating", "sparse",  "edges",
+                                                      "specials",   "outliers"};
+static_assert(rule_names.size() == static_cast<std::size_t>(Rule::outliers) + 1);
 
 template <class T>
 void apply_rule(const Values& values, Index first, std::span<double> out, Index step) {

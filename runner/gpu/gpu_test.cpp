@@ -84,7 +84,7 @@ TEST_P(AnyGpu, RightCodeGivesItsValuesAndNoFinding) {
 TEST_P(AnyGpu, InputsMadeOnTheDeviceAreThoseOfTheHost) {
   constexpr Index side = 70;
   for (const ElementType type : {ElementType::float32, ElementType::float64}) {
-    for (auto rule = Rule::constant; rule <= Rule::specials; rule = Rule(static_cast<int>(rule) + 1)) {
+    for (auto rule = Rule::constant; rule <= Rule::outliers; rule = Rule(static_cast<int>(rule) + 1)) {
       const bool wide = type == ElementType::float64;
       Call call = scaling_call(wide ? "right_f64" : "right", side * side);
       call.arguments[1] = {wide ? Argument::Kind::float64 : Argument::Kind::float32, 0, 1};
