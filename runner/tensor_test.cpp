@@ -23,7 +23,7 @@ TEST(Values, RulesAreFrozen) {
       {"uniform", 8888715016216111345U},    {"integers", 13258103760637484391U},
       {"magnitudes", 6885397389623694246U}, {"alternating", 13368805994125806394U},
       {"sparse", 7391293528849862832U},     {"edges", 13969319031132500902U},
-      {"specials", 15776145931663484672U},  {"outliers", U}};
+      {"specials", 15776145931663484672U},  {"outliers", 2393010169403949451U}};
   for (const auto& [rule, expected] : digests) {
     std::uint64_t digest = 0;
     for (const ElementType type : {ElementType::float32, ElementType::float64}) {
