@@ -92,8 +92,8 @@ class WorkerSubject final : public Subject {
     return send(call);
   }
 
-  std::shared_ptr<const TemporaryFolder>
-      scratch_;  // First, so that it goes after the processes that write to it.
+  // First, so that it goes after the processes that write to it.
+  std::shared_ptr<const TemporaryFolder> scratch_;
   Setup setup_;
   WorkerKind kind_;
   Locator locator_;

@@ -1,7 +1,7 @@
 // Lets a counted loop skip to its last turn, where its indices are largest and its edges ragged.
 //
-// Each exit must compare values that change by the same amount in every turn. Such
-// values are moved on by the turns skipped. Whatever else one turn hands to the next becomes unknown.
+// Each exit must compare values that change by the same amount in every turn. Such values are moved on by
+// the turns skipped. Whatever else one turn hands to the next becomes unknown.
 #include <algorithm>
 #include <optional>
 #include <set>

@@ -48,10 +48,10 @@ class Rig final : Listener {
     return values;
   }
 
+  [[nodiscard]] ByteState state(std::uint64_t buffer, std::uint64_t offset) const;
   [[nodiscard]] bool reads_missed() const;
 
   bool unordered = false;  // Each launch goes on a non-blocking stream of its own.
-  [[nodiscard]] ByteState state(std::uint64_t buffer, std::uint64_t offset) const;
 
   std::vector<Finding> findings;
   std::vector<Limitation> limitations;
