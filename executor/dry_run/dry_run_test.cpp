@@ -69,98 +69,99 @@ struct Row {
 };
 
 TEST(DryRun, FindsAnIndexThatWrapsInsideItsArray) {
-  for (const auto& [index, finding] : std::initializer_list<Row>{
-           {"mov.u64 %j, %i;", ""},
-           {"mad.lo.u32 %u, %b, 32, %t; cvt.u64.u32 %j, %u;", "in place of 17179869184: the index wraps"},
-           {"cvt.u32.u64 %u, %i; cvt.u64.u32 %j, %u;", "wraps"},
-           {"and.b64 %j, %i, 4294967295;", "wraps"},
-           {"shl.b32 %u, %b, 5; or.b32 %u, %u, %t; mul.wide.u32 %j, %u, 1;", "wraps"},
-           // A remainder, as compilers narrow it. The wraps cancel.
-           {"div.u64 %k, %i, 37; cvt.u32.u64 %u, %k; cvt.u32.u64 %w, %i; mad.lo.s32 %u, %u, -37, %w;"
-            "cvt.u64.u32 %j, %u; mad.lo.s64 %j, %k, 37, %j;",
-            ""},
-           {"cvt.u32.u64 %w, %i; shr.u32 %u, %w, 5; shl.b32 %u, %u, 5; sub.s32 %u, %w, %u; cvt.u64.u32 %j, "
-            "%u;",
-            ""},
-           // Minus one, where only the low bits matter: in a large constant and in a small one.
-           {"add.s32 %u, %t, 1; add.s32 %u, %u, 1073741823; shl.b32 %u, %u, 2; cvt.u64.u32 %j, %u;", ""},
-           {"mov.u32 %u, 1; add.s32 %u, %u, 65535; shl.b32 %u, %u, 16; cvt.u64.u32 %j, %u; add.s64 %j, %j, "
-            "%i;",
-            ""},
-           // A launch that is given the array's second part, so that every index wraps.
-           {"mov.u32 %u, 65536; mad.lo.u32 %u, %u, %u, %t; cvt.u64.u32 %j, %u;", ""},
-           {"mul.lo.u32 %u, %b, 40503; and.b32 %u, %u, 1023; cvt.u64.u32 %j, %u;", ""}}) {
+  const std::vector<Row> rows{
+      {"mov.u64 %j, %i;", ""},
+      {"mad.lo.u32 %u, %b, 32, %t; cvt.u64.u32 %j, %u;", "in place of 17179869184: the index wraps"},
+      {"cvt.u32.u64 %u, %i; cvt.u64.u32 %j, %u;", "wraps"},
+      {"and.b64 %j, %i, 4294967295;", "wraps"},
+      {"shl.b32 %u, %b, 5; or.b32 %u, %u, %t; mul.wide.u32 %j, %u, 1;", "wraps"},
+      // A remainder, as compilers narrow it. The wraps cancel.
+      {"div.u64 %k, %i, 37; cvt.u32.u64 %u, %k; cvt.u32.u64 %w, %i; mad.lo.s32 %u, %u, -37, %w;"
+       "cvt.u64.u32 %j, %u; mad.lo.s64 %j, %k, 37, %j;",
+       ""},
+      {"cvt.u32.u64 %w, %i; shr.u32 %u, %w, 5; shl.b32 %u, %u, 5; sub.s32 %u, %w, %u; cvt.u64.u32 %j, "
+       "%u;",
+       ""},
+      // Minus one, where only the low bits matter: in a large constant and in a small one.
+      {"add.s32 %u, %t, 1; add.s32 %u, %u, 1073741823; shl.b32 %u, %u, 2; cvt.u64.u32 %j, %u;", ""},
+      {"mov.u32 %u, 1; add.s32 %u, %u, 65535; shl.b32 %u, %u, 16; cvt.u64.u32 %j, %u; add.s64 %j, %j, "
+       "%i;",
+       ""},
+      // A launch that is given the array's second part, so that every index wraps.
+      {"mov.u32 %u, 65536; mad.lo.u32 %u, %u, %u, %t; cvt.u64.u32 %j, %u;", ""},
+      {"mul.lo.u32 %u, %b, 40503; and.b32 %u, %u, 1023; cvt.u64.u32 %j, %u;", ""}};
+  for (const auto& [index, finding] : rows) {
     SCOPED_TRACE(index);
-    expect_found(Trial("setp.ge.s64 %p, %i, %n; @%p bra done;" + index + read_at_j, huge / 32 + 1, huge),
+    expect_found(Trial(fmt::format("setp.ge.s64 %p, %i, %n; @%p bra done; {} {}", index, read_at_j),
+                       huge / 32 + 1, huge),
                  finding);
   }
 }
 
 TEST(DryRun, ReachesTheLastTurnOfALongLoop) {
   const std::string next = "add.s64 %i, %i, %step; setp.lt.s64 %p, %i, %n; @%p bra again;";
-  for (const auto& [loop, finding] : std::initializer_list<Row>{
-           {"again: mov.u64 %j, %i;" + read_at_j + next, ""},
-           {"again: add.s64 %j, %i, 1;" + read_at_j + next, "just past the end of x"},
-           {"again: cvt.u32.u64 %u, %i; cvt.u64.u32 %j, %u;" + read_at_j + next, "wraps"},
-           {"again: mov.u64 %j, %i;" + read_at_j +
-                "add.s64 %i, %i, %step; setp.le.s64 %p, %i, %n; @%p bra again;",
-            "just past the end of x"},
-           // Tested at the top, with a barrier and a branch on data.
-           {"again: setp.gt.s64 %p, %i, %n; @%p bra done; mov.u64 %j, %i;" + read_at_j +
-                "bar.warp.sync 0xffffffff; setp.eq.u32 %q, %v, 0; @%q bra on; st.shared.u32 [cells], 1;"
-                "on: add.s64 %i, %i, %step; bra again;",
-            "just past the end of x"},
-           // A pointer that moves, and a count that falls to zero.
-           {"mov.u64 %at, %x; mov.u64 %k, %n; again: ld.global.u32 %v, [%at]; add.s64 %at, %at, 4;"
-            "add.s64 %k, %k, -1; setp.ne.s64 %p, %k, 0; @%p bra again;",
-            ""},
-           {"mov.u64 %at, %x; mov.u64 %k, %n; again: ld.global.u32 %v, [%at+4]; add.s64 %at, %at, 4;"
-            "add.s64 %k, %k, -1; setp.ne.s64 %p, %k, 0; @%p bra again;",
-            "just past the end of x"},
-           // A second exit, which ends the loop or does not.
-           {"again: setp.gt.s64 %q, %i, 3000000000; @%q ret; add.s64 %j, %i, 1000000000;" + read_at_j + next,
-            ""},
-           {"again: setp.gt.s64 %q, %i, 4000000000; @%q ret; add.s64 %j, %i, 1000000000;" + read_at_j + next,
-            "past the end of x"},
-           // An int against a size_t, which it can reach or cannot; an unsigned that falls past zero on
-           // purpose.
-           {"mov.u32 %u, %t; again: add.s32 %u, %u, 64; cvt.s64.s32 %j, %u; setp.lt.u64 %p, %j, %n; @%p bra "
-            "again;",
-            "this loop ends early"},
-           {"mov.u32 %u, %t; again: add.s32 %u, %u, 64; cvt.s64.s32 %j, %u; setp.lt.u64 %p, %j, 2147483648; "
-            "@%p bra again;",
-            ""},
-           {"mov.u32 %u, 2000000000; again: add.s32 %u, %u, -1; cvt.u64.u32 %j, %u; setp.lt.s64 %p, %j, "
-            "2100000000; @%p bra again;",
-            ""},
-           // An inner loop, in the outer one's last turn.
-           {"again: mov.u64 %k, 0; inner: add.s64 %j, %i, %k;" + read_at_j +
-                "add.s64 %k, %k, 1; setp.lt.s64 %q, %k, 100; @%q bra inner;" + next,
-            "past the end of x"},
-           // The index does not grow evenly, so its first steps say nothing of the last.
-           {"mov.u64 %j, 0; again:" + read_at_j + "add.s64 %j, %j, 99999; rem.u64 %j, %j, %n;" + next, ""},
-           {"mov.u64 %j, 0; again:" + read_at_j + "setp.lt.s64 %q, %j, 9999999; @%q add.s64 %j, %j, 9999;" +
-                next,
-            ""},
-           {"mov.u64 %j, 0; again:" + read_at_j +
-                "setp.gt.s64 %q, %j, 9999999; @%q bra on; add.s64 %j, %j, 9999; on:" + next,
-            ""}}) {
+  const std::vector<Row> rows{
+      {"again: mov.u64 %j, %i;" + read_at_j + next, ""},
+      {"again: add.s64 %j, %i, 1;" + read_at_j + next, "just past the end of x"},
+      {"again: cvt.u32.u64 %u, %i; cvt.u64.u32 %j, %u;" + read_at_j + next, "wraps"},
+      {"again: mov.u64 %j, %i;" + read_at_j + "add.s64 %i, %i, %step; setp.le.s64 %p, %i, %n; @%p bra again;",
+       "just past the end of x"},
+      // Tested at the top, with a barrier and a branch on data.
+      {"again: setp.gt.s64 %p, %i, %n; @%p bra done; mov.u64 %j, %i;" + read_at_j +
+           "bar.warp.sync 0xffffffff; setp.eq.u32 %q, %v, 0; @%q bra on; st.shared.u32 [cells], 1;"
+           "on: add.s64 %i, %i, %step; bra again;",
+       "just past the end of x"},
+      // A pointer that moves, and a count that falls to zero.
+      {"mov.u64 %at, %x; mov.u64 %k, %n; again: ld.global.u32 %v, [%at]; add.s64 %at, %at, 4;"
+       "add.s64 %k, %k, -1; setp.ne.s64 %p, %k, 0; @%p bra again;",
+       ""},
+      {"mov.u64 %at, %x; mov.u64 %k, %n; again: ld.global.u32 %v, [%at+4]; add.s64 %at, %at, 4;"
+       "add.s64 %k, %k, -1; setp.ne.s64 %p, %k, 0; @%p bra again;",
+       "just past the end of x"},
+      // A second exit, which ends the loop or does not.
+      {"again: setp.gt.s64 %q, %i, 3000000000; @%q ret; add.s64 %j, %i, 1000000000;" + read_at_j + next, ""},
+      {"again: setp.gt.s64 %q, %i, 4000000000; @%q ret; add.s64 %j, %i, 1000000000;" + read_at_j + next,
+       "past the end of x"},
+      // An int against a size_t, which it can reach or cannot; an unsigned that falls past zero on
+      // purpose.
+      {"mov.u32 %u, %t; again: add.s32 %u, %u, 64; cvt.s64.s32 %j, %u; setp.lt.u64 %p, %j, %n; @%p bra "
+       "again;",
+       "this loop ends early"},
+      {"mov.u32 %u, %t; again: add.s32 %u, %u, 64; cvt.s64.s32 %j, %u; setp.lt.u64 %p, %j, 2147483648; "
+       "@%p bra again;",
+       ""},
+      {"mov.u32 %u, 2000000000; again: add.s32 %u, %u, -1; cvt.u64.u32 %j, %u; setp.lt.s64 %p, %j, "
+       "2100000000; @%p bra again;",
+       ""},
+      // An inner loop, in the outer one's last turn.
+      {"again: mov.u64 %k, 0; inner: add.s64 %j, %i, %k;" + read_at_j +
+           "add.s64 %k, %k, 1; setp.lt.s64 %q, %k, 100; @%q bra inner;" + next,
+       "past the end of x"},
+      // The index does not grow evenly, so its first steps say nothing of the last.
+      {"mov.u64 %j, 0; again:" + read_at_j + "add.s64 %j, %j, 99999; rem.u64 %j, %j, %n;" + next, ""},
+      {"mov.u64 %j, 0; again:" + read_at_j + "setp.lt.s64 %q, %j, 9999999; @%q add.s64 %j, %j, 9999;" + next,
+       ""},
+      {"mov.u64 %j, 0; again:" + read_at_j +
+           "setp.gt.s64 %q, %j, 9999999; @%q bra on; add.s64 %j, %j, 9999; on:" + next,
+       ""}};
+  for (const auto& [loop, finding] : rows) {
     SCOPED_TRACE(loop);
     expect_found(Trial(loop, 2, huge), finding);
   }
 }
 
 TEST(DryRun, TrustsNoPathThatDataDecides) {
-  for (const std::string& code : {
-           // The inputs are zeros, so none of these overruns happens.
-           "ld.global.u32 %v, [%x]; setp.eq.u32 %q, %v, 0; @%q bra done; mov.u64 %j, %n;" + read_at_j,
-           "ld.global.u32 %v, [%x]; setp.eq.u32 %q, %v, 0; @%q ret; mov.u64 %j, %n;" + read_at_j,
-           "ld.global.u32 %v, [%x]; mov.u64 %j, %n; setp.ne.u32 %q, %v, 0; @%q bra on; mov.u64 %j, 0; on:" +
-               read_at_j,
-           "ld.global.u32 %v, [%x]; mov.u64 %j, %n; setp.eq.u32 %q, %v, 0; @%q mov.u64 %j, 0;" + read_at_j,
-           "mov.u64 %j, 0; again:" + read_at_j +
-               "setp.eq.u32 %q, %v, 0; @%q bra done; add.s64 %j, %j, 1; bra again;",
-       }) {
+  const std::vector<std::string> variants{
+      // The inputs are zeros, so none of these overruns happens.
+      "ld.global.u32 %v, [%x]; setp.eq.u32 %q, %v, 0; @%q bra done; mov.u64 %j, %n;" + read_at_j,
+      "ld.global.u32 %v, [%x]; setp.eq.u32 %q, %v, 0; @%q ret; mov.u64 %j, %n;" + read_at_j,
+      "ld.global.u32 %v, [%x]; mov.u64 %j, %n; setp.ne.u32 %q, %v, 0; @%q bra on; mov.u64 %j, 0; on:" +
+          read_at_j,
+      "ld.global.u32 %v, [%x]; mov.u64 %j, %n; setp.eq.u32 %q, %v, 0; @%q mov.u64 %j, 0;" + read_at_j,
+      "mov.u64 %j, 0; again:" + read_at_j +
+          "setp.eq.u32 %q, %v, 0; @%q bra done; add.s64 %j, %j, 1; bra again;",
+  };
+  for (const std::string& code : variants) {
     SCOPED_TRACE(code);
     expect_found(Trial(code, 1 << 20, huge), "");
   }
@@ -198,16 +199,16 @@ TEST(DryRun, OfAWholeGridShowsWhatIsNeverWritten) {
   EXPECT_EQ(missing.rig.state(missing.y, 0), ByteState::defined);
 
   // Each of these may fill the hole.
-  for (const std::string& more : {
-           "cvt.u64.u32 %j, %v;" + write_at_j,
-           "setp.eq.u32 %q, %v, 0; @%q bra done;" + write_at_j,
-           "setp.eq.u32 %q, %v, 0; @%q st.global.u32 [%y], 1;" + write_at_j,
-           "setp.ne.s64 %p, %i, 0; @%p bra done; fill: add.s64 %j, %j, 1; mad.lo.s64 %at, %j, 4, %y;"
-           "red.global.add.u32 [%at], 0; setp.lt.s64 %p, %j, 90000; @%p bra fill;" +
-               std::string(),
-       }) {
+  const std::vector<std::string> variants{
+      "cvt.u64.u32 %j, %v;" + write_at_j,
+      "setp.eq.u32 %q, %v, 0; @%q bra done;" + write_at_j,
+      "setp.eq.u32 %q, %v, 0; @%q st.global.u32 [%y], 1;" + write_at_j,
+      "setp.ne.s64 %p, %i, 0; @%p bra done; fill: add.s64 %j, %j, 1; mad.lo.s64 %at, %j, 4, %y;"
+      "red.global.add.u32 [%at], 0; setp.lt.s64 %p, %j, 90000; @%p bra fill;",
+  };
+  for (const std::string& more : variants) {
     SCOPED_TRACE(more);
-    const Trial filled(most + write_at_j + more, blocks, 32 * blocks);
+    const Trial filled(fmt::format("{} {} {}", most, write_at_j, more), blocks, 32 * blocks);
     EXPECT_EQ(filled.rig.state(filled.y, 4 * hole), ByteState::unknown);
   }
 }
