@@ -53,7 +53,10 @@ class CudaSubject : public testing::Test {
   void expect_device_pointers_named() {
     expect_fault("reads_device_memory", Kind::crash, "dereferenced device pointer x", "host read");
     expect_fault("writes_device_memory", Kind::crash, "dereferenced device pointer y", "host write");
+    // A sanitizer's own memcpy crashes first, on the shadow of the address.
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
     expect_fault("copies_device_memory", Kind::crash, "dereferenced device pointer x", "host copy");
+#endif
   }
 
   std::unique_ptr<Subject> subject_ = load_subject(entry_points_file(), {});

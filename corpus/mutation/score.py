@@ -29,8 +29,8 @@ class Group:
 
 
 GROUPS = [
-    Group("Mended specimens", "corpus/specimens/*/mended.cu", 30, 98, 86),
-    Group("Shipped kernels", "kernels/[st]*/*.cu", 80, 89, 71),
+    Group("Mended specimens", "corpus/specimens/*/mended.cu", 30, 99, 87),
+    Group("Shipped kernels", "kernels/[st]*/*.cu", 80, 97, 76),
 ]
 
 
