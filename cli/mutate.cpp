@@ -5,6 +5,7 @@
 #include <atomic>
 #include <future>
 #include <random>
+#include <set>
 
 #include "cli/load.h"
 #include "cli/mutation/equivalents.h"
@@ -13,6 +14,7 @@
 #include "cli/output.h"
 #include "cli/text.h"
 #include "cli/wording.h"
+#include "executor/mutant_kinds.h"
 
 namespace warpcheck::cli {
 namespace {
@@ -26,12 +28,30 @@ struct MutateRequest {
   std::vector<std::string> inputs;  // Those that no report may replace.
   std::string file;
   Equivalents equivalents;
+  std::set<std::string> kinds;  // Empty for all.
   std::uint64_t seed = 1;
   std::uint64_t limit = 300;
   std::uint64_t least_score = 0;
   std::optional<std::uint64_t> cases;
   std::uint64_t jobs = default_jobs();
 };
+
+// Each word chooses the kinds that have it in their names, where a hyphen may stand for a space.
+void add_kinds(std::set<std::string>& kinds, const std::string& list) {
+  const auto hyphenated = [](std::string name) {
+    std::ranges::replace(name, ' ', '-');
+    return name;
+  };
+  const std::vector<std::string> names(executor::mutant_kinds::all.begin(),
+                                       executor::mutant_kinds::all.end());
+  for (const std::string& word : split(list, ',')) {
+    const auto named = [&](const std::string& name) {
+      return hyphenated(' ' + name + ' ').find(hyphenated(' ' + word + ' ')) != std::string::npos;
+    };
+    if (std::ranges::none_of(names, named)) throw UsageError(unknown("kind of mutant", word, names));
+    std::ranges::copy_if(names, std::inserter(kinds, kinds.end()), named);
+  }
+}
 
 // Nothing if the file does not pass, and then the result says why.
 std::optional<Trials> prepare(const MutateRequest& request, const LoadedFile& loaded, FileResult& result) {
@@ -97,9 +117,13 @@ void mutate(const MutateRequest& request, FileResult& result, Output& output) {
   const LoadedFile loaded = load(result, request.selection, request.settings);
   std::optional<Trials> trials = prepare(request, loaded, result);
   if (!trials) return;
-  const std::vector<Fate> all = trials->candidates(*loaded.subject);
+  std::vector<Fate> all = trials->candidates(*loaded.subject);
   if (all.empty())
     throw LoadError(LoadError::Blame::inconclusive, "no line of the file has device code to mutate");
+  if (!request.kinds.empty())
+    std::erase_if(all, [&](const Fate& fate) { return !request.kinds.contains(fate.mutant.kind); });
+  if (all.empty())
+    throw LoadError(LoadError::Blame::inconclusive, "the file has no mutant of the kinds that --kinds names");
   std::vector<Fate> fates;
   std::ranges::sample(all, std::back_inserter(fates), static_cast<std::ptrdiff_t>(request.limit),
                       std::mt19937_64(request.seed));
@@ -137,6 +161,8 @@ Command mutate_command() {
                    [request](Text file) { request->inputs.push_back(request->file = file); }},
                   {"--limit", "N", "Try at most this many mutants, chosen at random (default: 300)",
                    [request](Text text) { request->limit = parse_number("--limit", text, 1, 1'000'000); }},
+                  {"--kinds", "LIST", "Only these kinds, by a word of their names: barrier,fence,atomic",
+                   [request](Text list) { add_kinds(request->kinds, list); }, true},
                   {"--equivalents", "FILE", "Reasons why some survivors are as right as the file",
                    [request](Text path) {
                      request->equivalents.read(path);

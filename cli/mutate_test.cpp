@@ -41,6 +41,30 @@ TEST(MutateCommand, NamesTheSurvivorAndKillsWhatAllcloseCannot) {
   EXPECT_THAT(barriers, ::testing::ElementsAre("10\"race\""));
 }
 
+TEST(MutateCommand, KindsChooseTheMutants) {
+  const testing::Result result =
+      testing::Program({"mutate", WARPCHECK_SOURCE_DIR "/corpus/right/scalar_mul_tickets.cu", "--cases", "60",
+                        "--kinds", "atomic,dropped-barrier", "--kinds", "dropped fence", "--json", "-"})
+          .wait();
+  ASSERT_EQ(result.code, 0) << result.error;
+  const auto report = nlohmann::json::parse(result.out);
+  std::vector<std::string> fates;
+  for (const auto& mutant : report["mutants"])
+    fates.push_back(mutant["kind"].dump() + mutant["killed_by"].dump());
+  EXPECT_THAT(fates, ::testing::ElementsAre(R"("lost atomic""race")", R"("dropped barrier""race")"));
+}
+
+TEST(MutateCommand, KindsThatChooseNothingAreNoPass) {
+  for (const auto& [kinds, code, complaint] : {std::tuple{"atom", 2, "did you mean lost atomic?"},
+                                               {"", 2, "kind of mutant"},
+                                               {"fence", 3, "no mutant of the kinds"}}) {
+    const testing::Result result =
+        testing::Program({"mutate", with_barrier, "--cases", "60", "--kinds", kinds}).wait();
+    EXPECT_EQ(result.code, code) << kinds;
+    EXPECT_THAT(result.out + result.error, HasSubstr(complaint));
+  }
+}
+
 TEST(MutateCommand, AReasonExcusesOnlyTheSurvivorsThatItNames) {
   const std::string reasons =
       "warpcheck equivalents 1\r\nunreachable: Blocks have 256 threads.\r\nat: y[0] = 2;\r\n";

@@ -21,36 +21,54 @@ Mutant = dict[str, Any]
 @dataclass(frozen=True)
 class Group:
     name: str
-    pattern: str
+    patterns: list[str]
     limit: int  # Mutants of each file.
     # Floors, in percent. The raw one holds even if a reason were to excuse too much.
     least_score: float
     least_raw: float
+    kinds: str = ""  # As --kinds takes them.
+    needs: str = ""  # What a file's text has, if it has such mutants.
 
 
+SPECIMENS = "corpus/specimens/*/mended.cu"
+SHIPPED = "kernels/[st]*/*.cu"
 GROUPS = [
-    Group("Mended specimens", "corpus/specimens/*/mended.cu", 30, 99, 87),
-    Group("Shipped kernels", "kernels/[st]*/*.cu", 80, 97, 76),
+    Group("Mended specimens", [SPECIMENS], 30, 99, 87),
+    Group("Shipped kernels", [SHIPPED], 80, 97, 76),
+    # A random sample holds few of these.
+    Group(
+        "Synchronisation",
+        [SPECIMENS, SHIPPED, "corpus/right/*.cu"],
+        20,
+        99,
+        76,
+        kinds="barrier,fence,atomic",
+        needs=r"(__syncthreads|__syncwarp|__threadfence|atomic[A-Z]\w*)\(",
+    ),
 ]
 
 
-def distinct_files(pattern: str) -> list[Path]:
+def distinct_files(group: Group) -> list[Path]:
     """Leaves out a file whose kernels an earlier one has: many specimens differ in their host code alone."""
     by_kernels: dict[str, Path] = {}
-    for file in sorted(ROOT.glob(pattern)):
-        kernels = file.read_text().partition('extern "C"')[0]
-        by_kernels.setdefault(re.sub(r"//.*|\s", "", kernels), file)
+    for file in sorted(file for pattern in group.patterns for file in ROOT.glob(pattern)):
+        kernels = re.sub(r"//.*|\s", "", file.read_text().partition('extern "C"')[0])
+        if re.search(group.needs, kernels):
+            by_kernels.setdefault(kernels, file)
     return list(by_kernels.values())
 
 
-def mutate(program: str, file: Path, limit: int, out: Path, jobs: int) -> dict[str, Any]:
-    name = file.parent.name
+def mutate(group: Group, file: Path, options: argparse.Namespace) -> dict[str, Any]:
+    name = file.parent.name if file.stem == "mended" else file.stem
+    out = options.out.resolve() / group.name.split()[0].lower()
     report = out / f"{name}.json"
     # Many specimens share most of their code, and one seed would choose the same mutants in each.
-    seed = zlib.crc32(name.encode()) % 1000
-    command = [program, "mutate", str(file.relative_to(ROOT)), "--equivalents", str(HERE / "equivalents.txt")]
-    command += ["--limit", str(limit), "--seed", str(seed), "-j", str(jobs)]
-    command += ["--json", str(report), "--out", str(out)]
+    seed = 1000 * options.sample + zlib.crc32(name.encode()) % 1000
+    command = [str(options.warpcheck.resolve()), "mutate", str(file.relative_to(ROOT))]
+    command += ["--limit", str(group.limit), "--seed", str(seed), "-j", str(options.jobs)]
+    command += ["--json", str(report), "--out", str(out), "--equivalents", str(HERE / "equivalents.txt")]
+    if group.kinds:
+        command += ["--kinds", group.kinds]
     # For a reason that holds in this file, at a line that others have too.
     if (own := HERE / f"{name}.txt").exists():
         command += ["--equivalents", str(own)]
@@ -111,14 +129,18 @@ def main() -> None:
     parser.add_argument("--warpcheck", type=Path, default=ROOT / "build/bin/warpcheck")
     parser.add_argument("--out", type=Path, default=ROOT / "build/mutation", help="for each file's report")
     parser.add_argument("-j", "--jobs", type=int, default=1)
-    arguments = parser.parse_args()
-    program, out = str(arguments.warpcheck.resolve()), arguments.out.resolve()
+    parser.add_argument(
+        "--sample", type=int, default=0, help="another random sample, whose survivors may lack their reasons"
+    )
+    parser.add_argument("--only", default="", metavar="TEXT", help="the groups that have it in their names")
+    options = parser.parse_args()
+    groups = [group for group in GROUPS if options.only.lower() in group.name.lower()]
+    if not groups:
+        parser.error("--only matches none of: " + ", ".join(group.name for group in GROUPS))
     everything: list[Mutant] = []
     failures: list[str] = []
-    for group in GROUPS:
-        reports = [
-            mutate(program, file, group.limit, out, arguments.jobs) for file in distinct_files(group.pattern)
-        ]
+    for group in groups:
+        reports = [mutate(group, file, options) for file in distinct_files(group)]
         mutants = [mutant | {"group": group.name} for report in reports for mutant in report["mutants"]]
         print(
             f"\n{group.name}: {len(mutants)} of {sum(report['possible'] for report in reports)} mutants\n",

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "executor/mutant_kinds.h"
+
 namespace warpcheck::executor::ptx {
 namespace {
 
@@ -63,7 +65,7 @@ Equivalence::Equivalence(const Function& function)
 
 std::string_view Equivalence::proof(std::uint32_t at, const Mutation& mutation) {
   if (!is_needed(at)) return "The result is never used.";
-  if (mutation.kind == index_cut && most(body_[at], 0) != unknown)
+  if (mutation.kind == mutant_kinds::index_cut && most(body_[at], 0) != unknown)
     return "The limits of a launch keep the result below 2^31.";
   return {};
 }

@@ -5,9 +5,12 @@
 #include <algorithm>
 #include <bit>
 
+#include "executor/mutant_kinds.h"
+
 namespace warpcheck::executor::ptx {
 namespace {
 
+using namespace mutant_kinds;
 using Renamings = std::initializer_list<std::pair<std::string_view, std::string_view>>;
 
 // The mutations of one statement.
@@ -18,20 +21,20 @@ class Mutator {
   std::vector<Mutation> run() && {
     if (is({"setp"})) {
       if (!is_floating())
-        rename("off-by-one bound", {{".lt.", ".le."}, {".le.", ".lt."}, {".gt.", ".ge."}, {".ge.", ".gt."}});
+        rename(off_by_one, {{".lt.", ".le."}, {".le.", ".lt."}, {".gt.", ".ge."}, {".ge.", ".gt."}});
       rename(
-          "flipped comparison",
+          flipped_comparison,
           {{".lt", ".ge"}, {".le", ".gt"}, {".gt", ".le"}, {".ge", ".lt"}, {".eq", ".ne"}, {".ne", ".eq"}});
     }
-    if (is({"bar", "barrier"}) && !has(".red")) drop("dropped barrier");
-    if (has("cp.async.wait") || has("griddepcontrol.wait")) drop("dropped barrier");
-    if (is({"membar", "fence"})) drop("dropped fence");
-    if (is({"st", "red"}) && !has(".param")) drop("dropped store");
+    if (is({"bar", "barrier"}) && !has(".red")) drop(dropped_barrier);
+    if (has("cp.async.wait") || has("griddepcontrol.wait")) drop(dropped_barrier);
+    if (is({"membar", "fence"})) drop(dropped_fence);
+    if (is({"st", "red"}) && !has(".param")) drop(dropped_store);
     if (is({"atom", "red"})) lose_atomicity();
     if (is({"sub", "div", "rem", "selp"})) swap(1, 2);
     if (is({"mad", "fma"}) && !has(".wide")) swap(2, 3);
     if (is({"add", "sub", "min", "max"}) && !has(".cc")) {
-      rename("changed operator", {{"add.", "sub."}, {"sub.", "add."}, {"min.", "max."}, {"max.", "min."}});
+      rename(changed_operator, {{"add.", "sub."}, {"sub.", "add."}, {"min.", "max."}, {"max.", "min."}});
     }
     if (is({"mul", "mad", "shl"}) && !has(".hi")) {
       rename(index_cut,
@@ -79,7 +82,7 @@ class Mutator {
       if (has(order)) changed.opcode.erase(opcode_.find(order), order.size());
     }
     changed.opcode.insert(opcode_.find('.'), ".weak");
-    add("lost atomic", fmt::format("{} becomes a plain read and write", opcode_), {changed});
+    add(lost_atomic, fmt::format("{} becomes a plain read and write", opcode_), {changed});
   }
 
   void swap(std::size_t first, std::size_t second) {
@@ -89,7 +92,7 @@ class Mutator {
     Operand& b = changed.operands[second];
     if (a.kind == b.kind && a.index == b.index && a.value == b.value) return;
     std::swap(a, b);
-    add("swapped operands",
+    add(swapped_operands,
         fmt::format("operands {} and {} of {} change places", first + 1, second + 1, opcode_), {changed});
   }
 
@@ -100,7 +103,7 @@ class Mutator {
       if (operand.kind == Operand::Kind::integer && !is_floating() && !has(".pred") &&
           operand.value != INT64_MAX) {
         ++operand.value;
-        add("changed constant", fmt::format("{} becomes {} in {}", operand.value - 1, operand.value, opcode_),
+        add(changed_constant, fmt::format("{} becomes {} in {}", operand.value - 1, operand.value, opcode_),
             {changed});
       } else if (operand.kind == Operand::Kind::float32 || operand.kind == Operand::Kind::float64) {
         const double value = operand.kind == Operand::Kind::float64
@@ -110,7 +113,7 @@ class Mutator {
         operand.kind = Operand::Kind::float64;
         operand.value = std::bit_cast<std::int64_t>(other);
         if (is_floating())
-          add("changed constant", fmt::format("{:g} becomes {:g} in {}", value, other, opcode_), {changed});
+          add(changed_constant, fmt::format("{:g} becomes {:g} in {}", value, other, opcode_), {changed});
       }
     }
   }
@@ -130,8 +133,7 @@ class Mutator {
     };
     if (wide) apply("add.s64", 1 << 28);
     wide ? apply("and.b64", -(1 << 29)) : apply("and.b32", -(1 << 13));
-    add("reduced precision", fmt::format("{} keeps {} bits", opcode_, wide ? 24 : 11),
-        std::move(replacement));
+    add(reduced_precision, fmt::format("{} keeps {} bits", opcode_, wide ? 24 : 11), std::move(replacement));
   }
 
   const Statement& statement_;

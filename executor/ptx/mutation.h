@@ -6,12 +6,11 @@
 namespace warpcheck::executor::ptx {
 
 struct Mutation {
-  std::string_view kind;  // "flipped comparison".
+  std::string_view kind;  // One of mutant_kinds.
   std::string change;     // "setp.lt.s32 becomes setp.ge.s32".
   std::vector<Statement> replacement;
 };
 
-inline constexpr std::string_view index_cut = "index cut to 32 bits";
 // Of one statement.
 inline constexpr std::uint32_t most_mutations = 16;
 

@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "executor/mutant_kinds.h"
 #include "executor/ptx/equivalence.h"
 #include "executor/ptx/parser.h"
 
@@ -40,6 +41,7 @@ TEST(Mutation, EveryKindOfFaultIsPlanted) {
                                                "dropped fence", "dropped store", "swapped operands",
                                                "changed operator", "index cut to 32 bits", "changed constant",
                                                "lost atomic", "reduced precision"}));
+  EXPECT_EQ(kinds, std::set(mutant_kinds::all.begin(), mutant_kinds::all.end()));
 }
 
 TEST(Mutation, BranchesKeepTheirTargetsPastALongerReplacement) {
