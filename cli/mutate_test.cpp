@@ -51,7 +51,7 @@ TEST(MutateCommand, KindsChooseTheMutants) {
   std::vector<std::string> fates;
   for (const auto& mutant : report["mutants"])
     fates.push_back(mutant["kind"].dump() + mutant["killed_by"].dump());
-  EXPECT_THAT(fates, ::testing::ElementsAre(R"("lost atomic""race")", R"("dropped barrier""race")"));
+  EXPECT_THAT(fates, ::testing::ElementsAre(R"("lost atomic""race")", R"("dropped barrier""uninitialised")"));
 }
 
 TEST(MutateCommand, KindsThatChooseNothingAreNoPass) {

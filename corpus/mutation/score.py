@@ -43,7 +43,7 @@ GROUPS = [
         99,
         76,
         kinds="barrier,fence,atomic",
-        needs=r"(__syncthreads|__syncwarp|__threadfence|atomic[A-Z]\w*)\(",
+        needs=r"(__sync\w+|__threadfence\w*|cudaGridDependencySynchronize|atomic[A-Z]\w*)\(",
     ),
 ]
 

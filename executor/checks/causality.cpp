@@ -102,6 +102,9 @@ void Causality::synchronise(const Sync& sync) {
     }
     case Sync::Kind::fence:
       return fence(sync.warp->index, sync.lanes, sync.instruction.semantics);
+    case Sync::Kind::wait_for_leader:
+    case Sync::Kind::trigger:
+      return;
   }
 }
 

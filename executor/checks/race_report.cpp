@@ -11,9 +11,19 @@ namespace warpcheck::executor {
 namespace {
 
 using With = Conflict::With;
+using Cause = Conflict::Cause;
 
 // Those before `race` are warnings.
-enum class Nature : std::uint8_t { repeats_value, lockstep, unacquired, race, out_of_scope };
+enum class Nature : std::uint8_t {
+  repeats_value,
+  lockstep,
+  unacquired,
+  incoherent,
+  unflushed,
+  race,
+  out_of_scope,
+  early_start
+};
 
 bool same_warp(const Conflict& conflict) {
   return conflict.own.block == conflict.other.block &&
@@ -43,11 +53,14 @@ bool reads_repeated_value(const Conflict& conflict) {
 }
 
 Nature nature_of(const Conflict& conflict) {
+  if (conflict.cause == Cause::early_start) return Nature::early_start;
+  if (conflict.cause == Cause::unflushed) return Nature::unflushed;
+  if (conflict.cause == Cause::incoherent) return Nature::incoherent;
   const bool same_block = conflict.own.block == conflict.other.block;
   const bool both_strong =
       conflict.with >= With::strong_read && conflict.access.instruction.semantics.strength != Strength::weak;
   if (both_strong && same_block) return Nature::lockstep;
-  if (conflict.unacquired) return Nature::unacquired;
+  if (conflict.cause == Cause::unacquired) return Nature::unacquired;
   if (both_strong) return Nature::out_of_scope;
   return same_block && (writes_same_value(conflict) || reads_repeated_value(conflict)) ? Nature::repeats_value
                                                                                        : Nature::race;
@@ -68,6 +81,14 @@ std::string_view advice(Nature nature, const Conflict& conflict, bool same_launc
       return "the other thread fences before it signals, but no fence follows the read of that signal";
     case Nature::out_of_scope:
       return "an atomic of block scope is not atomic to other blocks";
+    case Nature::incoherent:
+      return "__ldg and const __restrict__ pointers read through a cache that need not see this launch's "
+             "writes";
+    case Nature::unflushed:
+      return "this launch may start before that one's writes are visible, so call "
+             "cudaGridDependencySynchronize() first";
+    case Nature::early_start:
+      return "this launch may start before that one ends, so call cudaGridDependencySynchronize() first";
     default:
       break;
   }
@@ -116,10 +137,11 @@ void RaceReports::add(const Conflict& conflict) {
   const int lane = conflict.own.thread % warp_size;
   const bool same_launch = history_.in_current(conflict.other);
   const Place place = place_of(access, lane);
-  const std::string_view whose = !same_launch                                 ? "another launch"
-                                 : conflict.own.block != conflict.other.block ? "another block"
-                                 : same_warp(conflict)                        ? "another lane of the warp"
-                                                                              : "another warp";
+  const std::string_view whose = !same_launch                                   ? "another launch"
+                                 : conflict.own.block != conflict.other.block   ? "another block"
+                                 : conflict.own.thread == conflict.other.thread ? "the same thread"
+                                 : same_warp(conflict)                          ? "another lane of the warp"
+                                                                                : "another warp";
   const Finding finding{
       .kind = Kind::race,
       .severity = nature < Nature::race ? Severity::warning : Severity::fault,

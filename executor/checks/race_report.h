@@ -10,12 +10,19 @@ namespace warpcheck::executor {
 
 struct Conflict {
   enum class With : std::uint8_t { read, write, strong_read, strong_write };
+  enum class Cause : std::uint8_t {
+    unordered,
+    unacquired,
+    early_start,
+    unflushed,   // An early start, after a launch that has no trigger.
+    incoherent,  // The two are in order, but the read goes through the read-only cache.
+  };
 
   const Access& access;
   const Stamp& own;
   const Stamp& other;
   With with;
-  bool unacquired;
+  Cause cause;
 };
 
 class RaceReports {

@@ -47,6 +47,28 @@ class Races::Inspection {
     each([&](ShadowPage& page, std::uint32_t cell) { weak_read(page, cell); });
   }
 
+  // Holds an access by a warp that has not waited to those of the launch before, and stamps nothing.
+  void run_early(const Stamp& first) {
+    const EarlyStart& early = races_.early_;
+    const bool strong = access_.instruction.semantics.strength != Strength::weak;
+    const auto cause = early.leader_triggered() ? Conflict::Cause::early_start : Conflict::Cause::unflushed;
+    const auto check_read = [&](const Stamp& read) {
+      if (early.follows_trigger(read)) report(read, Conflict::With::read, cause);
+    };
+    const auto check_write = [&](const Stamp& write, Conflict::With with) {
+      if (early.by_leader(write)) report(write, with, cause);
+    };
+    for_each_cell(first, access_.lanes, access_.size, access_.base, access_.offsets,
+                  [&](ShadowPage& page, std::uint32_t cell) {
+                    if (!page.writes.empty()) check_write(page.writes[cell], Conflict::With::write);
+                    if (!page.strong.empty() && !strong)
+                      check_write(page.strong[cell].write, Conflict::With::strong_write);
+                    if (page.reads.empty() || access_.operation == Operation::read) return;
+                    check_read(page.reads[cell].first);
+                    check_read(page.reads[cell].second);
+                  });
+  }
+
   // It is known to conflict with nothing. What it came after is judged as of its own time.
   void record(const AccessLog::Entry& entry, const AccessLog::Shape& shape) {
     const std::uint32_t settled =
@@ -107,8 +129,19 @@ class Races::Inspection {
   [[gnu::noinline]] bool examine(const Stamp& other, Conflict::With with) {
     const Order found = order(other);
     if (found == Order::ordered) return true;
-    races_.reports_.add({access_, own_, other, with, found == Order::unacquired});
+    report(other, with,
+           found == Order::unacquired ? Conflict::Cause::unacquired : Conflict::Cause::unordered);
     return false;
+  }
+
+  void report(const Stamp& other, Conflict::With with, Conflict::Cause cause) {
+    races_.reports_.add({access_, own_, other, with, cause});
+  }
+
+  // A write that is in no order with the read is a plain race.
+  void check_incoherent_read(const Stamp& write, Conflict::With with) {
+    if (races_.history_.in_current(write) && order(write) == Order::ordered)
+      report(write, with, Conflict::Cause::incoherent);
   }
 
   template <class Ordered>
@@ -137,6 +170,10 @@ class Races::Inspection {
   void weak_read(ShadowPage& page, std::uint32_t cell) {
     if (!page.writes.empty()) check(page.writes[cell], Conflict::With::write);
     if (!page.strong.empty()) check_strong_write(page.strong[cell]);
+    if (!access_.instruction.semantics.coherent) {
+      if (!page.writes.empty()) check_incoherent_read(page.writes[cell], Conflict::With::write);
+      if (!page.strong.empty()) check_incoherent_read(page.strong[cell].write, Conflict::With::strong_write);
+    }
     remember(
         page.plane(page.reads)[cell], [&](const Stamp& stamp) { return plainly_ordered(stamp); },
         keeps_all_readers_);
@@ -215,17 +252,20 @@ void Races::on_call() {
 
 void Races::on_idle() {
   history_.clear();
+  early_.clear();
   residents_.clear();
   global_.clear();
 }
 
 void Races::on_launch(Launch& launch) {
   history_.begin(launch);
+  early_.begin(launch, timeline_.current());
   if (history_.runs_alone()) releases_.clear();
 }
 
 void Races::on_block_start(Block& block) {
   history_.add(block);
+  early_.start(block);
   if (block.slot == residents_.size()) residents_.push_back(std::make_unique<Resident>());
   Resident& resident = *residents_[block.slot];
   resident.causality.start(block);
@@ -236,7 +276,7 @@ void Races::on_block_start(Block& block) {
 
 bool Races::needs_each_read(const Launch&, const Allocation& allocation) const {
   const auto global = global_.find(allocation.serial);
-  return global == global_.end() || !global->second.skipped.under_way(history_);
+  return early_.has_leader() || global == global_.end() || !global->second.skipped.under_way(history_);
 }
 
 void Races::on_access(const Access& access) {
@@ -251,6 +291,7 @@ void Races::on_access(const Access& access) {
   // A write to an input is a finding in itself.
   if (access.allocation != nullptr && access.allocation->role != Role::scratch) return;
   Global* global = access.allocation != nullptr ? &global_[access.allocation->serial] : nullptr;
+  if (global != nullptr && early_.is_early(access.warp)) inspect_early(access, resident, *global);
   if (global != nullptr && access.warp.launch.options.may_skip_reads) {
     const SkippedReads::Fate fate = global->skipped.decide(access, history_);
     if (fate == SkippedReads::Fate::skip) return;
@@ -270,9 +311,16 @@ void Races::on_access(const Access& access) {
     resident.causality.communicate(access, releases_);
 }
 
+void Races::inspect_early(const Access& access, Resident& resident, Global& global) {
+  Inspection inspection(*this, resident, access, global.shadow);
+  global.deferred.log.flush([&](const auto& entry, const auto& shape) { inspection.record(entry, shape); });
+  inspection.run_early(stamp_of(access, resident.causality));
+}
+
 void Races::on_sync(const Sync& sync) {
   Resident& resident = *residents_[sync.block.slot];
   resident.causality.synchronise(sync);
+  early_.synchronise(sync, resident.causality.now);
   if (sync.kind != Sync::Kind::block) return;
   resident.deferred.clear();
   resident.shared.clear_readers();

@@ -6,6 +6,7 @@
 
 #include "executor/checks/causality.h"
 #include "executor/checks/deferred_accesses.h"
+#include "executor/checks/early_start.h"
 #include "executor/checks/launch_history.h"
 #include "executor/checks/race_report.h"
 #include "executor/checks/skipped_reads.h"
@@ -50,10 +51,12 @@ class Races final : public Observer {
   class Inspection;
 
   void inspect(const Access& access, Resident& resident);
+  void inspect_early(const Access& access, Resident& resident, Global& global);
 
   const Timeline& timeline_;
   const std::uint32_t watched_;
   LaunchHistory history_;
+  EarlyStart early_;
   RaceReports reports_{history_};
   ReleaseLogs releases_;
   std::vector<std::unique_ptr<Resident>> residents_;  // By Block::slot.

@@ -44,9 +44,9 @@ class Runner {
     block_.start(id, 1);
     try {
       while (block_.live_threads != 0 && block_.cost < most_a_block_) block_.step();
-    } catch (const std::exception&) {
-      throw;
-    } catch (...) {  // The block was abandoned, or the launch stopped.
+    } catch (const BlockAbandoned&) {
+      return false;
+    } catch (const LaunchStopped&) {
       return false;
     }
     return block_.live_threads == 0;

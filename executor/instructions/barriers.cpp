@@ -71,12 +71,10 @@ void decode_barrier(Form& form) {
   form.assign(result, type);
 }
 
-void fence(Warp& warp, const Instruction& instruction, Mask lanes) {
-  warp.launch.notify({.kind = Sync::Kind::fence,
-                      .block = warp.block,
-                      .instruction = instruction,
-                      .warp = &warp,
-                      .lanes = lanes});
+template <Sync::Kind Kind>
+void announce(Warp& warp, const Instruction& instruction, Mask lanes) {
+  warp.launch.notify(
+      {.kind = Kind, .block = warp.block, .instruction = instruction, .warp = &warp, .lanes = lanes});
 }
 
 void decode_fence(Form& form) {
@@ -85,7 +83,13 @@ void decode_fence(Form& form) {
   Semantics semantics = take_semantics(form, Strength::atomic);
   if (!semantics.acquire && !semantics.release) semantics.acquire = semantics.release = true;
   form.draft.program.synchronises = true;
-  form.emit(fence, {}, {}).semantics = semantics;
+  form.emit(announce<Sync::Kind::fence>, {}, {}).semantics = semantics;
+}
+
+// Launches run one after the other, so only the race check has a use for these.
+void decode_grid_dependency(Form& form) {
+  const bool waits = form.require({"wait", "launch_dependents"}) == 0;
+  form.emit(waits ? announce<Sync::Kind::wait_for_leader> : announce<Sync::Kind::trigger>, {}, {});
 }
 
 }  // namespace
@@ -96,10 +100,7 @@ Family barrier_family() {
            {"barrier", decode_barrier, ".cluster"},
            {"membar", decode_fence},
            {"fence", decode_fence},
-           // Launches never overlap, so there is nothing to wait for.
-           {"griddepcontrol", [](Form& form) {
-              form.require({"wait", "launch_dependents"});
-            }}}};
+           {"griddepcontrol", decode_grid_dependency}}};
 }
 
 }  // namespace warpcheck::executor

@@ -14,7 +14,7 @@ Semantics take_semantics(Form& form, Strength strength) {
   if (scope == 0 || scope == 1) semantics.scope = Scope::block;
   form.take("mmio");
   form.choose({"ca", "cg", "cs", "lu", "cv", "wb", "wt"});
-  form.take("nc");
+  semantics.coherent = !form.take("nc");
   std::erase_if(form.modifiers(),
                 [](std::string_view hint) { return hint.starts_with("L1::") || hint.starts_with("L2::"); });
   form.draft.program.synchronises |= semantics.acquire || semantics.release;

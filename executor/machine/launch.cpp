@@ -11,8 +11,6 @@
 namespace warpcheck::executor {
 namespace {
 
-struct LaunchStopped {};
-
 // Extent::automatic samples a grid with more warps than this.
 constexpr double most_warps = 1 << 22;
 // Under sampling, in units of CallStatistics::cost. One block of a tiled product with n = 4096 takes 4

@@ -27,6 +27,7 @@ struct LaunchConfig {
   Address parameter_address = 0;  // Of a copy of them, if Program::addresses_parameters.
   Address grid_workspace = 0;     // For the barrier of a cooperative launch.
   bool may_overlap = false;       // With work that is queued after it.
+  bool starts_early = false;      // A programmatic dependent launch.
 };
 
 // Why a GPU would have failed the launch, or why we could not finish it.
@@ -63,6 +64,8 @@ struct Budget {
   bool means_hang = false;            // Else a block that exceeds it is abandoned.
 };
 
+// Ends a launch that has failed.
+struct LaunchStopped {};
 // Ends a block that runs ahead.
 struct TurnNeeded {};
 

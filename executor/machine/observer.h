@@ -70,6 +70,8 @@ struct Sync {
     arrival,  // Lanes pass such a barrier without waiting.
     warp,
     fence,
+    wait_for_leader,  // For the launch before, where this one may start early.
+    trigger,          // Lets the next launch start.
   };
 
   Kind kind;

@@ -41,6 +41,7 @@ struct Semantics {
   bool acquire = false;
   bool release = false;
   bool observes = true;  // False for `red`, which reads yet tells the thread nothing.
+  bool coherent = true;  // False for a load through the read-only cache.
 };
 
 struct Instruction {

@@ -16,6 +16,7 @@ struct Request {
   std::size_t shared = 0;
   cudaStream_t stream = nullptr;
   bool cooperative = false;
+  bool starts_early = false;
 };
 
 // Between <<< >>> and the stub that it calls.
@@ -145,6 +146,7 @@ void run_launch(Device& device, const void* function, const Request& request, vo
   LaunchConfig config{extent(request.grid), extent(request.block),
                       static_cast<std::uint32_t>(request.shared)};
   config.may_overlap = stream != null_stream && request.stream != call_stream();
+  config.starts_early = request.starts_early;
   config.parameters.resize(program.parameter_bytes);
   for (const ByteRange& range : program.routines[0].parameters) {
     std::copy_n(static_cast<const std::byte*>(*arguments++), range.size,
@@ -192,6 +194,8 @@ cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* fu
       const auto& cluster = attribute.val.clusterDim;
       if (attribute.id == cudaLaunchAttributeCooperative)
         request.cooperative = attribute.val.cooperative != 0;
+      if (attribute.id == cudaLaunchAttributeProgrammaticStreamSerialization)
+        request.starts_early = attribute.val.programmaticStreamSerializationAllowed != 0;
       if (attribute.id == cudaLaunchAttributeClusterDimension && cluster.x * cluster.y * cluster.z > 1)
         device.lack("thread block clusters");
     }

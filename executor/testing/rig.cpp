@@ -81,7 +81,7 @@ void Rig::charge(const std::string& kernel, std::uint64_t spent) {
 void Rig::launch(const std::string& kernel, Dim3 grid, Dim3 block,
                  const std::vector<std::uint64_t>& arguments) {
   const std::shared_ptr<const Program> program = parts_->program(kernel);
-  LaunchConfig config{grid, block};
+  LaunchConfig config{.grid = grid, .block = block, .starts_early = starts_early};
   config.parameters.resize(program->parameter_bytes);
   const std::vector<ByteRange>& parameters = program->routines[0].parameters;
   for (std::size_t n = 0; n < parameters.size(); ++n) {

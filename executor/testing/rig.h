@@ -51,7 +51,8 @@ class Rig final : Listener {
   [[nodiscard]] ByteState state(std::uint64_t buffer, std::uint64_t offset) const;
   [[nodiscard]] bool reads_missed() const;
 
-  bool unordered = false;  // Each launch goes on a non-blocking stream of its own.
+  bool unordered = false;     // Each launch goes on a non-blocking stream of its own.
+  bool starts_early = false;  // Each is a programmatic dependent launch.
 
   std::vector<Finding> findings;
   std::vector<Limitation> limitations;
