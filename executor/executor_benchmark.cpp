@@ -1,7 +1,10 @@
 // How fast the executor runs three kinds of kernel with every check on, beside a plain loop on the host.
 // Items are thread instructions.
 #include <benchmark/benchmark.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
+#include <csignal>
 #include <cstdint>
 #include <vector>
 
@@ -75,6 +78,21 @@ void tiled_on_cores(benchmark::State& state) {
       state, n * n, [&](float* a, float* b, float* c) { tiled_product(a, b, c, n); }, state.range(1));
 }
 
+// Virtual cores may share a processor. Half of this time is then the best that two can give.
+void tiled_beside_a_copy(benchmark::State& state) {
+  const auto n = static_cast<int>(state.range(0));
+  const pid_t parent = getpid();
+  const pid_t copy = fork();
+  if (copy < 0) return state.SkipWithError("fork failed");
+  measure(state, n * n, [&](float* a, float* b, float* c) {
+    while (copy == 0 && getppid() == parent) tiled_product(a, b, c, n);
+    if (copy == 0) _exit(0);
+    tiled_product(a, b, c, n);
+  });
+  kill(copy, SIGKILL);
+  waitpid(copy, nullptr, 0);
+}
+
 void streaming(benchmark::State& state) {
   const auto count = static_cast<int>(state.range(0));
   measure(state, count, [&](float* x, float*, float* y) { stream_float4(x, y, count); });
@@ -94,6 +112,7 @@ BENCHMARK(tiled_on_cores)
     ->MeasureProcessCPUTime()
     ->UseRealTime()
     ->Unit(benchmark::kMillisecond);
+BENCHMARK(tiled_beside_a_copy)->Arg(560)->UseRealTime()->Unit(benchmark::kMillisecond);
 // The smallest fits the cache, and the others do not.
 BENCHMARK(streaming)->Arg(1 << 20)->Arg(10 << 20)->Arg(100 << 20)->Unit(benchmark::kMillisecond);
 BENCHMARK(divergent)->Arg(256)->Arg(552)->Unit(benchmark::kMillisecond);

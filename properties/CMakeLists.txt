@@ -1,7 +1,7 @@
 add_library(warpcheck_properties STATIC
   batched_oracle.cpp calls.cpp case.cpp case_file.cpp check.cpp choices.cpp compare.cpp contents.cpp
-  crossings.cpp definitions.cpp describe.cpp generate.cpp judge.cpp plan.cpp report.cpp scope.cpp shrink.cpp
-  sizes.cpp target.cpp triage.cpp)
+  course.cpp crossings.cpp definitions.cpp describe.cpp generate.cpp judge.cpp plan.cpp rehearsal.cpp report.cpp
+  scope.cpp shrink.cpp sizes.cpp target.cpp triage.cpp)
 warpcheck_expose_headers(warpcheck_properties properties)
 target_link_libraries(warpcheck_properties PUBLIC warpcheck_reference warpcheck_runner
                                            PRIVATE fmt::fmt nlohmann_json::nlohmann_json rapidcheck ${CMAKE_DL_LIBS})
@@ -15,7 +15,8 @@ if(WARPCHECK_TESTS)
   add_library(warpcheck_properties_testing STATIC testing/fake_subject.cpp)
   target_link_libraries(warpcheck_properties_testing PUBLIC warpcheck_properties warpcheck_reference_testing)
 endif()
-warpcheck_test(properties_test SOURCES batched_oracle_test.cpp case_file_test.cpp check_test.cpp generate_test.cpp judge_test.cpp
-               LIBRARIES warpcheck_properties_testing rapidcheck)
+warpcheck_test(properties_test
+  SOURCES batched_oracle_test.cpp case_file_test.cpp check_test.cpp generate_test.cpp judge_test.cpp rehearsal_test.cpp
+  LIBRARIES warpcheck_properties_testing rapidcheck)
 
 add_subdirectory(sdk)

@@ -4,11 +4,11 @@
 #include <cmath>
 #include <future>
 
-#include "properties/crossings.h"
+#include "properties/course.h"
 #include "properties/describe.h"
 #include "properties/generate.h"
 #include "properties/judge.h"
-#include "properties/plan.h"
+#include "properties/rehearsal.h"
 #include "properties/sizes.h"
 #include "properties/triage.h"
 
@@ -24,7 +24,6 @@ constexpr std::array running_order{Domain::shapes, Domain::nominal, Domain::valu
 
 constexpr std::size_t most_findings = 40;
 constexpr std::size_t longest_history = 2000;
-constexpr double most_elements_for_a_wrap = 0x1.2p24;
 // Past this, only --full builds a problem's nominal inputs.
 constexpr double most_effort_unasked = 5e7;
 
@@ -86,33 +85,46 @@ struct Common {
 // its turn. So the report is the same whether or not it ran beside the check before it.
 class Checker {
  public:
-  // `share` scales the number of cases. `turn` comes when the check before it has ended, if that is still to
-  // be.
-  Checker(runner::Subject& subject, Scope scope, const CheckOptions& options, double share, Report blank,
-          Common& common, std::shared_future<void> turn = {})
+  // `turn` comes when the check before it has ended, if that is still to be.
+  Checker(runner::Subject& subject, Course course, const CheckOptions& options, Report blank, Common& common,
+          std::shared_future<void> turn = {})
       : subject_(subject),
-        scope_(std::move(scope)),
+        course_(std::move(course)),
         options_(options),
-        share_(share),
         apart_(std::move(blank)),
         common_(common),
-        turn_(std::move(turn)),
-        costs_(*scope_.op),
-        crossings_(scope_, options.seed, std::min(share, 1.0)) {}
+        turn_(std::move(turn)) {}
+
+  // Before run().
+  void use_spare_core() {
+    std::vector<Domain> domains;
+    for (const DomainReport& each : report_->domains) domains.push_back(each.domain);
+    if (std::unique_ptr<runner::Subject> twin = domains.size() > 1 ? subject_.twin() : nullptr)
+      rehearsal_.emplace(std::move(twin), course_, std::move(domains), options_.strict);
+  }
 
   void run() {
+    const Course::Run run_in_time = [this](const Case& c) {
+      return out_of_time(c.domain) ? std::nullopt : std::optional(run_case(c));
+    };
     if (options_.law != nullptr) {
-      run_plan(Domain::values, make_law_plan(*options_.law, options_.cases.value_or(100)));
+      reset();
+      course_.follow(Domain::values, make_law_plan(*options_.law, options_.cases.value_or(100)), run_in_time);
       return take_turn();
     }
     for (const Domain domain : running_order) {
       if (tally(domain) == nullptr) continue;
-      const double cases = std::ceil(share_ * static_cast<double>(default_cases(domain)));
-      run_plan(domain, make_plan(domain, scope_, static_cast<std::uint64_t>(cases)));
-      if (domain == Domain::shapes && troubled_) scope_.sound_sizes = std::move(sound_sizes_);
-      if (domain == Domain::nominal) pass_capped_grid();
-      run_crossings(domain);
+      // A domain's verdict must not depend on the state that another has left.
+      reset(Series{domain});
+      course_.follow(domain, course_.plan(domain), run_in_time, [&] {
+        if (rehearsal_ && domain == Domain::shapes) rehearsal_->offer(course_);
+      });
+      if (domain == Domain::nominal) course_.pass_capped_grid(run_in_time);
+      reset(Series{domain, true});
+      course_.cross(domain, run_in_time);
     }
+    reset();
+    rehearsal_.reset();
     take_turn();
     if (!compared_) compare_something();
     describe_reach();
@@ -142,14 +154,11 @@ class Checker {
     return found == report_->domains.end() ? nullptr : &*found;
   }
 
-  [[nodiscard]] Choices choices(Domain domain, std::uint64_t ordinal) const {
-    const auto series = static_cast<std::uint64_t>(domain) * 2 + static_cast<std::uint64_t>(scope_.precision);
-    return Choices::random(options_.seed, series, ordinal);
-  }
-
-  void reset() {
-    subject_.reset();
+  // The subject hears of it only when a case next runs on it.
+  void reset(std::optional<Series> series = {}) {
+    if (rehearsal_) rehearsal_->begin(series);
     history_.clear();
+    run_here_.reset();
   }
 
   bool out_of_time(Domain domain) {
@@ -159,59 +168,20 @@ class Checker {
     return true;
   }
 
-  void run_plan(Domain domain, const Plan& plan) {
-    // A domain's verdict must not depend on the state that another has left.
-    reset();
-    double spent = 0;
-    bool settled = false;
-    for (std::size_t k = 0; k < plan.steps.size(); ++k) {
-      if (out_of_time(domain)) return;
-      Step step = plan.steps[k];
-      if (spent > plan.budget && (k >= plan.essential || settled)) {
-        if (settled || domain == Domain::huge || spent > 5 * plan.budget) break;
-        if (step.excess != Step::Excess::sample)
-          step = {.aim = {.effort = small_effort / 20}, .law = step.law};
-      }
-      const std::optional<Case> c = draw(domain, step, k);
-      if (!c) continue;
-      const Judgement judgement = run_case(*c);
-      spent += judgement.cost;
-      settled = settled || judgement.faulted() || judgement.limitation;
-      learn(*c, step.aim, judgement);
-    }
-  }
-
-  void run_crossings(Domain domain) {
-    for (const Case& c : crossings_.after(domain)) {
-      if (out_of_time(c.domain) || run_case(c).faulted()) return;
-    }
-  }
-
-  std::optional<Case> draw(Domain domain, Step step, std::uint64_t ordinal) {
-    if (step.law != nullptr) {
-      Choices tape = choices(domain, ordinal);
-      const Case c = generate_for_law(*step.law, scope_, tape);
-      return find_defect(c) ? std::nullopt : std::optional(c);
-    }
-    while (true) {
-      Choices tape = choices(domain, ordinal);
-      std::optional<Case> c = generate(domain, scope_, step.aim, tape);
-      if (c && domain == Domain::nominal && options_.full) c->extent = Extent::full;
-      const bool fixed = !c || c->extent != Extent::automatic || domain == Domain::empty;
-      if (fixed || costs_.estimate(c->sizes) <= step.allowance) return c;
-      if (step.excess == Step::Excess::skip) return std::nullopt;
-      if (step.excess == Step::Excess::sample) c->extent = Extent::sampled;
-      step.aim.effort /= 2;
-      if (step.excess == Step::Excess::sample || step.aim.effort < small_effort / 50) return c;
-    }
+  Judgement judge_next(const Case& c) {
+    if (std::optional<Judgement> rehearsed = rehearsal_ ? rehearsal_->take(c) : std::nullopt)
+      return std::move(*rehearsed);
+    if (!run_here_) subject_.reset();
+    for (const Case& missed : std::span(history_).subspan(run_here_.value_or(0))) judge(subject_, missed, {});
+    run_here_ = options_.run_case ? 0 : history_.size() + 1;
+    return options_.run_case ? options_.run_case(c) : judge(subject_, c, {.strict = options_.strict});
   }
 
   Judgement run_case(const Case& c) {
     progress(c, false);
-    Judgement judgement =
-        options_.run_case ? options_.run_case(c) : judge(subject_, c, {.strict = options_.strict});
+    Judgement judgement = judge_next(c);
+    if (rehearsal_ && (judgement.faulted() || judgement.status == Status::refused)) rehearsal_->stop();
     tally(c.domain)->count(judgement);
-    crossings_.learn(c, judgement);
     compared_ = compared_ || judgement.compared;
     if (judgement.limitation) report_->add_limitation(*judgement.limitation);
     for (const std::string& law : judgement.laws_held) ++report_->laws_held[law];
@@ -229,68 +199,27 @@ class Checker {
     return judgement;
   }
 
-  void learn(const Case& c, const Aim& aim, const Judgement& judgement) {
-    const executor::CallStatistics& statistics = judgement.statistics;
-    for (const std::uint32_t size : statistics.block_sizes) {
-      if (size > 1 && std::ranges::count(scope_.block_sizes, size) == 0) scope_.block_sizes.push_back(size);
-    }
-    const bool whole = judgement.status == Status::completed && !statistics.sampled;
-    if (whole && statistics.launches > 0) costs_.observe(c.sizes, static_cast<double>(statistics.cost));
-    if (c.domain == Domain::nominal) nominal_blocks_ = statistics.blocks;
-    const bool larger = !largest_compared_ || effort(*c.op, c.sizes) > effort(*c.op, *largest_compared_);
-    if (judgement.compared && larger) largest_compared_ = c.sizes;
-    if (c.domain != Domain::shapes) return;
-    const bool regular = aim.kind == Aim::Kind::round || aim.kind == Aim::Kind::scaled;
-    if (regular && judgement.compared && !judgement.faulted() && aim.effort >= medium_effort &&
-        c.sizes != nominal_sizes(*c.op))
-      holds_elsewhere_ = true;
-    troubled_ = troubled_ || judgement.faulted() || judgement.status == Status::refused;
-    if (whole && !judgement.faulted()) sound_sizes_.push_back(c.sizes);
-    if (whole && aim.kind == Aim::Kind::longest) {
-      longest_.push_back({aim.axis, c.sizes[scope_.axes[aim.axis]], statistics.blocks});
-    }
-  }
-
-  // A grid that is capped needs a loop to cover the rest, and sampling cannot see that an element is left
-  // out. If the nominal grid is smaller than its size suggests, one case is run in full just past the cap.
-  void pass_capped_grid() {
-    const Operator& op = *scope_.op;
-    for (const Longest& longest : longest_) {
-      if (tally(Domain::shapes)->faulted > 0) return;
-      if (longest.blocks == 0 || longest.blocks >= nominal_blocks_) continue;
-      const double growth = static_cast<double>(nominal_blocks_) / static_cast<double>(longest.blocks);
-      const double size = std::ceil(1.02 * growth * static_cast<double>(longest.size) / 4096) * 4096;
-      if (size > most_elements_for_a_wrap) continue;
-      Choices simplest({});
-      const Aim aim{.kind = Aim::Kind::exactly, .axis = longest.axis, .size = static_cast<Index>(size)};
-      std::optional<Case> c = generate(Domain::shapes, scope_, aim, simplest);
-      if (!c || effort(op, c->sizes) >= effort(op, nominal_sizes(op)) / 2) continue;
-      c->extent = Extent::full;
-      if (op.work(c->sizes) <= most_elements_for_a_wrap && costs_.estimate(c->sizes) < 1e8) run_case(*c);
-    }
-  }
-
   // No pass without a comparison of values, so look further for one.
   void compare_something() {
     const DomainReport* nominal = tally(Domain::nominal);
-    const Operator& op = *scope_.op;
+    const Operator& op = *course_.scope().op;
     const bool affordable = !op.estimated || effort(op, nominal_sizes(op)) <= most_effort_unasked;
     if (nominal != nullptr && nominal->verdict() == DomainVerdict::pass && affordable) {
-      Choices tape = choices(Domain::nominal, 1);
-      if (std::optional<Case> c = generate(Domain::nominal, scope_, {}, tape)) {
+      Choices tape = course_.choices(Domain::nominal, 1);
+      if (std::optional<Case> c = generate(Domain::nominal, course_.scope(), {}, tape)) {
         c->extent = Extent::full;
-        reset();
-        run_case(*c);
+        course_.attend(*c, [this](const Case& chosen) { return run_case(chosen); });
       }
     }
     const bool accepted = report_->total(&DomainReport::refused) < report_->total(&DomainReport::cases);
     if (compared_ || !accepted || tally(Domain::shapes) != nullptr) return;
     // `empty` and `huge` may have no values. A plain case stands in, and its faults are none of theirs.
+    subject_.reset();
     double spent = 0;
     for (std::uint64_t k = 0; k < 20 && spent < 1e8 && !report_->compared_elsewhere; ++k) {
-      Choices tape = choices(Domain::shapes, k);
+      Choices tape = course_.choices(Domain::shapes, k);
       const Aim aim{.kind = Aim::Kind::round, .effort = medium_effort};
-      const std::optional<Case> c = generate(Domain::shapes, scope_, aim, tape);
+      const std::optional<Case> c = generate(Domain::shapes, course_.scope(), aim, tape);
       if (!c) continue;
       const Judgement judgement = judge(subject_, *c, {});
       spent += judgement.cost;
@@ -304,19 +233,19 @@ class Checker {
     if (nominal == nullptr || nominal->verdict() != DomainVerdict::pass) return;
     const std::string sampled_only =
         "Some kernels ran only on samples of their blocks, which may miss a wrong value.";
-    if (crossings_.has_large_only_kernel() && std::ranges::count(report_->notes, sampled_only) == 0)
+    if (course_.has_large_only_kernel() && std::ranges::count(report_->notes, sampled_only) == 0)
       report_->notes.push_back(sampled_only);
     const DomainReport* shapes = tally(Domain::shapes);
     // Some sizes, such as 1, pass by luck.
     report_->nominal_only = nominal->compared > 0 && shapes != nullptr && shapes->cases >= 20 &&
-                            !holds_elsewhere_ &&
+                            !course_.holds_elsewhere() &&
                             10 * (shapes->faulted + shapes->refused) >= 9 * shapes->cases;
-    if (nominal->compared > 0 || !scope_.op->estimated) return;
+    if (nominal->compared > 0 || !course_.scope().op->estimated) return;
     std::string note =
         "At the nominal size the launches and a sample of the accesses were checked, but no value";
-    if (largest_compared_) {
+    if (course_.largest_compared()) {
       note += "; the largest size with values compared is " +
-              describe_sizes(*scope_.op, *largest_compared_, scope_.interface);
+              describe_sizes(*course_.scope().op, *course_.largest_compared(), subject_.interface());
     }
     report_->notes.push_back(note + (options_.full ? "." : ". --full builds the nominal inputs."));
   }
@@ -328,32 +257,18 @@ class Checker {
                           shrinking, c.extent == Extent::full});
   }
 
-  struct Longest {
-    std::size_t axis;
-    Index size;
-    std::uint64_t blocks;
-  };
-
   runner::Subject& subject_;
-  Scope scope_;
+  Course course_;
   const CheckOptions& options_;
-  double share_;
   Report apart_;
   Common& common_;
   std::shared_future<void> turn_;
   Report* report_ = &apart_;
-  CostModel costs_;
-  Crossings crossings_;
+  std::optional<Rehearsal> rehearsal_;
   std::vector<Case> history_;  // Since the last reset.
+  // How many of those the subject itself has run. None if it has yet to be reset.
+  std::optional<std::size_t> run_here_;
   bool compared_ = false;
-  std::optional<Sizes> largest_compared_;
-
-  // What `shapes` and `nominal` have shown.
-  bool troubled_ = false;
-  bool holds_elsewhere_ = false;  // At a round size of some length.
-  std::vector<Sizes> sound_sizes_;
-  std::vector<Longest> longest_;
-  std::uint64_t nominal_blocks_ = 0;
 };
 
 }  // namespace
@@ -373,13 +288,15 @@ Report check(runner::Subject& subject, const Target& target, const CheckOptions&
       options.cases ? static_cast<double>(*options.cases) / usual_cases : default_share(*target.op);
   const Report blank = report;
   Common common{report, {subject, options.strict, report}};
-  const auto run = [&](runner::Subject& on, Precision precision, std::shared_future<void> turn = {}) {
-    Checker(on, Scope(*target.op, on.interface(), precision), options, share, blank, common, std::move(turn))
-        .run();
-  };
   // A case in full needs all the cores, and too much memory for two.
-  const bool side_by_side =
-      target.precisions.size() == 2 && subject.cores() > 1 && !options.full && !options.run_case;
+  const std::uint32_t cores = options.full || options.run_case ? 1 : subject.cores();
+  const auto run = [&](runner::Subject& on, Precision precision, std::shared_future<void> turn = {}) {
+    Checker checker(on, {Scope(*target.op, on.interface(), precision), options.seed, share, options.full},
+                    options, blank, common, std::move(turn));
+    if (cores >= 2 * target.precisions.size()) checker.use_spare_core();
+    checker.run();
+  };
+  const bool side_by_side = target.precisions.size() == 2 && cores > 1;
   if (const std::unique_ptr<runner::Subject> twin = side_by_side ? subject.twin() : nullptr) {
     std::packaged_task<void()> first([&] { run(subject, target.precisions[0]); });
     std::future<void> second =

@@ -63,6 +63,38 @@ void misalign_first_array(Case& c) {
 
 }  // namespace
 
+class Crossings::Maker {
+ public:
+  Maker(const Crossings& known, const Scope& scope, std::uint64_t seed, double share)
+      : known_(known), scope_(scope), seed_(seed), share_(share) {}
+
+  [[nodiscard]] std::vector<Case> after(Domain domain) const;
+
+ private:
+  using Cases = std::vector<Case>;
+
+  [[nodiscard]] bool passed(Domain domain) const;
+  [[nodiscard]] Choices choices(std::uint64_t ordinal) const;
+  [[nodiscard]] Sizes nominal_less(Index amount) const;
+  // Adds a case of that domain's generator at these sizes, and returns it. Null if they are no valid call.
+  Case* add(Cases& cases, Domain domain, const Sizes& sizes) const;
+
+  void add_values_on_rare_paths(Cases& cases) const;
+  void add_ragged_near_nominal(Cases& cases) const;
+  void add_unaligned_near_nominal(Cases& cases) const;
+  void add_many_tiles(Cases& cases) const;
+  void add_values_near_nominal(Cases& cases) const;
+  void add_scalars_when_empty(Cases& cases) const;
+  void add_narrow_huge(Cases& cases) const;
+  void add_long_windows(Cases& cases) const;
+  void add_unaligned_huge(Cases& cases) const;
+
+  const Crossings& known_;
+  const Scope& scope_;
+  std::uint64_t seed_;
+  double share_;
+};
+
 void Crossings::learn(const Case& c, const Judgement& judgement) {
   const bool sound = !judgement.faulted() && !judgement.limitation && judgement.status != Status::refused;
   passed_.try_emplace(c.domain, true).first->second &= sound;
@@ -82,7 +114,12 @@ bool Crossings::has_large_only_kernel() const {
   return passed_.contains(Domain::shapes) && !std::ranges::includes(run_whole_, run_sampled_);
 }
 
-std::vector<Case> Crossings::after(Domain domain) const {
+std::vector<Case> Crossings::after(Domain domain, const Scope& scope, std::uint64_t seed,
+                                   double share) const {
+  return Maker(*this, scope, seed, share).after(domain);
+}
+
+std::vector<Case> Crossings::Maker::after(Domain domain) const {
   Cases cases;
   if (!passed(domain)) return cases;
   if (domain == Domain::values) add_values_on_rare_paths(cases);
@@ -91,9 +128,9 @@ std::vector<Case> Crossings::after(Domain domain) const {
   if (domain == Domain::values && passed(Domain::shapes) && scope_.precision == Precision::float32 &&
       !scope_.op->draw_sizes)
     add_many_tiles(cases);
-  if (domain == Domain::layout && has_large_only_kernel()) add_unaligned_near_nominal(cases);
-  if (domain == Domain::nominal && has_large_only_kernel()) add_ragged_near_nominal(cases);
-  if (domain == Domain::values && has_large_only_kernel()) add_values_near_nominal(cases);
+  if (domain == Domain::layout && known_.has_large_only_kernel()) add_unaligned_near_nominal(cases);
+  if (domain == Domain::nominal && known_.has_large_only_kernel()) add_ragged_near_nominal(cases);
+  if (domain == Domain::values && known_.has_large_only_kernel()) add_values_near_nominal(cases);
   if (domain == Domain::empty && passed(Domain::shapes) && passed(Domain::values))
     add_scalars_when_empty(cases);
   if (domain == Domain::huge && scope_.interface == runner::Interface::c_entry_point) {
@@ -104,13 +141,15 @@ std::vector<Case> Crossings::after(Domain domain) const {
   return cases;
 }
 
-bool Crossings::passed(Domain domain) const { return passed_.contains(domain) && passed_.at(domain); }
+bool Crossings::Maker::passed(Domain domain) const {
+  return known_.passed_.contains(domain) && known_.passed_.at(domain);
+}
 
-Choices Crossings::choices(std::uint64_t ordinal) const {
+Choices Crossings::Maker::choices(std::uint64_t ordinal) const {
   return Choices::random(seed_, series + static_cast<std::uint64_t>(scope_.precision), ordinal);
 }
 
-Sizes Crossings::nominal_less(Index amount) const {
+Sizes Crossings::Maker::nominal_less(Index amount) const {
   Sizes sizes = nominal_sizes(*scope_.op);
   for (const std::size_t axis : scope_.axes) {
     if (sizes[axis] > 2 * amount) sizes[axis] -= amount;
@@ -118,7 +157,7 @@ Sizes Crossings::nominal_less(Index amount) const {
   return fitted(*scope_.op, sizes);
 }
 
-Case* Crossings::add(Cases& cases, Domain domain, const Sizes& sizes) const {
+Case* Crossings::Maker::add(Cases& cases, Domain domain, const Sizes& sizes) const {
   if (scope_.op->reject && scope_.op->reject(sizes)) return nullptr;
   Scope scope = scope_;
   scope.given_sizes = sizes;
@@ -127,9 +166,9 @@ Case* Crossings::add(Cases& cases, Domain domain, const Sizes& sizes) const {
   return c ? &cases.emplace_back(std::move(*c)) : nullptr;
 }
 
-void Crossings::add_values_on_rare_paths(Cases& cases) const {
+void Crossings::Maker::add_values_on_rare_paths(Cases& cases) const {
   const double wanted = share_ * awkward_cases_for_a_path;
-  for (const auto& [kernels, path] : paths_) {
+  for (const auto& [kernels, path] : known_.paths_) {
     if (path.by_cost.empty() || static_cast<double>(path.awkward_cases) >= wanted) continue;
     double spent = 0;
     auto next = path.by_cost.begin();
@@ -143,7 +182,7 @@ void Crossings::add_values_on_rare_paths(Cases& cases) const {
 
 // Each remainder of 8, since an edge has code for every count of elements or rows that may be left. The first
 // two are an odd size, and one that suits vectors but no tile. They leave ever less of a tile of 128.
-void Crossings::add_ragged_near_nominal(Cases& cases) const {
+void Crossings::Maker::add_ragged_near_nominal(Cases& cases) const {
   if (!passed(Domain::shapes)) return;
   constexpr std::array remainders{1, 4, 2, 7, 6, 3, 5};
   const auto count = std::max<std::size_t>(2, std::lround(share_ * remainders.size()));
@@ -159,7 +198,7 @@ void Crossings::add_ragged_near_nominal(Cases& cases) const {
 }
 
 // An even size may take the code for unaligned rows only from an unaligned pointer.
-void Crossings::add_unaligned_near_nominal(Cases& cases) const {
+void Crossings::Maker::add_unaligned_near_nominal(Cases& cases) const {
   add_ragged_near_nominal(cases);
   std::erase_if(cases, [&](const Case& c) { return c.sizes[scope_.axes.front()] % 2 != 0; });
   for (Case& c : cases) {
@@ -171,7 +210,7 @@ void Crossings::add_unaligned_near_nominal(Cases& cases) const {
 // A kernel that scales each tile by its largest value has code for every place in a tile. These cases have
 // enough tiles, and so enough outliers, to meet most places, with rows that suit vectors and rows that do
 // not.
-void Crossings::add_many_tiles(Cases& cases) const {
+void Crossings::Maker::add_many_tiles(Cases& cases) const {
   const Operator& op = *scope_.op;
   constexpr Index side = 256;
   constexpr double count = 6;
@@ -190,7 +229,7 @@ void Crossings::add_many_tiles(Cases& cases) const {
 
 // Bounds are loose at this size. Small integers have none, and among mixed magnitudes or outliers a few terms
 // make the sum.
-void Crossings::add_values_near_nominal(Cases& cases) const {
+void Crossings::Maker::add_values_near_nominal(Cases& cases) const {
   // The ragged ones leave whole warps of a tile without a row.
   for (const Index less : {0, 43, 86}) {
     if (is_long_reduction(*scope_.op, nominal_less(less)) || (less != 0 && !passed(Domain::shapes))) continue;
@@ -207,7 +246,7 @@ void Crossings::add_values_near_nominal(Cases& cases) const {
 }
 
 // With no terms a result may still depend on the scalars, and compilers give that case code of its own.
-void Crossings::add_scalars_when_empty(Cases& cases) const {
+void Crossings::Maker::add_scalars_when_empty(Cases& cases) const {
   const Operator& op = *scope_.op;
   for (const std::size_t axis : scope_.axes) {
     for (int k = 0; k < share_ * awkward_cases_for_a_path && !op.scalars.empty(); ++k) {
@@ -222,7 +261,7 @@ void Crossings::add_scalars_when_empty(Cases& cases) const {
 }
 
 // With few rows, even the first step of a loop over them is far into the array. With many, each is ragged.
-void Crossings::add_narrow_huge(Cases& cases) const {
+void Crossings::Maker::add_narrow_huge(Cases& cases) const {
   for (const std::size_t axis : scope_.axes) {
     const Sizes sizes = just_past_32_bits(scope_, axis);
     // Where the one size is a side, the domain's own cases are much the same.
@@ -233,14 +272,14 @@ void Crossings::add_narrow_huge(Cases& cases) const {
 
 // The operator's own huge cases have large indices, but short arrays. These have an even length and an odd
 // one.
-void Crossings::add_long_windows(Cases& cases) const {
+void Crossings::Maker::add_long_windows(Cases& cases) const {
   for (const int more : {0, 1}) {
     Greedy chooser(choices(more));
     add(cases, Domain::huge, scope_.op->draw_sizes(chooser, huge_elements + more));
   }
 }
 
-void Crossings::add_unaligned_huge(Cases& cases) const {
+void Crossings::Maker::add_unaligned_huge(Cases& cases) const {
   const std::size_t first = cases.size();
   if (scope_.op->draw_sizes) {
     add_long_windows(cases);

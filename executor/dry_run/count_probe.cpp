@@ -71,40 +71,66 @@ std::optional<Number> bound_missed(const Test& test, Pair now, Pair last, Pair m
   return std::nullopt;
 }
 
+using Bits = PerLane<std::uint64_t>;
+
+Bits bits_of(const Registers& registers, Reg reg) {
+  Bits bits;
+  if (registers.width(reg) == Width::word) {
+    std::copy_n(registers.words(reg), warp_size, bits.begin());
+  } else {
+    std::copy_n(registers.words<std::uint64_t>(reg), warp_size, bits.begin());
+  }
+  return bits;
+}
+
+// Test::goes_on for every lane, in a form that vectorises.
+Mask lanes_going_on(const Test& test, const std::array<Bits, 2>& operands) {
+  const auto least = static_cast<std::uint64_t>(test.least());
+  const auto mask = static_cast<std::uint64_t>(test.count() - 1);
+  const auto rank = [&](int n, int lane) { return (operands[n][lane] - least) & mask; };
+  const Mask below = lanes_where([&](int lane) { return rank(0, lane) < rank(1, lane); });
+  const Mask equal = lanes_where([&](int lane) { return rank(0, lane) == rank(1, lane); });
+  return (test.below ? below : 0) | (test.equal ? equal : 0) | (test.above ? ~(below | equal) : 0);
+}
+
 void count(Warp& warp, const Instruction& instruction, Mask lanes) {
   Registers& registers = warp.registers;
   const auto test = std::bit_cast<Test>(instruction.mode);
-  const Mask sound = sound_lanes(warp, instruction.source(0)) & sound_lanes(warp, instruction.source(1));
+  const Mask known =
+      lanes & sound_lanes(warp, instruction.source(0)) & sound_lanes(warp, instruction.source(1));
   const Pair most{registers.get(instruction.source(2), 0), registers.get(instruction.source(3), 0)};
-  std::uint32_t* turns = registers.words(instruction.result(1));
-  PerLane<std::uint64_t> rooms{};
-  bool worthwhile = true;
+  const std::array now{bits_of(registers, instruction.source(0)), bits_of(registers, instruction.source(1))};
+  const std::array last{bits_of(registers, instruction.result(2)), bits_of(registers, instruction.result(3))};
+  const auto pair = [&](const std::array<Bits, 2>& bits, int lane) {
+    return Pair{test.value(bits[0][lane], test.least()), test.value(bits[1][lane], test.least())};
+  };
+  const Mask staying = known & lanes_going_on(test, now);
+  const std::uint32_t* turns = registers.words(instruction.result(1));
+  const Mask leaving = known & ~staying & lanes_where([&](int lane) { return turns[lane] > 0; });
+  for (const int lane : LanesOf{most[0] == INT32_MAX || most[1] == INT32_MAX ? leaving : 0}) {
+    const auto bound = bound_missed(test, pair(now, lane), pair(last, lane), most);
+    if (!bound || !warp.launch.first_report(Kind::wrong_value, instruction)) continue;
+    warp.launch.report(
+        {.kind = Kind::wrong_value,
+         .message = fmt::format("this loop ends early: its int counter overflows before it reaches {}",
+                                static_cast<std::uint64_t>(*bound)),
+         .variant = "ends early",
+         .site = warp.site(instruction, lane)});
+  }
+  PerLane<std::uint32_t> next;
+  for (int lane = 0; lane < warp_size; ++lane)
+    next[lane] = (staying & lane_bit[lane]) != 0 ? turns[lane] + 1 : 0;
+  Bits rooms{};
   for (const int lane : LanesOf{lanes}) {
-    const auto read = [&](Reg reg) { return test.value(registers.get(reg, lane), test.least()); };
-    const Pair now{read(instruction.source(0)), read(instruction.source(1))};
-    const Pair last{read(instruction.result(2)), read(instruction.result(3))};
-    for (int n = 0; n < 2; ++n)
-      registers.put(instruction.result(2 + n), lane, static_cast<std::uint64_t>(now.at(n)));
-    const bool known = (sound & lane_bit[lane]) != 0;
-    const bool stays = known && test.goes_on(now);
-    const auto bound =
-        known && !stays && turns[lane] > 0 ? bound_missed(test, now, last, most) : std::nullopt;
-    if (bound && warp.launch.first_report(Kind::wrong_value, instruction)) {
-      warp.launch.report(
-          {.kind = Kind::wrong_value,
-           .message = fmt::format("this loop ends early: its int counter overflows before it reaches {}",
-                                  static_cast<std::uint64_t>(*bound)),
-           .variant = "ends early",
-           .site = warp.site(instruction, lane)});
-    }
-    turns[lane] = stays ? turns[lane] + 1 : 0;
     // The first turn may have begun in the middle, so the second and the third give the steps.
-    const Number ahead = worthwhile && turns[lane] >= 3 ? room(test, now, last, most) : 0;
-    worthwhile = ahead >= instruction.immediate;
-    rooms[lane] = worthwhile ? static_cast<std::uint64_t>(std::min<Number>(ahead, UINT64_MAX)) : 0;
+    const Number ahead = next[lane] >= 3 ? room(test, pair(now, lane), pair(last, lane), most) : 0;
+    if (ahead < instruction.immediate) break;
+    rooms[lane] = static_cast<std::uint64_t>(std::min<Number>(ahead, UINT64_MAX));
   }
   registers.set(instruction.result(0), lanes, rooms);
   registers.clean(instruction.result(0), lanes);
+  registers.set(instruction.result(1), lanes, next);
+  for (int n = 0; n < 2; ++n) registers.set(instruction.result(2 + n), lanes, now.at(n));
   warp.block.cost += cost_of_a_count;
 }
 
@@ -127,7 +153,7 @@ void decode_count(Form& form) {
                       form.source(4, Type::b64)};
   // What it keeps from turn to turn must not share a row.
   sources.insert(sources.end(), results.begin() + 1, results.end());
-  Instruction& step = form.emit(count, results, sources);
+  Instruction& step = form.emit(Tuned<count>::pick(), results, sources);
   step.mode = std::bit_cast<std::uint32_t>(test);
   step.immediate = form.literal(5);
 }

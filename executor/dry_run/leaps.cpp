@@ -82,11 +82,10 @@ class Loop {
       const Statement& test = skeleton_.body[counted.at];
       const Operand turns = editor.new_register(Type::b32);
       const Operand room = leap.operands.emplace_back(editor.new_register(Type::b64));
-      const Type type = last_type(test);
       editor.at_start({"mov.b32", {turns, integer(0)}});
       editor.before(counted.at,
                     {probe::count + relation(test, exit),
-                     {list({room, turns, editor.new_register(type), editor.new_register(type)}),
+                     {list({room, turns, editor.new_register(Type::b64), editor.new_register(Type::b64)}),
                       test.operands[1], test.operands[2], integer(counted.most[0]), integer(counted.most[1]),
                       integer(costly ? least_costly_leap : least_leap)}});
       moves.push_back({"mov.b32", {turns, integer(0)}, leaps});

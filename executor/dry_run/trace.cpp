@@ -26,6 +26,21 @@ bool holds(const Allocation& allocation, Address address, std::uint32_t size) {
          address - allocation.address <= allocation.size - size;
 }
 
+bool lie_within(Mask lanes, const PerLane<Address>& addresses, Address first, std::uint64_t last_offset,
+                std::uint32_t size) {
+  return (lanes & lanes_where([&](int lane) {
+            return (addresses[lane] - first > last_offset) | ((addresses[lane] & (size - 1)) != 0);
+          })) == 0;
+}
+
+// Aligned, too.
+bool holds_all(const Allocation& allocation, Mask lanes, const PerLane<Address>& addresses,
+               std::uint32_t size) {
+  static const auto tuned = Tuned<lie_within>::pick();
+  return holds(allocation, allocation.address, size) &&
+         tuned(lanes, addresses, allocation.address, allocation.size - size, size);
+}
+
 Region region_of(Allocation* allocation) {
   if (allocation == nullptr) return {};
   return {.space = ptx::Space::global,
@@ -48,13 +63,15 @@ std::uint64_t find_bit(const std::vector<std::uint64_t>& words, std::uint64_t fr
 void Trace::touch(Warp& warp, const Instruction& instruction, Mask lanes, const PerLane<Address>& addresses) {
   const std::uint32_t size = size_of(instruction);
   const Operation operation = operation_of(instruction);
-  Allocation* allocation = nullptr;
+  Allocation* allocation = memory_.find(addresses[first_lane(lanes)]);
+  const bool recorded = written_ && operation != Operation::read;
+  if (!recorded && allocation != nullptr && holds_all(*allocation, lanes, addresses, size)) return;
   for (const int lane : LanesOf{lanes}) {
     const Address address = addresses[lane];
     if (allocation == nullptr || !holds(*allocation, address, size)) allocation = memory_.find(address);
     if (allocation == nullptr || !holds(*allocation, address, size) || (address & (size - 1)) != 0) {
       report_bad_access(warp, instruction, lane, operation, address, size, region_of(allocation));
-    } else if (written_ && operation != Operation::read) {
+    } else if (recorded && written_) {
       record(*allocation, address - allocation->address, size);
     }
   }

@@ -15,18 +15,19 @@ using std::uint32_t;
 using std::uint64_t;
 
 // The mode is the width of each part.
-template <class T>
-T join(uint32_t low, uint32_t high, Mode mode) {
-  const T part = (T{1} << mode.bits) - 1;
+uint32_t join(uint32_t low, uint32_t high, Mode mode) {
+  const uint32_t part = (1U << mode.bits) - 1;
   return (high & part) << mode.bits | (low & part);
 }
+
+uint64_t join_words(uint32_t low, uint32_t high) { return uint64_t{high} << 32 | low; }
 
 Reg pack(Form& form, std::span<const Operand> parts, uint32_t bits) {
   if (parts.size() == 1) return form.source(parts[0], bits == 64 ? Type::b64 : Type::b32);
   const Reg low = pack(form, parts.first(parts.size() / 2), bits / 2);
   const Reg high = pack(form, parts.last(parts.size() / 2), bits / 2);
-  return form.compute(bits == 64 ? hot<join<uint64_t>, packed_stain>() : hot<join<uint32_t>, packed_stain>(),
-                      {low, high}, bits / 2);
+  return form.compute(bits == 64 ? hot<join_words, packed_stain>() : hot<join, packed_stain>(), {low, high},
+                      bits / 2);
 }
 
 void unpack(Form& form, std::span<const Operand> targets, Type type) {

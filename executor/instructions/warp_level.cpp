@@ -23,10 +23,60 @@ void broadcast(Warp& warp, const Instruction& instruction, Mask lanes, int resul
 
 enum Direction : std::uint8_t { up, down, butterfly, index };
 
+// Each index counts modulo 8.
+Wide permuted(Wide values, Wide indices) {
+#ifdef __clang__
+  Wide result{};
+  for (int n = 0; n < 8; ++n) result[n] = values[indices[n] % 8];
+  return result;
+#else
+  return __builtin_shuffle(values, indices);
+#endif
+}
+
+// The lanes of a reduction: all 32 take part with sound values, in one segment, and go the same distance.
+// False if they do not.
+template <Direction Way>
+bool shuffle_whole_warp(Registers& registers, const Instruction& instruction, Mask lanes) {
+  const uint32_t* steps = registers.words(instruction.source(1));
+  const uint32_t* limits = registers.words(instruction.source(2));
+  const uint32_t step = steps[0];
+  uint32_t differences = 0;
+#pragma GCC unroll 4
+  for (int lane = 0; lane < warp_size; ++lane) differences |= (steps[lane] ^ step) | (limits[lane] ^ 31);
+  Taint taint;
+  for (int n = 0; n < 3; ++n) taint = taint | registers.taint(instruction.source(n));
+  if (lanes != all_lanes || differences != 0 || taint || step >= warp_size) return false;
+
+  const auto* eights = reinterpret_cast<const Wide*>(registers.words(instruction.source(0)));
+  constexpr Wide places{0, 1, 2, 3, 4, 5, 6, 7};
+  alignas(32) PerLane<uint32_t> result;
+#pragma GCC unroll 4
+  for (uint32_t eight = 0; eight < 4; ++eight) {
+    Wide& out = *reinterpret_cast<Wide*>(&result[8 * eight]);
+    if (Way == butterfly) {
+      out = permuted(eights[eight ^ step / 8], places ^ step % 8);
+      continue;
+    }
+    const Wide wanted = places + 8 * eight + step;
+    const uint32_t first = std::min(eight + step / 8, 3U);
+    const Wide moved = wanted / 8 == first ? permuted(eights[first], wanted)
+                                           : permuted(eights[std::min(first + 1, 3U)], wanted);
+    out = wanted < warp_size ? moved : eights[eight];
+  }
+  registers.set(instruction.result(0), lanes, result);
+  registers.set_predicate(instruction.result(1), lanes, Way == down ? all_lanes >> step : all_lanes);
+  for (int n = 0; n < 2; ++n) registers.clean(instruction.result(n), lanes);
+  return true;
+}
+
 // Sources: the value, the lane or distance, and the clamp with the segment mask.
 template <Direction Way>
 void shuffle(Warp& warp, const Instruction& instruction, Mask lanes) {
   Registers& registers = warp.registers;
+  if constexpr (Way == down || Way == butterfly) {
+    if (shuffle_whole_warp<Way>(registers, instruction, lanes)) return;
+  }
   const uint32_t* values = registers.words(instruction.source(0));
   const uint32_t* steps = registers.words(instruction.source(1));
   const uint32_t* limits = registers.words(instruction.source(2));

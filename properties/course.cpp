@@ -1,0 +1,128 @@
+#include "properties/course.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "properties/generate.h"
+#include "properties/sizes.h"
+
+namespace warpcheck::properties {
+namespace {
+
+using executor::Extent;
+
+constexpr double most_elements_for_a_wrap = 0x1.2p24;
+
+}  // namespace
+
+Course::Course(Scope scope, std::uint64_t seed, double share, bool full)
+    : scope_(std::move(scope)), seed_(seed), share_(share), full_(full), costs_(*scope_.op) {}
+
+Choices Course::choices(Domain domain, std::uint64_t ordinal) const {
+  const auto series = static_cast<std::uint64_t>(domain) * 2 + static_cast<std::uint64_t>(scope_.precision);
+  return Choices::random(seed_, series, ordinal);
+}
+
+Plan Course::plan(Domain domain) const {
+  const double cases = std::ceil(share_ * static_cast<double>(default_cases(domain)));
+  return make_plan(domain, scope_, static_cast<std::uint64_t>(cases));
+}
+
+void Course::follow(Domain domain, const Plan& plan, const Run& run,
+                    const std::function<void()>& before_large) {
+  double spent = 0;
+  bool settled = false;
+  for (std::size_t k = 0; k < plan.steps.size(); ++k) {
+    Step step = plan.steps[k];
+    if (before_large && step.aim.effort > medium_effort) before_large();
+    if (spent > plan.budget && (k >= plan.essential || settled)) {
+      if (settled || domain == Domain::huge || spent > 5 * plan.budget) break;
+      if (step.excess != Step::Excess::sample) step = {.aim = {.effort = small_effort / 20}, .law = step.law};
+    }
+    const std::optional<Case> c = draw(domain, step, k);
+    if (!c) continue;
+    const std::optional<Judgement> judgement = attend(*c, run);
+    if (!judgement) break;
+    spent += judgement->cost;
+    settled = settled || judgement->faulted() || judgement->limitation;
+    learn(*c, step.aim, *judgement);
+  }
+  if (domain == Domain::shapes && (faulted_ || refused_)) scope_.sound_sizes = std::move(sound_sizes_);
+}
+
+// A grid that is capped needs a loop to cover the rest, and sampling cannot see that an element is left out.
+// If the nominal grid is smaller than its size suggests, one case is run in full just past the cap.
+void Course::pass_capped_grid(const Run& run) {
+  const Operator& op = *scope_.op;
+  for (const Longest& longest : longest_) {
+    if (faulted_) return;
+    if (longest.blocks == 0 || longest.blocks >= nominal_blocks_) continue;
+    const double growth = static_cast<double>(nominal_blocks_) / static_cast<double>(longest.blocks);
+    const double size = std::ceil(1.02 * growth * static_cast<double>(longest.size) / 4096) * 4096;
+    if (size > most_elements_for_a_wrap) continue;
+    Choices simplest({});
+    const Aim aim{.kind = Aim::Kind::exactly, .axis = longest.axis, .size = static_cast<Index>(size)};
+    std::optional<Case> c = generate(Domain::shapes, scope_, aim, simplest);
+    if (!c || effort(op, c->sizes) >= effort(op, nominal_sizes(op)) / 2) continue;
+    c->extent = Extent::full;
+    if (op.work(c->sizes) > most_elements_for_a_wrap || costs_.estimate(c->sizes) >= 1e8) continue;
+    const std::optional<Judgement> judgement = attend(*c, run);
+    if (!judgement || judgement->faulted()) return;
+  }
+}
+
+void Course::cross(Domain domain, const Run& run) {
+  for (const Case& c : crossings_.after(domain, scope_, seed_, std::min(share_, 1.0))) {
+    const std::optional<Judgement> judgement = attend(c, run);
+    if (!judgement || judgement->faulted()) return;
+  }
+}
+
+std::optional<Judgement> Course::attend(const Case& c, const Run& run) {
+  std::optional<Judgement> judgement = run(c);
+  if (judgement) crossings_.learn(c, *judgement);
+  return judgement;
+}
+
+std::optional<Case> Course::draw(Domain domain, Step step, std::uint64_t ordinal) const {
+  if (step.law != nullptr) {
+    Choices tape = choices(domain, ordinal);
+    const Case c = generate_for_law(*step.law, scope_, tape);
+    return find_defect(c) ? std::nullopt : std::optional(c);
+  }
+  while (true) {
+    Choices tape = choices(domain, ordinal);
+    std::optional<Case> c = generate(domain, scope_, step.aim, tape);
+    if (c && domain == Domain::nominal && full_) c->extent = Extent::full;
+    const bool fixed = !c || c->extent != Extent::automatic || domain == Domain::empty;
+    if (fixed || costs_.estimate(c->sizes) <= step.allowance) return c;
+    if (step.excess == Step::Excess::skip) return std::nullopt;
+    if (step.excess == Step::Excess::sample) c->extent = Extent::sampled;
+    step.aim.effort /= 2;
+    if (step.excess == Step::Excess::sample || step.aim.effort < small_effort / 50) return c;
+  }
+}
+
+void Course::learn(const Case& c, const Aim& aim, const Judgement& judgement) {
+  const executor::CallStatistics& statistics = judgement.statistics;
+  for (const std::uint32_t size : statistics.block_sizes) {
+    if (size > 1 && std::ranges::count(scope_.block_sizes, size) == 0) scope_.block_sizes.push_back(size);
+  }
+  const bool whole = judgement.status == Status::completed && !statistics.sampled;
+  if (whole && statistics.launches > 0) costs_.observe(c.sizes, static_cast<double>(statistics.cost));
+  if (c.domain == Domain::nominal) nominal_blocks_ = statistics.blocks;
+  const bool larger = !largest_compared_ || effort(*c.op, c.sizes) > effort(*c.op, *largest_compared_);
+  if (judgement.compared && larger) largest_compared_ = c.sizes;
+  if (c.domain != Domain::shapes) return;
+  const bool regular = aim.kind == Aim::Kind::round || aim.kind == Aim::Kind::scaled;
+  if (regular && judgement.compared && !judgement.faulted() && aim.effort >= medium_effort &&
+      c.sizes != nominal_sizes(*c.op))
+    holds_elsewhere_ = true;
+  faulted_ = faulted_ || judgement.faulted();
+  refused_ = refused_ || judgement.status == Status::refused;
+  if (whole && !judgement.faulted()) sound_sizes_.push_back(c.sizes);
+  if (whole && aim.kind == Aim::Kind::longest)
+    longest_.push_back({aim.axis, c.sizes[scope_.axes[aim.axis]], statistics.blocks});
+}
+
+}  // namespace warpcheck::properties

@@ -1,0 +1,69 @@
+// Chooses the cases of one precision's check, each from what the earlier ones have shown.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "properties/choices.h"
+#include "properties/crossings.h"
+#include "properties/plan.h"
+
+namespace warpcheck::properties {
+
+class Course {
+ public:
+  // Gives none to end the series of cases.
+  using Run = std::function<std::optional<Judgement>(const Case&)>;
+
+  // `share` scales the number of cases. With `full`, every block of the nominal case runs.
+  Course(Scope scope, std::uint64_t seed, double share, bool full);
+
+  [[nodiscard]] const Scope& scope() const { return scope_; }
+  [[nodiscard]] Choices choices(Domain domain, std::uint64_t ordinal) const;
+  [[nodiscard]] Plan plan(Domain domain) const;
+
+  // `before_large` is called ahead of each step that aims above medium_effort.
+  void follow(Domain domain, const Plan& plan, const Run& run,
+              const std::function<void()>& before_large = {});
+  // After `nominal`.
+  void pass_capped_grid(const Run& run);
+  // The crossings that come after the domain.
+  void cross(Domain domain, const Run& run);
+  // A case that the caller has chosen.
+  std::optional<Judgement> attend(const Case& c, const Run& run);
+  void assume_passed(Domain domain) { crossings_.assume_passed(domain); }
+
+  [[nodiscard]] bool has_large_only_kernel() const { return crossings_.has_large_only_kernel(); }
+  // At a round size of some length, other than the nominal one.
+  [[nodiscard]] bool holds_elsewhere() const { return holds_elsewhere_; }
+  [[nodiscard]] const std::optional<Sizes>& largest_compared() const { return largest_compared_; }
+
+ private:
+  struct Longest {
+    std::size_t axis;
+    Index size;
+    std::uint64_t blocks;
+  };
+
+  [[nodiscard]] std::optional<Case> draw(Domain domain, Step step, std::uint64_t ordinal) const;
+  void learn(const Case& c, const Aim& aim, const Judgement& judgement);
+
+  Scope scope_;
+  std::uint64_t seed_;
+  double share_;
+  bool full_;
+  CostModel costs_;
+  Crossings crossings_;
+  std::optional<Sizes> largest_compared_;
+
+  // What `shapes` and `nominal` have shown.
+  bool faulted_ = false;
+  bool refused_ = false;
+  bool holds_elsewhere_ = false;
+  std::vector<Sizes> sound_sizes_;
+  std::vector<Longest> longest_;
+  std::uint64_t nominal_blocks_ = 0;
+};
+
+}  // namespace warpcheck::properties

@@ -1,0 +1,149 @@
+#include "properties/rehearsal.h"
+
+#include <algorithm>
+#include <bit>
+#include <ranges>
+
+#include "runner/protocol/serialise.h"
+
+namespace warpcheck::properties {
+namespace {
+
+// Unlike ==, it tells 0 from -0 and takes a NaN for itself.
+template <class T>
+bool identical(const T& a, const T& b) {
+  if constexpr (std::is_same_v<T, double>) {
+    return std::bit_cast<std::uint64_t>(a) == std::bit_cast<std::uint64_t>(b);
+  } else if constexpr (std::is_scalar_v<T>) {
+    return a == b;
+  } else if constexpr (runner::serial::is<T, std::optional>) {
+    return a && b ? identical(*a, *b) : !a && !b;
+  } else if constexpr (std::ranges::range<T>) {
+    return std::ranges::equal(a, b, identical<std::ranges::range_value_t<T>>);
+  } else {
+    bool same = false;
+    runner::serial::with_fields(a, [&](const auto&... first) {
+      runner::serial::with_fields(b,
+                                  [&](const auto&... second) { same = (identical(first, second) && ...); });
+    });
+    return same;
+  }
+}
+
+}  // namespace
+
+Rehearsal::Rehearsal(std::unique_ptr<runner::Subject> twin, Course course, std::vector<Domain> domains,
+                     bool strict)
+    : twin_(std::move(twin)), strict_(strict) {
+  thread_ = std::thread([this, course = std::move(course), domains = std::move(domains)] {
+    try {
+      rehearse(course, domains);
+    } catch (...) {  // The check meets it again if it asks for that case.
+      stop();
+    }
+    const std::scoped_lock lock(mutex_);
+    for (auto& [series, script] : scripts_) {
+      script.closed = true;
+      std::erase_if(script.entries, [](const Entry& entry) { return !entry.judgement; });
+    }
+    changed_.notify_all();
+  });
+}
+
+Rehearsal::~Rehearsal() {
+  stop();
+  thread_.join();
+}
+
+void Rehearsal::offer(const Course& course) {
+  const std::scoped_lock lock(mutex_);
+  offered_.emplace(course);
+  changed_.notify_all();
+}
+
+void Rehearsal::stop() {
+  const std::scoped_lock lock(mutex_);
+  stopped_ = true;
+  changed_.notify_all();
+}
+
+void Rehearsal::begin(std::optional<Series> series) {
+  const std::scoped_lock lock(mutex_);
+  leave_series();
+  if (series) current_ = &scripts_.try_emplace(*series, Script{.closed = true}).first->second;
+}
+
+std::optional<Judgement> Rehearsal::take(const Case& c) {
+  std::unique_lock lock(mutex_);
+  if (current_ == nullptr) return std::nullopt;
+  std::deque<Entry>& entries = current_->entries;
+  changed_.wait(lock, [&] { return !entries.empty() || current_->closed; });
+  if (!entries.empty() && identical(entries.front().asked, c)) {
+    changed_.wait(lock, [&] { return entries.empty() || entries.front().judgement; });
+    if (!entries.empty()) {
+      std::optional<Judgement> judgement = std::move(entries.front().judgement);
+      entries.pop_front();
+      return judgement;
+    }
+  }
+  leave_series();
+  return std::nullopt;
+}
+
+void Rehearsal::leave_series() {
+  if (current_ != nullptr) current_->closed = true;
+  current_ = nullptr;
+}
+
+// The sampled cases depend on little but that all else passes, so they can start at once.
+void Rehearsal::rehearse(Course course, const std::vector<Domain>& domains) {
+  const auto wanted = [&](Domain domain) { return std::ranges::count(domains, domain) != 0; };
+  if (wanted(Domain::nominal)) play(course, {Domain::nominal});
+  if (wanted(Domain::huge)) {
+    for (const Domain domain : domains) course.assume_passed(domain);
+    play(course, {Domain::huge});
+    play(course, {Domain::huge, true});
+  }
+  if (!wanted(Domain::values)) return;
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, [&] { return offered_ || stopped_; });
+  if (!offered_) return;
+  Course informed = *offered_;
+  lock.unlock();
+  play(informed, {Domain::values});
+  play(informed, {Domain::values, true});
+}
+
+void Rehearsal::play(Course& course, Series series) {
+  std::unique_lock lock(mutex_);
+  if (stopped_ || scripts_.contains(series)) return;
+  Script& script = scripts_[series];
+  lock.unlock();
+  twin_->reset();
+  const auto record = [&](const Case& c) { return run(c, script); };
+  if (series.crossings) {
+    course.cross(series.domain, record);
+  } else {
+    course.follow(series.domain, course.plan(series.domain), record);
+  }
+  lock.lock();
+  script.closed = true;
+  changed_.notify_all();
+}
+
+std::optional<Judgement> Rehearsal::run(const Case& c, Script& script) {
+  std::unique_lock lock(mutex_);
+  if (stopped_ || script.closed) return std::nullopt;
+  script.entries.push_back({c});
+  changed_.notify_all();
+  lock.unlock();
+  Judgement judgement = judge(*twin_, c, {.strict = strict_});
+  lock.lock();
+  script.entries.back().judgement = judgement;
+  // After a fault the check plans otherwise.
+  stopped_ = stopped_ || judgement.faulted();
+  changed_.notify_all();
+  return judgement;
+}
+
+}  // namespace warpcheck::properties
