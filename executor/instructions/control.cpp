@@ -53,11 +53,21 @@ void copy_parameters(Mask lanes, const Area& from, std::span<const ByteRange> so
                      std::span<const ByteRange> targets) {
   for (std::size_t n = 0; n < std::min(sources.size(), targets.size()); ++n) {
     const std::size_t size = std::min(sources[n].size, targets[n].size);
-    for (const int lane : LanesOf{lanes}) {
-      const std::size_t source = from.start(lane) + sources[n].offset;
-      const std::size_t target = to.start(lane) + targets[n].offset;
-      std::copy_n(from.bytes.begin() + source, size, to.bytes.begin() + target);
-      std::copy_n(from.states.begin() + source, size, to.states.begin() + target);
+    const auto copy = [&](auto bytes) {
+      for (const int lane : LanesOf{lanes}) {
+        const std::size_t source = from.start(lane) + sources[n].offset;
+        const std::size_t target = to.start(lane) + targets[n].offset;
+        std::memcpy(&to.bytes[target], &from.bytes[source], bytes);
+        std::memcpy(&to.states[target], &from.states[source], bytes);
+      }
+    };
+    // With a constant size, each copy is one move.
+    if (size == 4) {
+      copy(std::integral_constant<std::size_t, 4>{});
+    } else if (size == 8) {
+      copy(std::integral_constant<std::size_t, 8>{});
+    } else if (size != 0) {
+      copy(size);
     }
   }
 }

@@ -121,7 +121,14 @@ void decode_common(Form& form) {
   finish(form, (mode & flag::ftz) != 0 ? hot<Flushing>() : hot<Modified<Single>::plain>(), mode);
 }
 
-constexpr auto decode_fused = decode_common<fused<float>, fused<double>, flushing_fused>;
+template <auto Single, auto Double, auto Flushing = Modified<Single>::flushing>
+void decode_product(Form& form) {
+  const std::uint32_t mode = take_float_modifiers(form);
+  if (form.type() == Type::f64) return finish(form, hot_product<Double>(), mode);
+  finish(form, (mode & flag::ftz) != 0 ? hot<Flushing>() : hot_product<Modified<Single>::plain>(), mode);
+}
+
+constexpr auto decode_fused = decode_product<fused<float>, fused<double>, flushing_fused>;
 
 template <auto Single>
 void decode_approximate(Form& form) {
@@ -133,7 +140,7 @@ void decode_approximate(Form& form) {
 void decode_division(Form& form) {
   if (std::ranges::count(form.modifiers(), "approx") != 0) return decode_approximate<divide_roughly>(form);
   form.take("full");
-  decode_common<divide<float>, divide<double>, flushing_pair<divide<float>>>(form);
+  decode_product<divide<float>, divide<double>, flushing_pair<divide<float>>>(form);
 }
 
 template <auto Single, auto Double>
@@ -179,7 +186,7 @@ Family float_family() {
   return {"float32 and float64",
           {{"add", decode_common<add<float>, add<double>>},
            {"sub", decode_common<subtract<float>, subtract<double>>},
-           {"mul", decode_common<multiply<float>, multiply<double>, flushing_pair<multiply<float>>>},
+           {"mul", decode_product<multiply<float>, multiply<double>, flushing_pair<multiply<float>>>},
            {"fma", decode_fused},
            {"mad", decode_fused},
            {"div", decode_division},

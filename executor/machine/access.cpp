@@ -50,13 +50,16 @@ void with_size(std::uint32_t size, Visit visit) {
                     region);
 }
 
-[[gnu::noinline]] void spread_over_frames(Group& access, const Area& area) {
-  for (const int lane : LanesOf{access.lanes}) {
-    if (access.offsets[lane] + access.size > area.sizes[lane]) access.lanes &= ~lane_bit[lane];
-  }
-  const std::uint32_t any = area.start(first_lane(access.lanes)) + access.offsets[first_lane(access.lanes)];
+void spread_over_frames(Group& access, const Area& area) {
+  const PerLane<std::uint32_t> offsets = access.own;
+  const std::uint32_t size = access.size;
+  const std::uint32_t stride = area.stride;
+  const Mask lanes = access.lanes &=
+      lanes_where([&](int lane) { return offsets[lane] + size <= area.sizes[lane]; });
+  const std::uint32_t any = area.start(first_lane(lanes)) + offsets[first_lane(lanes)];
   for (int lane = 0; lane < warp_size; ++lane) {
-    access.own[lane] = (access.lanes & lane_bit[lane]) != 0 ? area.start(lane) + access.offsets[lane] : any;
+    const Mask active = (lanes & lane_bit[lane]) != 0 ? all_lanes : 0;
+    access.own[lane] = ((stride * lane + offsets[lane]) & active) | (any & ~active);
   }
 }
 

@@ -50,6 +50,17 @@ void pass_on_stain(Registers& registers, const Instruction& instruction, Mask la
   }
 }
 
+// Reads as zero in the lanes that take no part.
+template <class T>
+struct ActiveView {
+  View<T> all;
+  Mask lanes;
+
+  T operator[](int lane) const {
+    return from_word<T>(all.words[lane] & ((lanes & lane_bit[lane]) != 0 ? ~Word<T>{0} : 0));
+  }
+};
+
 template <auto Function, StainRule Rule>
 struct Lanewise;
 
@@ -80,17 +91,24 @@ struct Lanewise<Function, Rule> {
     }
   }
 
-  template <std::size_t... N>
+  template <bool ZeroesIdle, std::size_t... N>
   static void run_with(Warp& warp, const Instruction& instruction, Mask lanes, std::index_sequence<N...>) {
     Registers& registers = warp.registers;
     const Reg* operands = instruction.operands;
     pass_on_stain(registers, instruction, lanes, Rule, operands[N + 1]...);
+    if constexpr (ZeroesIdle) {
+      if (lanes != all_lanes) {
+        return compute(registers, operands[0], lanes, {instruction.mode},
+                       ActiveView<Argument<N>>{registers.view<Argument<N>>(operands[N + 1]), lanes}...);
+      }
+    }
     compute(registers, operands[0], lanes, {instruction.mode},
             registers.view<Argument<N>>(operands[N + 1])...);
   }
 
+  template <bool ZeroesIdle = false>
   static void run(Warp& warp, const Instruction& instruction, Mask lanes) {
-    run_with(warp, instruction, lanes, std::make_index_sequence<arity>{});
+    run_with<ZeroesIdle>(warp, instruction, lanes, std::make_index_sequence<arity>{});
   }
 
   static Op describe(Handler handler) {
@@ -105,13 +123,21 @@ struct Lanewise<Function, Rule> {
 template <auto Function, StainRule Rule = computed_stain>
 Op hot() {
   using Loop = Lanewise<Function, Rule>;
-  return Loop::describe(Tuned<&Loop::run>::pick());
+  return Loop::describe(Tuned<&Loop::template run<>>::pick());
+}
+
+// For a function that multiplies or divides floats. Idle lanes hold whatever had their row before, often
+// integers, which are subnormal as floats. Intel's processors take over a hundred cycles for those.
+template <auto Function>
+Op hot_product() {
+  using Loop = Lanewise<Function, computed_stain>;
+  return Loop::describe(Tuned<&Loop::template run<true>>::pick());
 }
 
 template <auto Function, StainRule Rule = computed_stain>
 Op cold() {
   using Loop = Lanewise<Function, Rule>;
-  return Loop::describe(&Loop::run);
+  return Loop::describe(&Loop::template run<>);
 }
 
 // The moves and integer casts from which operands of every width are made.

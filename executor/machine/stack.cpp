@@ -24,6 +24,12 @@ void Area::resize(int own, std::uint32_t size) {
 
 void Area::open(Mask lanes, std::uint32_t size) {
   if (stride == 0 && size == 0) return;
+  if (lanes == all_lanes && size <= stride && stride <= 4 * size) {
+    sizes.fill(size);
+    std::ranges::fill(bytes, unwritten_byte);
+    std::ranges::fill(states, ByteState::unwritten);
+    return;
+  }
   for (const int lane : LanesOf{lanes}) {
     sizes[lane] = 0;
     resize(lane, size);
