@@ -145,8 +145,12 @@ void once(benchmark::internal::Benchmark* each) {
 
 BENCHMARK_CAPTURE(check, faulty_example, "examples/scale.cu", "scalar_mul")->Apply(once);
 BENCHMARK_CAPTURE(check, scalar_mul, "corpus/right/scalar_mul_vectorised.cu", "scalar_mul")->Apply(once);
-BENCHMARK_CAPTURE(check, triu_matmul, "corpus/right/triu_matmul_tiled.cu", "triu_matmul")->Apply(once);
-BENCHMARK_CAPTURE(check, triplet_loss, "corpus/right/triplet_loss_two_pass.cu", "triplet_loss")->Apply(once);
+BENCHMARK_CAPTURE(check, plain_product, "corpus/right/triu_matmul_packed.cu", "triu_matmul")->Apply(once);
+BENCHMARK_CAPTURE(check, kahan_product, "corpus/right/triu_matmul_dense_kahan.cu", "triu_matmul")
+    ->Apply(once);
+BENCHMARK_CAPTURE(check, loss, "corpus/right/triplet_loss_last_block.cu", "triplet_loss")->Apply(once);
+BENCHMARK_CAPTURE(check, two_products, "corpus/right/triu_matmul_tiled.cu", "triu_matmul")->Apply(once);
+BENCHMARK_CAPTURE(check, two_losses, "corpus/right/triplet_loss_two_pass.cu", "triplet_loss")->Apply(once);
 BENCHMARK_CAPTURE(check, triu_indices, "corpus/right/triu_indices_bisection.cu", "triu_indices")->Apply(once);
 BENCHMARK_CAPTURE(check, pytorch_example, "examples/scale.py", "scalar_mul")->Apply(once);
 BENCHMARK_CAPTURE(check_memory, triplet_loss, "corpus/right/triplet_loss_two_pass.cu", "triplet_loss")

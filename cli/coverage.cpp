@@ -1,11 +1,14 @@
 #include "cli/coverage.h"
 
 #include <mutex>
+#include <utility>
 
 #include "runner/forwarding_subject.h"
 
 namespace warpcheck::cli {
 namespace {
+
+using Lines = std::vector<executor::Coverage::Line>;
 
 // A subject shares it with its twins.
 class Counter {
@@ -17,7 +20,7 @@ class Counter {
     return counting_ == Counting::until_all_have_run && !counts.empty() && unreached_ == 0;
   }
 
-  void add(const std::vector<executor::Coverage::Line>& lines) {
+  void add(const Lines& lines) {
     const std::scoped_lock lock(mutex_);
     for (const executor::Coverage::Line& line : lines) {
       const auto [entry, is_new] = counts[line.source.file].try_emplace(line.source.line);
@@ -45,8 +48,19 @@ class CountingSubject final : public runner::ForwardingSubject {
     runner::Call counted = call;
     counted.options.line_coverage = true;
     runner::Outcome outcome = ForwardingSubject::run(counted);
-    counter_->add(outcome.statistics.coverage.lines);
+    const Lines& lines = outcome.statistics.coverage.lines;
+    if (held_) {
+      held_->insert(held_->end(), lines.begin(), lines.end());
+    } else {
+      counter_->add(lines);
+    }
     return outcome;
+  }
+
+  std::function<void()> tentatively(const std::function<void()>& calls) override {
+    held_.emplace();
+    calls();
+    return [counter = counter_, lines = *std::exchange(held_, std::nullopt)] { counter->add(lines); };
   }
 
   [[nodiscard]] std::unique_ptr<Subject> twin() const override {
@@ -56,6 +70,7 @@ class CountingSubject final : public runner::ForwardingSubject {
 
  private:
   std::shared_ptr<Counter> counter_;
+  std::optional<Lines> held_;
 };
 
 }  // namespace

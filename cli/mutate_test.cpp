@@ -110,6 +110,18 @@ TEST(UnreachedLines, AreNamedByAPass) {
   EXPECT_EQ(lines[0]["line"], 11);
 }
 
+// The file refuses some sizes, so a spare core runs huge cases that the check then does not ask for.
+TEST(LineCounts, DoNotDependOnTheCores) {
+  const runner::TemporaryFolder folder;
+  const auto page = [&](const std::string& cores) {
+    const std::string html = folder.path() / "report.html";
+    const std::string file = WARPCHECK_SOURCE_DIR "/corpus/right/scalar_mul_refusing.cu";
+    EXPECT_EQ(testing::Program({"check", file, "--seed", "1", "-j", cores, "--html", html}).wait().code, 0);
+    return runner::read_file(html).value();
+  };
+  EXPECT_EQ(page("2"), page("1"));
+}
+
 TEST(MutateCommand, AFaultyFileIsReportedAndNotMutated) {
   const runner::TemporaryFolder folder;
   const testing::Result result =

@@ -100,7 +100,7 @@ class Checker {
     std::vector<Domain> domains;
     for (const DomainReport& each : report_->domains) domains.push_back(each.domain);
     if (std::unique_ptr<runner::Subject> twin = domains.size() > 1 ? subject_.twin() : nullptr)
-      rehearsal_.emplace(std::move(twin), course_, std::move(domains), options_.strict);
+      rehearsal_.emplace(std::move(twin), course_, std::move(domains), options_);
   }
 
   void run() {
@@ -119,6 +119,7 @@ class Checker {
       course_.follow(domain, course_.plan(domain), run_in_time, [&] {
         if (rehearsal_ && domain == Domain::shapes) rehearsal_->offer(course_);
       });
+      reset();
       if (domain == Domain::nominal) course_.pass_capped_grid(run_in_time);
       reset(Series{domain, true});
       course_.cross(domain, run_in_time);
@@ -172,7 +173,9 @@ class Checker {
     if (std::optional<Judgement> rehearsed = rehearsal_ ? rehearsal_->take(c) : std::nullopt)
       return std::move(*rehearsed);
     if (!run_here_) subject_.reset();
-    for (const Case& missed : std::span(history_).subspan(run_here_.value_or(0))) judge(subject_, missed, {});
+    // These have been counted, and run again only for the state that they leave.
+    for (const Case& taken : std::span(history_).subspan(run_here_.value_or(0)))
+      subject_.tentatively([&] { judge(subject_, taken, {}); });
     run_here_ = options_.run_case ? 0 : history_.size() + 1;
     return options_.run_case ? options_.run_case(c) : judge(subject_, c, {.strict = options_.strict});
   }

@@ -33,8 +33,8 @@ bool identical(const T& a, const T& b) {
 }  // namespace
 
 Rehearsal::Rehearsal(std::unique_ptr<runner::Subject> twin, Course course, std::vector<Domain> domains,
-                     bool strict)
-    : twin_(std::move(twin)), strict_(strict) {
+                     const CheckOptions& options)
+    : twin_(std::move(twin)), strict_(options.strict), deadline_(options.deadline) {
   thread_ = std::thread([this, course = std::move(course), domains = std::move(domains)] {
     try {
       rehearse(course, domains);
@@ -82,6 +82,7 @@ std::optional<Judgement> Rehearsal::take(const Case& c) {
     changed_.wait(lock, [&] { return entries.empty() || entries.front().judgement; });
     if (!entries.empty()) {
       std::optional<Judgement> judgement = std::move(entries.front().judgement);
+      entries.front().confirm();
       entries.pop_front();
       return judgement;
     }
@@ -133,12 +134,15 @@ void Rehearsal::play(Course& course, Series series) {
 
 std::optional<Judgement> Rehearsal::run(const Case& c, Script& script) {
   std::unique_lock lock(mutex_);
-  if (stopped_ || script.closed) return std::nullopt;
+  if (stopped_ || script.closed || (deadline_ && std::chrono::steady_clock::now() >= *deadline_))
+    return std::nullopt;
   script.entries.push_back({c});
   changed_.notify_all();
   lock.unlock();
-  Judgement judgement = judge(*twin_, c, {.strict = strict_});
+  Judgement judgement;
+  auto confirm = twin_->tentatively([&] { judgement = judge(*twin_, c, {.strict = strict_}); });
   lock.lock();
+  script.entries.back().confirm = std::move(confirm);
   script.entries.back().judgement = judgement;
   // After a fault the check plans otherwise.
   stopped_ = stopped_ || judgement.faulted();

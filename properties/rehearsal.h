@@ -11,6 +11,7 @@
 #include <mutex>
 #include <thread>
 
+#include "properties/check.h"
 #include "properties/course.h"
 
 namespace warpcheck::properties {
@@ -26,7 +27,8 @@ struct Series {
 class Rehearsal {
  public:
   // `course` has not begun, and will follow `domains`.
-  Rehearsal(std::unique_ptr<runner::Subject> twin, Course course, std::vector<Domain> domains, bool strict);
+  Rehearsal(std::unique_ptr<runner::Subject> twin, Course course, std::vector<Domain> domains,
+            const CheckOptions& options);
   // Waits for the case that is running.
   ~Rehearsal();
   Rehearsal(const Rehearsal&) = delete;
@@ -46,6 +48,7 @@ class Rehearsal {
   struct Entry {
     Case asked;
     std::optional<Judgement> judgement;
+    std::function<void()> confirm;  // Of Subject::tentatively.
   };
 
   struct Script {
@@ -60,6 +63,7 @@ class Rehearsal {
 
   const std::unique_ptr<runner::Subject> twin_;
   const bool strict_;
+  const std::optional<std::chrono::steady_clock::time_point> deadline_;
 
   std::mutex mutex_;
   std::condition_variable changed_;

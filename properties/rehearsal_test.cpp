@@ -64,7 +64,7 @@ class RehearsedValues : public ::testing::Test {
       return cases.size() < count ? std::optional(judge(subject, c, {})) : std::nullopt;
     });
     rehearsal.emplace(std::make_unique<FakeSubject>("scalar_mul", counted), fresh,
-                      std::vector{Domain::values}, false);
+                      std::vector{Domain::values}, CheckOptions{});
     rehearsal->offer(fresh);
     reached_.get_future().wait();
     rehearsal->begin(Series{Domain::values});

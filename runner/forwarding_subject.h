@@ -19,6 +19,9 @@ class ForwardingSubject : public Subject {
   Outcome run(const Call& call) override { return inner_.run(call); }
   void reset() override { inner_.reset(); }
   [[nodiscard]] std::uint32_t cores() const override { return inner_.cores(); }
+  std::function<void()> tentatively(const std::function<void()>& calls) override {
+    return inner_.tentatively(calls);
+  }
 
  protected:
   [[nodiscard]] const Subject& inner() const { return inner_; }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <stdexcept>
@@ -78,6 +79,12 @@ class Subject {
   // Another that runs the same build in processes of its own, and must not outlive this one. Null if there
   // can be none.
   [[nodiscard]] virtual std::unique_ptr<Subject> twin() const { return nullptr; }
+  // Runs `calls`, which may turn out to be no part of the check. A subject that keeps a record of its calls
+  // adds these only when the result is called, from any thread.
+  virtual std::function<void()> tentatively(const std::function<void()>& calls) {
+    calls();
+    return [] {};
+  }
 };
 
 // Those on which this process may run.

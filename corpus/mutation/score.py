@@ -103,7 +103,7 @@ def print_table(mutants: list[Mutant], key: Callable[[Mutant], str]) -> None:
 
 def summarise(mutants: list[Mutant]) -> None:
     print_table(mutants, lambda _: "All")
-    print_table(mutants, lambda mutant: str(mutant["group"]))
+    print_table(mutants, lambda mutant: str(mutant["part"]))
     print_table(mutants, lambda mutant: str(mutant["kind"]))
     for field in ("killed_by", "domain"):
         counts = Counter(mutant[field] for mutant in mutants if mutant[field])
@@ -141,14 +141,24 @@ def main() -> None:
     failures: list[str] = []
     for group in groups:
         reports = [mutate(group, file, options) for file in distinct_files(group)]
-        mutants = [mutant | {"group": group.name} for report in reports for mutant in report["mutants"]]
+        mutants = [
+            mutant | {"part": Path(report["file"]).stem if group.patterns == [SHIPPED] else group.name}
+            for report in reports
+            for mutant in report["mutants"]
+        ]
         print(
             f"\n{group.name}: {len(mutants)} of {sum(report['possible'] for report in reports)} mutants\n",
             flush=True,
         )
-        everything += mutants
+        # The total is that of a random sample.
+        if group.kinds:
+            summarise(mutants)
+        else:
+            everything += mutants
         failures += complaints(group, mutants)
-    summarise(everything)
+    if everything:
+        print("\nThe random samples")
+        summarise(everything)
     if failures:
         sys.exit("\n".join(failures))
 

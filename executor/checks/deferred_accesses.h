@@ -76,6 +76,11 @@ class DeferredGlobal {
  public:
   // False if the access must be checked, once `log` has been flushed.
   bool defer(const Access& access, const Causality& causality, const LaunchHistory& history);
+  // Defers nothing more of the launch to which that block belongs.
+  void stop_for_launch(const Causality& causality) {
+    last_block_ = causality.serial;
+    use_ = Use::mixed;
+  }
 
   AccessLog log;
 

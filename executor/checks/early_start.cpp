@@ -34,9 +34,12 @@ void EarlyStart::synchronise(const Sync& sync, std::uint32_t time) {
   if ((sync.kind == Sync::Kind::block || sync.kind == Sync::Kind::named) && waited != 0) waited = UINT32_MAX;
 }
 
+void EarlyStart::communicate(const Block& block) {
+  if (follows_ && own_.synchronises && some_warp_waited_) waited_[block.slot] = UINT32_MAX;
+}
+
 bool EarlyStart::has_waited(const Warp& warp) const {
-  // Fences and flags may pass one warp's wait on to any other.
-  return (waited_[warp.block.slot] >> warp.index & 1) != 0 || (own_.synchronises && some_warp_waited_);
+  return (waited_[warp.block.slot] >> warp.index & 1) != 0;
 }
 
 bool EarlyStart::follows_trigger(const Stamp& read) const {

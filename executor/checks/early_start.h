@@ -17,6 +17,8 @@ class EarlyStart {
   void start(const Block& block);
   // `time` is that of the block's stamps from now on.
   void synchronise(const Sync& sync, std::uint32_t time);
+  // The block makes an atomic or volatile access. With fences, that may pass any warp's wait on to it.
+  void communicate(const Block& block);
   void clear() { *this = {}; }
 
   [[nodiscard]] bool has_leader() const { return follows_; }

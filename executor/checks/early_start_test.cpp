@@ -14,8 +14,9 @@ using ::testing::IsEmpty;
 // %own points to the thread's element, and %first holds in the first of two warps.
 std::string kernel(std::string_view name, const std::string& body) {
   return fmt::format(R"(.entry {}(.param .u64 x) {{
-.reg .b32 %t, %v; .reg .b64 %own; .reg .pred %first;
+.reg .b32 %t, %v; .reg .b64 %own; .reg .pred %first, %again;
 mov.u32 %t, %tid.x; ld.param.u64 %own, [x]; mad.wide.u32 %own, %t, 4, %own; setp.lt.u32 %first, %t, 32;
+mov.u32 %v, 0;
 {}
 ret;
 }}
@@ -49,12 +50,16 @@ const std::string store = "st.global.u32 [%own], %t;";
 const std::string update = "red.global.add.u32 [%own], 1;";
 const std::string await = "griddepcontrol.wait;";
 const std::string trigger = "griddepcontrol.launch_dependents;";
+const std::string fence = "membar.gl;";
 const std::string barrier = "bar.sync 0;";
 
 TEST(EarlyStart, TouchingWhatTheLeaderMayNotHaveFinishedIsARace) {
   const std::vector<std::pair<std::string, std::string>> scenes{
-      {store, load},         {store, store}, {store, update},         {update, load},
-      {store, load + await}, {load, store},  {store, barrier + load}, {store, "@%first " + await + load}};
+      {store, load},           {store, store},
+      {store, update},         {update, load},
+      {store, load + await},   {load, store},
+      {store, barrier + load}, {store, "@%first " + await + load},
+      {load, load + store},    {store, "@%first " + await + load + fence}};
   for (const auto& [leader, follower] : scenes) {
     EXPECT_THAT(findings(trigger + leader, follower),
                 one_race(Severity::fault, "cudaGridDependencySynchronize"))
@@ -78,9 +83,18 @@ TEST(EarlyStart, AWaitOrOtherBytesMakeItRight) {
       {update, update},
       {load, store},
       {load + trigger, store},
-      {store + "membar.gl;" + trigger, load}};
+      {store + fence + trigger, load},
+      {store,
+       "@%first " + await + fence + "@%first st.volatile.global.u32 [%own+384], 1;" +
+           "poll: @!%first ld.volatile.global.u32 %v, [%own+256]; setp.eq.and.u32 %again, %v, 0, !%first;" +
+           "@%again bra poll;" + fence + load}};
   for (const auto& [leader, follower] : scenes)
     EXPECT_THAT(findings(leader, follower), IsEmpty()) << leader << " then " << follower;
+}
+
+TEST(EarlyStart, HidesNoRaceWithinTheLaunch) {
+  const std::string same_bytes = "@!%first sub.u64 %own, %own, 128; @!%first " + await + store;
+  EXPECT_THAT(findings("", same_bytes), one_race(Severity::fault, "another warp"));
 }
 
 TEST(EarlyStart, NeedsTheAttributeAndReachesBackOneLaunch) {

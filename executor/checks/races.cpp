@@ -174,9 +174,11 @@ class Races::Inspection {
       if (!page.writes.empty()) check_incoherent_read(page.writes[cell], Conflict::With::write);
       if (!page.strong.empty()) check_incoherent_read(page.strong[cell].write, Conflict::With::strong_write);
     }
-    remember(
-        page.plane(page.reads)[cell], [&](const Stamp& stamp) { return plainly_ordered(stamp); },
-        keeps_all_readers_);
+    // An early write may follow, and must still find the leader's read.
+    const auto ordered = [&](const Stamp& stamp) {
+      return plainly_ordered(stamp) && !(early_ && races_.early_.follows_trigger(stamp));
+    };
+    remember(page.plane(page.reads)[cell], ordered, keeps_all_readers_);
   }
 
   void check_weak_reads(ShadowPage& page, std::uint32_t cell) {
@@ -241,6 +243,7 @@ class Races::Inspection {
   Shadow& shadow_;
   const std::uint32_t settled_;
   const bool keeps_all_readers_ = access_.warp.program.orders_threads_apart();
+  const bool early_ = races_.early_.is_early(access_.warp);
   Stamp own_;
   std::uint64_t at_ = 0;  // The cell's offset.
 };
@@ -291,6 +294,7 @@ void Races::on_access(const Access& access) {
   // A write to an input is a finding in itself.
   if (access.allocation != nullptr && access.allocation->role != Role::scratch) return;
   Global* global = access.allocation != nullptr ? &global_[access.allocation->serial] : nullptr;
+  if (access.instruction.semantics.strength != Strength::weak) early_.communicate(access.warp.block);
   if (global != nullptr && early_.is_early(access.warp)) inspect_early(access, resident, *global);
   if (global != nullptr && access.warp.launch.options.may_skip_reads) {
     const SkippedReads::Fate fate = global->skipped.decide(access, history_);
@@ -314,6 +318,7 @@ void Races::on_access(const Access& access) {
 void Races::inspect_early(const Access& access, Resident& resident, Global& global) {
   Inspection inspection(*this, resident, access, global.shadow);
   global.deferred.log.flush([&](const auto& entry, const auto& shape) { inspection.record(entry, shape); });
+  global.deferred.stop_for_launch(resident.causality);
   inspection.run_early(stamp_of(access, resident.causality));
 }
 
