@@ -21,6 +21,17 @@ void run_load(Warp& warp, const Instruction& instruction, Mask lanes) {
   unpack<T>(warp.registers, instruction, lanes, parcel, {instruction.operands, Count});
 }
 
+// Most of a tiled kernel's accesses. The bytes go straight to their register.
+template <class W>
+void run_shared_load(Warp& warp, const Instruction& instruction, Mask lanes) {
+  const Reg result = instruction.result();
+  if (lanes != all_lanes || !load_densely<sizeof(W), Pointing::to_shared_by_word>(
+                                warp, instruction, all_lanes, warp.registers.words<std::byte>(result))) {
+    return Tuned<run_load<W, 1>>::pick()(warp, instruction, lanes);
+  }
+  warp.registers.clean(result, all_lanes);
+}
+
 template <class T, std::size_t Count>
 void run_store(Warp& warp, const Instruction& instruction, Mask lanes) {
   Parcel parcel;
@@ -102,11 +113,17 @@ void decode_load(Form& form) {
   const Semantics semantics = take_semantics(form, Strength::weak);
   const auto targets = form.elements(0, take_vector(form));
   const Type type = form.type();
-  const Handler run = handler_for(false, targets.size(), type);
+  Handler run = handler_for(false, targets.size(), type);
   if (load_kernel_parameter(form, targets, type)) return;
   std::vector<Reg> values(targets.size());
   for (Reg& value : values) value = form.temporary(type);
-  Instruction& step = emit_access(form, run, form.pointer(1, semantics.space), semantics, values, {});
+  const Pointer pointer = form.pointer(1, semantics.space);
+  if (pointer.space == ptx::Space::shared && form.draft.values[pointer.base].width == Width::word &&
+      values.size() == 1 && size_of(type) >= 4) {
+    run = size_of(type) == 4 ? Tuned<run_shared_load<std::uint32_t>>::pick()
+                             : Tuned<run_shared_load<std::uint64_t>>::pick();
+  }
+  Instruction& step = emit_access(form, run, pointer, semantics, values, {});
   step.mode = new_footprint(form);
   for (std::size_t n = 0; n < values.size(); ++n) {
     if (form.symbols.bytes_used_whole(targets[n]) >= size_of(type)) step.whole_results |= 1U << n;

@@ -41,18 +41,16 @@ void gather_eight(const std::uint32_t* offsets, const std::byte* __restrict byte
       std::memcpy(&value, bytes + offset(n), Size);
       return value;
     };
-    if constexpr (Size == 4 && Form == Eights::equal) {
-      *reinterpret_cast<Wide*>(target) = __builtin_shufflevector(Wide{at(0)}, Wide{}, 0, 0, 0, 0, 0, 0, 0, 0);
+    if constexpr (Form == Eights::equal) {
+      // A loop becomes one broadcast, where GCC takes a vector's initialiser apart.
+      const Element value = at(0);
+      for (int n = 0; n < 8; ++n) std::memcpy(target + n * Size, &value, Size);
     } else if constexpr (Size == 4) {
       *reinterpret_cast<Wide*>(target) = Wide{at(0), at(1), at(2), at(3), at(4), at(5), at(6), at(7)};
     } else {
       auto* halves = reinterpret_cast<WideDoubles*>(target);
-      if constexpr (Form == Eights::equal) {
-        halves[0] = halves[1] = __builtin_shufflevector(WideDoubles{at(0)}, WideDoubles{}, 0, 0, 0, 0);
-      } else {
-        halves[0] = WideDoubles{at(0), at(1), at(2), at(3)};
-        halves[1] = WideDoubles{at(4), at(5), at(6), at(7)};
-      }
+      halves[0] = WideDoubles{at(0), at(1), at(2), at(3)};
+      halves[1] = WideDoubles{at(4), at(5), at(6), at(7)};
     }
   } else {
 #pragma GCC unroll 8
@@ -70,10 +68,9 @@ std::uint64_t state_bits_of_eight(const std::uint32_t* offsets, const ByteState*
   return any;
 }
 
-// Copies the bytes of all 32 lanes, and tells whether they are all defined. `states` is null if that is
-// known.
+// Copies the bytes of all 32 lanes, unless some are not defined. `states` is null if they are known to be.
 template <std::uint32_t Size, Eights Form>
-bool gather_all(const Access& access, const std::byte* bytes, const ByteState* states, Parcel& parcel) {
+bool gather_all(const Access& access, const std::byte* bytes, const ByteState* states, std::byte* target) {
   const std::uint32_t* offsets = access.offsets;
   const auto for_each_eight = [](auto visit) {
     constexpr int unrolled = Form == Eights::scattered ? 8 : warp_size;
@@ -82,12 +79,13 @@ bool gather_all(const Access& access, const std::byte* bytes, const ByteState* s
       for (int lane = start; lane < start + unrolled; lane += 8) visit(lane);
     }
   };
-  for_each_eight(
-      [&](int lane) { gather_eight<Size, Form>(offsets + lane, bytes, &parcel.bytes[lane * Size]); });
-  if (states == nullptr) return true;
-  std::uint64_t any = 0;
-  for_each_eight([&](int lane) { any |= state_bits_of_eight<Size, Form>(offsets + lane, states); });
-  return any == 0;
+  if (states != nullptr) {
+    std::uint64_t any = 0;
+    for_each_eight([&](int lane) { any |= state_bits_of_eight<Size, Form>(offsets + lane, states); });
+    if (any != 0) return false;
+  }
+  for_each_eight([&](int lane) { gather_eight<Size, Form>(offsets + lane, bytes, target + lane * Size); });
+  return true;
 }
 
 // `states`, unless the access is known to find only defined bytes.
@@ -100,8 +98,8 @@ inline const ByteState* states_in_doubt(const Access& access, const ByteState* s
 template <std::uint32_t Size>
 void gather_bytes(const Access& access, const std::byte* bytes, const ByteState* states, bool only_group,
                   Parcel& parcel) {
-  if (only_group &&
-      gather_all<Size, Eights::scattered>(access, bytes, states_in_doubt(access, states), parcel))
+  if (only_group && gather_all<Size, Eights::scattered>(access, bytes, states_in_doubt(access, states),
+                                                        parcel.bytes.data()))
     return;
   std::uint64_t any = 0;
   for (const int lane : LanesOf{access.lanes}) {

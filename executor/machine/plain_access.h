@@ -14,13 +14,18 @@ struct DenseBytes {
   ByteState* states = nullptr;
 };
 
+// What an instruction's form tells of its address, so that no call need ask.
+enum class Pointing : std::uint8_t { anywhere, to_shared_by_word };
+
 // Gives the least generic address, if the lanes lie as before.
-inline bool find_lowest(const Warp& warp, const Instruction& instruction, const Footprint& footprint,
-                        Address& lowest) {
+template <Pointing Known>
+bool find_lowest(const Warp& warp, const Instruction& instruction, const Footprint& footprint,
+                 Address& lowest) {
   const Reg base = instruction.source(0);
   const int anchor = first_lane(footprint.lanes);
-  const bool shared = instruction.semantics.space == ptx::Space::shared;
-  if (warp.registers.width(base) == Width::word) {
+  constexpr bool known = Known == Pointing::to_shared_by_word;
+  const bool shared = known || instruction.semantics.space == ptx::Space::shared;
+  if (known || warp.registers.width(base) == Width::word) {
     const std::uint32_t* words = warp.registers.words(base);
     lowest = words[anchor] - footprint.offsets[anchor];
     if (!shared || !footprint.fits<std::uint32_t>(words, lowest)) return false;
@@ -35,17 +40,17 @@ inline bool find_lowest(const Warp& warp, const Instruction& instruction, const 
 }
 
 // Fills in `access`. Null unless every lane may go ahead.
-template <std::uint32_t Size>
+template <std::uint32_t Size, Pointing Known = Pointing::anywhere>
 DenseBytes locate(Access& access, Mask lanes, const Footprint& footprint) {
   using ptx::Space;
   Warp& warp = access.warp;
   const Instruction& instruction = access.instruction;
   Address lowest = 0;
   if (lanes != footprint.lanes || warp.registers.taint(instruction.source(0)) & lanes ||
-      !find_lowest(warp, instruction, footprint, lowest) || lowest % Size != 0) {
+      !find_lowest<Known>(warp, instruction, footprint, lowest) || lowest % Size != 0) {
     return {};
   }
-  const Space space = instruction.semantics.space;
+  const Space space = Known == Pointing::anywhere ? instruction.semantics.space : Space::shared;
   const auto holds = [&](Address start, std::uint64_t size) {
     return footprint.span <= size && lowest - start <= size - footprint.span;
   };
@@ -54,7 +59,7 @@ DenseBytes locate(Access& access, Mask lanes, const Footprint& footprint) {
   access.high = footprint.span;
   access.shape = footprint.shape;
   access.solid = footprint.solid;
-  if (in_window(lowest, shared_window)) {
+  if (Known != Pointing::anywhere || in_window(lowest, shared_window)) {
     const SharedVariable* variable = warp.block.shared_slot(slot_of(lowest));
     const Address start = shared_window + slot_start(slot_of(lowest));
     if (variable == nullptr || (space != Space::shared && space != Space::generic) ||
@@ -74,20 +79,29 @@ DenseBytes locate(Access& access, Mask lanes, const Footprint& footprint) {
   return {allocation->storage->bytes() + access.base, allocation->storage->states() + access.base};
 }
 
-template <std::uint32_t Size>
-void plain_load(Warp& warp, const Instruction& instruction, Mask lanes, Parcel& parcel) {
+// The short way of a load, which fills `target` for all 32 lanes. If it is closed, nothing has happened.
+template <std::uint32_t Size, Pointing Known = Pointing::anywhere>
+bool load_densely(Warp& warp, const Instruction& instruction, Mask lanes, std::byte* target) {
   const Footprint& footprint = warp.launch.footprints[instruction.mode];
   Access access(warp, instruction, Operation::read, Size);
-  if (const auto [bytes, all_states] = locate<Size>(access, lanes, footprint); bytes != nullptr) [[likely]] {
-    const ByteState* states = states_in_doubt(access, all_states);
-    const bool defined = footprint.eights == Eights::neighbours
-                             ? gather_all<Size, Eights::neighbours>(access, bytes, states, parcel)
-                         : footprint.eights == Eights::equal
-                             ? gather_all<Size, Eights::equal>(access, bytes, states, parcel)
-                             : gather_all<Size, Eights::scattered>(access, bytes, states, parcel);
-    if (defined) [[likely]]
-      return warp.launch.notify(access);
-  }
+  const auto [bytes, all_states] = locate<Size, Known>(access, lanes, footprint);
+  if (bytes == nullptr) [[unlikely]]
+    return false;
+  const ByteState* states = states_in_doubt(access, all_states);
+  const bool defined = footprint.eights == Eights::neighbours
+                           ? gather_all<Size, Eights::neighbours>(access, bytes, states, target)
+                       : footprint.eights == Eights::equal
+                           ? gather_all<Size, Eights::equal>(access, bytes, states, target)
+                           : gather_all<Size, Eights::scattered>(access, bytes, states, target);
+  if (defined) [[likely]]
+    warp.launch.notify(access);
+  return defined;
+}
+
+template <std::uint32_t Size>
+void plain_load(Warp& warp, const Instruction& instruction, Mask lanes, Parcel& parcel) {
+  if (load_densely<Size>(warp, instruction, lanes, parcel.bytes.data())) [[likely]]
+    return;
   Addresses addresses;
   resolve_and_learn(warp, instruction, lanes, Size, addresses);
   load(warp, instruction, lanes, addresses, Size, parcel);
