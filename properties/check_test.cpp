@@ -105,6 +105,22 @@ TEST(Check, AwkwardValuesReachAKernelThatOnlySomeSizesLaunch) {
   EXPECT_EQ(exceptions(report), "values fault");
 }
 
+TEST(Check, AFewLongRowsAreComparedIfTheHostPicksKernelsByShapeAndTheyAreCheap) {
+  const auto verdict = [](std::uint64_t kernel_of_long_rows, std::uint64_t saving) {
+    const Flaw flaw = [=](FakeCall& run) {
+      const Index rows = run.inputs.sizes[0];
+      const Index length = run.inputs.sizes[1];
+      run.outcome.statistics.kernels = {length > 4096 ? kernel_of_long_rows : 1};
+      run.outcome.statistics.cost /= saving;
+      if (run.has_values() && rows > 16 && length > 150'000) run.report(Kind::out_of_bounds, 4);
+    };
+    return exceptions(checked("triplet_loss", flaw, {.domains = {Domain::shapes}}));
+  };
+  EXPECT_EQ(verdict(2, 100), "shapes fault");
+  EXPECT_EQ(verdict(1, 100), "");
+  EXPECT_EQ(verdict(2, 1), "");
+}
+
 TEST(Check, AKernelThatOnlyLargeSizesLaunchMeetsRaggedOnesAndIsNamedAsSampled) {
   const auto large_path = [](bool flawed) {
     return checked("triu_matmul",

@@ -12,6 +12,7 @@ namespace {
 using executor::Extent;
 
 constexpr double most_elements_for_a_wrap = 0x1.2p24;
+constexpr double most_cost_in_full = 1e8;
 
 }  // namespace
 
@@ -65,14 +66,16 @@ void Course::pass_capped_grid(const Run& run) {
     std::optional<Case> c = generate(Domain::shapes, scope_, aim, simplest);
     if (!c || effort(op, c->sizes) >= effort(op, nominal_sizes(op)) / 2) continue;
     c->extent = Extent::full;
-    if (op.work(c->sizes) > most_elements_for_a_wrap || costs_.estimate(c->sizes) >= 1e8) continue;
+    if (op.work(c->sizes) > most_elements_for_a_wrap || costs_.estimate(c->sizes) >= most_cost_in_full)
+      continue;
     const std::optional<Judgement> judgement = attend(*c, run);
     if (!judgement || judgement->faulted()) return;
   }
 }
 
 void Course::cross(Domain domain, const Run& run) {
-  for (const Case& c : crossings_.after(domain, scope_, seed_, std::min(share_, 1.0))) {
+  for (Case& c : crossings_.after(domain, scope_, seed_, std::min(share_, 1.0))) {
+    if (c.extent == Extent::full && costs_.estimate(c.sizes) >= most_cost_in_full) c.extent = Extent::sampled;
     const std::optional<Judgement> judgement = attend(c, run);
     if (!judgement || judgement->faulted()) return;
   }

@@ -25,17 +25,23 @@ constexpr Index narrow_size = 35;
 constexpr double outlier_spread =
     1.125;  // So narrow that the next size of outlier is nearly four times as large.
 
-// Odd along one axis, and narrow along the others.
-Sizes just_past_32_bits(const Scope& scope, std::size_t axis) {
+// `narrow` along every axis but one, which is odd, and just long enough for measure(op, sizes) to reach
+// `aim`.
+template <class Measure>
+Sizes stretched(const Scope& scope, std::size_t axis, Index narrow, Measure measure, double aim) {
   Sizes sizes(scope.op->sizes.size(), 1);
-  for (const std::size_t other : scope.axes) sizes[other] = narrow_size;
+  for (const std::size_t other : scope.axes) sizes[other] = narrow;
   Index& size = sizes[axis] = 0;
   for (Index step = Index{1} << 32; step > 0; step /= 2) {
     size += step;
-    if (largest_array(*scope.op, sizes) >= huge_elements) size -= step;
+    if (measure(*scope.op, sizes) >= aim) size -= step;
   }
   size = (size + 1) | 1;
   return fitted(*scope.op, sizes);
+}
+
+Sizes just_past_32_bits(const Scope& scope, std::size_t axis) {
+  return stretched(scope, axis, narrow_size, largest_array, huge_elements);
 }
 
 // Gives an operator that draws its own sizes the largest that it offers.
@@ -80,6 +86,7 @@ class Crossings::Maker {
   Case* add(Cases& cases, Domain domain, const Sizes& sizes) const;
 
   void add_values_on_rare_paths(Cases& cases) const;
+  void add_oblongs(Cases& cases) const;
   void add_ragged_near_nominal(Cases& cases) const;
   void add_unaligned_near_nominal(Cases& cases) const;
   void add_many_tiles(Cases& cases) const;
@@ -125,6 +132,7 @@ std::vector<Case> Crossings::Maker::after(Domain domain) const {
   if (domain == Domain::values) add_values_on_rare_paths(cases);
   // A model gives no values at the sizes that follow, and is slow to give even shapes.
   if (scope_.op->estimated) return cases;
+  if (domain == Domain::shapes && known_.paths_.size() > 1) add_oblongs(cases);
   if (domain == Domain::values && passed(Domain::shapes) && scope_.precision == Precision::float32 &&
       !scope_.op->draw_sizes)
     add_many_tiles(cases);
@@ -176,6 +184,19 @@ void Crossings::Maker::add_values_on_rare_paths(Cases& cases) const {
       add(cases, Domain::values, next->second);
       if (++next == path.by_cost.end() || next->first > 2 * path.by_cost.begin()->first)
         next = path.by_cost.begin();
+    }
+  }
+}
+
+// Host code that picks kernels by the shape tends to split a few long rows among blocks, and then to join the
+// parts in groups of rows. `shapes` has one long row and many short ones, but neither fills such groups.
+void Crossings::Maker::add_oblongs(Cases& cases) const {
+  if (scope_.axes.size() < 2 || scope_.op->draw_sizes) return;
+  for (const auto& [few, aim, extent] :
+       {std::tuple{17, 2 * large_effort, Extent::full},
+        {5, effort(*scope_.op, nominal_sizes(*scope_.op)), Extent::sampled}}) {
+    for (const std::size_t axis : scope_.axes) {
+      if (Case* c = add(cases, Domain::shapes, stretched(scope_, axis, few, effort, aim))) c->extent = extent;
     }
   }
 }

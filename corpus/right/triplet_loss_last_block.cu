@@ -23,7 +23,7 @@ __device__ double block_sum(double value) {
   }
   __syncthreads();
   const double sum = parts[0];
-  __syncthreads();
+  __syncthreads();  // The next call writes parts[0].
   return sum;
 }
 
