@@ -184,6 +184,12 @@ Mask for_each_group(const Addresses& addresses, Group& access, Visit visit) {
   parcel.set_stain({.taint = {.unknown = lanes}}, size, 0, size);
 }
 
+// Their bytes are zeros, so that a call that goes on after a fault can be repeated.
+[[gnu::noinline]] void stand_in_for_faults(Parcel& parcel, Mask lanes, std::uint32_t size) {
+  for (const int lane : LanesOf{lanes}) std::fill_n(&parcel.bytes[lane * size], size, std::byte{0});
+  make_unknown(parcel, lanes, size);
+}
+
 // Strong reads are how threads wait for each other, and how a skipped block would have spoken.
 [[gnu::noinline]] void note_strong_read(const Access& access, Parcel& parcel) {
   Launch& launch = access.warp.launch;
@@ -229,7 +235,7 @@ void load_lanes(Warp& warp, const Instruction& instruction, Mask lanes, const Ad
     }
     if (instruction.semantics.strength != Strength::weak) note_strong_read(access, parcel);
   });
-  if (done != lanes) make_unknown(parcel, lanes & ~done, size);
+  if (done != lanes) stand_in_for_faults(parcel, lanes & ~done, size);
 }
 
 // `bytes` is null for sparse storage.
@@ -356,7 +362,7 @@ void update(Warp& warp, const Instruction& instruction, Mask lanes, const Addres
     warp.block.cost += 2 * std::popcount(access.lanes);
     note_strong_read(access, before);
   });
-  if (done != lanes) make_unknown(before, lanes & ~done, size);
+  if (done != lanes) stand_in_for_faults(before, lanes & ~done, size);
 }
 
 }  // namespace warpcheck::executor

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <numeric>
 
 #include "executor/testing/rig.h"
@@ -100,6 +101,15 @@ TEST(Launch, OnSeveralThreadsGivesTheFindingsAndResultsOfOne) {
       EXPECT_TRUE(run(kernel(code), 3, schedule, ahead) == alone);
       EXPECT_GE(ahead, 5U);
     }
+  }
+}
+
+TEST(Launch, AnAccessThatFaultsGivesZeroAndNotWhatAnEarlierOneLeft) {
+  for (const char* code : {"ld.global.u32 %w, [%x]; ld.global.u32 %v, [%x+100000];",
+                           "atom.global.or.b32 %w, [%x], 0; atom.global.or.b32 %v, [%x+100000], 0;"}) {
+    std::uint64_t ahead = 0;
+    const Outcome outcome = run(kernel(code), 1, 0, ahead);
+    EXPECT_EQ(std::count(&outcome.y[70 * threads], &outcome.y[71 * threads], 0U), threads) << code;
   }
 }
 
