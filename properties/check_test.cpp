@@ -135,16 +135,32 @@ TEST(Check, AKernelThatOnlyLargeSizesLaunchMeetsRaggedOnesAndIsNamedAsSampled) {
   EXPECT_THAT(large_path(false).notes, ElementsAre(HasSubstr("only on samples")));
 }
 
-TEST(Check, AKernelThatOnlyLargeSizesLaunchMeetsEveryRemainderOfEight) {
+TEST(Check, AKernelThatOnlyLargeSizesLaunchMeetsEveryRemainderOfEightAndEveryAlignment) {
   std::set<Index> remainders;
+  std::set<Index> alignments;
   checked("triu_matmul",
           [&](FakeCall& run) {
             const Index n = run.inputs.sizes[0];
             run.outcome.statistics.kernels = {n > 2000 ? 2U : 1U};
             if (n > 2000) remainders.insert(n % 8);
+            if (n > 2000) alignments.insert(n & -n);
           },
           {.domains = {Domain::nominal, Domain::shapes}});
   EXPECT_EQ(remainders.size(), 8);
+  EXPECT_THAT(alignments, ::testing::IsSupersetOf({1, 2, 4, 8, 16, 32, 64}));
+}
+
+TEST(Check, AKernelThatOnlySomeSizesLaunchMeetsUnalignedPointersAtWholeVectors) {
+  const Flaw flaw = [](FakeCall& run) {
+    const Index length = run.inputs.sizes[1];
+    const bool rare = length > 16'384 && length < 16'400;
+    run.outcome.statistics.kernels = {rare ? 2U : 1U};
+    run.outcome.statistics.cost /= 100;
+    if (rare && length % 4 == 0 && run.call.inputs[0].offset != 0) run.report(Kind::out_of_bounds, 4);
+  };
+  EXPECT_EQ(exceptions(
+                checked("triplet_loss", flaw, {.domains = {Domain::shapes, Domain::values, Domain::layout}})),
+            "layout fault");
 }
 
 TEST(Check, AKernelThatOnlyLargeSizesLaunchMeetsUnalignedPointersAtEvenSizes) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <span>
 
 #include "properties/generate.h"
 #include "properties/sizes.h"
@@ -85,7 +86,11 @@ class Crossings::Maker {
   // Adds a case of that domain's generator at these sizes, and returns it. Null if they are no valid call.
   Case* add(Cases& cases, Domain domain, const Sizes& sizes) const;
 
+  // Awkward values at the path's cheapest sizes, each made a multiple of `unit` if it is larger.
+  void add_on_path(Cases& cases, const Path& path, double share, Index unit) const;
+
   void add_values_on_rare_paths(Cases& cases) const;
+  void add_unaligned_on_each_path(Cases& cases) const;
   void add_oblongs(Cases& cases) const;
   void add_ragged_near_nominal(Cases& cases) const;
   void add_unaligned_near_nominal(Cases& cases) const;
@@ -137,6 +142,9 @@ std::vector<Case> Crossings::Maker::after(Domain domain) const {
       !scope_.op->draw_sizes)
     add_many_tiles(cases);
   if (domain == Domain::layout && known_.has_large_only_kernel()) add_unaligned_near_nominal(cases);
+  if (domain == Domain::layout && known_.paths_.size() > 1 && passed(Domain::shapes) &&
+      passed(Domain::values))
+    add_unaligned_on_each_path(cases);
   if (domain == Domain::nominal && known_.has_large_only_kernel()) add_ragged_near_nominal(cases);
   if (domain == Domain::values && known_.has_large_only_kernel()) add_values_near_nominal(cases);
   if (domain == Domain::empty && passed(Domain::shapes) && passed(Domain::values))
@@ -174,17 +182,37 @@ Case* Crossings::Maker::add(Cases& cases, Domain domain, const Sizes& sizes) con
   return c ? &cases.emplace_back(std::move(*c)) : nullptr;
 }
 
-void Crossings::Maker::add_values_on_rare_paths(Cases& cases) const {
-  const double wanted = share_ * awkward_cases_for_a_path;
-  for (const auto& [kernels, path] : known_.paths_) {
-    if (path.by_cost.empty() || static_cast<double>(path.awkward_cases) >= wanted) continue;
-    double spent = 0;
-    auto next = path.by_cost.begin();
-    for (int k = 0; k < wanted && (spent += next->first) <= share_ * budget_of_a_path; ++k) {
-      add(cases, Domain::values, next->second);
-      if (++next == path.by_cost.end() || next->first > 2 * path.by_cost.begin()->first)
-        next = path.by_cost.begin();
+void Crossings::Maker::add_on_path(Cases& cases, const Path& path, double share, Index unit) const {
+  if (path.by_cost.empty()) return;
+  double spent = 0;
+  auto next = path.by_cost.begin();
+  for (int k = 0; k < share * awkward_cases_for_a_path && (spent += next->first) <= share * budget_of_a_path;
+       ++k) {
+    Sizes sizes = next->second;
+    for (const std::size_t axis : scope_.axes) {
+      if (sizes[axis] > unit) sizes[axis] = (sizes[axis] + unit - 1) / unit * unit;
     }
+    add(cases, Domain::values, fitted(*scope_.op, sizes));
+    if (++next == path.by_cost.end() || next->first > 2 * path.by_cost.begin()->first)
+      next = path.by_cost.begin();
+  }
+}
+
+void Crossings::Maker::add_values_on_rare_paths(Cases& cases) const {
+  for (const auto& [kernels, path] : known_.paths_) {
+    if (static_cast<double>(path.awkward_cases) < share_ * awkward_cases_for_a_path)
+      add_on_path(cases, path, share_, 1);
+  }
+}
+
+// The code for odd sizes serves unaligned pointers too, and only then does its last vector end with the row.
+void Crossings::Maker::add_unaligned_on_each_path(Cases& cases) const {
+  if (scope_.op->draw_sizes) return;
+  const std::size_t first = cases.size();
+  for (const auto& [kernels, path] : known_.paths_) add_on_path(cases, path, share_ / 2, 4);
+  for (Case& c : std::span(cases).subspan(first)) {
+    c.domain = Domain::layout;
+    misalign_first_array(c);
   }
 }
 
@@ -203,14 +231,18 @@ void Crossings::Maker::add_oblongs(Cases& cases) const {
 
 // Each remainder of 8, since an edge has code for every count of elements or rows that may be left. The first
 // two are an odd size, and one that suits vectors but no tile. They leave ever less of a tile of 128.
+// The last sizes end with a whole step of a tile's loop, but inside the tile.
 void Crossings::Maker::add_ragged_near_nominal(Cases& cases) const {
   if (!passed(Domain::shapes)) return;
   constexpr std::array remainders{1, 4, 2, 7, 6, 3, 5};
-  const auto count = std::max<std::size_t>(2, std::lround(share_ * remainders.size()));
+  std::vector<Index> amounts;
   Choices tape = choices(0);
-  for (std::size_t k = 0; k < count; ++k) {
-    const Index eights = 2 * static_cast<Index>(k) + tape.between(1, 2);
-    Case* c = add(cases, Domain::shapes, nominal_less(remainders.at(k) + 8 * eights));
+  for (const Index remainder : remainders)
+    amounts.push_back(remainder + 8 * (2 * std::ssize(amounts) + tape.between(1, 2)));
+  amounts.insert(amounts.end(), {16, 8, 32, 64});
+  amounts.resize(std::max<std::size_t>(2, std::lround(share_ * static_cast<double>(amounts.size()))));
+  for (const Index amount : amounts) {
+    Case* c = add(cases, Domain::shapes, nominal_less(amount));
     if (c == nullptr) continue;
     c->extent = Extent::sampled;
     // Their sums are exact, so that one lost term of thousands shows.
