@@ -80,6 +80,23 @@ k.cu: fault: 1 fault in 12 cases (scalar_mul, compute_90, seed 7)
 )");
 }
 
+TEST_F(Reports, APassSaysIfSomeHugeCasesLeftBlocksUnfinished) {
+  FileResult result = faulty();
+  const auto text_with = [&](std::uint64_t sampled) {
+    result.report.domains = {{.domain = properties::Domain::huge,
+                              .cases = 15,
+                              .sampled = sampled,
+                              .blocks = 62,
+                              .blocks_run = 36}};
+    return text_report(result, false);
+  };
+  const std::string note = "blocks ran to their end";
+  EXPECT_NE(text_with(6).find("huge pass\n  huge: in 6 of 15 cases, only 36 of 62 " + note),
+            std::string::npos);
+  EXPECT_EQ(text_with(0).find(note), std::string::npos);
+  EXPECT_EQ(text_with(15).find(note), std::string::npos);
+}
+
 TEST_F(Reports, TheReplayCommandRepeatsTheFlags) {
   FileResult result = faulty();
   result.selection_words = selection_words({.build = {80, {"-DNAME=a b"}}});

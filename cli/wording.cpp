@@ -143,6 +143,13 @@ std::vector<std::string> notes(const FileResult& result) {
       lines.push_back(fmt::format("nominal: sampled, {} of {} blocks", properties::grouped(domain.blocks_run),
                                   properties::grouped(domain.blocks)));
     }
+    // The summary calls a domain sampled only if all of its cases were.
+    if (domain.domain == Domain::huge && domain.verdict() == DomainVerdict::pass && domain.sampled > 0 &&
+        domain.sampled + domain.refused < domain.cases) {
+      lines.push_back(fmt::format("huge: in {} of {} cases, only {} of {} blocks ran to their end",
+                                  domain.sampled, domain.cases, properties::grouped(domain.blocks_run),
+                                  properties::grouped(domain.blocks)));
+    }
     if (domain.refused == 0 || domain.refusal == std::exchange(last_refusal, domain.refusal)) continue;
     lines.push_back(fmt::format("{}: refused with: {}", name(domain.domain),
                                 domain.refusal.substr(0, domain.refusal.find('\n'))));

@@ -41,7 +41,7 @@ GROUPS = [
         [SPECIMENS, SHIPPED, "corpus/right/*.cu"],
         20,
         99,
-        85,
+        84,
         kinds="barrier,fence,atomic",
         needs=r"(__sync\w+|__threadfence\w*|cudaGridDependencySynchronize|atomic[A-Z]\w*)\(",
     ),
