@@ -81,7 +81,7 @@ k.cu: fault: 1 fault in 12 cases (scalar_mul, compute_90, seed 7)
 }
 
 TEST_F(Reports, APassSaysIfSomeHugeCasesLeftBlocksUnfinished) {
-  FileResult result = faulty();
+  FileResult result = saved(faulty());
   const auto text_with = [&](std::uint64_t sampled) {
     result.report.domains = {{.domain = properties::Domain::huge,
                               .cases = 15,
