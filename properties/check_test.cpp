@@ -6,7 +6,9 @@
 #include <set>
 
 #include "properties/case_file.h"
+#include "properties/crossings.h"
 #include "properties/describe.h"
+#include "properties/sizes.h"
 #include "properties/testing/fake_subject.h"
 
 namespace warpcheck::properties::testing {
@@ -119,6 +121,59 @@ TEST(Check, AFewLongRowsAreComparedIfTheHostPicksKernelsByShapeAndTheyAreCheap) 
   EXPECT_EQ(verdict(2, 100), "shapes fault");
   EXPECT_EQ(verdict(1, 100), "");
   EXPECT_EQ(verdict(2, 1), "");
+}
+
+TEST(Check, ARefusedCrossingDoesNotEndTheOthers) {
+  const Flaw flaw = [](FakeCall& run) {
+    const Index rows = run.inputs.sizes[0];
+    const Index length = run.inputs.sizes[1];
+    const bool large = rows > 30'000 && length > 8000;
+    run.outcome.statistics.kernels = {large ? 3U : length > 4096 ? 2U : 1U};
+    if (length > 10'000'000) run.refuse();
+    if (large && length % 2 != 0) run.report(Kind::out_of_bounds, 4);
+  };
+  const Report report = checked("triplet_loss", flaw, {.domains = {Domain::nominal, Domain::shapes}});
+  EXPECT_GT(report.total(&DomainReport::refused), 0);
+  EXPECT_EQ(exceptions(report), "shapes fault");
+}
+
+TEST(Check, AFewLongRowsStayFarFromHugeWhateverTheOperatorsAxes) {
+  const auto oblongs = [](const Operator& op, double share) {
+    const Scope scope(op, runner::Interface::pytorch, Precision::float32);
+    Crossings crossings;
+    for (const std::uint64_t kernel : {1, 2}) {
+      Judgement judgement;
+      judgement.statistics.kernels = {kernel};
+      Case c = plain_case(op, Precision::float32, least_sizes(op));
+      c.domain = Domain::shapes;
+      crossings.learn(c, judgement);
+    }
+    const std::vector<Case> cases = crossings.after(Domain::shapes, scope, 1, share);
+    for (const Case& c : cases) {
+      EXPECT_LT(largest_array(op, c.sizes), 0x1p28);
+      EXPECT_LT(std::ranges::max(c.sizes), 1 << 28);
+    }
+    return cases.size();
+  };
+  const Operator& loss = *reference::find_operator("triplet_loss");
+  EXPECT_EQ(oblongs(loss, 1), 4);
+  EXPECT_EQ(oblongs(loss, 0.05), 0);
+  EXPECT_EQ(oblongs(*reference::find_operator("scalar_mul"), 1), 4);
+
+  Operator like_a_product = loss;
+  like_a_product.work = [](const Sizes& sizes) {
+    return static_cast<double>(sizes[0]) * static_cast<double>(sizes[1] * std::min(sizes[0], sizes[1]));
+  };
+  EXPECT_EQ(oblongs(like_a_product, 1), 4);
+
+  Operator in_tiles = loss;
+  for (reference::SizeSpec& size : in_tiles.sizes) size.multiple = 64;
+  EXPECT_EQ(oblongs(in_tiles, 1), 4);
+
+  Operator with_an_idle_axis = loss;
+  with_an_idle_axis.sizes.push_back(loss.sizes.back());
+  with_an_idle_axis.volume = [&](const Sizes& sizes) { return volume(loss, {sizes[0], sizes[1]}); };
+  EXPECT_EQ(oblongs(with_an_idle_axis, 1), 4);
 }
 
 TEST(Check, AKernelThatOnlyLargeSizesLaunchMeetsRaggedOnesAndIsNamedAsSampled) {

@@ -74,10 +74,14 @@ void Course::pass_capped_grid(const Run& run) {
 }
 
 void Course::cross(Domain domain, const Run& run) {
+  double cost_in_full = 0;
   for (Case& c : crossings_.after(domain, scope_, seed_, std::min(share_, 1.0))) {
-    if (c.extent == Extent::full && costs_.estimate(c.sizes) >= most_cost_in_full) c.extent = Extent::sampled;
-    const std::optional<Judgement> judgement = attend(c, run);
-    if (!judgement || judgement->faulted()) return;
+    if (c.extent == Extent::full && (cost_in_full += costs_.estimate(c.sizes)) >= most_cost_in_full)
+      c.extent = Extent::sampled;
+    const std::optional<Judgement> judgement = run(c);
+    if (!judgement) return;
+    crossings_.learn(c, *judgement, Crossings::Origin::crossing);
+    if (judgement->faulted()) return;
   }
 }
 

@@ -23,6 +23,7 @@ constexpr std::size_t sizes_of_a_path = 4;
 // The tail is so short that, if its indices wrap, it meets the first blocks, which every sample has.
 constexpr double huge_elements = 0x1p32 + 515;
 constexpr Index narrow_size = 35;
+constexpr double most_oblongs = 6;
 constexpr double outlier_spread =
     1.125;  // So narrow that the next size of outlier is nearly four times as large.
 
@@ -44,6 +45,12 @@ Sizes stretched(const Scope& scope, std::size_t axis, Index narrow, Measure meas
 Sizes just_past_32_bits(const Scope& scope, std::size_t axis) {
   return stretched(scope, axis, narrow_size, largest_array, huge_elements);
 }
+
+struct Oblong {
+  Index few;  // Along every axis but one.
+  double effort;
+  Extent extent;
+};
 
 // Gives an operator that draws its own sizes the largest that it offers.
 class Greedy final : public reference::SizeChooser {
@@ -107,9 +114,11 @@ class Crossings::Maker {
   double share_;
 };
 
-void Crossings::learn(const Case& c, const Judgement& judgement) {
+void Crossings::learn(const Case& c, const Judgement& judgement, Origin origin) {
   const bool sound = !judgement.faulted() && !judgement.limitation && judgement.status != Status::refused;
-  passed_.try_emplace(c.domain, true).first->second &= sound;
+  // To refuse two things at once says nothing of either alone.
+  passed_.try_emplace(c.domain, true).first->second &=
+      origin == Origin::crossing ? !judgement.faulted() : sound;
   const executor::CallStatistics& statistics = judgement.statistics;
   (statistics.sampled ? run_sampled_ : run_whole_)
       .insert(statistics.kernels.begin(), statistics.kernels.end());
@@ -219,12 +228,24 @@ void Crossings::Maker::add_unaligned_on_each_path(Cases& cases) const {
 // Host code that picks kernels by the shape tends to split a few long rows among blocks, and then to join the
 // parts in groups of rows. `shapes` has one long row and many short ones, but neither fills such groups.
 void Crossings::Maker::add_oblongs(Cases& cases) const {
-  if (scope_.axes.size() < 2 || scope_.op->draw_sizes) return;
-  for (const auto& [few, aim, extent] :
-       {std::tuple{17, 2 * large_effort, Extent::full},
-        {5, effort(*scope_.op, nominal_sizes(*scope_.op)), Extent::sampled}}) {
+  const Operator& op = *scope_.op;
+  if (scope_.axes.size() < 2 || op.draw_sizes) return;
+  const Sizes nominal = nominal_sizes(op);
+  const double most_cases = share_ * std::min(2 * static_cast<double>(scope_.axes.size()), most_oblongs);
+  // What goes wrong only in longer arrays belongs to `huge`.
+  const double most_elements = std::min(std::max(largest_array(op, nominal) / 2, large_effort), 0x1p27);
+  for (const Oblong& oblong :
+       {Oblong{17, 2 * large_effort, Extent::full}, Oblong{5, effort(op, nominal) / 2, Extent::sampled}}) {
+    const auto fullness = [&](const Operator&, const Sizes& sizes) {
+      const Sizes valid = fitted(op, sizes);
+      return std::max(effort(op, valid) / oblong.effort, largest_array(op, valid) / most_elements);
+    };
     for (const std::size_t axis : scope_.axes) {
-      if (Case* c = add(cases, Domain::shapes, stretched(scope_, axis, few, effort, aim))) c->extent = extent;
+      if (static_cast<double>(cases.size()) + 0.5 > most_cases) return;
+      const Sizes sizes = stretched(scope_, axis, oblong.few, fullness, 1);
+      // The few alone may be too much, and an axis such as a stride adds no work.
+      if (const double reached = fullness(op, sizes); reached < 1 || reached > 1.5) continue;
+      if (Case* c = add(cases, Domain::shapes, sizes)) c->extent = oblong.extent;
     }
   }
 }

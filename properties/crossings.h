@@ -13,7 +13,9 @@ namespace warpcheck::properties {
 
 class Crossings {
  public:
-  void learn(const Case& c, const Judgement& judgement);
+  enum class Origin : std::uint8_t { domain, crossing };
+
+  void learn(const Case& c, const Judgement& judgement, Origin origin = Origin::domain);
   // Until a case shows otherwise.
   void assume_passed(Domain domain) { passed_.try_emplace(domain, true); }
   // The cases to run once the domain's own have. `share` scales their number.

@@ -41,7 +41,7 @@ GROUPS = [
         [SPECIMENS, SHIPPED, "corpus/right/*.cu"],
         20,
         99,
-        84,
+        85,
         kinds="barrier,fence,atomic",
         needs=r"(__sync\w+|__threadfence\w*|cudaGridDependencySynchronize|atomic[A-Z]\w*)\(",
     ),
@@ -110,16 +110,16 @@ def summarise(mutants: list[Mutant]) -> None:
         print(f"\n{field}:", ", ".join(f"{word} {number}" for word, number in counts.most_common()))
 
 
-def complaints(group: Group, mutants: list[Mutant]) -> list[str]:
+def complaints(group: Group, mutants: list[Mutant], *, floors: bool) -> list[str]:
     raw, score = shares(mutants)
     found = [
         f"{mutant['file']}:{mutant['line']}: a mutant with a proof of equivalence was killed"
         for mutant in mutants
         if mutant["proved"] and mutant["killed_by"]
     ]
-    if score < group.least_score:
+    if floors and score < group.least_score:
         found.append(f"{group.name}: the score is {score:.1f}%, under {group.least_score}%")
-    if raw < group.least_raw:
+    if floors and raw < group.least_raw:
         found.append(f"{group.name}: the raw share is {raw:.1f}%, under {group.least_raw}%")
     return found
 
@@ -155,7 +155,7 @@ def main() -> None:
             summarise(mutants)
         else:
             everything += mutants
-        failures += complaints(group, mutants)
+        failures += complaints(group, mutants, floors=options.sample == 0)
     if everything:
         print("\nThe random samples")
         summarise(everything)
