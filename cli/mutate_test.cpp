@@ -42,9 +42,10 @@ TEST(MutateCommand, NamesTheSurvivorAndKillsWhatAllcloseCannot) {
 }
 
 TEST(MutateCommand, KindsChooseTheMutants) {
+  const std::string file = WARPCHECK_SOURCE_DIR "/corpus/right/scalar_mul_tickets.cu";
   const testing::Result result =
-      testing::Program({"mutate", WARPCHECK_SOURCE_DIR "/corpus/right/scalar_mul_tickets.cu", "--cases", "60",
-                        "--kinds", "atomic,dropped-barrier", "--kinds", "dropped fence", "--json", "-"})
+      testing::Program({"mutate", file, "--cases", "60", "--kinds", "atomic,dropped-barrier", "--kinds",
+                        "dropped fence", "--json", "-"})
           .wait();
   ASSERT_EQ(result.code, 0) << result.error;
   const auto report = nlohmann::json::parse(result.out);
