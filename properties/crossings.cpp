@@ -70,9 +70,13 @@ void fill(Case& c, Rule rule, double least, double most) {
   }
 }
 
-// The array is then out of step with the others too.
-void misalign_first_array(Case& c) {
-  (c.inputs.empty() ? c.output_offsets[0] : c.inputs[0].layout.offset) = 1;
+// Moves the cases from `first` on to `domain`. Each one's first array is then out of step with the others
+// too.
+void misalign(std::vector<Case>& cases, std::size_t first, Domain domain) {
+  for (Case& c : std::span(cases).subspan(first)) {
+    c.domain = domain;
+    (c.inputs.empty() ? c.output_offsets[0] : c.inputs[0].layout.offset) = 1;
+  }
 }
 
 }  // namespace
@@ -219,10 +223,7 @@ void Crossings::Maker::add_unaligned_on_each_path(Cases& cases) const {
   if (scope_.op->draw_sizes) return;
   const std::size_t first = cases.size();
   for (const auto& [kernels, path] : known_.paths_) add_on_path(cases, path, share_ / 2, 4);
-  for (Case& c : std::span(cases).subspan(first)) {
-    c.domain = Domain::layout;
-    misalign_first_array(c);
-  }
+  misalign(cases, first, Domain::layout);
 }
 
 // Host code that picks kernels by the shape tends to split a few long rows among blocks, and then to join the
@@ -275,10 +276,7 @@ void Crossings::Maker::add_ragged_near_nominal(Cases& cases) const {
 void Crossings::Maker::add_unaligned_near_nominal(Cases& cases) const {
   add_ragged_near_nominal(cases);
   std::erase_if(cases, [&](const Case& c) { return c.sizes[scope_.axes.front()] % 2 != 0; });
-  for (Case& c : cases) {
-    c.domain = Domain::layout;
-    misalign_first_array(c);
-  }
+  misalign(cases, 0, Domain::layout);
 }
 
 // A kernel that scales each tile by its largest value has code for every place in a tile. These cases have
@@ -364,7 +362,7 @@ void Crossings::Maker::add_unaligned_huge(Cases& cases) const {
   } else {
     add(cases, Domain::huge, just_past_32_bits(scope_, scope_.axes.front()));
   }
-  std::for_each(cases.begin() + static_cast<std::ptrdiff_t>(first), cases.end(), misalign_first_array);
+  misalign(cases, first, Domain::huge);
 }
 
 }  // namespace warpcheck::properties

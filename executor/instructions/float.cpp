@@ -114,11 +114,12 @@ void finish(Form& form, const Op& op, std::uint32_t mode) {
   form.assign(result, op.result);
 }
 
-template <auto Single, auto Double, auto Flushing = Modified<Single>::flushing>
+template <auto Single, auto Double>
 void decode_common(Form& form) {
   const std::uint32_t mode = take_float_modifiers(form);
   if (form.type() == Type::f64) return finish(form, hot<Double>(), mode);
-  finish(form, (mode & flag::ftz) != 0 ? hot<Flushing>() : hot<Modified<Single>::plain>(), mode);
+  finish(form, (mode & flag::ftz) != 0 ? hot<Modified<Single>::flushing>() : hot<Modified<Single>::plain>(),
+         mode);
 }
 
 template <auto Single, auto Double, auto Flushing = Modified<Single>::flushing>
