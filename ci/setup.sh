@@ -123,6 +123,13 @@ provide_python_headers() {
   [[ -f $header || $header != /usr/include/* ]] || install_packages python3-dev
 }
 
+# The plugin's tests put this folder on the path, so the Python that has PyTorch stays as it is.
+provide_pytest() {
+  [[ -d $build/pytest/xdist ]] && return 0
+  say "Installing with pip, into $build/pytest: pytest pytest-xdist"
+  "$python" -m pip install --quiet --no-compile --upgrade --target "$build/pytest" pytest pytest-xdist
+}
+
 set_up() {
   install_packages g++:g++ cmake:cmake ninja:ninja-build pkg-config:pkg-config addr2line:binutils \
     libbenchmark-dev libboost-dev libcereal-dev libcli11-dev libffi-dev libfmt-dev libgmock-dev libgtest-dev \
@@ -131,6 +138,7 @@ set_up() {
   provide_nvcc
   provide_pytorch
   [[ -z $python ]] || provide_python_headers
+  [[ -z $python ]] || provide_pytest || say "pytest could not be installed, so the tests of the plugin will fail."
   say "Using $nvcc${python:+ and $python}"
 
   local options=(-DWARPCHECK_NVCC="$nvcc" -DWARPCHECK_PYTHON="$python")

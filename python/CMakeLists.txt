@@ -14,3 +14,16 @@ if(WARPCHECK_TESTS)
   add_test(NAME Python.Package COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/package_test.py)
   set_tests_properties(Python.Package PROPERTIES LABELS unit)
 endif()
+
+# plugin_test(NAME COMMAND...): in its environment, `$WARPCHECK_PYTHON -m pytest -p warpcheck._pytest.plugin` works.
+function(plugin_test name)
+  add_test(NAME Pytest.${name} COMMAND ${ARGN})
+  set(environment PYTHONPATH=${WARPCHECK_LIB_DIR}/python:${PROJECT_BINARY_DIR}/pytest
+      WARPCHECK_PYTHON=${WARPCHECK_PYTHON} WARPCHECK=${PROJECT_BINARY_DIR}/bin/warpcheck
+      WARPCHECK_CACHE_DIR=${PROJECT_BINARY_DIR}/cache)
+  set_tests_properties(Pytest.${name} PROPERTIES LABELS pytorch TIMEOUT 900 ENVIRONMENT "${environment}")
+endfunction()
+
+if(WARPCHECK_TESTS AND WARPCHECK_PYTHON)
+  plugin_test(Inert python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/plugin_test.py Inert)
+endif()
