@@ -26,4 +26,6 @@ endfunction()
 
 if(WARPCHECK_TESTS AND WARPCHECK_PYTHON)
   plugin_test(Inert python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/plugin_test.py Inert)
+  # One test, since both build the same extension.
+  plugin_test(SuitesAndScripts python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/plugin_test.py Suites Scripts)
 endif()

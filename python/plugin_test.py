@@ -1,11 +1,16 @@
 """The pytest plugin, run as a user runs it. WARPCHECK_PYTHON has PyTorch, and PYTHONPATH has the plugin."""
 
+import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
 import unittest
 from pathlib import Path
+from xml.etree import ElementTree
+
+SUITE = Path(__file__).parent / "test_files/suite"
 
 PYTEST = [
     os.environ.get("WARPCHECK_PYTHON") or sys.executable,
@@ -27,6 +32,112 @@ class Inert(unittest.TestCase):
             )
             run = subprocess.run(PYTEST, cwd=folder, capture_output=True, text=True)
         self.assertEqual(run.returncode, 0, run.stdout + run.stderr)
+
+
+def line_of(file, comment):
+    lines = (SUITE / file).read_text().splitlines()
+    return next(f"{file}:{n}:" for n, line in enumerate(lines, 1) if line.endswith(f" {comment}"))
+
+
+class InCopy(unittest.TestCase):
+    def setUp(self):
+        temporary = tempfile.TemporaryDirectory()
+        self.addCleanup(temporary.cleanup)
+        self.folder = Path(shutil.copytree(SUITE, Path(temporary.name, "a süite")))
+        self.scratch = Path(temporary.name, "scratch")
+        self.scratch.mkdir()
+
+    def start(self, *command):
+        environment = {**os.environ, "TMPDIR": str(self.scratch)}
+        ran = subprocess.run(command, cwd=self.folder, env=environment, capture_output=True, text=True)
+        self.assertEqual(list(self.scratch.glob("warpcheck*")), [])
+        return ran.returncode, ran.stdout + ran.stderr
+
+
+class Suites(InCopy):
+    def pytest(self, *arguments):
+        """The status, the output, and each test's outcome and text in the JUnit report."""
+        code, output = self.start(*PYTEST, "--warpcheck", "--junitxml=out.xml", *arguments)
+        tests = {}
+        for case in ElementTree.parse(self.folder / "out.xml").iter("testcase"):
+            marks = [it for it in case if it.tag in ("failure", "error", "skipped")]
+            outcome = marks[0].tag.replace("failure", "failed") if marks else "passed"
+            tests[case.get("name")] = (outcome, "".join(it.get("message") + (it.text or "") for it in marks))
+        return code, output, tests
+
+    def assert_outcomes_are_as_named(self, tests, output):
+        self.assertGreaterEqual(len(tests), 23, output)
+        for name, (outcome, text) in tests.items():
+            self.assertEqual(outcome, name.split("_")[1], text or name)
+
+    def test_pytorch_answers_as_with_a_card(self):
+        code, output, tests = self.pytest("test_card.py", "--warpcheck-arch=sm_80")
+        self.assertEqual((code, {outcome for outcome, _ in tests.values()}), (0, {"passed"}), output)
+        self.assertIn("compute capability (8, 0)", output)
+
+    def test_faults_and_crashes_fail_their_test_and_limits_skip_it(self):
+        files = ("test_outcomes.py", "test_module_beyond_us.py")
+        code, output, tests = self.pytest(*files, "--warpcheck-budget=1")
+        self.assertEqual((code, tests.pop("test_module_beyond_us")[0]), (1, "skipped"), output)
+        self.assert_outcomes_are_as_named(tests, output)
+        for name, text in {
+            "failed_overrun_that_nothing_looks_at": line_of("kernels.py", "overrun") + " out-of-bounds",
+            "failed_unwritten_element": "the data comes from: " + line_of("kernels.py", "result")[:-1],
+            "failed_computed_from_unwritten": "the data comes from: " + line_of("kernels.py", "store")[:-1],
+            "failed_host_read_of_device_memory": line_of("kernels.py", "host read") + " crash",
+            "failed_segfault": line_of("test_outcomes.py", "segfault") + " crash",
+            "failed_exit": "exits with status 0",
+            "skipped_graph": "warpcheck lacks CUDA graphs",
+            "skipped_function_in_a_fixture[2]": "lacks the function cudaGraphCreate",
+            "skipped_large_tensor": "the memory for 32,768 MiB",
+            "skipped_long_launch": "the time to run twice_kernel: it would take about",
+        }.items():
+            self.assertIn(text, tests[f"test_{name}"][1])
+        for text in (
+            "before the crash",
+            "UserWarning: from the test",
+            "warning: race",
+            "Skipped by warpcheck: 9",
+        ):
+            self.assertIn(text, output)
+
+    def test_outcomes_are_the_same_under_xdist(self):
+        _, output, tests = self.pytest("test_outcomes.py", "--warpcheck-budget=1", "-n", "2")
+        self.assert_outcomes_are_as_named(tests, output)
+        self.assertIn("Skipped by warpcheck: 8", output)
+
+    def test_a_strict_run_stops_at_the_first_warning_with_x(self):
+        code, output, tests = self.pytest("test_outcomes.py", "-xk", "warning or graph", "--warpcheck-strict")
+        self.assertEqual((code, list(tests)), (1, ["test_passed_with_a_warning"]), output)
+
+
+class Scripts(InCopy):
+    def test_a_script_has_the_exit_codes_and_reports_of_a_program(self):
+        for how, status, text in (
+            ("right", 0, "tensor([2., 2., 2.], device='cuda:0') ['--gpu'] 6.0"),
+            ("overruns", 1, line_of("kernels.py", "overrun") + " out-of-bounds"),
+            ("falls short", 1, line_of("script.py", "print") + " uninitialised"),
+            ("fails", 1, line_of("script.py", "assert") + " crash: the script ends with AssertionError"),
+            (
+                "needs a graph",
+                3,
+                line_of("script.py", "graph") + " inconclusive: warpcheck lacks CUDA graphs",
+            ),
+        ):
+            with self.subTest(how):
+                code, output = self.start(
+                    os.environ["WARPCHECK"], "run", "script.py", "--json", "out.json", "--", how, "--gpu"
+                )
+                self.assertEqual(code, status, output)
+                self.assertIn(text, output)
+                verdict = json.loads((self.folder / "out.json").read_text())["files"][0]["verdict"]
+                self.assertEqual(verdict, {0: "pass", 1: "fault", 3: "inconclusive"}[status])
+
+    def test_a_script_that_does_not_parse_is_unusable(self):
+        (self.folder / "broken.py").write_text("\ufeffimport torch\r\ndef f(:\r\n")
+        code, output = self.start(os.environ["WARPCHECK"], "run", "broken.py")
+        self.assertEqual(code, 2, output)
+        self.assertIn("broken.py:2: unusable: SyntaxError", output)
 
 
 if __name__ == "__main__":

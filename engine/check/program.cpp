@@ -10,11 +10,11 @@ namespace {
 using executor::Severity;
 using properties::Verdict;
 
-properties::Report report_of(runner::ProgramOutcome outcome, bool strict) {
+properties::Report report_of(runner::ProgramOutcome outcome, const Request& request) {
   properties::Report report;
   std::uint64_t faults = 0;
   for (executor::Finding& finding : outcome.findings) {
-    if (strict) finding.severity = Severity::fault;
+    if (request.strict) finding.severity = Severity::fault;
     faults += finding.severity == Severity::fault ? 1 : 0;
     if (finding.site.lines.empty() && finding.site.thread) {
       finding.message += fmt::format(" (in {}; compile with -lineinfo to see the line)", finding.site.kernel);
@@ -30,6 +30,10 @@ properties::Report report_of(runner::ProgramOutcome outcome, bool strict) {
     report.message = "warpcheck lacks " + report.limitations.front().what;
   } else if (outcome.interrupted) {
     report.message = "no fault before the interrupt";
+  } else if (outcome.launches == 0 && request.file.ends_with(".py")) {
+    report.message =
+        "no launch was seen: PyTorch's own operations are not checked, nor are the processes that a script "
+        "starts";
   } else if (outcome.launches == 0) {
     report.message =
         "no launch was seen: the program has none, links CUDA's runtime statically (use nvcc -cudart "
@@ -45,7 +49,7 @@ properties::Report report_of(runner::ProgramOutcome outcome, bool strict) {
 }  // namespace
 
 void perform(const runner::ProgramRequest& task, Session& session) {
-  session.attempt([&] { session.record(report_of(run_whole_program(task), session.request.strict)); });
+  session.attempt([&] { session.record(report_of(run_whole_program(task), session.request)); });
   session.finish_result();
 }
 

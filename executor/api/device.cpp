@@ -25,6 +25,7 @@ void Device::choose_observers() {
   if (machine.options.coverage || machine.options.line_coverage || machine.options.statement_coverage ||
       (machine.options.branch_coverage && !machine.options.coverage_probe))
     machine.observers.push_back(&coverage);
+  if (machine.options.whole_program) machine.observers.push_back(&work_limit);
 }
 
 void Device::begin_call(const CallOptions& options, Listener& listener) {

@@ -24,6 +24,7 @@
 #include "executor/checks/streams/stream_order.h"
 #include "executor/sampling/sampler.h"
 #include "executor/sampling/skipped_blocks.h"
+#include "executor/sampling/work_limit.h"
 
 namespace warpcheck::executor {
 
@@ -76,6 +77,7 @@ class Device {
   HostMemory host_memory;
   Sampler sampler;
   SkippedBlocks skipped_blocks;
+  WorkLimit work_limit;
   Writers writers;
   DeviceCoverage coverage;
 

@@ -44,6 +44,17 @@ void release_cached(Allocation& allocation) {
   device.machine.memory.release(allocation);
 }
 
+bool spend(double cost) {
+  Device& device = Device::instance();
+  return (device.work_limit.spent += cost) <= device.machine.options.work;
+}
+
+CallStatistics statistics_so_far() { return Device::instance().statistics; }
+
+std::optional<Site> poisoned_store(const Allocation& allocation) {
+  return Device::instance().poisoned_stores.store_into(allocation);
+}
+
 const Allocation& pin(std::span<std::byte> memory, const std::string& name) {
   Device& device = Device::instance();
   const std::lock_guard lock(device.mutex);

@@ -28,6 +28,13 @@ void allocate_cached(const Allocation& allocation, void* stream);
 void record_stream(const Allocation& allocation, void* stream);
 void release_cached(Allocation& allocation);
 
+// Adds an operation's cost to the call's. False once that is past CallOptions::work.
+bool spend(double cost);
+// A test suite ends no call: what a test leaves on the device is neither a leak nor an output.
+CallStatistics statistics_so_far();
+// A store of this call that put into the allocation a value computed from uninitialised data.
+std::optional<Site> poisoned_store(const Allocation& allocation);
+
 // No other data may lie in the pages of `memory`.
 const Allocation& pin(std::span<std::byte> memory, const std::string& name);
 void unpin(const Allocation& allocation);

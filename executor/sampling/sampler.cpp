@@ -34,6 +34,7 @@ Budget budget_for(const CallOptions& options, const LaunchConfig& config, std::u
   if (sampled && spent > sampled_kernel_budget)
     return {.block = late_block_budget, .launch = 4 * late_block_budget, .sampled = true};
   if (sampled) return {.block = sampled_block_budget, .launch = sampled_launch_budget, .sampled = true};
+  if (options.whole_program) return {.block = static_cast<std::uint64_t>(std::min(options.work, 1e18))};
   const auto warp = static_cast<std::uint64_t>(std::min(hang_floor + hang_per_work * options.work, 1e18));
   return {.warp = warp, .block = 4 * warp, .means_hang = true};
 }

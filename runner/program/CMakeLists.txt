@@ -5,6 +5,9 @@ target_sources(warpcheck_runner PRIVATE binding.cpp keeper.cpp program.cpp)
 add_library(warpcheck_monitor OBJECT host_io.cpp monitor.cpp)
 target_link_libraries(warpcheck_monitor PUBLIC warpcheck_runner_common)
 
+# A Python process keeps the C library's own input and output.
+target_sources(warpcheck_pytorch PRIVATE monitor.cpp)
+
 add_executable(warpcheck_launcher launcher.cpp)
 target_link_libraries(warpcheck_launcher PRIVATE warpcheck_monitor warpcheck_worker)
 set_target_properties(warpcheck_launcher PROPERTIES OUTPUT_NAME warpcheck-launcher

@@ -4,10 +4,18 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <limits>
 #include <set>
 
 namespace warpcheck::runner {
 namespace fs = std::filesystem;
+
+executor::CallOptions whole_program_options(std::uint64_t schedule) {
+  return {.extent = executor::Extent::full,
+          .work = std::numeric_limits<double>::infinity(),
+          .schedule = schedule,
+          .whole_program = true};
+}
 
 void write_orders(const fs::path& folder, const RunOrders& orders) {
   std::string bytes;

@@ -17,7 +17,12 @@ struct RunOrders {
   executor::CallOptions options;
   Setup setup;
   std::vector<std::filesystem::path> sources;  // For the launcher.
+  bool is_python = false;
+  std::vector<std::string> arguments;  // Of a Python script.
 };
+
+// Nothing tells how much work a program needs, so only a loop whose state repeats is a hang.
+executor::CallOptions whole_program_options(std::uint64_t schedule);
 
 void write_orders(const std::filesystem::path& folder, const RunOrders& orders);
 RunOrders read_orders(const std::filesystem::path& folder);

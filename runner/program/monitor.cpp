@@ -4,8 +4,6 @@
 #include <unistd.h>
 
 #include <cstdlib>
-#include <map>
-#include <mutex>
 
 #include "executor/api/embedding.h"
 #include "runner/system/process.h"
@@ -15,36 +13,6 @@ namespace warpcheck::runner {
 namespace {
 
 using executor::Finding;
-
-class Monitor final : public executor::Listener {
- public:
-  explicit Monitor(std::filesystem::path folder) : folder_(std::move(folder)) {}
-
-  void on_finding(const Finding& finding) override {
-    // A loop around a bad call would otherwise report without end.
-    constexpr int most_alike = 64;
-    const std::lock_guard lock(mutex_);
-    const int line = finding.site.lines.empty() ? 0 : finding.site.lines.front().line;
-    if (++seen_[{finding.kind, finding.variant, line}] <= most_alike) record(finding);
-  }
-  void on_limitation(const executor::Limitation& limitation) override { record(limitation); }
-  void on_unknown_reached_host() override { record(UnknownReachedHost{}); }
-  void on_busy(bool busy) override { used_cuda |= busy; }
-
-  void record(const Event& event) const {
-    if (append_event(folder_, event)) return;
-    // Going on could end in a pass.
-    std::perror("warpcheck: cannot record a finding");
-    _exit(EXIT_FAILURE);
-  }
-
-  bool used_cuda = false;
-
- private:
-  std::filesystem::path folder_;
-  std::recursive_mutex mutex_;
-  std::map<std::tuple<executor::Kind, std::string, int>, int> seen_;
-};
 
 Monitor* monitor = nullptr;  // Never destroyed: the program's threads may outlive exit().
 
@@ -70,9 +38,9 @@ void on_signal(int number, siginfo_t* info, void* context) {
   std::signal(number, SIG_DFL);
   alarm(10);
   if (monitor->used_cuda) {
-    monitor->record(Finding{.kind = executor::Kind::crash,
-                            .message = explain(number, *info, *static_cast<const ucontext_t*>(context)),
-                            .site = {.host = executor::host_stack()}});
+    monitor->on_finding({.kind = executor::Kind::crash,
+                         .message = explain(number, *info, *static_cast<const ucontext_t*>(context)),
+                         .site = {.host = executor::host_stack()}});
   }
   raise(number);
 }
@@ -83,16 +51,58 @@ void finish() {
 
 }  // namespace
 
-void start_monitor(const std::filesystem::path& folder, const executor::CallOptions& options) {
-  monitor = new Monitor(folder);
+void Monitor::on_finding(const Finding& finding) {
+  // A loop around a bad call would otherwise report without end.
+  constexpr int most_alike = 64;
+  Finding whole = finding;
+  complete_(whole.site);
+  const std::lock_guard lock(mutex_);
+  const int line = whole.site.lines.empty() ? 0 : whole.site.lines.front().line;
+  if (++seen_[{whole.kind, whole.variant, line}] <= most_alike) record(whole);
+}
+
+void Monitor::on_limitation(const executor::Limitation& limitation) {
+  past_judging = true;
+  executor::Limitation whole = limitation;
+  complete_(whole.site);
+  record(whole);
+}
+
+void Monitor::on_unknown_reached_host() {
+  past_judging = true;
+  record(UnknownReachedHost{});
+}
+
+void Monitor::record(const Event& event) const {
+  if (append_event(folder_, event)) return;
+  // Going on could end in a pass.
+  std::perror("warpcheck: cannot record a finding");
+  _exit(EXIT_FAILURE);
+}
+
+void Monitor::reset() {
+  const std::lock_guard lock(mutex_);
+  seen_.clear();
+  past_judging = false;
+}
+
+Monitor& watch(const std::filesystem::path& folder, const executor::CallOptions& options,
+               Monitor::Completion complete) {
+  if (monitor == nullptr) monitor = new Monitor(folder, complete);
+  monitor->reset();
   executor::begin_call(options, *monitor);
   executor::host_stack();  // The first one loads the unwinder.
-  std::atexit(finish);
   struct sigaction action {};
   action.sa_sigaction = on_signal;
   action.sa_flags = SA_SIGINFO;
   for (const int number : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT})
     sigaction(number, &action, nullptr);
+  return *monitor;
+}
+
+void start_monitor(const std::filesystem::path& folder, const executor::CallOptions& options) {
+  watch(folder, options, [](executor::Site& /*site*/) {});
+  std::atexit(finish);
 }
 
 }  // namespace warpcheck::runner

@@ -6,6 +6,7 @@
 
 #include "ptx/binary/fatbin.h"
 #include "runner/build/toolchain.h"
+#include "runner/harness/child_process.h"
 #include "runner/harness/locator.h"
 #include "runner/program/binding.h"
 #include "runner/program/events.h"
@@ -27,35 +28,21 @@ fs::path find_program(const std::string& name) {
                                     : "is not an executable file");
 }
 
-// Any module but the system's and our own.
-bool is_users(const fs::path& module, const Setup& setup) {
+// Any module but the system's and our own. Of a Python process, only the extensions that it has built.
+bool is_users(const fs::path& module, const RunOrders& orders) {
+  if (orders.is_python) return is_inside(module, orders.setup.scratch);
   std::error_code error;
   const fs::path real = fs::canonical(module, error);
   return !error && !is_inside(real, "/usr/lib") && !is_inside(real, "/usr/lib64") &&
-         !is_inside(real, setup.lib_dir);
+         !is_inside(real, orders.setup.lib_dir);
 }
 
 // Turns the events of a program's processes into its outcome.
 class Collector {
  public:
-  explicit Collector(const Setup& setup)
-      : locator_(setup, [&setup](const fs::path& module) { return is_users(module, setup); }) {}
-
-  void add_process(std::vector<Event>& events) {
-    for (Event& event : events) {
-      if (const auto* failure = std::get_if<LoadFailure>(&event)) {
-        throw LoadError(failure->blame, failure->message, failure->where);
-      }
-      if (auto* finding = std::get_if<Finding>(&event)) {
-        add(std::move(*finding));
-      } else if (const auto* statistics = std::get_if<executor::CallStatistics>(&event)) {
-        outcome.launches += statistics->launches;
-      } else {
-        // From here on the process runs on values that a GPU would not have given it.
-        if (auto* limitation = std::get_if<executor::Limitation>(&event)) add(std::move(*limitation));
-        return;
-      }
-    }
+  Collector(const RunOrders& orders, const fs::path& folder)
+      : locator_(orders.setup, [&orders](const fs::path& module) { return is_users(module, orders); }) {
+    for (std::vector<Event>& events : read_events(folder)) add_process(events);
   }
 
   void add_status(int status) {
@@ -71,6 +58,24 @@ class Collector {
   ProgramOutcome outcome;
 
  private:
+  void add_process(std::vector<Event>& events) {
+    for (Event& event : events) {
+      if (const auto* failure = std::get_if<LoadFailure>(&event)) {
+        if (has_fault()) return;
+        throw LoadError(failure->blame, failure->message, failure->where);
+      }
+      if (auto* finding = std::get_if<Finding>(&event)) {
+        add(std::move(*finding));
+      } else if (const auto* statistics = std::get_if<executor::CallStatistics>(&event)) {
+        outcome.launches += statistics->launches;
+      } else {
+        // From here on the process runs on values that a GPU would not have given it.
+        if (auto* limitation = std::get_if<executor::Limitation>(&event)) add(std::move(*limitation));
+        return;
+      }
+    }
+  }
+
   [[nodiscard]] bool has_fault() const {
     return std::any_of(outcome.findings.begin(), outcome.findings.end(),
                        [](const Finding& finding) { return finding.severity == executor::Severity::fault; });
@@ -103,15 +108,12 @@ class Collector {
 }  // namespace
 
 ProgramOutcome run_whole_program(const ProgramRequest& request) {
+  if (!request.sources.empty() && fs::exists(request.sources.front() / "orders"))
+    return Collector(read_orders(request.sources.front()), request.sources.front()).outcome;
   const TemporaryFolder scratch;
-  // Nothing tells how much work a program needs, so only a loop whose state repeats is a hang.
-  RunOrders orders{.options = {.extent = executor::Extent::full,
-                               .work = std::numeric_limits<double>::infinity(),
-                               .schedule = request.schedule,
-                               .whole_program = true},
+  RunOrders orders{.options = whole_program_options(request.schedule),
                    .setup = {.scratch = scratch.path(), .lib_dir = find_lib_dir(), .options = request.build}};
   Command command{request.command, {std::string(run_folder_variable) + "=" + scratch.path().string()}};
-  command.keeps_input = true;
   if (request.sources.empty()) {
     orders.setup.file = command.arguments.front() = find_program(request.command.front());
     std::ranges::copy(loader_variables(orders.setup), std::back_inserter(command.environment));
@@ -122,14 +124,21 @@ ProgramOutcome run_whole_program(const ProgramRequest& request) {
       orders.sources.push_back(fs::absolute(source));
     }
     orders.setup.file = orders.sources.front();
-    command.arguments.insert(command.arguments.begin(), {orders.setup.lib_dir / "warpcheck-launcher",
-                                                         fs::path(orders.setup.file).replace_extension()});
+    orders.is_python = orders.setup.file.extension() == ".py";
+    if (orders.is_python) {
+      orders.arguments = request.command;
+      command = python_child("worker");
+      command.arguments.insert(command.arguments.end(), {"--script", scratch.path()});
+    } else {
+      command.arguments.insert(command.arguments.begin(), {orders.setup.lib_dir / "warpcheck-launcher",
+                                                           fs::path(orders.setup.file).replace_extension()});
+    }
   }
+  command.keeps_input = true;
   write_orders(scratch.path(), orders);
   const std::optional<int> status = run_with_keeper(command, scratch.path());
 
-  Collector collector(orders.setup);
-  for (std::vector<Event>& events : read_events(scratch.path())) collector.add_process(events);
+  Collector collector(orders, scratch.path());
   collector.add_status(status.value_or(0));
   collector.outcome.interrupted = !status;
   return std::move(collector.outcome);

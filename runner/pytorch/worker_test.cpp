@@ -72,7 +72,7 @@ void expect_refusal(const Outcome& outcome, const std::string& message, const st
 
 TEST(PyTorchWorker, RightWaysGiveTheProductAndNoFinding) {
   for (const char* behaviour : {"right", "in_half", "through_operators", "in_a_thread", "on_a_joined_stream",
-                                "padded", "one_by_one"}) {
+                                "padded", "one_by_one", "under_autocast"}) {
     SCOPED_TRACE(behaviour);
     EXPECT_THAT(values_of(run(behaviour)), ElementsAre(6, 6, 6, 6, 6));
   }
@@ -156,7 +156,7 @@ TEST(PyTorchWorker, MistakesInPythonAreCrashes) {
 }
 
 TEST(PyTorchWorker, WhatItCannotEmulateIsNamedAsOurLimit) {
-  for (const std::string feature : {"triton", "autocast"}) {
+  for (const std::string feature : {"triton", "graphs"}) {
     const Outcome outcome = run("uses_" + feature);
     ASSERT_EQ(outcome.status, Status::unsupported) << feature;
     EXPECT_THAT(outcome.limitation->what, HasSubstr(feature));

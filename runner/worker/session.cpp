@@ -27,6 +27,8 @@ struct Deaf final : executor::Listener {
   void on_busy(bool /*busy*/) override {}
 };
 
+std::optional<Setup> detached;
+
 }  // namespace
 
 struct Session::State final : executor::Listener {
@@ -100,11 +102,13 @@ struct Session::State final : executor::Listener {
 };
 
 Session::Session() : state_(*new State) {
-  fcntl(channel_descriptor, F_SETFD, FD_CLOEXEC);
   const rlimit no_core_files{};
   setrlimit(RLIMIT_CORE, &no_core_files);
-  state_.setup = state_.receive<Setup>();
+  if (!detached) fcntl(channel_descriptor, F_SETFD, FD_CLOEXEC);
+  state_.setup = detached ? *detached : state_.receive<Setup>();
 }
+
+void Session::detach(Setup setup) { detached = std::move(setup); }
 
 Session& Session::instance() {
   static Session session;

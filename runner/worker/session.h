@@ -19,6 +19,8 @@ class Session {
  public:
   // One for each process.
   static Session& instance();
+  // For a process that runs a whole script, and has no harness. Call it first; only setup() then has a use.
+  static void detach(Setup setup);
 
   [[nodiscard]] const Setup& setup() const;
 

@@ -102,6 +102,11 @@ void PoisonedStores::on_abandoned(const Allocation& allocation) {
   }
 }
 
+std::optional<Site> PoisonedStores::store_into(const Allocation& allocation) const {
+  const auto found = stores_.find(allocation.serial);
+  return found != stores_.end() ? std::optional(found->second.site) : std::nullopt;
+}
+
 void PoisonedStores::report(const Allocation& allocation, Store& store) {
   if (std::exchange(store.reported, true)) return;
   machine_.listener->on_finding(

@@ -30,6 +30,7 @@ class PoisonedStores final : public Observer {
   void on_copies_reached_host(const Allocation& allocation, ByteRange range);
   // For a whole program, a buffer that is written and never read again was the output.
   void on_abandoned(const Allocation& allocation);
+  [[nodiscard]] std::optional<Site> store_into(const Allocation& allocation) const;
 
  private:
   struct Store {

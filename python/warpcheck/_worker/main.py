@@ -1,5 +1,6 @@
-"""Imports PyTorch and the bridge, and then serves calls on the executor or on a GPU."""
+"""Imports PyTorch and the bridge, and then serves calls on the executor or on a GPU, or runs a script."""
 
+import contextlib
 import importlib
 import os
 import sys
@@ -7,13 +8,14 @@ import sys
 from warpcheck._common import dependencies, lazy_torch
 
 _ON_GPU = "--gpu" in sys.argv
+_IS_SCRIPT = "--script" in sys.argv  # The folder of its orders follows.
 _BRIDGE_FIRST = "--bridge-first"
 
 
 def _import_pytorch() -> str | None:
     """Returns what is wrong, if anything is."""
     try:
-        importlib.import_module("torch") if _ON_GPU else lazy_torch.import_pytorch()
+        importlib.import_module("torch") if _ON_GPU or _IS_SCRIPT else lazy_torch.import_pytorch()
     except (ImportError, OSError) as error:
         return lazy_torch.explain_absence("checking a .py file", error)
     import torch
@@ -41,11 +43,20 @@ def main() -> None:
         importlib.import_module(".harness.bridge", __package__)
     problem = _import_pytorch()
     try:
-        from .harness import session
+        from .harness.bridge import command
     except OSError:
         os.execv(sys.executable, [sys.executable, *sys.argv, _BRIDGE_FIRST])
+    arguments = command(b"open_script", sys.argv[sys.argv.index("--script") + 1]) if _IS_SCRIPT else []
+    from .harness import session
+
     if problem is not None:
-        session.fail(session.LoadError(problem))
+        with contextlib.suppress(session.Unjudged):
+            session.fail(session.LoadError(problem))
+        sys.exit(1)
+    if _IS_SCRIPT:
+        from .program import script
+
+        script.run(arguments)
 
     dependencies.watch()
     if _ON_GPU:

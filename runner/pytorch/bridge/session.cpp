@@ -7,6 +7,7 @@
 #include "executor/api/host_branches.h"
 #include "executor/api/host_coverage.h"
 #include "runner/pytorch/bridge/buffers.h"
+#include "runner/pytorch/bridge/program.h"
 #include "runner/worker/outputs.h"
 
 namespace warpcheck::runner::pytorch {
@@ -32,7 +33,10 @@ std::optional<Outcome> answer;
 void (*drop_tensors)() = nullptr;
 
 Session& session() { return Session::instance(); }
-executor::Listener& listener() { return call != nullptr ? session().listener() : import_listener; }
+executor::Listener& listener() {
+  if (executor::Listener* monitor = program_listener()) return *monitor;
+  return call != nullptr ? session().listener() : import_listener;
+}
 
 using Line = executor::SourceLine;
 

@@ -199,9 +199,13 @@ class ModelNew(torch.nn.Module):
     def returns_nothing(self, x, s):
         extension.scale(x, s)
 
-    def uses_autocast(self, x, s):
+    def uses_graphs(self, x, s):
+        return torch.cuda.CUDAGraph()  # graphs
+
+    def under_autocast(self, x, s):
         with torch.autocast("cuda"):
-            return extension.scale(x, x @ x)  # autocast
+            assert (x[None] @ x[:, None]).dtype == torch.float16
+            return extension.scale(x, s)
 
     def uses_triton(self, x, s):
         import triton  # triton

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
 
+from . import placement
 from .streams import runtime
 
 # The numbers of cudaDeviceAttr.
@@ -53,6 +54,7 @@ def _memory(device: object = None) -> tuple[int, int]:
 
 
 def _properties(device: object = None) -> SimpleNamespace:
+    placement.names_device(device)  # It refuses a second card.
     attributes = {name: _attribute(name) for name in _ATTRIBUTES}
     return SimpleNamespace(name=_name(), gcnArchName=_name(), total_memory=_memory()[1], **attributes)
 

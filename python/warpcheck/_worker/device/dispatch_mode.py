@@ -15,8 +15,7 @@ from ..harness.errors import Refusal, in_pytorch
 from ..tensors import buffers, dense, taint, virtual
 from ..tensors.buffers import Buffer, Label, State
 from ..tensors.operation import Operation, operator_of, tensors_in
-from . import host, pace, pinned, placement, queueing, randomness, streams
-from .function_mode import FunctionMode
+from . import budget, function_mode, host, pace, pinned, placement, queueing, randomness, streams
 
 # These take tensors of the host and of the device together.
 _MIXED = {"copy_", "index", "index_put", "index_put_", "_index_put_impl_"}
@@ -41,26 +40,33 @@ class DispatchMode(Mode):
             return self._run_kernel(func, "CompositeImplicitAutograd", args, kwargs)
         if operator.name == "lift_fresh":
             return _adopt(args[0])
-        if operator.name == "resize_":
-            return _resize(Operation(operator, args, kwargs))
-        if operator.is_view or func.namespace == "profiler":
+        is_resize = operator.name == "resize_"
+        if (operator.is_view and not is_resize) or func.namespace == "profiler":
             return in_pytorch(func, args, kwargs)
 
         operation = Operation(operator, args, kwargs)
         if not operator.is_aten:
             return self._run_custom(operation)
+        on_device = placement.of_result(operation.operands)
+        # A whole program's work on the host alone is none of our business.
+        if session.WHOLE_PROGRAM and not on_device and not any(map(buffers.find, operation.operands)):
+            return operation.run()
+        if is_resize:
+            return _resize(operation)
         if _is_foreign(operation):
             with session.busy():
                 return in_pytorch(lazy_torch.on_meta, (func, args, kwargs), {})
         if operator.name in _HOST_READS:
-            return operation.on(lambda tensor: host.receive(tensor, _who())).run()
-        large = virtual.applies(operation)
+            return operation.on(lambda tensor: host.receive(tensor, _who(), is_used=True)).run()
+        if session.WHOLE_PROGRAM:
+            budget.charge(operation, _who())
+        large = not session.WHOLE_PROGRAM and virtual.applies(operation)
         if large and operator.name in virtual.DECOMPOSED:
             for key in ("CompositeExplicitAutograd", "CompositeExplicitAutogradNonFunctional"):
                 if operator.has_kernel(key):
                     return self._run_kernel(func, key, args, kwargs)
         with pinned.opened(operation.operands):
-            if operator.is_random and placement.of_result(operation.operands):
+            if operator.is_random and on_device:
                 with randomness.on_device():
                     return _compute(operation, large=large)
             return _compute(operation, large=large)
@@ -78,7 +84,7 @@ class DispatchMode(Mode):
         operator = operation.operator
         cuda = operator.has_kernel("CUDA") and any(buffers.on_device(tensor) for tensor in operation.operands)
         keys = torch._C.DispatchKeySet(torch._C.DispatchKey.CUDA if cuda else torch._C.DispatchKey.CPU)
-        with self, torch._C._EnableTorchFunction(), FunctionMode():
+        with self, torch._C._EnableTorchFunction(), function_mode.restored():
             return in_pytorch(operator.overload.redispatch, (keys, *operation.args), operation.kwargs)
 
 
@@ -89,7 +95,8 @@ def _who() -> str:
 def _label(operands: Sequence[torch.Tensor]) -> Label | None:
     if not placement.of_result(operands):
         return None
-    return Label(lines.result_name(lines.current(), placement.request.name))
+    line = lines.current()
+    return Label(lines.result_name(line, placement.request.name), line=line)
 
 
 def _is_foreign(operation: Operation) -> bool:
@@ -131,7 +138,8 @@ def _compute(operation: Operation, *, large: bool) -> Any:
     if any(buffer.on_device for buffer in operands):
         _check_devices(operation)
     operation.label = _label(operation.operands)
-    propagation = taint.Propagation(operation)
+    # Only a check asks whether kernels made a result.
+    propagation = None if session.WHOLE_PROGRAM else taint.Propagation(operation)
     inputs = [(tensor, _sample(tensor)) for tensor in operation.writes if _is_input(tensor)]
 
     if large:
@@ -141,8 +149,9 @@ def _compute(operation: Operation, *, large: bool) -> Any:
     else:
         result = dense.run(operation)
 
-    for tensor in operation.products(result):
-        propagation.reach(tensor)
+    if propagation is not None:
+        for tensor in operation.products(result):
+            propagation.reach(tensor)
     queueing.queue(operation, result, _who())
     for tensor, before in inputs:
         _check_unchanged(tensor, before)
@@ -150,10 +159,8 @@ def _compute(operation: Operation, *, large: bool) -> Any:
 
 
 def _check_devices(operation: Operation) -> None:
-    operator = operation.operator
-    if operator.is_autocast and placement.request.autocast:
-        session.lack(f"autocast, which would change the type of {operator.name}", lines.current())
-    if operator.name in _MIXED:
+    # What autograd makes from nothing is placed by a guess.
+    if operation.operator.name in _MIXED or placement.request.name == placement.BACKWARD:
         return
     scalars_pass = [tensor for tensor in operation.operands if tensor.dim() != 0] + operation.writes
     if not all(buffers.on_device(tensor) for tensor in scalars_pass):

@@ -1,4 +1,7 @@
-"""Makes this process look as if it had a GPU: torch.cuda's stand-ins, and the two modes in every thread."""
+"""Makes this process look as if it had a GPU: torch.cuda's stand-ins, and the two modes in every thread.
+
+Where it can, it supplies the native function beneath one of torch.cuda's, so that the rest is PyTorch's own.
+"""
 
 from __future__ import annotations
 
@@ -6,27 +9,17 @@ import contextlib
 import ctypes
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from types import SimpleNamespace
 from typing import Any
 
 import torch
 
-from ..harness import errors
-from . import card, compilers, randomness, streams
+from ..harness import errors, lines, session
+from ..harness.errors import Refusal
+from . import card, compilers, function_mode, memory, placement, randomness, storages, streams
 from .dispatch_mode import DispatchMode
 from .function_mode import FunctionMode
-
-_ANSWERS = {
-    "is_available": True,
-    "is_initialized": True,
-    "is_current_stream_capturing": False,
-    "device_count": 1,
-    "current_device": 0,
-    "device": contextlib.nullcontext(),
-    "device_of": contextlib.nullcontext(),
-    **dict.fromkeys(("memory_allocated", "memory_reserved", "max_memory_allocated"), 0),
-    **dict.fromkeys(("init", "set_device", "empty_cache", "reset_peak_memory_stats")),
-}
 
 
 class _TensorType(type):
@@ -41,41 +34,114 @@ class _TensorType(type):
         return isinstance(value, cls.on_host) and bool(value.is_cuda)
 
 
+class _Engine:
+    """Autograd's. PyTorch turns function modes off for a backward pass, which runs the user's code."""
+
+    def __init__(self, real: Any) -> None:
+        self._real = real
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._real, name)
+
+    def run_backward(self, *args: Any, **kwargs: Any) -> Any:
+        with function_mode.restored():
+            return placement.call(placement.BACKWARD, None, self._real.run_backward, args, kwargs)
+
+
+class _Graph:
+    def __init__(self, *_args: Any, **_kwargs: Any) -> None:
+        session.lack("CUDA graphs", lines.current())
+
+
+def _answer(value: Any) -> Callable[..., Any]:
+    return lambda *_args, **_kwargs: value
+
+
+def _exchange_device(index: int) -> int:
+    if index > 0:
+        raise Refusal("CUDA error: invalid device ordinal")
+    return 0 if index == 0 else -1
+
+
+def _synchronize(device: object = None) -> None:
+    streams.runtime("cudaDeviceSynchronize")
+
+
 @contextlib.contextmanager
 def emulated() -> Iterator[None]:
     with DispatchMode(), FunctionMode():
         yield
 
 
-def install() -> None:
-    torch.set_num_threads(1)
-    stand_ins: dict[str, Any] = {name: lambda *_a, _it=answer, **_k: _it for name, answer in _ANSWERS.items()}
-    stand_ins.update(
-        card.QUERIES,
-        manual_seed=randomness.seed_device,
-        manual_seed_all=randomness.seed_device,
-        Stream=streams.Stream,
-        Event=streams.Event,
+def _install_cuda() -> None:
+    vars(torch._C).update(
+        memory.PRIMITIVES,
+        _cuda_getDevice=_answer(0),
+        _cuda_setDevice=_exchange_device,
+        _cuda_getArchFlags=lambda: "sm_{}{}".format(*torch.cuda.get_device_capability()),
+        _cuda_getCurrentRawStream=lambda _device: streams.current.handle,
+        _cuda_sleep=_answer(None),
+    )
+    classes = {"Stream": streams.Stream, "ExternalStream": streams.ExternalStream, "Event": streams.Event}
+    vars(torch.cuda.streams).update(classes)
+    graphs = {"CUDAGraph": _Graph, "graph_pool_handle": _Graph, "is_current_stream_capturing": _answer(False)}
+    vars(torch.cuda.graphs).update(graphs)
+    vars(torch.cuda).update(
+        card.QUERIES | classes | graphs,
+        _initialized=True,
+        is_available=_answer(True),
+        device_count=_answer(1),
+        _exchange_device=_exchange_device,
+        _maybe_exchange_device=_exchange_device,
         current_stream=streams.current_stream,
         default_stream=streams.default_stream,
         set_stream=streams.set_stream,
-        stream=streams.using,
-        synchronize=lambda device=None: streams.runtime("cudaDeviceSynchronize"),
+        synchronize=_synchronize,
     )
+    vars(torch.cuda.random).update(device_count=torch.cuda.device_count)
+    vars(torch.cuda.memory).update(mem_get_info=torch.cuda.mem_get_info)
     for kind in ("Float", "Double", "Half", "BFloat16", "Long", "Int", "Short", "Char", "Byte", "Bool"):
         name = f"{kind}Tensor"
-        stand_ins[name] = _TensorType(name, (), {"on_host": getattr(torch, name), "__module__": "torch.cuda"})
-    vars(torch.cuda).update(stand_ins)
+        members = {"on_host": getattr(torch, name), "__module__": "torch.cuda"}
+        setattr(torch.cuda, name, _TensorType(name, (), members))
     # PyTorch would reject our Stream before it asks a mode.
     setattr(torch.Tensor, "record_stream", lambda tensor, s: streams.record_stream(tensor, s.cuda_stream))  # noqa: B010
     version = ctypes.c_int()
     streams.runtime("cudaRuntimeGetVersion", ctypes.byref(version))
     vars(torch.version).update(cuda=f"{version.value // 1000}.{version.value % 1000 // 10}")
-    vars(torch.cuda.nvtx).update(
-        range_push=lambda _text: 0, range_pop=lambda: 0, range=lambda *_a, **_k: contextlib.nullcontext()
+    vars(torch.backends.cuda).update(is_built=_answer(True))
+    annotations = ("rangePushA", "rangePop", "rangeStartA", "rangeEnd", "markA")
+    vars(torch.cuda.nvtx).update(_nvtx=SimpleNamespace(**dict.fromkeys(annotations, _answer(0))))
+    vars(torch.cuda.profiler).update(start=_answer(None), stop=_answer(None))
+
+
+def _install_accelerator() -> None:
+    """torch.accelerator, where this PyTorch has it."""
+    vars(torch._C).update(
+        _accelerator_getAccelerator=_answer(torch.device("cuda")),
+        _accelerator_getDeviceIndex=_answer(0),
+        _accelerator_setDeviceIndex=_exchange_device,
+        _accelerator_exchangeDevice=_exchange_device,
+        _accelerator_maybeExchangeDevice=_exchange_device,
+        _accelerator_getStream=streams.current_stream,
+        _accelerator_setStream=streams.set_stream,
+        _accelerator_synchronizeDevice=_synchronize,
+        _accelerator_isAllocatorInitialized=_answer(True),
+        _accelerator_emptyCache=_answer(None),
+        _accelerator_getDeviceStats=memory.PRIMITIVES["_cuda_memoryStats"],
+        _accelerator_resetPeakStats=memory.PRIMITIVES["_cuda_resetPeakMemoryStats"],
+        _accelerator_getMemoryInfo=torch.cuda.mem_get_info,
     )
 
+
+def install() -> None:
+    torch.set_num_threads(1)
+    _install_cuda()
+    _install_accelerator()
+    randomness.install()
+    storages.install()
     compilers.install()
+    torch.autograd.Variable._execution_engine = _Engine(torch.autograd.Variable._execution_engine)
     for package in errors.FOREIGN_PACKAGES:
         sys.modules[package] = None  # type: ignore[assignment]
 

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
+import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import torch
 import torch.utils._device
 from torch import Tensor
+from torch._ops import OpOverload, OpOverloadPacket
 from torch.overrides import TorchFunctionMode
 
 from ..harness import lines, session
@@ -16,7 +19,7 @@ from ..harness.errors import BadArguments, in_pytorch
 from ..tensors import buffers
 from ..tensors.buffers import on_device
 from ..tensors.operation import tensors_in
-from . import host, pinned, placement
+from . import autocast, host, pinned, placement, randomness
 
 # These read tensors that lie in a Python list without dispatching.
 _FROM_DATA = {torch.tensor, torch.as_tensor, torch.asarray, Tensor.new_tensor}
@@ -27,11 +30,32 @@ class FunctionMode(TorchFunctionMode):  # type: ignore[misc, unused-ignore]
         self, func: Any, types: Any, args: Sequence[Any] = (), kwargs: Mapping[str, Any] | None = None
     ) -> Any:
         kwargs = kwargs or {}
-        placement.request.autocast = torch.is_autocast_enabled()
+        if torch.is_autocast_enabled():
+            autocast.prepare()
         stand_in = _STAND_INS.get(func)
-        if stand_in is not None and not args[0].is_meta:
+        if stand_in is not None and args[0].device == buffers.CPU:
             return stand_in(*args, **kwargs)
+        if isinstance(func, (OpOverload, OpOverloadPacket)) and func.__module__ != "torch._ops.aten":
+            return _call_custom(func, args, kwargs)
         return call(func, getattr(func, "__name__", "function").partition(".")[0].strip("_"), args, kwargs)
+
+
+def restored() -> contextlib.AbstractContextManager[Any]:
+    """Turns the mode on for the user's code that a function of PyTorch's runs, unless it is on."""
+    is_on = any(isinstance(it, FunctionMode) for it in torch.overrides._get_current_function_mode_stack())
+    return contextlib.nullcontext() if is_on else FunctionMode()
+
+
+def _call_custom(operator: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+    """An operator of torch.library may run the user's code before any dispatch mode, as for its gradient."""
+    if isinstance(operator, OpOverloadPacket):
+        name = operator._qualified_op_name
+        operator = getattr(operator, in_pytorch(torch._C._jit_resolve_packet, (name, *args), kwargs))
+    if not (hasattr(OpOverload, "_handle") and torch._C._dispatch_has_kernel(operator.name())):
+        return call(operator, operator._opname, args, kwargs)
+    with restored():
+        boxed = (operator._handle, *args)
+        return placement.call(operator._opname, None, torch._C._dispatch_call_boxed, boxed, kwargs)
 
 
 def call(func: Any, name: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
@@ -43,13 +67,16 @@ def call(func: Any, name: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -
     wanted = placement.names_device(device)
     if wanted is not None:
         kwargs = {**kwargs, "device": buffers.CPU}
+    if generator := kwargs.get("generator"):
+        operands = tensors_in((args, list(kwargs.values())))
+        randomness.check_generator(generator, any(map(on_device, operands)) if wanted is None else wanted)
     pins = kwargs.get("pin_memory")
     if pins:
         kwargs = {**kwargs, "pin_memory": False}
     if func in _FROM_DATA and args and isinstance(args[-1], (list, tuple)):
         with buffers.plain():
             for tensor in tensors_in(args[-1]):
-                host.share(tensor) if not on_device(tensor) else host.receive(tensor, name)
+                (host.receive if on_device(tensor) else host.share)(tensor, f"PyTorch's {name}")
     result = placement.call(name, wanted, func, args, kwargs)
     if pins:
         return pinned.move(result, name)
@@ -108,7 +135,7 @@ def _numpy(tensor: Tensor, *, force: bool = False) -> Any:
         raise BadArguments("can't convert cuda:0 device type tensor to numpy. Use Tensor.cpu() first.")
     tensor = placement.convert(tensor, False)
     with buffers.plain():
-        host.share(tensor)
+        host.share(tensor, "PyTorch's numpy")
         return in_pytorch(Tensor.numpy, (tensor,), {"force": force})
 
 
@@ -121,14 +148,41 @@ def describe(tensor: Tensor, **_options: Any) -> str:
     return f"tensor(..., size={tuple(tensor.shape)}, device='{_device(tensor)}', dtype={tensor.dtype})"
 
 
+def _repr(tensor: Tensor, **options: Any) -> str:
+    if not session.WHOLE_PROGRAM:
+        return describe(tensor)
+    with buffers.plain():
+        if buffers.find(tensor) is not None:
+            host.receive(tensor, "printing a tensor")
+        text: str = Tensor.__repr__(tensor, **options)
+    suffixes = r"(?=,\s+(size|dtype|grad_fn|requires_grad)=|\)$)"
+    return re.sub(suffixes, ", device='cuda:0'", text, count=1) if on_device(tensor) else text
+
+
+def _format(tensor: Tensor, specification: str) -> str:
+    if tensor.dim() == 0 or specification:
+        return str(call(Tensor.__format__, "format", (tensor, specification), {}))
+    with restored():
+        return repr(tensor)
+
+
 def _deepcopy(tensor: Tensor, memo: dict[int, Any]) -> Tensor:
     result = tensor.detach().clone().requires_grad_(tensor.requires_grad)
     result.__dict__ = copy.deepcopy(tensor.__dict__, memo)
     return result
 
 
-def _lacking(what: str) -> Callable[..., Any]:
-    return lambda *_args, **_kwargs: session.lack(what, lines.current())
+def _lent(function: Callable[..., Any], what: str) -> Callable[..., Any]:
+    """For the ways in which another library gets at a tensor's memory."""
+
+    def lend(tensor: Tensor, *args: Any, **kwargs: Any) -> Any:
+        if on_device(tensor):
+            session.lack(f"a way to lend a tensor to another library through {what}", lines.current())
+        with buffers.plain():
+            host.share(tensor, what)
+            return in_pytorch(function, (tensor, *args), kwargs)
+
+    return lend
 
 
 def _getter(name: str) -> Any:
@@ -139,7 +193,7 @@ _STAND_INS: dict[Any, Callable[..., Any]] = {
     _getter("device"): _device,
     _getter("is_cuda"): on_device,
     _getter("is_cpu"): lambda tensor: not on_device(tensor),
-    _getter("__cuda_array_interface__"): _lacking("__cuda_array_interface__"),
+    _getter("__cuda_array_interface__"): _lent(_getter("__cuda_array_interface__"), "CUDA's array interface"),
     Tensor.get_device: lambda tensor: 0 if on_device(tensor) else -1,
     Tensor.data_ptr: host.address_of,
     Tensor.to: _to,
@@ -152,9 +206,9 @@ _STAND_INS: dict[Any, Callable[..., Any]] = {
     Tensor.tolist: _tolist,
     Tensor.numpy: _numpy,
     Tensor.__array__: _array,
-    Tensor.__repr__: describe,
+    Tensor.__repr__: _repr,
+    Tensor.__format__: _format,
     Tensor.__deepcopy__: _deepcopy,
-    Tensor.__dlpack__: _lacking("DLPack"),
-    Tensor.untyped_storage: _lacking("direct access to a tensor's storage"),
-    Tensor.storage: _lacking("direct access to a tensor's storage"),
+    Tensor.__dlpack__: _lent(Tensor.__dlpack__, "DLPack"),
+    Tensor.__dlpack_device__: lambda tensor: (2 if on_device(tensor) else 1, 0),
 }

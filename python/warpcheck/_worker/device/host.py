@@ -5,7 +5,7 @@ from __future__ import annotations
 import torch
 
 from ..harness import session
-from ..tensors import buffers, taint
+from ..tensors import buffers, taint, uninitialised
 from ..tensors.buffers import State
 from . import pinned, streams
 
@@ -13,17 +13,19 @@ from . import pinned, streams
 takes_unknown = False
 
 
-def receive(tensor: torch.Tensor, who: str) -> torch.Tensor:
-    """Lets the host read a tensor. Returns one whose memory holds the values."""
+def receive(tensor: torch.Tensor, who: str, *, is_used: bool = False) -> torch.Tensor:
+    """Lets the host read a tensor. Returns one whose memory holds the values. `is_used`: all of them."""
     if buffers.on_device(tensor):
         streams.queue_view(tensor, who, writes=False)
         streams.synchronize()
     else:
         streams.use_on_host(tensor, who, writes=False)
-    return _show(tensor)
+    return _show(tensor, who, is_used=is_used)
 
 
-def _show(tensor: torch.Tensor) -> torch.Tensor:
+def _show(tensor: torch.Tensor, who: str, *, is_used: bool = False) -> torch.Tensor:
+    if session.WHOLE_PROGRAM:
+        uninitialised.reach_host(tensor, who, is_used=is_used)
     with pinned.opened([tensor]):
         taint.show_host(tensor)
     if buffers.buffer_of(tensor).virtual:
@@ -38,11 +40,11 @@ def _show(tensor: torch.Tensor) -> torch.Tensor:
     return tensor
 
 
-def share(tensor: torch.Tensor) -> None:
+def share(tensor: torch.Tensor, who: str) -> None:
     """Lets the host at a host tensor's memory, where we see only what clashes with work in flight."""
     if buffers.buffer_of(tensor).virtual:
         session.unknown_reached_host()
-    _show(tensor)
+    _show(tensor, who)
     buffers.mark(tensor, State.DEFINED)
 
 
@@ -55,5 +57,5 @@ def address_of(tensor: torch.Tensor) -> int:
     if buffer.on_device:
         return buffer.address + int(tensor.storage_offset() * tensor.element_size())
     with buffers.plain():
-        share(tensor)
+        share(tensor, "PyTorch's data_ptr")
         return int(tensor.data_ptr())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -13,6 +14,7 @@ from ..tensors import buffers
 from ..tensors.operation import tensors_in
 
 CUDA = torch.device("cuda", 0)
+BACKWARD = "backward pass"
 
 
 class _Request(threading.local):
@@ -21,7 +23,6 @@ class _Request(threading.local):
     name = "PyTorch"
     args: Sequence[Any] = ()
     on_device: bool | None = None  # If it names a device.
-    autocast = False  # PyTorch hides this from a dispatch mode.
 
 
 request = _Request()
@@ -79,4 +80,17 @@ def convert(
         "memory_format": memory_format or torch.preserve_format,
     }
     result: torch.Tensor = call("to", on_device, torch.Tensor.to, (tensor,), options)
+    if moves and result.grad_fn is not None:
+        result.grad_fn.register_hook(functools.partial(_move_gradient, not on_device))
     return result
+
+
+def _move_gradient(on_device: bool, gradients: Sequence[Any], _upstream: Any) -> tuple[Any, ...] | None:
+    """Autograd sees one device, so it leaves a gradient where it is."""
+    if gradients[0] is None:
+        return None
+    with torch._C.DisableTorchFunction():
+        moved = convert(gradients[0], on_device)
+    if on_device:
+        request.args = (moved,)  # The rest of the pass makes its zeros there.
+    return (moved,)

@@ -28,7 +28,12 @@ def queue(operation: Operation, result: Any, who: str) -> None:
     """Call this once it has run."""
     name = operation.operator.name
     products = [] if name in EMPTY else operation.products(result)
-    if name in _COPIES and buffers.on_device(operation.reads[0]) != buffers.on_device(products[0]):
+    # A number may stand for the source.
+    if (
+        name in _COPIES
+        and operation.reads
+        and buffers.on_device(operation.reads[0]) != buffers.on_device(products[0])
+    ):
         _transfer(operation, products[0], operation.reads[0], who)
         return
     only_read = [it for it in operation.reads if not any(it is written for written in products)]

@@ -1,31 +1,80 @@
-"""The device's generator of random numbers. As on a GPU, its numbers are not the CPU's."""
+"""The device's generators of random numbers. As on a GPU, their numbers are not the CPU's."""
 
 from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterator
+from typing import Any
 
 import torch
 
-_generator = torch.Generator()
+from ..harness.errors import Refusal
+from . import placement
+
+_HostGenerator: Any = torch.Generator
+_SCRAMBLE = 0x5BD1E995
 
 
-def seed_device(seed: int) -> None:
-    _generator.manual_seed((seed ^ 0x5BD1E995) & 0xFFFFFFFF)
+class _DeviceGenerator(_HostGenerator):  # type: ignore[misc]
+    device = placement.CUDA
+
+    def __new__(cls) -> Any:
+        return super().__new__(cls)
+
+    def manual_seed(self, seed: int) -> Any:
+        return super().manual_seed(seed ^ _SCRAMBLE)
+
+    def initial_seed(self) -> int:
+        return int(super().initial_seed() ^ _SCRAMBLE)
+
+    def seed(self) -> int:
+        return int(super().seed() ^ _SCRAMBLE)
+
+    def clone_state(self) -> Any:
+        return _DeviceGenerator().set_state(self.get_state())
+
+    def __reduce__(self) -> Any:
+        return _DeviceGenerator, (), self.get_state()
+
+    def __setstate__(self, state: torch.Tensor) -> None:
+        self.set_state(state)
+
+
+class _AnyGenerator(type(_HostGenerator)):  # type: ignore[misc]
+    def __call__(cls, device: Any = "cpu") -> Any:
+        return _DeviceGenerator() if placement.names_device(device) else _HostGenerator(device)
+
+    def __instancecheck__(cls, value: Any) -> bool:
+        return isinstance(value, _HostGenerator)
+
+
+_default = _DeviceGenerator()
+
+
+def install() -> None:
+    vars(torch).update(Generator=_AnyGenerator("Generator", (_HostGenerator,), {"__module__": "torch"}))
+    vars(torch.cuda).update(default_generators=(_default,))
+    _default.manual_seed(torch.default_generator.initial_seed())
 
 
 def seed_both(seed: int) -> None:
     torch.default_generator.manual_seed(seed)
-    seed_device(seed)
+    _default.manual_seed(seed)
+
+
+def check_generator(generator: Any, on_device: bool) -> None:
+    if isinstance(generator, _DeviceGenerator) != on_device:
+        wanted, found = ("cuda", "cpu") if on_device else ("cpu", "cuda")
+        raise Refusal(f"Expected a '{wanted}' device type for generator but found '{found}'")
 
 
 @contextlib.contextmanager
 def on_device() -> Iterator[None]:
     """Not every operator takes a generator, so the default one borrows the device's state."""
     hosts = torch.default_generator.get_state()
-    torch.default_generator.set_state(_generator.get_state())
+    torch.default_generator.set_state(_default.get_state())
     try:
         yield
     finally:
-        _generator.set_state(torch.default_generator.get_state())
+        _default.set_state(torch.default_generator.get_state())
         torch.default_generator.set_state(hosts)

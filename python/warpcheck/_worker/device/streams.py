@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import contextlib
 import ctypes
 import itertools
-from collections.abc import Iterator
 from typing import Any
 
 import torch
@@ -130,6 +128,17 @@ class Stream:
     def __hash__(self) -> int:
         return self.cuda_stream
 
+    def __repr__(self) -> str:
+        return f"<torch.cuda.Stream device={CUDA} cuda_stream={self.cuda_stream:#x}>"
+
+    @property
+    def stream_id(self) -> int:
+        return self.cuda_stream
+
+    @staticmethod
+    def priority_range() -> tuple[int, int]:
+        return 0, -3
+
     def __enter__(self) -> Stream:
         self._outer.append(current.handle)
         current.handle = self.cuda_stream
@@ -156,6 +165,13 @@ class Stream:
         return runtime("cudaStreamQuery", self.cuda_stream)
 
 
+class ExternalStream(Stream):
+    def __init__(self, stream_ptr: int, device: object = None) -> None:
+        global are_several
+        are_several = True
+        super().__init__(device, handle=stream_ptr)
+
+
 def current_stream(device: object = None) -> Stream:
     return Stream(device, handle=current.handle)
 
@@ -166,9 +182,3 @@ def default_stream(device: object = None) -> Stream:
 
 def set_stream(stream: Stream) -> None:
     current.handle = stream.cuda_stream
-
-
-@contextlib.contextmanager
-def using(stream: Stream | None) -> Iterator[None]:
-    with stream or current_stream():
-        yield

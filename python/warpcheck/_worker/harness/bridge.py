@@ -6,11 +6,10 @@ import ctypes
 import os
 from typing import Any
 
-import warpcheck
-
 from . import marshalling
 
-PATH = os.path.abspath(os.path.join(warpcheck.__file__, "..", "..", "..", "libwarpcheck_pytorch.so"))
+# From lib/warpcheck/python/warpcheck/_worker/harness. Under pytest the package's top may lie elsewhere.
+PATH = os.path.abspath(os.path.join(__file__, *[".."] * 5, "libwarpcheck_pytorch.so"))
 
 # Calls keep the interpreter's lock, which thereby guards the executor too.
 library = ctypes.PyDLL(PATH)

@@ -92,7 +92,7 @@ def diagnose(error: BaseException) -> Diagnosis:
         frame = traceback.extract_tb(error.__traceback__)[-1]
         inside = f"{os.path.basename(frame.filename)}:{frame.lineno}"
         return Diagnosis(Blame.OURS, f"a way to run this line ({named}, in {inside})", line)
-    if about_cuda or _is_about_the_machine(error):
+    if (about_cuda and not isinstance(error, ValueError)) or _is_about_the_machine(error):
         return Diagnosis(Blame.OURS, f"a stand-in for this use of the GPU ({named})", line)
     if in_library and isinstance(error, (RuntimeError, IndexError, ValueError, AssertionError)):
         return Diagnosis(Blame.REFUSAL, named, line)
@@ -106,10 +106,10 @@ def _is_about_the_machine(error: BaseException) -> bool:
     text = str(error)
     if isinstance(error, AttributeError):
         return "torch._C" in text or type(error.obj).__module__.startswith("warpcheck.")
-    marks = ("CUDA", "NVIDIA", "torch.cuda", "CPU", "_cpu", "not implemented for")
-    return isinstance(error, (RuntimeError, AssertionError, TypeError)) and any(
-        mark in text for mark in marks
-    )
+    if isinstance(error, AssertionError):  # Any other may be a test's, in its author's words.
+        return text.startswith("Torch not compiled")
+    marks = ("CUDA", "NVIDIA", "NCCL", "torch.cuda", "CPU", "_cpu", "not implemented for")
+    return isinstance(error, (RuntimeError, TypeError)) and any(mark in text for mark in marks)
 
 
 def report_if_ours(error: Exception) -> None:

@@ -22,6 +22,9 @@ from .session import NOWHERE, Line
 _OURS = os.path.dirname(warpcheck.__file__) + os.sep
 _BESIDE = os.path.dirname(session.FILE) + os.sep
 _STANDARD = sysconfig.get_path("stdlib") + os.sep
+_INSTALLED = re.compile(r"/(site|dist)-packages/")
+# The packages that stand between a user's code and ours, wherever they are installed.
+_BETWEEN = ("torch", "triton", "numpy", "_pytest", "pluggy", "xdist", "execnet", "pytest")
 
 
 class _Native(threading.local):
@@ -37,11 +40,14 @@ def is_ours(file: str) -> bool:
 
 @functools.cache
 def is_users(file: str) -> bool:
-    """Whether this is the file under test or a module that lies beside it."""
-    installed = (
-        is_ours(file) or file.startswith(_STANDARD) or "site-packages" in file or "dist-packages" in file
-    )
-    return file == session.FILE or (file.startswith(_BESIDE) and not installed)
+    """Whether this is the file under test or a module beside it. A whole program's may lie anywhere."""
+    if file == session.FILE or is_ours(file):
+        return file == session.FILE
+    if not session.WHOLE_PROGRAM:
+        return file.startswith(_BESIDE) and not (file.startswith(_STANDARD) or _INSTALLED.search(file))
+    packages = tuple(it.__path__[0] + os.sep for it in map(sys.modules.get, _BETWEEN) if it is not None)
+    is_standard = file.startswith(_STANDARD) and not _INSTALLED.search(file)
+    return not (is_standard or file.startswith(("<", session.SCRATCH, *packages)))
 
 
 def read(file: str) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple, NoReturn
 
 from .bridge import command
@@ -16,6 +16,8 @@ ENTRY: str  # The bound function to call, if FILE is a .cu file.
 INSTRUMENTED: bool  # BuildOptions::instrument_host.
 arch: int  # Of the last extension that was built.
 FILE, SCRATCH, LIB_DIR, ENTRY, INSTRUMENTED, arch = command(b"setup")
+# A script or a test suite runs, and no harness makes calls. FILE is the script, or in the suite's root.
+WHOLE_PROGRAM: bool = command(b"is_whole_program")
 
 
 class Line(NamedTuple):
@@ -39,7 +41,14 @@ class Unjudged(BaseException):
     """Unwinds a call of which nothing more can be judged, past the user's `except Exception`."""
 
 
+# The class that is raised. A test runner may put a subclass here that it knows as a skip.
+unjudged: Callable[[str], Unjudged] = Unjudged
+
+
 def fail(error: LoadError) -> NoReturn:
+    if WHOLE_PROGRAM:
+        command(b"record_failure", error.our_limit, str(error), error.line)
+        raise unjudged(str(error))
     command(b"fail", error.our_limit, str(error), error.line)
     os._exit(1)
 
@@ -51,10 +60,15 @@ def report(kind: str, variant: str, message: str, line: Line) -> None:
 def lack(what: str, line: Line) -> NoReturn:
     """Ends the call as beyond us. `what` reads after "warpcheck lacks"."""
     command(b"limitation", what, line)
-    raise Unjudged
+    raise unjudged(f"warpcheck lacks {what}")
 
 
 def unknown_reached_host() -> NoReturn:
+    if WHOLE_PROGRAM:
+        lack(
+            "the values that the host reads here, which follow from a failed launch or uninitialised data",
+            NOWHERE,
+        )
     command(b"unknown_reached_host")
     raise Unjudged
 

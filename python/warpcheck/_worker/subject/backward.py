@@ -6,7 +6,7 @@ import ast
 import re
 import sys
 import weakref
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import torch
@@ -79,8 +79,8 @@ class Backward:
         self.tensors[source.input] = leaf.clone() if self._call.inputs[source.input].in_out else leaf
         return [leaf]
 
-    def run(self, results: Sequence[Any], invoke: Callable[..., Any]) -> list[Tensor | None]:
-        """A gradient for each source, if the file gives one. `invoke` is like errors.in_pytorch."""
+    def run(self, results: Sequence[Any]) -> list[Tensor | None]:
+        """A gradient for each source, if the file gives one."""
         pairs = self._with_upstream(results)
         if pairs is None:
             return [None] * len(self._leaves)
@@ -93,7 +93,7 @@ class Backward:
         for node in own:
             _refuse_if_empty(node)
         try:
-            found = invoke(lazy_torch.gradients, (outputs, upstream, leaves), {})
+            found = in_pytorch(lazy_torch.gradients, (outputs, upstream, leaves), {})
         except RuntimeError as error:
             text = script.first_line(error)
             if re.search(_MALFORMED, text):

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import ctypes
-import functools
 from typing import Any
 
 import torch
 
-from ..device import emulation, host, pace, placement, randomness, streams
+from ..device import emulation, host, pace, randomness, streams
 from ..extension import builds
 from ..harness import errors, session
 from ..harness.bridge import command
@@ -94,9 +93,7 @@ class Subject:
                     for tensor in self._tensors:
                         streams.queue_use(buffers.buffer_of(tensor), "the caller", writes=True)
                 with pace.kept_for(call):
-                    # What autograd makes from nothing belongs where the results are.
-                    invoke = functools.partial(placement.call, "backward pass", None)
-                    return outputs.run(call, self._model, self._tensors, invoke)
+                    return outputs.run(call, self._model, self._tensors)
         finally:
             command(b"leave_user_code")
             branches.report()

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
 from ..harness.call import Call, values_of
-from ..harness.errors import in_pytorch
 from . import models
 from .backward import Backward
 
@@ -19,15 +18,13 @@ class Outputs(NamedTuple):
     others: list[Tensor | None]  # One for each source. None if the file has no counterpart.
 
 
-def run(
-    call: Call, model: Any, tensors: Sequence[Tensor], invoke: Callable[..., Any] = in_pytorch
-) -> Outputs:
-    """Call it with autograd off. `invoke` runs a backward pass."""
+def run(call: Call, model: Any, tensors: Sequence[Tensor]) -> Outputs:
+    """Call it with autograd off."""
     if call.upstream:
         with torch.enable_grad():
             backward = Backward(call, model, tensors)
             results = _results(call, model, backward.tensors)
-        others = backward.run(results, invoke)
+        others = backward.run(results)
     else:
         views = [None if it.input is None else tensors[it.input].detach() for it in call.sources]
         results = _results(call, model, tensors)

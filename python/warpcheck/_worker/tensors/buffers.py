@@ -17,6 +17,7 @@ import torch
 from ..harness.bridge import command
 from ..harness.errors import Refusal
 from ..harness.marshalling import INTEGER, INTEGERS, LIST, Words
+from ..harness.session import NOWHERE, WHOLE_PROGRAM, Line
 
 
 class State(enum.IntEnum):
@@ -41,6 +42,27 @@ class Taint(enum.IntFlag):
 class Label(NamedTuple):
     name: str
     is_input: bool = False
+    line: Line = NOWHERE  # That made it.
+
+
+class Origin(NamedTuple):
+    """Of uninitialised values."""
+
+    what: str
+    lines: list[Line]
+
+
+class _Usage:
+    """Of the device's memory, in bytes."""
+
+    current = peak = allocated = freed = 0
+
+    def change(self, size: int, sign: int) -> None:
+        rounded = -(-size // 512) * 512  # As by the caching allocator.
+        self.current += sign * rounded
+        self.peak = max(self.peak, self.current)
+        self.allocated += rounded * (sign > 0)
+        self.freed += rounded * (sign < 0)
 
 
 class _CurrentStream(threading.local):
@@ -48,6 +70,7 @@ class _CurrentStream(threading.local):
 
 
 current = _CurrentStream()
+usage = _Usage()
 
 CPU = torch.device("cpu")
 _ELEMENT_NAMES = {torch.float32: "float", torch.float64: "double", torch.int32: "int", torch.uint8: "byte"}
@@ -57,7 +80,7 @@ _DEVICE_LIMIT = 1 << 38  # GlobalMemory::max_size
 
 DENSE_ELEMENTS = 1 << 22
 FULL_DENSE_ELEMENTS = 1 << 26
-dense_elements = DENSE_ELEMENTS
+dense_elements = _DEVICE_LIMIT if WHOLE_PROGRAM else DENSE_ELEMENTS
 
 
 class Buffer:
@@ -66,10 +89,11 @@ class Buffer:
     handle = 0
     pinned = False
     pages: torch.Tensor | None = None  # Owns a pinned buffer's memory.
+    origin: Origin | None = None  # If an operation has handed uninitialised values on to it.
 
     def __init__(self, tensor: torch.Tensor, state: State, label: Label | None) -> None:
         storage = tensor.untyped_storage()
-        self.memory: int = storage.data_ptr()
+        self.memory: int = torch._C.StorageBase.data_ptr(storage)
         self.size: int = storage.nbytes()
         self.virtual = self.memory == _NO_MEMORY
         self.label = label
@@ -85,9 +109,11 @@ class Buffer:
         self.address: int
         self.handle, self.address = command(b"new_buffer", memory, self.size, int(state), described)
         storage.__dict__["warpcheck"] = self
+        usage.change(self.size * self.on_device, 1)
 
     def __del__(self) -> None:
         if self.handle:
+            usage.change(self.size * self.on_device, -1)
             command(b"delete_buffer", self.handle)
 
     def is_defined(self) -> bool:
@@ -102,9 +128,19 @@ def type_name(dtype: torch.dtype) -> str:
     return str(dtype).removeprefix("torch.")
 
 
-def find(tensor: torch.Tensor) -> Buffer | None:
-    buffer: Buffer | None = tensor.untyped_storage().__dict__.get("warpcheck")
+def of_storage(storage: torch.UntypedStorage) -> Buffer | None:
+    buffer: Buffer | None = storage.__dict__.get("warpcheck")
     return buffer
+
+
+def find(tensor: torch.Tensor) -> Buffer | None:
+    try:
+        return of_storage(tensor.untyped_storage())
+    except NotImplementedError:  # It is sparse, or torch.func has wrapped it.
+        functorch = torch._C._functorch
+        return (
+            find(functorch.get_unwrapped(tensor)) if functorch.is_functorch_wrapped_tensor(tensor) else None
+        )
 
 
 def buffer_of(tensor: torch.Tensor) -> Buffer:

@@ -11,7 +11,7 @@ from typing import Any
 import torch
 
 from ..harness import session
-from . import buffers
+from . import buffers, uninitialised, widening
 from .buffers import Buffer, State
 from .operation import EMPTY, Operation
 
@@ -23,13 +23,14 @@ _MOVES = {
     *("diag_embed", "diagonal_copy", "slice_scatter", "select_scatter", "fill", "constant_pad_nd"),
 }
 _BITS = {1: torch.int8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
-_PROBES = 3
+_PROBES = 4
 
 
 def run(operation: Operation) -> Any:
     clean = all(buffers.buffer_of(tensor).is_defined() for tensor in operation.reads)
     states = None if clean else _result_states(operation)
-    result = operation.run()
+    origin = uninitialised.origin_among(operation.reads) if session.WHOLE_PROGRAM and not clean else None
+    result = widening.run(operation)
     fresh = State.UNWRITTEN if operation.operator.name in EMPTY else State.DEFINED
     for k, tensor in enumerate(operation.products(result)):
         buffer = buffers.find(tensor)
@@ -42,6 +43,7 @@ def run(operation: Operation) -> Any:
             buffers.mark(tensor, State.DEFINED)
         if states is not None:
             buffers.set_states(tensor, states[k] if isinstance(states, list) else states)
+            buffers.buffer_of(tensor).origin = origin
     return result
 
 
@@ -113,12 +115,14 @@ def _probe(operation: Operation, masks: dict[int, torch.Tensor], number: int) ->
             return tensor.clone() if any(tensor is written for written in operation.writes) else tensor
         if tensor.is_floating_point():
             largest = torch.finfo(tensor.dtype).max
-            return tensor.masked_fill(masks[id(tensor)], (float("nan"), largest, -largest)[number])
+            value = torch.tensor((float("nan"), largest, -largest, 0.0)[number], dtype=tensor.dtype)
+            bits = _BITS[tensor.element_size()]  # PyTorch cannot fill floats of one byte.
+            return tensor.view(bits).masked_fill(masks[id(tensor)], value.view(bits)).view(tensor.dtype)
         return tensor.masked_fill(masks[id(tensor)], number % 2)
 
     probe = operation.on(substitute)
     try:
-        return probe.products(probe.run())
+        return probe.products(widening.run(probe))
     except (RuntimeError, IndexError) as error:
         # No operator rejects a floating-point value, so then the error is the operation's own.
         if all(tensor.is_floating_point() for tensor in operation.reads if id(tensor) in masks):

@@ -40,7 +40,6 @@ class Operator:
         self.is_view = overload.is_view or torch.Tag.inplace_view in overload.tags or self.name in _METADATA
         self.is_pointwise = torch.Tag.pointwise in overload.tags
         self.is_random = torch.Tag.nondeterministic_seeded in overload.tags
-        self.is_autocast = self.has_kernel("AutocastCUDA")
 
     def has_kernel(self, key: str) -> bool:
         name = self.overload.name()

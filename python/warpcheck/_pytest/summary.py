@@ -1,0 +1,75 @@
+"""Gathers what the tests' reports carry, for the end of the terminal's output and for --warpcheck-json."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+import pytest
+
+_MOST_LISTED = 20
+_WORST_FIRST = ("fault", "unusable", "inconclusive", "pass")
+
+
+class Summary:
+    def __init__(self, config: pytest.Config) -> None:
+        self._config = config
+        self._launches: dict[str, int] = {}  # By test.
+        self._skips: dict[str, str] = {}
+        self._head: dict[str, Any] = {"format": 1}
+        self._entries: dict[str, dict[str, Any]] = {}  # By file.
+
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        found = getattr(report, "warpcheck", None)
+        if found is None:
+            return
+        if found["launches"]:
+            self._launches[report.nodeid] = self._launches.get(report.nodeid, 0) + found["launches"]
+        if found["skip"]:
+            self._skips.setdefault(report.nodeid, found["skip"])
+        if found["report"]:
+            self._head = found["report"]
+            self._merge(found["report"]["files"][0])
+
+    pytest_collectreport = pytest_runtest_logreport
+
+    def _merge(self, entry: dict[str, Any]) -> None:
+        """Many tests may run one faulty line, in cases of different sizes."""
+        old = self._entries.get(entry["file"], entry)
+        merged = dict(min(old, entry, key=lambda it: _WORST_FIRST.index(it["verdict"])))
+        merged["findings"] = list(
+            {_identity(it): it for it in (*entry["findings"], *old["findings"])}.values()
+        )
+        merged["limitations"] = list(
+            {it["what"]: it for it in (*old["limitations"], *entry["limitations"])}.values()
+        )
+        self._entries[entry["file"]] = merged
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        path = self._config.option.warpcheck_json
+        if path is None or hasattr(self._config, "workerinput"):
+            return
+        file = self._config.invocation_params.dir / path
+        report = {**self._head, "files": [entry for _, entry in sorted(self._entries.items())]}
+        file.write_text(json.dumps(report, indent=2) + "\n")
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        write = terminalreporter.write_line
+        terminalreporter.section("warpcheck")
+        findings = {_identity(it): it for entry in self._entries.values() for it in entry["findings"]}
+        for it in findings.values():
+            if it["severity"] == "warning":
+                write(f"{it['source']}:{it['line']}: warning: {it['kind']}: {it['message']}", yellow=True)
+        listed = list(self._skips.items())[: None if self._config.option.verbose > 0 else _MOST_LISTED]
+        for test, reason in listed:
+            write(f"{self._config.cwd_relative_nodeid(test)}: not checked: {reason}")
+        if len(listed) < len(self._skips):
+            write(f"... and {len(self._skips) - len(listed)} more, which -v lists")
+        launches, tests = sum(self._launches.values()), len(self._launches)
+        write(
+            f"Launches: {launches}. Tests with a launch: {tests}. Skipped by warpcheck: {len(self._skips)}."
+        )
+
+
+def _identity(finding: dict[str, Any]) -> tuple[Any, ...]:
+    return tuple(finding.get(name) for name in ("fingerprint", "kind", "severity", "source", "line"))
