@@ -11,6 +11,7 @@ import re
 import sys
 import sysconfig
 import threading
+from importlib.machinery import PathFinder
 from pathlib import Path
 from types import FrameType
 
@@ -45,7 +46,9 @@ def is_users(file: str) -> bool:
         return file == session.FILE
     if not session.WHOLE_PROGRAM:
         return file.startswith(_BESIDE) and not (file.startswith(_STANDARD) or _INSTALLED.search(file))
-    packages = tuple(it.__path__[0] + os.sep for it in map(sys.modules.get, _BETWEEN) if it is not None)
+    # Triton's loader asks before the package is imported.
+    specs = (getattr(sys.modules.get(it), "__spec__", None) or PathFinder.find_spec(it) for it in _BETWEEN)
+    packages = [os.path.dirname(it.origin) + os.sep for it in specs if it is not None and it.origin]
     is_standard = file.startswith(_STANDARD) and not _INSTALLED.search(file)
     return not (is_standard or file.startswith(("<", session.SCRATCH, *packages)))
 
