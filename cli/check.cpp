@@ -66,6 +66,7 @@ void define_check(Command& command) {
                      "Cores to use, and so files checked at once (default: all, and 8 files at most)",
                      given->batch.cores, 1, 1024);
   command.add_selection();
+  command.add_baseline();
   command.add_reports();
   command.add_out();
   command.run = [&, given] { return run(command, task, *given); };

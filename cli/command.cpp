@@ -1,5 +1,6 @@
 #include "cli/command.h"
 
+#include "engine/known/baseline.h"
 #include "report/output.h"
 
 namespace warpcheck::cli {
@@ -90,6 +91,15 @@ void Command::add_reports() {
   add_flag("--strict", "Turn warnings into faults", request.strict);
   for (const report::ReportFormat& format : report::report_formats)
     add_text(format.flag, "FILE", format.help, destinations.*format.path);
+}
+
+void Command::add_baseline() {
+  add("--baseline", "FILE", "An earlier JSON report, whose findings are known and leave the exit code alone",
+      [this](Text path) {
+        if (path.empty()) throw UsageError("--baseline needs a path");
+        engine::read_baseline(path);
+        request.baseline = destinations.baseline = path;
+      });
 }
 
 void Command::add_out() {

@@ -61,6 +61,7 @@ struct Command {
   void add_selection();  // Those that choose the operator and the build, and the nvcc flags.
   void add_reports();    // --strict, and one for each format of report.
   void add_out();
+  void add_baseline();
 };
 
 // Defining one at namespace scope adds a command to the program. --help lists the commands by rank.

@@ -64,6 +64,7 @@ void define_run(Command& command) {
   static std::string recorded;
   command.add_text("--recorded", "DIR", "Run nothing, and report what the pytest plugin has recorded there",
                    recorded);
+  command.add_baseline();
   command.add_reports();
   command.rest = "PROGRAM ARGS...";
   command.rest_words = &program.command;

@@ -80,6 +80,7 @@ struct Request {
   Selection selection;
   bool strict = false;   // Warnings are faults.
   bool figures = false;  // Asks for heat maps and for Result::lines.
+  std::string baseline;  // The path of a JSON report whose findings are known.
   std::variant<Check, Replay, Fuzz, Minimise, Mutate, Bench, runner::ProgramRequest> task;
 };
 

@@ -32,6 +32,10 @@ struct Diagnostic {
   executor::Finding finding;
   std::optional<Example> example;  // A program that runs by itself has no cases.
   std::optional<HeatMap> heat_map;
+  std::string fingerprint;
+  // As properties::Counterexample has them.
+  bool harmless = false;
+  std::optional<properties::Known> known;
 };
 
 struct Campaign {

@@ -62,6 +62,10 @@ Json write_finding(const Diagnostic& diagnostic) {
             {"severity", finding.severity == Severity::fault ? "fault" : "warning"},
             {"message", finding.message}};
   write_site(json, finding.site);
+  json["fingerprint"] = diagnostic.fingerprint;
+  if (diagnostic.known) json["known"] = diagnostic.known->reason.empty() ? "baseline" : "comment";
+  if (diagnostic.known && !diagnostic.known->reason.empty()) json["reason"] = diagnostic.known->reason;
+  if (diagnostic.harmless) json["values_right"] = true;
   if (finding.related) write_site(json["related"], *finding.related);
   if (const std::optional<executor::Place>& place = finding.place)
     json["place"] = {{"buffer", place->buffer}, {"offset", place->offset}, {"size", place->size}};
@@ -85,14 +89,19 @@ Diagnostic read_finding(const Json& json) {
   if (json.contains("related")) finding.related = read_site(json["related"]);
   if (const Json place = field<Json>(json, "place"); place.is_object())
     finding.place = {field(place, "buffer"), place.at("offset"), place.at("size")};
-  if (!json.contains("domain")) return {finding};
+  Diagnostic diagnostic{.finding = finding,
+                        .fingerprint = field(json, "fingerprint"),
+                        .harmless = field<bool>(json, "values_right")};
+  if (json.contains("known")) diagnostic.known = {field(json, "reason")};
+  if (!json.contains("domain")) return diagnostic;
   Example example{.domain = domain_named(field(json, "domain")),
                   .input = field(json, "input"),
                   .recurs = field<bool>(json, "recurs"),
                   .path = field(json, "case"),
                   .replay = field(json, "replay")};
   for (const Json& domain : field<Json>(json, "domains")) example.domains.push_back(domain_named(domain));
-  return {finding, example};
+  diagnostic.example = example;
+  return diagnostic;
 }
 
 Json write_campaign(const Campaign& campaign) {
@@ -138,6 +147,7 @@ Json result_to_json(const Result& result) {
     json["domains"][key] = name(domain.verdict());
     for (const auto& [word, count] : std::span(counts).first(counts.size() - (domain.sampled > 0 ? 0 : 2)))
       json["counts"][key][word] = domain.*count;
+    if (domain.known > 0) json["counts"][key]["known"] = domain.known;
     if (domain.refused > 0) json["counts"][key]["refusal"] = domain.refusal;
   }
   if (result.campaign) json["campaign"] = write_campaign(*result.campaign);
@@ -168,7 +178,8 @@ Result result_from_json(const Json& json) {
   for (const auto& entry : json.at("counts").items()) {
     DomainReport domain{.domain = domain_named(entry.key()),
                         .unsupported = json.at("domains").at(entry.key()) == "inconclusive" ? 1U : 0U,
-                        .refusal = field(entry.value(), "refusal")};
+                        .refusal = field(entry.value(), "refusal"),
+                        .known = field<std::uint64_t>(entry.value(), "known")};
     for (const auto& [word, count] : counts) domain.*count = field<std::uint64_t>(entry.value(), word);
     result.domains.push_back(domain);
   }

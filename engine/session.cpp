@@ -110,19 +110,30 @@ void Session::name_operator(const reference::Contract* op) {
 }
 
 Diagnostic Session::diagnose(const properties::Counterexample& example) const {
-  executor::Finding finding = example.finding;
+  Diagnostic diagnostic{.finding = example.finding,
+                        .fingerprint = fingerprint(example.finding),
+                        .harmless = example.harmless,
+                        .known = example.known};
+  executor::Finding& finding = diagnostic.finding;
   show_paths(finding.site);
   if (finding.related) show_paths(*finding.related);
   const properties::Case& c = example.smallest;
-  if (c.op == nullptr) return {finding};
+  if (c.op == nullptr) return diagnostic;
   const bool values_matter = is_about_values(finding.kind) || c.domain == Domain::values;
   const std::string note = fmt::format("{}: {}: {}", request.file, name(finding.kind), finding.message);
-  return {finding, Example{.domain = c.domain,
-                           .domains = example.domains,
-                           .input = properties::describe(c, loaded.interface),
-                           .values = values_matter ? properties::describe_values(c) : "",
-                           .recurs = example.recurs,
-                           .unsaved = properties::to_json(c, note)}};
+  diagnostic.example = Example{.domain = c.domain,
+                               .domains = example.domains,
+                               .input = properties::describe(c, loaded.interface),
+                               .values = values_matter ? properties::describe_values(c) : "",
+                               .recurs = example.recurs,
+                               .unsaved = properties::to_json(c, note)};
+  return diagnostic;
+}
+
+KnownFindings Session::known_findings() const {
+  const bool is_solution = answer_ || !selection.problem.empty();
+  return {read_baseline(request.baseline), request.file, result.op, request.strict,
+          is_solution ? KnownFindings::Comments::disregarded : KnownFindings::Comments::honoured};
 }
 
 void Session::record(const properties::Report& report) {

@@ -6,6 +6,7 @@
 
 #include "engine/engine.h"
 #include "engine/explain/coverage.h"
+#include "engine/known/known_findings.h"
 #include "engine/load/loaded_file.h"
 
 namespace warpcheck::engine {
@@ -37,6 +38,8 @@ class Session {
 
   void name_operator(const reference::Contract* op);
   [[nodiscard]] Diagnostic diagnose(const properties::Counterexample& example) const;
+  // Those of `result`'s operator.
+  [[nodiscard]] KnownFindings known_findings() const;
   // Puts the report into `result`.
   void record(const properties::Report& report);
   // Adds what needs the subject once more: the heat maps, if they are wanted.

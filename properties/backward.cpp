@@ -73,6 +73,7 @@ void add_findings(Report& report, const Report& backward) {
       report.findings.push_back(example);
       continue;
     }
+    same->harmless = same->harmless && example.harmless;
     for (const Domain domain : example.domains) {
       if (std::ranges::count(same->domains, domain) == 0) same->domains.push_back(domain);
     }

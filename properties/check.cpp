@@ -30,6 +30,13 @@ constexpr std::size_t longest_history = 2000;
 // Past this, only --full runs a nominal call that is beyond its reference's reach.
 constexpr double most_effort_unasked = 5e7;
 
+// Of the faults that spoil values.
+bool lets_the_call_end(const executor::Finding& finding) {
+  const Kind kind = finding.kind;
+  return spoils_values(finding) &&
+         (kind == Kind::race || kind == Kind::uninitialised || kind == Kind::barrier);
+}
+
 void widen(Counterexample& example, const Observation& seen, const Case& c) {
   if (!seen.element || c.extent != Extent::automatic) return;
   const auto area = [](const Case& of) { return element_count(of.op->outputs, of.sizes); };
@@ -39,11 +46,11 @@ void widen(Counterexample& example, const Observation& seen, const Case& c) {
 // What the checks of all precisions have found.
 class Findings {
  public:
-  Findings(runner::Subject& subject, bool strict, Report& report)
-      : triage_(subject, strict), report_(report) {}
+  Findings(runner::Subject& subject, const CheckOptions& options, Report& report)
+      : triage_(subject, options.strict), options_(options), report_(report) {}
 
-  // Notes the domain, if the fault has been reported.
-  bool known(const Observation& seen, const Case& c) {
+  // Its earlier report, if any, in which this notes the domain.
+  const Counterexample* find(const Observation& seen, const Case& c) {
     const Domain domain = c.domain;
     for (std::size_t k = 0; k < originals_.size(); ++k) {
       std::vector<Domain>& domains = report_.findings[k].domains;
@@ -55,27 +62,38 @@ class Findings {
       if (!same_fault(originals_[k], seen)) continue;
       if (std::ranges::count(domains, domain) == 0) domains.push_back(domain);
       widen(report_.findings[k], seen, c);
-      return true;
+      return &report_.findings[k];
     }
-    return false;
+    return nullptr;
   }
 
   // Warnings must leave room for a fault.
   [[nodiscard]] bool has_room_for(const Observation& seen) const {
-    const auto severity = [](const Observation& each) { return each.finding.severity; };
-    return std::ranges::count(originals_, severity(seen), severity) < std::ptrdiff_t{most_findings};
+    return report_.count_new(seen.finding.severity) < most_findings;
   }
 
-  void add(const Case& c, const Observation& seen, double cost, const std::vector<Case>& earlier) {
-    report_.findings.push_back(triage_.examine(c, seen, cost, earlier));
-    widen(report_.findings.back(), seen, c);
+  const Counterexample& add(const Case& c, const Observation& seen, double cost,
+                            const std::vector<Case>& earlier) {
+    Counterexample& example = report_.findings.emplace_back(triage_.examine(c, seen, cost, earlier));
+    widen(example, seen, c);
+    if (options_.is_known && options_.is_known(example.finding)) example.known.emplace();
     originals_.push_back(seen);
+    return example;
+  }
+
+  // One case with wrong values leaves no fault harmless, since any of them may have been the cause.
+  void note_values(bool spoilt) {
+    any_spoilt_ = any_spoilt_ || spoilt;
+    for (Counterexample& each : report_.findings)
+      each.harmless = !any_spoilt_ && lets_the_call_end(each.finding);
   }
 
  private:
   Triage triage_;
+  const CheckOptions& options_;
   Report& report_;
   std::vector<Observation> originals_;  // One for each of the report's findings.
+  bool any_spoilt_ = false;
 };
 
 // What the checks of all precisions share. They may run side by side, but take turns with this.
@@ -188,7 +206,8 @@ class Checker {
     for (const Case& taken : std::span(history_).subspan(run_here_.value_or(0)))
       subject_.tentatively([&] { judge(subject_, taken, {}); });
     run_here_ = options_.run_case ? 0 : history_.size() + 1;
-    return options_.run_case ? options_.run_case(c) : judge(subject_, c, {.strict = options_.strict});
+    if (options_.run_case) return options_.run_case(c);
+    return judge(subject_, c, {.strict = options_.strict, .try_spoilt_values = !spoilt_});
   }
 
   Judgement run_case(const Case& c) {
@@ -204,13 +223,20 @@ class Checker {
     for (const std::string& law : judgement.laws_held) ++report_->laws_held[law];
     if (options_.run_case) return judgement;
     bool disturbed = false;
+    judgement.known = true;
     for (const Observation& seen : judgement.observations) {
       take_turn();
-      if (common_.findings.known(seen, c) || !common_.findings.has_room_for(seen)) continue;
-      progress(c, true);
-      common_.findings.add(c, seen, judgement.cost, history_);
-      disturbed = true;
+      const Counterexample* example = common_.findings.find(seen, c);
+      if (example == nullptr && common_.findings.has_room_for(seen)) {
+        progress(c, true);
+        example = &common_.findings.add(c, seen, judgement.cost, history_);
+        disturbed = true;
+      }
+      if (seen.finding.severity == executor::Severity::fault && (example == nullptr || !example->known))
+        judgement.known = false;
     }
+    if (judgement.spoilt) common_.findings.note_values(*judgement.spoilt);
+    spoilt_ = spoilt_ || judgement.spoilt.value_or(false);
     history_.push_back(c);
     if (disturbed || history_.size() >= longest_history) reset();
     return judgement;
@@ -309,6 +335,7 @@ class Checker {
   // How many of those the subject itself has run. None if it has yet to be reset.
   std::optional<std::size_t> run_here_;
   bool compared_ = false;
+  bool spoilt_ = false;  // A fault has made values wrong.
 };
 
 }  // namespace
@@ -324,7 +351,7 @@ Report check(runner::Subject& subject, const Target& target, const CheckOptions&
   const double share =
       options.cases ? static_cast<double>(*options.cases) / usual_cases : default_share(*target.op);
   const Report blank = report;
-  Common common{report, {subject, options.strict, report}};
+  Common common{report, {subject, options, report}};
   // A case in full needs all the cores, and too much memory for two.
   const std::uint32_t cores = options.full || options.run_case ? 1 : subject.cores();
   const auto run = [&](runner::Subject& on, Precision precision, std::shared_future<void> turn = {}) {

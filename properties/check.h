@@ -27,6 +27,8 @@ struct CheckOptions {
   std::function<void(const Progress&)> on_progress;
   // No case starts once this is true, and the domains that are left are inconclusive. Any thread may ask.
   std::function<bool()> out_of_time;
+  // Whether the user knows of a finding. Such a one neither ends a search nor takes a new one's room.
+  std::function<bool(const executor::Finding&)> is_known;
   // Set by a caller that runs the planned cases and examines their findings itself.
   std::function<Judgement(const Case&)> run_case;
 };

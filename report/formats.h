@@ -18,6 +18,7 @@ struct Destinations {
   std::string lcov;                   // The line coverage of campaigns.
   std::string emit;                   // The reproducer.
   std::string out = "warpcheck-out";  // The folder for failing cases.
+  std::string baseline;               // No report may replace it.
 };
 
 // docs/formats.md defines them. Each is valid UTF-8, whatever the names and messages hold.

@@ -25,7 +25,7 @@ TestCase domain_case(const Result& result, const properties::DomainReport& domai
     if (!diagnostic.example || std::ranges::count(diagnostic.example->domains, domain.domain) == 0) continue;
     test.details += text_finding(result, diagnostic);
     const executor::Finding& finding = diagnostic.finding;
-    if (finding.severity != executor::Severity::fault || !test.type.empty()) continue;
+    if (!is_new_fault(diagnostic) || !test.type.empty()) continue;
     test.type = name(finding.kind);
     test.message = finding.message;
   }

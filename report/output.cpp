@@ -73,6 +73,8 @@ Output::Output(const Destinations& destinations, const std::vector<std::string>&
   std::map<fs::path, std::string> flags;
   for (const auto& [flag, path] : paths_by_flag(destinations)) {
     protect_inputs(flag, path, inputs);
+    // Today's new faults would be tomorrow's known ones.
+    protect_inputs(flag, path, {destinations.baseline});
     const fs::path place = is_standard_output(path) ? "-" : fs::absolute(path).lexically_normal();
     if (const auto [other, is_new] = flags.emplace(place, flag); !is_new) {
       throw engine::UsageError(fmt::format("{} and {} name the same file", other->second, flag));

@@ -90,6 +90,13 @@ class Log {
     Json& added = add_result(name(finding.kind), meaning(finding.kind),
                              finding.severity == executor::Severity::fault ? "error" : "warning",
                              join(lines, "\n"), place(first_line(finding.site), result));
+    added["partialFingerprints"]["warpcheck/v1"] = diagnostic.fingerprint;
+    if (const std::optional<properties::Known>& known = diagnostic.known) {
+      Json& suppression = added["suppressions"].emplace_back();
+      suppression["kind"] = known->reason.empty() ? "external" : "inSource";
+      suppression["justification"] =
+          known->reason.empty() ? "in the baseline" : engine::printable(known->reason);
+    }
     if (!finding.related || finding.related->lines.empty()) return;
     Json related = place(first_line(*finding.related), result);
     related["message"] = message(related_role(finding.kind));

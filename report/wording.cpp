@@ -71,6 +71,20 @@ std::string_view meaning(Kind kind) {
   return "Device memory is allocated and never freed.";
 }
 
+std::string label(const Diagnostic& diagnostic) {
+  const bool warning = diagnostic.finding.severity == executor::Severity::warning;
+  return fmt::format("{}{}{}", diagnostic.known ? "known: " : "", warning ? "warning: " : "",
+                     name(diagnostic.finding.kind));
+}
+
+bool is_new_fault(const Diagnostic& diagnostic) {
+  return diagnostic.finding.severity == executor::Severity::fault && !diagnostic.known;
+}
+
+std::string excuse(const Diagnostic& diagnostic) {
+  return diagnostic.known && !diagnostic.known->reason.empty() ? "ignored: " + diagnostic.known->reason : "";
+}
+
 std::vector<std::string> case_lines(const Diagnostic& diagnostic, const Result& result) {
   if (!diagnostic.example) return {};
   const engine::Example& example = *diagnostic.example;
@@ -93,6 +107,7 @@ std::vector<std::string> qualifiers(const DomainReport& domain) {
     const std::uint64_t percent = std::clamp<std::uint64_t>(100 * domain.refused / domain.cases, 1, 99);
     words.push_back(fmt::format("{}% refused", percent));
   }
+  if (domain.known > 0) words.emplace_back("known faults");
   return words;
 }
 

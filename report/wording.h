@@ -21,6 +21,12 @@ std::string_view related_role(executor::Kind kind);
 // One sentence.
 std::string_view meaning(executor::Kind kind);
 
+// "race", "warning: race", "known: race".
+std::string label(const Diagnostic& diagnostic);
+bool is_new_fault(const Diagnostic& diagnostic);
+// What its comment says. Empty if it has none.
+std::string excuse(const Diagnostic& diagnostic);
+
 // "smallest case: count=3", and then what else there is to say of the case. None if there is no case.
 std::vector<std::string> case_lines(const Diagnostic& diagnostic, const Result& result);
 // The command that runs its case. Empty if there is none.

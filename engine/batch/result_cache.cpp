@@ -7,6 +7,7 @@
 #include <array>
 #include <set>
 
+#include "engine/known/baseline.h"
 #include "engine/result_json.h"
 #include "engine/support/files.h"
 #include "runner/build/toolchain.h"
@@ -22,10 +23,10 @@ std::string terms_of(const Request& request) {
   const Check& task = std::get<Check>(request.task);
   std::string domains;
   for (const properties::Domain domain : task.domains) domains += fmt::format(" {}", name(domain));
-  return fmt::format("{}{} {} {} {} {} {} {} {}", replay_options(request), domains, request.selection.op,
-                     task.seed ? std::to_string(*task.seed) : "any", task.cases.value_or(0),
-                     task.timeout.value_or(0), task.full, request.selection.add_gpu,
-                     fs::current_path().string());
+  return fmt::format(
+      "{}{}{} {} {} {} {} {} {} {}", read_baseline(request.baseline).digest, replay_options(request), domains,
+      request.selection.op, task.seed ? std::to_string(*task.seed) : "any", task.cases.value_or(0),
+      task.timeout.value_or(0), task.full, request.selection.add_gpu, fs::current_path().string());
 }
 
 // Another build may judge otherwise.

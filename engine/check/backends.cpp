@@ -50,10 +50,12 @@ void add_gpu_report(Report& report, const Report& on_gpu, const std::string& car
   for (DomainReport& domain : report.domains) {
     const auto added = std::ranges::find(on_gpu.domains, domain.domain, &DomainReport::domain);
     if (added == on_gpu.domains.end()) continue;
+    const bool all_known = domain.known > 0;  // Then so are the symptoms.
     for (const auto count : {&DomainReport::cases, &DomainReport::faulted, &DomainReport::refused,
                              &DomainReport::compared, &DomainReport::no_room}) {
       domain.*count += (*added).*count;
     }
+    domain.known += all_known ? added->faulted : added->known;
     if (domain.refusal.empty()) domain.refusal = added->refusal;
   }
   report.nominal_only &= on_gpu.nominal_only;
@@ -64,7 +66,9 @@ void add_gpu_report(Report& report, const Report& on_gpu, const std::string& car
     report.message += ", where warpcheck lacks " + on_gpu.limitations.front().what;
 }
 
-void run_on_backends(Session& session, const CheckSubject& check) {
+void run_on_backends(Session& session, const CheckSubject& check_all) {
+  const KnownFindings known = session.known_findings();
+  const CheckSubject check = [&](runner::Subject& subject) { return known.run(subject, check_all); };
   const bool on_gpu = session.selection.build.backend == runner::Backend::gpu;
   Report report = on_gpu ? alone_on_gpu(*session.loaded.subject, check) : check(*session.loaded.subject);
   if (on_gpu) {

@@ -17,6 +17,9 @@ properties::CheckOptions options_for(const Check& task, const Session& session,
                                    .strict = session.request.strict,
                                    .full = task.full};
   if (!task.domains.empty()) options.domains = task.domains;
+  options.is_known = [known = session.known_findings()](const executor::Finding& finding) {
+    return known.may_be_known(finding);
+  };
   if (task.timeout) {
     options.out_of_time = [&family, end = family.cpu_seconds() + static_cast<double>(*task.timeout)] {
       return family.cpu_seconds() >= end;

@@ -2,7 +2,6 @@
 #include <fmt/core.h>
 
 #include "engine/session.h"
-#include "properties/cases/describe.h"
 
 namespace warpcheck::engine {
 namespace {
@@ -10,27 +9,26 @@ namespace {
 using executor::Severity;
 using properties::Verdict;
 
-properties::Report report_of(runner::ProgramOutcome outcome, const Request& request) {
+properties::Report report_of(runner::ProgramOutcome outcome, const Session& session) {
   properties::Report report;
-  std::uint64_t faults = 0;
   for (executor::Finding& finding : outcome.findings) {
-    if (request.strict) finding.severity = Severity::fault;
-    faults += finding.severity == Severity::fault ? 1 : 0;
+    if (session.request.strict) finding.severity = Severity::fault;
     if (finding.site.lines.empty() && finding.site.thread) {
       finding.message += fmt::format(" (in {}; compile with -lineinfo to see the line)", finding.site.kernel);
     }
     report.findings.push_back({.finding = std::move(finding)});
   }
   report.limitations = std::move(outcome.limitations);
+  session.known_findings().mark(report);
   report.verdict = Verdict::inconclusive;
-  if (faults != 0) {
+  if (report.count_new(Severity::fault) != 0) {
     report.verdict = Verdict::fault;
-    report.message = properties::counted(faults, "fault");
+    report.message = report.describe_faults();
   } else if (!report.limitations.empty()) {
     report.message = "warpcheck lacks " + report.limitations.front().what;
   } else if (outcome.interrupted) {
-    report.message = "no fault before the interrupt";
-  } else if (outcome.launches == 0 && request.file.ends_with(".py")) {
+    report.message = report.describe_faults() + " before the interrupt";
+  } else if (outcome.launches == 0 && session.request.file.ends_with(".py")) {
     report.message =
         "no launch was seen: PyTorch's own operations are not checked, nor are the processes that a script "
         "starts";
@@ -40,16 +38,17 @@ properties::Report report_of(runner::ProgramOutcome outcome, const Request& requ
         "shared), or does not end by exit()";
   } else {
     report.verdict = Verdict::pass;
-    report.message =
-        fmt::format("no fault in {} launch{}", outcome.launches, outcome.launches == 1 ? "" : "es");
+    report.message = fmt::format("{} in {} launch{}", report.describe_faults(), outcome.launches,
+                                 outcome.launches == 1 ? "" : "es");
   }
+  report.message += report.describe_known();
   return report;
 }
 
 }  // namespace
 
 void perform(const runner::ProgramRequest& task, Session& session) {
-  session.attempt([&] { session.record(report_of(run_whole_program(task), session.request)); });
+  session.attempt([&] { session.record(report_of(run_whole_program(task), session)); });
   session.finish_result();
 }
 

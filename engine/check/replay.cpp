@@ -30,6 +30,7 @@ void perform(const Replay& task, Session& session) {
     select_by_case(task.case_file, session.request.file, session.selection);
     session.load();
     const properties::Case c = session.loaded.read_case(task.case_file);
+    session.name_operator(c.op);
     run_on_backends(session, [&](runner::Subject& subject) {
       return properties::replay(subject, c, session.request.strict);
     });

@@ -54,7 +54,7 @@ fuzz::CampaignOptions options_for(const Fuzz& task, const Session& session) {
 
 // False if it was interrupted.
 bool run_campaign(const Fuzz& task, const properties::Target& target, Session& session) {
-  const fuzz::CampaignResult ended =
+  fuzz::CampaignResult ended =
       fuzz::run_campaign(*session.loaded.subject, target, options_for(task, session));
   session.result.campaign = Campaign{.figures = ended.figures, .lines = ended.lines, .folder = ended.folder};
   for (const auto& [file, counts] : ended.lines.counts()) {
@@ -63,6 +63,7 @@ bool run_campaign(const Fuzz& task, const properties::Target& target, Session& s
   }
   if (!ended.interrupted && task.search == Fuzz::Search::none && ended.figures.cases == 0)
     throw unusable("there is no case for it in " + ended.folder.string());
+  if (session.known_findings().mark(ended.report)) ended.report.conclude();
   session.record(ended.report);
   if (!ended.interrupted) session.explain(ended.report);
   return !ended.interrupted;

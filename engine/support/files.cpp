@@ -108,8 +108,7 @@ fs::path add_file(const fs::path& folder, const fs::path& name, const std::strin
   }
 }
 
-std::vector<std::string> source_lines(const std::string& path) try {
-  constexpr std::size_t longest = 200;
+std::vector<std::string> source_lines(const std::string& path, std::size_t longest) try {
   if (!fs::is_regular_file(path)) return {};
   std::vector<std::string> lines = lines_of(read_file(path, largest_source));
   for (std::string& line : lines) {

@@ -24,6 +24,6 @@ std::filesystem::path add_file(const std::filesystem::path& folder, const std::f
                                const std::string& text);
 
 // The file's lines without their ends, long ones cut short. None if it cannot be read.
-std::vector<std::string> source_lines(const std::string& path);
+std::vector<std::string> source_lines(const std::string& path, std::size_t longest = 200);
 
 }  // namespace warpcheck::engine

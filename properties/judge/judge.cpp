@@ -10,6 +10,7 @@
 #include "properties/judge/beyond_reference.h"
 #include "properties/judge/calls.h"
 #include "properties/settings.h"
+#include "runner/instances.h"
 
 namespace warpcheck::properties {
 namespace {
@@ -32,13 +33,6 @@ double cost_of(const runner::Outcome& outcome) {
     if (finding.kind == Kind::hang) cost += finding.site.kernel.empty() ? host_hang_cost : restart_cost;
   }
   return cost;
-}
-
-// After these, wrong values are a symptom and not a second fault.
-bool spoils_values(const Finding& finding) {
-  constexpr std::array kinds{Kind::out_of_bounds, Kind::misaligned, Kind::uninitialised, Kind::race,
-                             Kind::barrier,       Kind::hang,       Kind::launch_error,  Kind::crash};
-  return finding.severity == Severity::fault && std::ranges::count(kinds, finding.kind) != 0;
 }
 
 // A copy or a memset is a right answer where the sizes or the scalars alone decide the result.
@@ -80,6 +74,8 @@ class Judge {
     result_.statistics = outcome.statistics;
     if (outcome.status == Status::refused) refused(c, outcome);
     const std::optional<Comparison> comparison = examine(c, inputs, outcome);
+    if (!comparison && options_.try_spoilt_values && outcome.status == Status::completed)
+      try_spoilt_values(c, inputs, outcome);
     if (!comparison) return std::move(result_);
     if (outcome.statistics.launches == 0 && needs_a_kernel(c, *comparison)) {
       add({{.kind = Kind::no_kernel, .message = "no kernel of the file's own was launched"}});
@@ -137,6 +133,17 @@ class Judge {
     result_.compared = result_.compared || comparison.informative > 0;
     for (const Observation& observation : comparison.observations) add(observation);
     return comparison;
+  }
+
+  // It is not charged for, so that a check plans the same with and without it.
+  void try_spoilt_values(const Case& c, const reference::Inputs& inputs, const runner::Outcome& outcome) try {
+    const Comparison comparison = compare(c, subject_.interface(), inputs, outcome.outputs);
+    const bool wrong = std::ranges::any_of(comparison.observations, [](const Observation& seen) {
+      return seen.finding.severity == Severity::fault;
+    });
+    if (wrong || comparison.informative > 0) result_.spoilt = wrong;
+  } catch (const BeyondReference&) {
+    // Nothing can be told.
   }
 
   void refused(const Case& c, const runner::Outcome& outcome) {
@@ -243,12 +250,19 @@ Judgement judge(runner::Subject& subject, const Case& c, const JudgeOptions& opt
   return judgement;
 }
 
+bool spoils_values(const Finding& finding) {
+  constexpr std::array kinds{Kind::out_of_bounds, Kind::misaligned, Kind::uninitialised, Kind::race,
+                             Kind::barrier,       Kind::hang,       Kind::launch_error,  Kind::crash};
+  return finding.severity == Severity::fault && std::ranges::count(kinds, finding.kind) != 0;
+}
+
 bool same_fault(const Observation& a, const Observation& b) {
   // The line of a finding about a result is known only once it has been traced.
   const auto line = [](const Observation& seen) {
     const std::vector<executor::SourceLine>& lines = seen.finding.site.lines;
     return seen.element || lines.empty() ? executor::SourceLine{} : lines.front();
   };
+  if (!a.element && !b.element && runner::in_another_instance(a.finding, b.finding)) return true;
   return a.finding.kind == b.finding.kind && a.finding.severity == b.finding.severity &&
          a.finding.variant == b.finding.variant && line(a) == line(b);
 }

@@ -19,6 +19,11 @@ std::string why_nothing_was_compared(const Report& report) {
   return "every case was refused: " + refusing->refusal;
 }
 
+std::uint64_t count_known(const Report& report) {
+  return std::ranges::count_if(report.findings,
+                               [](const Counterexample& each) { return each.known.has_value(); });
+}
+
 }  // namespace
 
 std::string_view name(Verdict verdict) {
@@ -62,7 +67,7 @@ void DomainReport::add(const DomainReport& later) {
 }
 
 DomainVerdict DomainReport::verdict() const {
-  if (faulted > 0) return DomainVerdict::fault;
+  if (faulted > known) return DomainVerdict::fault;
   if (unsupported > 0) return DomainVerdict::inconclusive;
   if (cases == 0) return DomainVerdict::skipped;
   return refused == cases ? DomainVerdict::refused : DomainVerdict::pass;
@@ -80,26 +85,42 @@ void Report::add_limitation(const executor::Limitation& limitation) {
   }
 }
 
+std::uint64_t Report::count_new(executor::Severity severity) const {
+  return std::ranges::count_if(
+      findings, [&](const Counterexample& each) { return each.finding.severity == severity && !each.known; });
+}
+
+std::string Report::describe_faults() const {
+  const char* noun = count_known(*this) > 0 ? "new fault" : "fault";
+  const std::uint64_t faults = count_new(executor::Severity::fault);
+  return faults > 0 ? counted(faults, noun) : fmt::format("no {}", noun);
+}
+
+std::string Report::describe_known() const {
+  const std::uint64_t known = count_known(*this);
+  return known > 0 ? "; " + counted(known, "known finding") : "";
+}
+
 void Report::conclude() {
-  const auto faults = std::ranges::count(findings, executor::Severity::fault,
-                                         [](const Counterexample& each) { return each.finding.severity; });
   const std::string cases = counted(total(&DomainReport::cases), "case");
-  if (total(&DomainReport::faulted) > 0) {
+  if (total(&DomainReport::faulted) > total(&DomainReport::known)) {
     verdict = Verdict::fault;
-    message = fmt::format("{} in {}", counted(faults, "fault"), cases);
+    message = describe_faults() + " in " + cases;
   } else if (!limitations.empty()) {
     verdict = Verdict::inconclusive;
     message = "warpcheck lacks " + limitations.front().what;
-  } else if (total(&DomainReport::compared) == 0 && !compared_elsewhere) {
+  } else if (total(&DomainReport::compared) == 0 && !compared_elsewhere && total(&DomainReport::known) == 0) {
     verdict = Verdict::inconclusive;
     message = why_nothing_was_compared(*this);
   } else {
     verdict = Verdict::pass;
-    message = "no fault in " + cases;
+    message = describe_faults() + " in " + cases;
   }
   if (nominal_only && verdict != Verdict::inconclusive)
     message = "holds only at the nominal size; " + message;
-  if (std::ssize(findings) > faults) message += "; " + counted(findings.size() - faults, "warning");
+  if (const std::uint64_t warnings = count_new(executor::Severity::warning))
+    message += "; " + counted(warnings, "warning");
+  message += describe_known();
   if (const std::uint64_t left_out = total(&DomainReport::no_room)) {
     message += fmt::format("; {} did not fit the GPU's memory", counted(left_out, "case"));
   }

@@ -38,10 +38,16 @@ struct DomainReport {
   std::uint64_t blocks_run = 0;
   std::string refusal;        // The first.
   std::uint64_t no_room = 0;  // Cases that did not fit the GPU's memory. They count nowhere else.
+  std::uint64_t known = 0;    // All that faulted, if the user knows of each of their faults.
 
   void count(const Judgement& judgement);
   void add(const DomainReport& later);
   [[nodiscard]] DomainVerdict verdict() const;
+};
+
+// The user knows of a finding, so it leaves the verdict alone.
+struct Known {
+  std::string reason;  // That a comment gives. Empty if the finding is in the baseline.
 };
 
 struct Counterexample {
@@ -51,6 +57,9 @@ struct Counterexample {
   bool recurs = true;           // False if the case did not show it again in a fresh process.
   // For a finding about a result: the case with the most output elements, up to 2^16, that showed it.
   std::optional<Case> widest;
+  // It is of a kind that can spoil values, yet they were right in its cases.
+  bool harmless = false;
+  std::optional<Known> known;
 };
 
 struct Report {
@@ -71,6 +80,12 @@ struct Report {
 
   [[nodiscard]] std::uint64_t total(std::uint64_t DomainReport::*count) const;
   void add_limitation(const executor::Limitation& limitation);
+  // Of the findings that the user does not know of.
+  [[nodiscard]] std::uint64_t count_new(executor::Severity severity) const;
+  // "2 faults", "no fault"; and where some are known, "1 new fault".
+  [[nodiscard]] std::string describe_faults() const;
+  // "; 2 known findings", or nothing.
+  [[nodiscard]] std::string describe_known() const;
   // Sets the verdict and the message.
   void conclude();
 };

@@ -138,7 +138,8 @@ std::optional<Judgement> Rehearsal::run(const Case& c, Script& script) {
   changed_.notify_all();
   lock.unlock();
   Judgement judgement;
-  auto confirm = twin_->tentatively([&] { judgement = judge(*twin_, c, {.strict = strict_}); });
+  auto confirm = twin_->tentatively(
+      [&] { judgement = judge(*twin_, c, {.strict = strict_, .try_spoilt_values = true}); });
   lock.lock();
   script.entries.back().confirm = std::move(confirm);
   script.entries.back().judgement = judgement;

@@ -42,7 +42,7 @@ void Scheduler::follow(Domain domain, const Plan& plan, const Run& run,
     const std::optional<Judgement> judgement = attend(*c, run);
     if (!judgement) break;
     spent += judgement->cost;
-    settled = settled || judgement->faulted() || judgement->limitation;
+    settled = settled || (judgement->faulted() && !judgement->known) || judgement->limitation;
     learn(*c, step.aim, *judgement);
   }
   if (domain == Domain::shapes && (faulted_ || refused_)) space_.sound_sizes = std::move(sound_sizes_);
@@ -59,7 +59,7 @@ void Scheduler::follow_pairwise(Domain domain, const Run& run) {
     if (!judgement) return;
     evidence_.learn(c, *judgement, Evidence::Origin::pairwise);
     branches_.learn(c, *judgement);
-    if (judgement->faulted()) return;
+    if (judgement->faulted() && !judgement->known) return;
   }
 }
 

@@ -24,6 +24,7 @@ class Options(TypedDict, total=False):
     ref: StrPath | None
     domains: str | Sequence[str] | None
     strict: bool
+    baseline: StrPath | None
     full: bool
     seed: int | None
     cases: int | None

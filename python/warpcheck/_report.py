@@ -23,6 +23,8 @@ class Finding:
     input: str | None
     case: Path | None
     replay: str | None
+    fingerprint: str | None = None
+    known: Literal["baseline", "comment"] | None = None
 
     @classmethod
     def from_json(cls, json: Json) -> "Finding":
@@ -36,6 +38,8 @@ class Finding:
             input=json.get("input"),
             case=Path(json["case"]) if json.get("case") else None,
             replay=json.get("replay"),
+            fingerprint=json.get("fingerprint"),
+            known=json.get("known"),
         )
 
 

@@ -59,14 +59,14 @@ Markup finding(const Result& result, const Diagnostic& diagnostic) {
     sites += site(std::string(related_role(finding.kind)) + ": ", *finding.related, result);
   }
   Markup details;
+  if (const std::string why = excuse(diagnostic); !why.empty()) details += Markup("<p>{}", why);
   for (const std::string& line : case_lines(diagnostic, result)) details += Markup("<p>{}", line);
   if (const std::string replay = replay_of(diagnostic); !replay.empty())
     details += Markup(R"(<pre class="command">{}</pre>)", replay);
   if (diagnostic.heat_map) details += html::heat_map(*diagnostic.heat_map);
-  const bool fault = finding.severity == executor::Severity::fault;
   return Markup(
-      R"(<article><h3><span class="badge {}" title="{}">{}{}</span> {}</h3><div class="sites">{}</div>{}</article>)",
-      fault ? "fault" : "warning", meaning(finding.kind), fault ? "" : "warning: ", name(finding.kind),
+      R"(<article><h3><span class="badge {}" title="{}">{}</span> {}</h3><div class="sites">{}</div>{}</article>)",
+      is_new_fault(diagnostic) ? "fault" : "warning", meaning(finding.kind), label(diagnostic),
       finding.message, sites, details);
 }
 

@@ -23,8 +23,7 @@ Cells row_of(const Result& result) {
   std::vector<std::string> kinds;
   for (const Diagnostic& each : result.findings) {
     const std::string kind(name(each.finding.kind));
-    if (each.finding.severity == executor::Severity::fault && std::ranges::count(kinds, kind) == 0)
-      kinds.push_back(kind);
+    if (is_new_fault(each) && std::ranges::count(kinds, kind) == 0) kinds.push_back(kind);
   }
   row.push_back(join(kinds, ", "));
   return row;

@@ -66,9 +66,9 @@ class Writer {
 
   void finding(const Diagnostic& diagnostic) {
     const executor::Finding& finding = diagnostic.finding;
-    const bool warning = finding.severity == executor::Severity::warning;
-    headline(first_line(finding.site), fmt::format("{}{}", warning ? "warning: " : "", name(finding.kind)),
-             warning ? yellow : red, finding.message);
+    headline(first_line(finding.site), label(diagnostic), is_new_fault(diagnostic) ? red : yellow,
+             finding.message);
+    if (const std::string why = excuse(diagnostic); !why.empty()) detail(why);
     if (finding.related && !finding.related->lines.empty()) {
       const auto where = first_line(*finding.related);
       detail(fmt::format("{}: {}{}", related_role(finding.kind), location(where, result_),

@@ -8,6 +8,7 @@
 #include "runner/build/toolchain.h"
 #include "runner/harness/child_process.h"
 #include "runner/harness/locator.h"
+#include "runner/instances.h"
 #include "runner/program/binding.h"
 #include "runner/program/events.h"
 #include "runner/program/keeper.h"
@@ -86,6 +87,7 @@ class Collector {
     locator_.locate(finding.site);
     if (finding.related) locator_.locate(*finding.related);
     const auto same = [&](const Finding& known) {
+      if (in_another_instance(known, finding)) return true;
       return known.kind == finding.kind && known.variant == finding.variant &&
              known.severity == finding.severity &&
              (!known.site.lines.empty() || known.site.kernel == finding.site.kernel) &&
