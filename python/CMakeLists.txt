@@ -29,3 +29,17 @@ if(WARPCHECK_TESTS AND WARPCHECK_PYTHON)
   # One test, since both build the same extension.
   plugin_test(SuitesAndScripts python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/plugin_test.py Suites Scripts)
 endif()
+
+function(load_test name label)
+  add_test(NAME Load.${name} COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/load_test.py ${name})
+  set(environment PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR} WARPCHECK_PYTHON=${WARPCHECK_PYTHON}
+      WARPCHECK_NVCC=${WARPCHECK_NVCC} WARPCHECK=${PROJECT_BINARY_DIR}/bin/warpcheck
+      WARPCHECK_CACHE_DIR=${PROJECT_BINARY_DIR}/cache)
+  set_tests_properties(Load.${name} PROPERTIES LABELS ${label} TIMEOUT 900 ENVIRONMENT "${environment}")
+endfunction()
+
+if(WARPCHECK_TESTS AND WARPCHECK_PYTHON)
+  load_test(Describing unit)
+  load_test(Signatures pytorch)
+  load_test(WithoutWarpcheck nightly)
+endif()

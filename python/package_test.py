@@ -32,7 +32,8 @@ class Package(unittest.TestCase):
     def test_the_api_imports_neither_pytorch_nor_a_childs_modules(self):
         loaded = python("-c", "from warpcheck import *; check; import sys; print(*sys.modules)", path=HERE)
         ours = {it for it in loaded if it.startswith(("warpcheck", "torch", "numpy"))}
-        self.assertEqual(ours, {"warpcheck", "warpcheck._check", "warpcheck._program", "warpcheck._report"})
+        wanted = ("_check", "_program", "_report", "_native", "_native.library")
+        self.assertEqual(ours, {"warpcheck", *(f"warpcheck.{it}" for it in wanted)})
 
     def test_a_child_runs_its_own_copy_and_does_not_load_the_api(self):
         with tempfile.TemporaryDirectory() as folder:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from warpcheck._check import Options, UsageError, assert_correct, check
+    from warpcheck._native.library import load
     from warpcheck._report import Check, Finding, Limitation, Report, Verdict
 
 __all__ = [
@@ -22,6 +23,7 @@ __all__ = [
     "Verdict",
     "assert_correct",
     "check",
+    "load",
 ]
 __version__: str
 
@@ -30,12 +32,14 @@ def _load(name: str) -> Any:
     """The API is imported at its first use, since every worker imports this module and needs none of it."""
     if name == "__version__":
         return importlib.import_module("importlib.metadata").version("warpcheck")
+    if name == "load":
+        return importlib.import_module("warpcheck._native.library").load
     if name not in __all__:
         raise AttributeError(f"module 'warpcheck' has no attribute '{name}'")
     api = vars(importlib.import_module("warpcheck._check")) | vars(
         importlib.import_module("warpcheck._report")
     )
-    globals().update({it: api[it] for it in __all__})
+    globals().update({it: api[it] for it in __all__ if it in api})
     return api[name]
 
 

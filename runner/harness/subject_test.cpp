@@ -186,7 +186,7 @@ TEST_F(CudaSubject, ACallThatWeLackIsOurLimitThoughTheCodeThenAborts) {
   const Outcome outcome = run("calls_cublas");
   EXPECT_EQ(outcome.status, Status::unsupported);
   EXPECT_TRUE(outcome.findings.empty());
-  EXPECT_THAT(outcome.limitation.value().what, HasSubstr("cublasCreate"));
+  EXPECT_THAT(outcome.limitation.value().what, HasSubstr("cublasSscal"));
   expect_at(outcome.limitation->site, "cublas");
 }
 

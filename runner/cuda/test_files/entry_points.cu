@@ -14,6 +14,7 @@
   extern "C" cudaError_t name(const float* x, float s, float* y, int64_t count, cudaStream_t stream)
 
 extern "C" int cublasCreate_v2(void** handle);
+extern "C" int cublasSscal_v2(void* handle, int count, const float* factor, float* x, int step);
 
 template <class T>
 __global__ void scale(const T* x, T s, T* y, int64_t count) {
@@ -90,7 +91,8 @@ ENTRY(exits_after_failed_launch) {
 
 ENTRY(calls_cublas) {
   void* handle = nullptr;
-  if (cublasCreate_v2(&handle) != 0) abort();  // cublas
+  if (cublasCreate_v2(&handle) != 0) abort();
+  if (cublasSscal_v2(handle, count, &s, y, 1) != 0) abort();  // cublas
   return cudaSuccess;
 }
 

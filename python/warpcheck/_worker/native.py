@@ -1,0 +1,122 @@
+"""`warpcheck.load` in a worker: the bridge builds, and a mistake makes the file unusable."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import functools
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from types import FrameType
+from typing import Any, NoReturn
+
+import torch
+
+from warpcheck._common import dependencies
+from warpcheck._native import platform
+from warpcheck._native.tools import BuildError, Mistake
+
+from .device import host, pace, pinned
+from .extension import builds
+from .harness import call, lines, session
+from .harness.bridge import command
+from .harness.errors import Refusal
+from .harness.session import Line, LoadError
+from .headers import real_headers
+from .tensors import buffers
+
+_RELAY = """#line {line} "{file}"
+extern "C" void relay(void (*function)(void*, void*), void* a, void* b) {{ function(a, b); }}
+"""
+
+
+class Platform(platform.Platform):
+    @functools.cached_property
+    def folder(self) -> Path:
+        path = Path(session.SCRATCH, "load")
+        path.mkdir(exist_ok=True)
+        return path
+
+    def toolkit(self) -> Path:
+        return Path(str(real_headers.CUDA_HOME))
+
+    def link(self, units: Sequence[platform.Unit], linker_flags: Sequence[str]) -> Path:
+        flags = [f"-Wl,{it}" for it in linker_flags]
+        is_cuda = units[0][0].endswith(".cu")
+        if is_cuda and builds._gpu_link_flags is not None:
+            flags += [*builds._gpu_link_flags, "-Wl,--as-needed", *self.cuda_libraries()]
+        reply = command(b"build", list(units), flags)
+        if len(reply) != 2:
+            error = real_headers.error_in(reply)
+            if error.our_limit:
+                session.fail(error)
+            raise BuildError(str(error), error.line)
+        if is_cuda:
+            session.arch = reply[1]
+        return Path(reply[0])
+
+    @contextlib.contextmanager
+    def building(self) -> Iterator[None]:
+        with session.busy(), dependencies.unwatched():
+            yield
+
+    def launch(self, function: Any, kernel: int, values: Any) -> None:
+        """Findings take their lines from the native stack, so a frame there stands for the caller's."""
+        line = lines.current()
+        self._relay(line)(function, ctypes.c_void_p(kernel), values) if line.number else function(
+            kernel, values
+        )
+
+    @functools.cache  # noqa: B019
+    def _relay(self, line: Line) -> Any:
+        text = _RELAY.format(line=line.number, file=command(b"spellable_path", line.file))
+        with self.building():
+            library = self.once(line, lambda: self.link([(self.write(text, ".cpp"), [])], []))
+        return ctypes.PyDLL(str(library)).relay
+
+    def is_on_device(self, tensor: torch.Tensor) -> bool:
+        if builds._gpu_link_flags is not None:
+            return super().is_on_device(tensor)
+        with torch._C.DisableTorchFunction():
+            return buffers.on_device(tensor) or pinned.is_pinned(tensor)
+
+    def address_of(self, tensor: torch.Tensor) -> int:
+        if builds._gpu_link_flags is not None:
+            return super().address_of(tensor)
+        with torch._C.DisableTorchFunction():
+            return host.address_of(tensor)
+
+    def keeps_layout_from(self, tensor: torch.Tensor) -> bool:
+        """The harness varies layouts, of which a bare pointer says nothing. The callee is not to blame."""
+        if tensor.is_contiguous() or call.current is None or all(map(_is_contiguous, call.current.inputs)):
+            return False
+        frame: FrameType | None = sys._getframe()
+        while frame is not None:
+            code = frame.f_code
+            if lines.is_users(code.co_filename) and any(
+                "stride" in it for it in code.co_names + code.co_varnames
+            ):
+                return False
+            frame = frame.f_back
+        return True
+
+    def count_call(self) -> None:
+        pace.count_operation(from_cpp=True)
+
+    def reject(self, error: Mistake | BuildError) -> NoReturn:
+        place = Line(*error.place) if isinstance(error, BuildError) else Line()
+        session.fail(LoadError(str(error), place if place.number else lines.current()))
+
+    def refuse(self, message: str) -> NoReturn:
+        raise Refusal(message)
+
+    def lack(self, what: str) -> NoReturn:
+        if builds._gpu_link_flags is not None:
+            session.fail(LoadError(f"warpcheck lacks {what}", lines.current(), our_limit=True))
+        session.lack(what, lines.current())
+
+
+def _is_contiguous(given: call.Input) -> bool:
+    dense = buffers.dense_strides(given.shape)
+    return all(size == 1 or a == b for size, a, b in zip(given.shape, given.strides, dense, strict=True))
