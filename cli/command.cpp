@@ -69,12 +69,24 @@ void Command::add_domains(std::vector<properties::Domain>& domains) {
 void Command::add_selection() {
   engine::Selection& selection = request.selection;
   add_list("--define", "FILE", "Add the operators that this C++ file defines", selection.definitions);
-  add_text("--op", "NAME", "The operator; a .cu file's follows from its symbols", selection.op);
+  add_text("--op", "NAME", "The operator, or one spec of the file; a .cu file's follows from its symbols",
+           selection.op);
   add_text("--ref", "PROBLEM",
            "Hold the file to this problem's Model (default: the file's own Model, if any)",
            selection.problem);
   add_text("--entry", "NAME", "The function to call in a .cu file that has a PYBIND11_MODULE",
            selection.build.entry);
+  std::vector<std::string> allowances;
+  for (const auto& [name, flag] : reference::allowance_names) allowances.emplace_back(name);
+  const auto allow = [&selection, allowances](Text list) {
+    for (std::string word : engine::split(list, ',')) {
+      std::erase(word, ' ');
+      if (!reference::allow(selection.allowances, word))
+        throw UsageError(engine::unknown("allowance", word, allowances));
+    }
+  };
+  add("--allow", "LIST", "What the kernels may assume or do: some of " + engine::join(allowances, ","), allow,
+      true);
   add_arch(selection.build);
   add("--backend", "auto|cpu|gpu", "Where kernels run (default: auto, the CPU and then any GPU)",
       [&selection](Text word) {

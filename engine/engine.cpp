@@ -5,7 +5,7 @@
 namespace warpcheck::engine {
 
 std::vector<Result> run(const Request& request, Listener& listener) {
-  register_operators(request.selection);
+  register_operators(request.selection, {request.file});
   Session session(request, listener);
   std::visit([&](const auto& task) { perform(task, session); }, request.task);
   session.show_results();

@@ -17,11 +17,12 @@ namespace warpcheck::engine {
 // Which reference the file is held to, and how it is built.
 struct Selection {
   // The file decides if both are empty.
-  std::string op;
+  std::string op;  // An operator, or a spec of the file.
   std::string problem;
   std::vector<std::string> definitions;  // C++ files that define more operators.
   runner::BuildOptions build;
   bool add_gpu = true;  // A machine with a GPU repeats there what the executor has run.
+  reference::Allowances allowances;
 };
 
 // Judges the file on generated cases.

@@ -89,6 +89,11 @@ void Session::load() {
   result.arch = loaded.subject->arch();
   if (request.figures) lines = count_lines(loaded.subject, Counting::every_call);
   blank_ = result;
+  for (const auto& [name, error] : loaded.failures) {
+    result.op = name;
+    attempt([failure = error] { throw runner::LoadError(failure); });
+    finish_result();
+  }
 }
 
 std::string Session::source() const { return answer_ ? answer_->path().string() : request.file; }

@@ -64,10 +64,24 @@ std::optional<Sizes> draw(Domain domain, const CaseSpace& space, Scale most, std
 
 }  // namespace
 
+std::vector<CaseSpace> spaces_of(const properties::Target& target, runner::Interface interface) {
+  std::vector<CaseSpace> spaces;
+  for (const auto& [op, precision] : properties::variants_of(target)) {
+    spaces.emplace_back(*op, interface, precision);
+    if (op->needs_backward) spaces.emplace_back(*op->backward(), interface, precision);
+  }
+  return spaces;
+}
+
+std::uint64_t variant_number(const properties::Contract& op, Precision precision) {
+  std::uint64_t number = 0;
+  for (const reference::Choice& choice : op.choices) number = number * choice.options.size() + choice.chosen;
+  return 4 * number + (op.forward != nullptr ? 2 : 0) + static_cast<std::uint64_t>(precision);
+}
+
 Tapes::Tapes(const properties::Target& target, runner::Interface interface, std::vector<Domain> domains)
-    : op_(*target.op), domains_(std::move(domains)), costs_(op_) {
+    : op_(*target.op), domains_(std::move(domains)), spaces_(spaces_of(target, interface)), costs_(op_) {
   std::erase_if(domains_, [&](Domain domain) { return !properties::applies(domain, op_); });
-  for (const Precision precision : target.precisions) spaces_.emplace_back(op_, interface, precision);
 }
 
 std::optional<TapedCase> Tapes::decode(const Tape& tape, Scale most) {
@@ -104,16 +118,16 @@ std::optional<TapedCase> Tapes::decode_at(const Tape& tape, Domain wanted, const
 Tape Tapes::encode(const Case& c, Tape hint) {
   hint.resize(std::max(hint.size(), first_size_entry + c.sizes.size()));
   hint[domain_entry] = static_cast<std::uint64_t>(c.domain);
-  hint[precision_entry] = static_cast<std::uint64_t>(c.precision);
+  hint[variant_entry] = variant_number(*c.op, c.precision);
   hint[law_entry] = c.law ? 1 + (properties::find_law(*c.op, c.law->name) - c.op->laws.data()) : 0;
   std::copy(c.sizes.begin(), c.sizes.end(), hint.begin() + first_size_entry);
   return hint;
 }
 
-Tape Tapes::random(std::uint64_t seed, std::optional<Precision> precision) {
+Tape Tapes::random(std::uint64_t seed, std::optional<std::uint64_t> variant) {
   Tape tape(random_length);
   for (std::size_t k = 0; k < tape.size(); ++k) tape[k] = runner::hash_at(runner::hash_at(seed, 0), k);
-  if (precision) tape[precision_entry] = static_cast<std::uint64_t>(*precision);
+  if (variant) tape[variant_entry] = *variant;
   return tape;
 }
 
@@ -164,68 +178,74 @@ Scale Tapes::scale(Domain domain, const Sizes& sizes) const {
 }
 
 // `empty`, `huge`, or `shapes` for ordinary sizes.
-std::optional<Domain> Tapes::home(const CaseSpace& space, const Sizes& sizes) const {
+std::optional<Domain> Tapes::home(const CaseSpace& space, const Sizes& sizes) {
+  const properties::Contract& op = *space.op;
   std::size_t unusual = 0;
   Sizes filled = sizes;
   for (std::size_t k = 0; k < sizes.size(); ++k) {
     const bool varies = std::ranges::count(space.axes, k) != 0;
     if (sizes[k] < 0 || sizes[k] > Index{1} << 62 || (!varies && sizes[k] != 1)) return std::nullopt;
     // A model's own sizes are never empty or huge.
-    if (op_.sizes[k].of_parameters &&
-        (sizes[k] == 0 || sizes[k] > std::max(most_parameter_size, op_.sizes[k].nominal)))
+    if (op.sizes[k].of_parameters &&
+        (sizes[k] == 0 || sizes[k] > std::max(most_parameter_size, op.sizes[k].nominal)))
       return std::nullopt;
-    unusual += varies && sizes[k] != op_.sizes[k].nominal ? 1 : 0;
+    unusual += varies && sizes[k] != op.sizes[k].nominal ? 1 : 0;
     filled[k] = std::max<Index>(sizes[k], 1);
   }
   // The cheap tests come first: a problem is asked about sizes in another process.
-  if (!op_.draw_sizes && op_.reference->work(filled) > 0x1p52) return std::nullopt;
-  if (properties::fitted(op_, sizes) != sizes) return std::nullopt;
-  if (properties::find_defect(properties::plain_case(op_, space.precision, sizes))) return std::nullopt;
+  if (!op.draw_sizes && op.reference->work(filled) > 0x1p52) return std::nullopt;
+  if (properties::fitted(op, sizes) != sizes) return std::nullopt;
+  if (properties::find_defect(properties::plain_case(op, space.precision, sizes))) return std::nullopt;
 
   const auto given = [](bool holds, Domain domain) { return holds ? std::optional(domain) : std::nullopt; };
-  const bool light = properties::effort(op_, filled) <= properties::medium_effort;
-  const double elements = properties::largest_array(op_, sizes);
-  if (properties::is_empty(op_, sizes)) return given(light, Domain::empty);
-  if (op_.draw_sizes && sizes.front() > most_ordinary_first_size) return given(light, Domain::huge);
+  const bool light = properties::effort(op, filled) <= properties::medium_effort;
+  const double elements = properties::largest_array(op, sizes);
+  if (properties::is_empty(op, sizes)) return given(light, Domain::empty);
+  if (op.draw_sizes && sizes.front() > most_ordinary_first_size) return given(light, Domain::huge);
   if (elements * (space.precision == Precision::float32 ? 4 : 8) >= 0x1p31) {
-    return given(!op_.draw_sizes && unusual <= 1 && elements <= most_huge_elements, Domain::huge);
+    return given(!op.draw_sizes && unusual <= 1 && elements <= most_huge_elements, Domain::huge);
   }
-  if (!op_.reference->reaches(sizes)) return std::nullopt;
-  return given(elements <= most_ordinary_elements && !properties::is_long_reduction(op_, sizes) &&
-                   (op_.draw_sizes ||
+  if (!op.reference->reaches(sizes)) return std::nullopt;
+  return given(elements <= most_ordinary_elements && !properties::is_long_reduction(op, sizes) &&
+                   (op.draw_sizes ||
                     std::ranges::all_of(sizes, [](Index size) { return size <= most_ordinary_size; })),
                Domain::shapes);
 }
 
-bool Tapes::suits(Domain domain, const CaseSpace& space, const Sizes& sizes) const {
-  if (domain == Domain::nominal) return sizes == properties::nominal_sizes(op_);
+bool Tapes::suits(Domain domain, const CaseSpace& space, const Sizes& sizes) {
+  const properties::Contract& op = *space.op;
+  if (domain == Domain::nominal) return sizes == properties::nominal_sizes(op);
   const std::optional<Domain> own = home(space, sizes);
   if (own == domain) return true;
   // The others compare every element.
   return own == Domain::shapes && domain != Domain::empty && domain != Domain::huge &&
-         properties::effort(op_, sizes) <= properties::large_effort;
+         properties::effort(op, sizes) <= properties::large_effort;
 }
 
 CaseSpace& Tapes::space_of(const Tape& tape) {
-  return spaces_[entry(tape, precision_entry) % spaces_.size()];
+  const std::uint64_t number = entry(tape, variant_entry);
+  const auto named = std::ranges::find_if(
+      spaces_, [&](const CaseSpace& space) { return variant_number(*space.op, space.precision) == number; });
+  return named != spaces_.end() ? *named : spaces_[number % spaces_.size()];
 }
 
 std::optional<TapedCase> Tapes::generate(const Tape& tape, Domain domain, const Sizes& sizes) {
   CaseSpace space = space_of(tape);
+  const properties::Contract& op = *space.op;
   // A problem may reject even sizes that were drawn for it.
-  if (op_.reject && op_.reject(sizes)) return std::nullopt;
+  if (op.reject && op.reject(sizes)) return std::nullopt;
   space.given_sizes = sizes;
   const std::size_t header = std::min(first_size_entry + sizes.size(), tape.size());
   Choices choices(Tape(tape.begin() + header, tape.end()));
 
-  const std::uint64_t law = entry(tape, law_entry) % (1 + 4 * op_.laws.size());
-  const bool lawful = domain == Domain::values && law >= 1 && law <= op_.laws.size() &&
-                      op_.laws[law - 1].calls_again &&
-                      properties::largest_array(op_, sizes) <= properties::most_elements_for_laws;
-  std::optional<Case> c = lawful ? properties::generate_for_law(op_.laws[law - 1], space, choices)
+  const std::uint64_t law = entry(tape, law_entry) % (1 + 4 * op.laws.size());
+  const bool lawful = domain == Domain::values && law >= 1 && law <= op.laws.size() &&
+                      op.laws[law - 1].calls_again &&
+                      properties::largest_array(op, sizes) <= properties::most_elements_for_laws;
+  std::optional<Case> c = lawful ? properties::generate_for_law(op.laws[law - 1], space, choices)
                                  : properties::generate(domain, space, {}, choices);
-  if (!c) return std::nullopt;
-  const double effort = properties::effort(op_, sizes);
+  if (!c || (lawful && properties::find_defect(*c))) return std::nullopt;
+  const double effort = properties::effort(op, sizes);
   if (c->extent == executor::Extent::automatic && effort > properties::small_effort &&
       (effort > properties::large_effort || cost(sizes) > most_cost_in_full)) {
     if (domain != Domain::shapes) return std::nullopt;

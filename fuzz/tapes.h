@@ -26,6 +26,11 @@ struct TapedCase {
   Tape tape;  // In normal form: it holds the case's own sizes, and no entry that was not drawn.
 };
 
+// One for each variant of the target, and for each backward pass that it needs.
+std::vector<properties::CaseSpace> spaces_of(const properties::Target& target, runner::Interface interface);
+// The entry of a tape that stands for this variant. For an operator it is the precision.
+std::uint64_t variant_number(const properties::Contract& op, Precision precision);
+
 class Tapes {
  public:
   Tapes(const properties::Target& target, runner::Interface interface, std::vector<Domain> domains);
@@ -37,9 +42,9 @@ class Tapes {
   // they are invalid or out of reach.
   std::optional<TapedCase> decode_at(const Tape& tape, Domain wanted, const Sizes& sizes);
 
-  // With the case's domain, precision and sizes, and the other choices of `hint`.
+  // With the case's domain, variant and sizes, and the other choices of `hint`.
   [[nodiscard]] static Tape encode(const Case& c, Tape hint);
-  [[nodiscard]] static Tape random(std::uint64_t seed, std::optional<Precision> precision = {});
+  [[nodiscard]] static Tape random(std::uint64_t seed, std::optional<std::uint64_t> variant = {});
   // A random one that asks for the `shapes` domain.
   [[nodiscard]] static Tape plain(std::uint64_t seed);
 
@@ -53,14 +58,14 @@ class Tapes {
   [[nodiscard]] bool chosen(Domain domain) const;
   [[nodiscard]] double cost(const Sizes& sizes) const;
   [[nodiscard]] Scale scale(Domain domain, const Sizes& sizes) const;
-  [[nodiscard]] std::optional<Domain> home(const properties::CaseSpace& space, const Sizes& sizes) const;
-  [[nodiscard]] bool suits(Domain domain, const properties::CaseSpace& space, const Sizes& sizes) const;
+  [[nodiscard]] static std::optional<Domain> home(const properties::CaseSpace& space, const Sizes& sizes);
+  [[nodiscard]] static bool suits(Domain domain, const properties::CaseSpace& space, const Sizes& sizes);
   properties::CaseSpace& space_of(const Tape& tape);
   std::optional<TapedCase> generate(const Tape& tape, Domain domain, const Sizes& sizes);
 
-  const properties::Contract& op_;
+  const properties::Contract& op_;  // Of the first variant. The others cost about as much.
   std::vector<Domain> domains_;
-  std::vector<properties::CaseSpace> spaces_;  // One for each precision.
+  std::vector<properties::CaseSpace> spaces_;
   properties::CostModel costs_;
   std::size_t observed_ = 0;
   mutable std::optional<std::pair<Sizes, double>> last_cost_;  // A case's is asked for several times.

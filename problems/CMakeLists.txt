@@ -1,10 +1,11 @@
-add_library(warpcheck_problems STATIC backward.cpp estimator.cpp folded.cpp model.cpp pairing.cpp problem.cpp reference_process.cpp
-                                      variants.cpp)
+add_library(warpcheck_problems STATIC backward.cpp described.cpp estimator.cpp folded.cpp laws.cpp model.cpp pairing.cpp
+                                      problem.cpp reference_file.cpp reference_process.cpp spec_file.cpp variants.cpp)
 warpcheck_expose_headers(warpcheck_problems problems)
 target_link_libraries(warpcheck_problems PUBLIC warpcheck_properties PRIVATE fmt::fmt nlohmann_json::nlohmann_json)
 # The time goes to Python, and these take the longest to optimise.
-set_source_files_properties(backward.cpp model.cpp pairing.cpp variants.cpp PROPERTIES COMPILE_OPTIONS -O0)
-set_source_files_properties(problem.cpp PROPERTIES COMPILE_OPTIONS -O1)
+set_source_files_properties(backward.cpp laws.cpp model.cpp pairing.cpp reference_file.cpp spec_file.cpp variants.cpp
+                            PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(described.cpp problem.cpp PROPERTIES COMPILE_OPTIONS -O1)
 
 if(NOT WARPCHECK_TESTS)
   return()
@@ -28,4 +29,8 @@ problems_test(Settings pytorch python3 ${CMAKE_CURRENT_SOURCE_DIR}/verdicts_test
 problems_test(Batch pytorch python3 ${CMAKE_CURRENT_SOURCE_DIR}/verdicts_test.py Batch)
 problems_test(Resuming pytorch python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/resources_test.py Resuming)
 problems_test(Budgets pytorch python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/resources_test.py Budgets)
+problems_test(SpecReference pytorch ${WARPCHECK_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/spec_reference_test.py)
+foreach(group Right Faults Mistakes Commands)
+  problems_test(Specs${group} pytorch python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/specs_test.py ${group})
+endforeach()
 problems_test(Definitions unit python3 ${CMAKE_CURRENT_SOURCE_DIR}/verdicts_test.py Definitions)

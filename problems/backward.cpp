@@ -29,6 +29,8 @@ std::unique_ptr<Contract> make_backward(Model& model, const Contract& forward) {
   op->backward = nullptr;
   op->forward = &forward;
   op->notes.clear();
+  op->laws.clear();
+  op->other_choices = nullptr;
   std::erase_if(op->outputs, [](const ArraySpec& spec) { return spec.kind != ArraySpec::Kind::plain; });
 
   const std::size_t arguments =

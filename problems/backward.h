@@ -1,4 +1,4 @@
-// A problem's call and its backward pass together, as one more operator.
+// A call and its backward pass together, as one more operator.
 #pragma once
 
 #include <memory>
@@ -7,7 +7,8 @@
 
 namespace warpcheck::problems {
 
-// Null if nothing has a gradient. The result points into both arguments, and needs Variants of its own.
+// Null if nothing has a gradient. The result points into both arguments. A problem's needs Variants of its
+// own.
 std::unique_ptr<reference::Contract> make_backward(Model& model, const reference::Contract& forward);
 
 }  // namespace warpcheck::problems

@@ -32,6 +32,10 @@ constexpr double thorough_slowness = 6;
 // The call, and a product as large for each of two operands.
 constexpr double backward_work_per_forward = 3;
 
+// What one more operation adds to the work. The square makes a loop of some 20,000 reach `most_work`, at
+// which an estimate takes many seconds.
+double cost_of_steps(double steps) { return steps * (2000 + 5 * steps); }
+
 // A block of a tensor.
 struct Box {
   Shape first;
@@ -79,6 +83,7 @@ Expected expected_at(const Estimate& estimate, std::size_t output, Index index,
   const double lowest = estimate.values[start + count + index];
   const double highest = estimate.values[start + 2 * count + index];
   if (lowest == -reference::kInfinity && highest == reference::kInfinity) return Expected::anything();
+  if (lowest > highest) return Expected::unwritten();
   if (!std::isfinite(value)) {
     Expected expected = Expected::exactly(value);
     // Compensated summation turns an infinity into NaN.
@@ -108,7 +113,8 @@ EstimateRequest request_for(const reference::Contract& op, const reference::Inpu
                           .values = inputs.scalars,
                           .ordinary = inputs.ordinary,
                           .thorough = thorough,
-                          .backward = op.forward != nullptr};
+                          .backward = op.forward != nullptr,
+                          .allowances = inputs.allowances};
   for (std::size_t k = 0; k < boxes.size(); ++k) {
     const reference::ArraySpec& spec = op.inputs[k];
     if (spec.role == reference::ArraySpec::Role::parameter) {
@@ -148,7 +154,7 @@ class Estimator {
 
   Expected at(std::size_t output, Index index) {
     if (!windows_.empty()) return in_window(output, index);
-    if (!whole_ || whole_->shapes != shapes_->outputs) return Expected::anything();
+    if (!whole_ || whole_->shapes != shapes_->outputs) return unknown(output);
     return expected_at(*whole_, output, index, op_.outputs[output]);
   }
 
@@ -159,6 +165,10 @@ class Estimator {
 
     [[nodiscard]] double total() const { return elements + work / work_per_element; }
   };
+
+  [[nodiscard]] Expected unknown(std::size_t output) const {
+    return op_.outputs[output].unwritten ? Expected::unwritten() : Expected::anything();
+  }
 
   [[nodiscard]] bool affordable(const Cost& cost) const {
     if (inputs_.exhaustive) return cost.elements <= most_elements_if_exhaustive;
@@ -232,7 +242,7 @@ class Estimator {
   Expected in_window(std::size_t output, Index index) {
     const Shape& shape = shapes_->outputs[0];
     if (std::ranges::count(windows_[0].outputs, output) == 0 || shapes_->outputs[output] != shape)
-      return Expected::anything();
+      return unknown(output);
     Shape at(shape.size());
     for (std::size_t d = shape.size(); d-- > 0; index /= shape[d]) at[d] = index % shape[d];
     std::vector<Index> place;
@@ -240,13 +250,13 @@ class Estimator {
       place.push_back(at[windows_[w].output_dim] / windows_[w].output_step / widths_[w]);
     }
     const std::optional<Estimate>& estimate = window_at(place);
-    if (!estimate || estimate->shapes[output].size() != shape.size()) return Expected::anything();
+    if (!estimate || estimate->shapes[output].size() != shape.size()) return unknown(output);
     for (std::size_t w = 0; w < windows_.size(); ++w) {
       at[windows_[w].output_dim] -= first_step(w, place) * windows_[w].output_step;
     }
     Index inside = 0;
     for (std::size_t d = 0; d < shape.size(); ++d) {
-      if (at[d] >= estimate->shapes[output][d]) return Expected::anything();
+      if (at[d] >= estimate->shapes[output][d]) return unknown(output);
       inside = inside * estimate->shapes[output][d] + at[d];
     }
     return expected_at(*estimate, output, inside, op_.outputs[output]);
@@ -366,6 +376,12 @@ class EstimatedAnswers final : public reference::Answers {
   std::optional<Estimator> thorough_;
 };
 
+class NoAnswers final : public reference::Answers {
+ public:
+  Expected allowed(std::size_t /*output*/, Index /*index*/) override { return Expected::unwritten(); }
+  [[nodiscard]] double element_cost() const override { return 0; }
+};
+
 }  // namespace
 
 Estimated::Estimated(Model& model, const reference::Contract& op, Description description)
@@ -382,8 +398,10 @@ std::shared_ptr<const Estimated> Estimated::with_backward(const reference::Contr
 }
 
 double Estimated::work(const Sizes& sizes) const {
+  const double more_steps = count_at(description_.steps, description_, sizes) - description_.steps.at_base;
   return (op_->forward != nullptr ? backward_work_per_forward : 1) *
-         count_at(description_.growths.back(), description_, sizes);
+         (count_at(description_.growths.back(), description_, sizes) +
+          cost_of_steps(std::max(more_steps, 0.0)));
 }
 
 reference::Volume Estimated::volume(const Sizes& sizes) const {
@@ -405,6 +423,7 @@ reference::Reach Estimated::reach() const { return {most_elements, most_work, lo
 
 std::unique_ptr<reference::Answers> Estimated::answers(const reference::Inputs& inputs,
                                                        const reference::Demand& demand) const {
+  if (!gives_values()) return std::make_unique<NoAnswers>();
   return std::make_unique<EstimatedAnswers>(*model_, *op_, inputs, settings_, demand.allowance);
 }
 

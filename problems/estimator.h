@@ -1,4 +1,5 @@
-// A problem's reference. It asks the Model for the whole result where that fits, and else for windows of it.
+// The reference of a problem or a spec. It asks the Model for the whole result where that fits, and else for
+// windows of it.
 #pragma once
 
 #include "problems/model.h"
@@ -19,6 +20,7 @@ class Estimated final : public reference::Reference {
   [[nodiscard]] reference::Volume volume(const Sizes& sizes) const override;
   [[nodiscard]] double overhead() const override;
   [[nodiscard]] reference::Reach reach() const override;
+  [[nodiscard]] bool gives_values() const override { return description_.declared.has_reference; }
   [[nodiscard]] std::unique_ptr<reference::Answers> answers(const reference::Inputs& inputs,
                                                             const reference::Demand& demand) const override;
 

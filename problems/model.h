@@ -1,4 +1,5 @@
-// The questions that can be put to a problem's Model. warpcheck/_reference/server.py answers them.
+// The questions that can be put to a problem's Model, or to a spec's reference with one combination of
+// choices. warpcheck/_reference/server.py answers them.
 #pragma once
 
 #include <cmath>
@@ -11,7 +12,7 @@
 #include <string>
 #include <vector>
 
-#include "problems/reference_process.h"
+#include "problems/reference_file.h"
 #include "reference/contract.h"
 #include "runner/call.h"
 
@@ -41,6 +42,26 @@ struct Description {
     bool varied = false;
     double nominal = 0;
     std::vector<std::string> patterns;
+    std::vector<std::size_t> sources;  // Counted among the tensors. These four are as in ArraySpec.
+    bool exact = false;
+    bool has_view = false;
+    bool unwritten = false;
+    bool scratch = false;  // The call may leave anything in it.
+  };
+
+  struct Law {
+    std::string name;
+    std::string statement;
+    std::string scaled;  // The argument that a related call multiplies, if any.
+  };
+
+  // What only a spec declares.
+  struct Declared {
+    std::vector<Law> laws;
+    std::vector<std::string> allow;
+    reference::ArraySpec::Layouts layouts = reference::ArraySpec::Layouts::any;
+    bool has_reference = true;
+    bool needs_backward = false;
   };
 
   std::vector<reference::SizeSpec> sizes;
@@ -53,11 +74,14 @@ struct Description {
   std::vector<std::string> output_types;
   // Of each tensor argument, each output, all parameters, and the work.
   std::vector<Growth> growths;
+  Growth steps;  // Of the operations that a call runs, which grow where Python loops over a size.
   bool stateful = false;
   // What a call changes in place. These follow the results among the outputs.
   std::vector<std::size_t> changed_arguments;  // Counted among the tensors.
   std::vector<Argument> changed_state;
   std::vector<std::vector<std::size_t>> orders;  // ArraySpec::order, of each result.
+  std::vector<bool> partly_written;              // Of each output.
+  Declared declared;
 };
 
 // What autograd finds in a call.
@@ -74,6 +98,7 @@ struct Shapes {
   // Python expressions, by place.
   std::vector<std::string> constructor;
   std::vector<std::string> forward;
+  std::vector<reference::View> views;  // Of the tensor arguments.
 };
 
 // Along `output_dim`, `output_step` results take `input_step` elements along each of `input_dims`, and
@@ -103,31 +128,45 @@ struct EstimateRequest {
   bool ordinary = false;
   bool thorough = false;
   bool backward = false;  // Upstream gradients end the tensor arguments, and gradients follow the results.
+  reference::Allowances allowances;
 };
 
 struct Estimate {
   std::vector<Shape> shapes;
   std::vector<double> values;  // For each output its values, then the lowest allowed, then the highest.
+                               // Where those two are crossed, the element need not be written.
   double tree_share = 0;       // Of the tolerance, what pairwise summation needs. 0 if nothing is rounded.
 };
 
+// Which of a file's specs, with an option for each choice. Empty for a problem.
+struct SpecKey {
+  std::string name;
+  std::vector<std::size_t> chosen;
+};
+
 // Sizes may be followed by a value for each setting.
-// Any thread may ask. Each question throws runner::LoadError if the problem cannot be used.
+// Any thread may ask. Each question throws runner::LoadError if the file cannot be used.
 class Model {
  public:
-  // Does not wait, so that the problem loads while the solution builds.
-  explicit Model(std::filesystem::path problem);
+  // The file must outlive this.
+  explicit Model(ReferenceFile& file, SpecKey key = {}) : file_(file), key_(std::move(key)) {}
 
-  Description describe();
+  // None if a spec's assumptions exclude these choices.
+  std::optional<Description> describe();
   std::shared_ptr<const Shapes> shapes(const Sizes& sizes);
+  // As Signature::repair.
+  Sizes repair(const Sizes& sizes, std::size_t kept);
   // These two are empty if the problem raises. `large` spares the other inputs.
   std::optional<std::vector<double>> structured(const Sizes& sizes, std::size_t input,
-                                                const std::vector<double>& raw, bool large,
-                                                const std::string& pattern = {});
+                                                const reference::RawValues& raw, bool large);
   // Throws properties::BeyondReference if the memory runs out, or has done so for a request of like size.
   std::optional<Estimate> estimate(const EstimateRequest& request);
   // Of that output, whose elements follow the request's values.
   std::optional<reference::Bias> bias(const EstimateRequest& request, std::size_t output);
+  // The request's values are followed by the trial's outputs, and by those of a related call whose argument
+  // was multiplied by `factor`.
+  reference::LawResult law(std::size_t law, const EstimateRequest& request, const reference::Trial& trial,
+                           double factor);
   // Thorough ones have also held far along each axis.
   std::vector<Window> windows(bool thorough);
   std::optional<Fold> fold();
@@ -136,15 +175,14 @@ class Model {
   // Every real-valued tensor that the model holds once it is built.
   std::vector<runner::StateTensor> initial_state(const Sizes& sizes);
 
-  // Ends the process. A question that has not been asked before starts another.
+  // Forgets the large answers.
   void rest();
 
  private:
   struct Structured {
     Sizes sizes;
     std::size_t input;
-    std::vector<double> raw;
-    std::string pattern;
+    reference::RawValues raw;
     std::optional<std::vector<double>> values;
   };
 
@@ -153,14 +191,13 @@ class Model {
     std::string lacking;
   };
 
-  void wake();
-  Message ask(const std::string& json, std::span<const double> values = {});
+  // `question` is a JSON object.
+  template <class Json>
+  Message ask(Json question, std::span<const double> values = {});
 
-  std::filesystem::path problem_;
+  ReferenceFile& file_;
+  SpecKey key_;
   std::mutex mutex_;  // Guards what follows.
-  std::unique_ptr<ReferenceProcess> process_;
-  bool greeted_ = false;  // By this process.
-  std::string description_;
   std::map<Sizes, std::shared_ptr<const Shapes>> shapes_;
   std::deque<Structured> structured_;            // The latest first.
   std::map<bool, std::vector<Window>> windows_;  // By `thorough`.

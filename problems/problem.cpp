@@ -7,26 +7,20 @@
 #include <cmath>
 
 #include "problems/backward.h"
-#include "problems/estimator.h"
+#include "problems/described.h"
 #include "problems/pairing.h"
 #include "properties/cases/contents.h"
 #include "properties/cases/describe.h"
 #include "properties/cases/sizes.h"
 #include "properties/judge/calls.h"
 #include "properties/judge/judge.h"
-#include "reference/parameters.h"
 
 namespace warpcheck::problems {
 namespace {
 
 using reference::ArraySpec;
 using reference::Contract;
-using reference::Parameter;
-using reference::Precision;
 
-constexpr std::string_view parameter_prefix = "self.";
-// Past this, making one structured input must not make the others.
-constexpr double most_elements_at_once = 0x1p22;
 // The solution's worker lists no larger tensor.
 constexpr double most_paired_elements = 0x1p20;
 
@@ -39,108 +33,6 @@ std::filesystem::path checked(const std::filesystem::path& file) {
   if (!std::filesystem::is_regular_file(file))
     throw unusable("the problem must be a Python file; for a folder use --problems");
   return file;
-}
-
-ArraySpec array_spec(Model& model, std::string name, const std::string& type,
-                     std::vector<Shape> Shapes::*list, std::size_t k) {
-  const auto shape = [&model, list, k](const Sizes& sizes) {
-    const std::shared_ptr<const Shapes> shapes = model.shapes(sizes);
-    return k < ((*shapes).*list).size() ? ((*shapes).*list)[k] : Shape{0};
-  };
-  return {.name = std::move(name),
-          .shape = shape,
-          .integer = runner::is_integer(runner::type_named(type).value()),
-          .type = type};
-}
-
-Parameter literal(Model& model, std::string name, std::vector<std::string> Shapes::*list, std::size_t k) {
-  return {.kind = Parameter::Kind::literal,
-          .name = std::move(name),
-          .text = [&model, list, k](const Sizes& sizes) { return ((*model.shapes(sizes)).*list).at(k); }};
-}
-
-void add_arguments(Contract& op, Model& model, const Description& description) {
-  reference::PythonSignature& signature = op.python.emplace();
-  for (std::size_t k = 0; k < description.constructor_arguments; ++k) {
-    signature.constructor.push_back(literal(model, "", &Shapes::constructor, k));
-  }
-  for (const Description::Argument& argument : description.arguments) {
-    if (argument.kind == "literal") {
-      signature.forward.push_back(literal(model, argument.name, &Shapes::forward, signature.forward.size()));
-    } else if (argument.kind == "scalar") {
-      signature.forward.push_back(reference::parameter::scalar(argument.name, op.scalars.size()));
-      op.scalars.push_back({argument.name, argument.nominal});
-    } else {
-      const std::size_t k = op.inputs.size();
-      signature.forward.push_back(reference::parameter::input(argument.name, k));
-      ArraySpec& spec =
-          op.inputs.emplace_back(array_spec(model, argument.name, argument.type, &Shapes::inputs, k));
-      spec.role = argument.varied ? ArraySpec::Role::argument : ArraySpec::Role::fixed;
-      spec.usual = argument.usual;
-      if (!argument.structured) continue;
-      spec.patterns = argument.patterns;
-      spec.arrange = [&model, k, reference = op.reference](const Sizes& sizes, const std::vector<double>& raw,
-                                                           const std::string& pattern) {
-        return model.structured(sizes, k, raw, reference->volume(sizes).inputs > most_elements_at_once,
-                                pattern);
-      };
-      spec.structure = [arrange = spec.arrange](const Sizes& sizes, const std::vector<double>& raw) {
-        return arrange(sizes, raw, "");
-      };
-    }
-  }
-  for (const Description::Argument& parameter : description.parameters) {
-    ArraySpec spec = array_spec(model, std::string(parameter_prefix) + parameter.name, parameter.type,
-                                &Shapes::inputs, op.inputs.size());
-    spec.role = ArraySpec::Role::parameter;
-    spec.usual = parameter.usual;
-    op.inputs.push_back(std::move(spec));
-  }
-}
-
-// The results, and then what the call changes in place.
-void add_outputs(Contract& op, Model& model, const Description& description) {
-  const auto add = [&](std::string name, const std::string& type) -> ArraySpec& {
-    return op.outputs.emplace_back(
-        array_spec(model, std::move(name), type, &Shapes::outputs, op.outputs.size()));
-  };
-  const std::vector<std::string>& types = description.output_types;
-  for (std::size_t k = 0; k < types.size(); ++k)
-    add(types.size() == 1 ? "result" : fmt::format("result{}", k), types[k]).order = description.orders[k];
-  for (const std::size_t k : description.changed_arguments) {
-    ArraySpec& output = add(op.inputs[k].name, op.inputs[k].type);
-    output.kind = op.inputs[k].kind = ArraySpec::Kind::in_out;
-    output.of = k;
-  }
-  for (const Description::Argument& state : description.changed_state)
-    add(std::string(parameter_prefix) + state.name, state.type).kind = ArraySpec::Kind::in_out;
-}
-
-std::string what_varies(const Description& description) {
-  std::vector<std::string> sizes;
-  for (const reference::SizeSpec& size : description.sizes) sizes.push_back(size.name);
-  return fmt::format(
-      "The tolerance is estimated from the problem's Model. Sizes varied: {}.{}",
-      sizes.empty() ? "none, as no constant sets one" : fmt::format("{}", fmt::join(sizes, ", ")),
-      description.kept.empty() ? "" : fmt::format(" Kept: {}.", fmt::join(description.kept, ", ")));
-}
-
-void define(Contract& op, Model& model, const Description& description) {
-  const bool wide = std::ranges::count(description.output_types, "float64") != 0;
-  op.summary = "a problem's Model";
-  op.precisions = {wide ? Precision::float64 : Precision::float32};
-  op.sizes = description.sizes;
-  op.reference = std::make_shared<Estimated>(model, op, description);
-  add_arguments(op, model, description);
-  add_outputs(op, model, description);
-  op.reject = [&model](const Sizes& sizes) -> std::optional<std::string> {
-    const std::optional<std::string> why = model.shapes(sizes)->rejected;
-    return why ? std::optional("the problem rejects these sizes: " + *why) : std::nullopt;
-  };
-  op.settings = description.settings;
-  op.tolerance = "estimated";
-  op.stateful = description.stateful;
-  op.notes = {what_varies(description)};
 }
 
 // Sizes at which to build both models: unlike each other, so that shapes tell tensors apart; then ones that a
@@ -224,13 +116,21 @@ bool defines_model(const std::filesystem::path& file) {
   });
 }
 
-Problem::Problem(const std::filesystem::path& file) : name_(file.stem()), model_(checked(file)) {}
+Problem::Problem(const std::filesystem::path& file, reference::Allowances allowances)
+    : name_(file.stem()), allowances_(allowances), file_(checked(file), FileKind::problem), model_(file_) {}
+
+void Problem::rest() {
+  model_.rest();
+  file_.rest();
+}
 
 const Contract& Problem::op() {
   if (op_) return *op_;
-  const Description description = model_.describe();
+  const Description description = model_.describe().value();
   base_ = description.base;
-  define(op_.emplace(Contract{{.name = name_}}), model_, description);
+  define(op_.emplace(Contract{{.name = name_, .summary = "a problem's Model"}}), model_, description);
+  op_->allowances = allowances_;
+  op_->notes = {"The tolerance is estimated from the problem's Model. " + what_varies(description)};
   const reference::PythonSignature& signature = op_->python.value();
   const Variants::Keywords keywords{literal(model_, "", &Shapes::constructor, signature.constructor.size()),
                                     literal(model_, "", &Shapes::forward, signature.forward.size())};

@@ -17,7 +17,7 @@ bool defines_model(const std::filesystem::path& file);
 class Problem {
  public:
   // Does not wait, so that the problem loads while the solution builds.
-  explicit Problem(const std::filesystem::path& file);
+  Problem(const std::filesystem::path& file, reference::Allowances allowances);
   Problem(const Problem&) = delete;
   Problem& operator=(const Problem&) = delete;
 
@@ -25,10 +25,12 @@ class Problem {
   // Finds the counterparts of the parameters in this solution. Until then all keep their initial values.
   void pair_with(runner::Subject& subject);
   // Frees the memory of the Python process until it is needed again.
-  void rest() { model_.rest(); }
+  void rest();
 
  private:
   std::string name_;
+  reference::Allowances allowances_;
+  ReferenceFile file_;
   Model model_;
   Sizes base_;
   std::optional<reference::Contract> op_;

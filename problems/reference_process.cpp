@@ -13,9 +13,10 @@ constexpr double most_cpu_seconds = 300;
 constexpr int tick_milliseconds = 20;
 constexpr int most_idle_ticks = 120'000 / tick_milliseconds;
 
-runner::Command command_for(const std::filesystem::path& problem) {
+runner::Command command_for(const std::filesystem::path& file, FileKind kind) {
   runner::Command command = runner::python_child("reference");
-  command.arguments.push_back(std::filesystem::absolute(problem));
+  command.arguments.push_back(std::filesystem::absolute(file));
+  if (kind == FileKind::specs) command.arguments.emplace_back("--specs");
   // Tensors come and go by the megabyte, and fresh pages would cost more than the arithmetic.
   command.environment.insert(command.environment.end(),
                              {"PYTHONHASHSEED=0", "MALLOC_MMAP_MAX_=0", "MALLOC_TRIM_THRESHOLD_=268435456"});
@@ -24,8 +25,8 @@ runner::Command command_for(const std::filesystem::path& problem) {
 
 }  // namespace
 
-ReferenceProcess::ReferenceProcess(const std::filesystem::path& problem)
-    : problem_(problem), child_(command_for(problem)) {}
+ReferenceProcess::ReferenceProcess(const std::filesystem::path& file, FileKind kind)
+    : file_(file), kind_(kind), child_(command_for(file, kind)) {}
 
 void ReferenceProcess::send(const std::string& json, std::span<const double> values) {
   if (!child_.channel().send<std::pair<std::string, std::span<const double>>>({json, values}))
@@ -33,6 +34,8 @@ void ReferenceProcess::send(const std::string& json, std::span<const double> val
 }
 
 Message ReferenceProcess::receive() try {
+  const std::string memory =
+      kind_ == FileKind::specs ? "the memory for the reference: " : "the memory for the problem's Model: ";
   double cpu = runner::cpu_seconds(child_.id());
   const double limit = cpu + most_cpu_seconds;
   int idle_ticks = 0;
@@ -40,13 +43,12 @@ Message ReferenceProcess::receive() try {
     const double before = std::exchange(cpu, runner::cpu_seconds(child_.id()));
     idle_ticks = cpu == before ? idle_ticks + 1 : 0;
     if (runner::exceeds_memory_limit(child_.id()))
-      throw properties::BeyondReference("the memory for the problem's Model: it took " +
-                                        runner::describe_memory_limit());
+      throw properties::BeyondReference(memory + "it took " + runner::describe_memory_limit());
     if (cpu > limit || idle_ticks > most_idle_ticks) fail("does not finish");
   });
   if (!message) fail(child_.kill());
   if (message->json.starts_with(R"({"out_of_memory")"))
-    throw properties::BeyondReference("the memory for the problem's Model: an allocation failed");
+    throw properties::BeyondReference(memory + "an allocation failed");
   return std::move(*message);
 } catch (const runner::DamagedData&) {
   fail("wrote to a descriptor that is not its own");
@@ -55,9 +57,9 @@ Message ReferenceProcess::receive() try {
 void ReferenceProcess::fail(const std::string& what) {
   child_.kill();
   const std::string printed = runner::last_line(child_.read_printed());
-  runner::throw_unusable(
-      "the problem's Python " + what + (printed.empty() ? "" : "; its last words: " + printed),
-      executor::SourceLine{problem_, 0});
+  runner::throw_unusable((kind_ == FileKind::specs ? "the reference's Python " : "the problem's Python ") +
+                             what + (printed.empty() ? "" : "; its last words: " + printed),
+                         executor::SourceLine{file_, 0});
 }
 
 }  // namespace warpcheck::problems

@@ -1,4 +1,5 @@
-// The Python process that holds a problem's Model, and the messages that go to and from it.
+// The Python process that holds a problem's Model or the references of specs, and the messages that go to and
+// from it.
 #pragma once
 
 #include <filesystem>
@@ -10,6 +11,8 @@
 
 namespace warpcheck::problems {
 
+enum class FileKind : std::uint8_t { problem, specs };
+
 struct Message {
   std::string json;
   std::vector<double> values;
@@ -19,8 +22,8 @@ struct Message {
 // properties::BeyondReference if it takes more memory than a worker may.
 class ReferenceProcess {
  public:
-  // Does not wait: the first message to arrive describes the problem.
-  explicit ReferenceProcess(const std::filesystem::path& problem);
+  // Does not wait: the first message to arrive says that the file has loaded.
+  ReferenceProcess(const std::filesystem::path& file, FileKind kind);
 
   void send(const std::string& json, std::span<const double> values);
   Message receive();
@@ -28,7 +31,8 @@ class ReferenceProcess {
  private:
   [[noreturn]] void fail(const std::string& what);
 
-  std::filesystem::path problem_;
+  std::filesystem::path file_;
+  FileKind kind_;
   runner::ChildProcess child_;
 };
 

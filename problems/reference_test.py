@@ -14,7 +14,7 @@ from testing.audit_tolerance import WideOnly, audit  # noqa: E402
 
 from warpcheck._reference.model.instance import Runs  # noqa: E402
 from warpcheck._reference.model.source import ProblemError  # noqa: E402
-from warpcheck._reference.problem import Problem  # noqa: E402
+from warpcheck._reference.problem import load_problem  # noqa: E402
 from warpcheck._reference.sizes.windows import find_windows  # noqa: E402
 from warpcheck._reference.tolerance.bias import find_bias  # noqa: E402
 from warpcheck._reference.tolerance.monte_carlo import estimate  # noqa: E402
@@ -39,7 +39,7 @@ def write(
 
 
 def problem(*args, **kwargs):
-    return Problem(write(*args, **kwargs))
+    return load_problem(write(*args, **kwargs))
 
 
 def windows_of(of):
@@ -125,7 +125,7 @@ class Settings(unittest.TestCase):
             f"def get_inputs(): return [torch.rand(rows, cols)]\n"
             f"def get_init_inputs(): return [{arguments}]\n"
         )
-        return Problem(str(path))
+        return load_problem(str(path))
 
     def test_are_the_arguments_that_are_no_sizes(self):
         of = self.problem("n, every, dim, pad=(0, 1)", "cols, step, 1", "x[:, :: self.every].sum(self.dim)")
@@ -162,13 +162,13 @@ class Inputs(unittest.TestCase):
             ("F.embedding(y, x.T)", set()),
         ):
             of = problem(forward, "torch.rand(rows, cols), torch.randint(cols, (rows,))")
-            labels = of.structured([50, 9], 1, torch.zeros(50), large=False, pattern="sentinels")
+            labels = of.structured([50, 9], 1, torch.zeros(50), large=False, arrangements=["sentinels"])
             self.assertEqual(set(labels[labels < 0].tolist()), sentinels, forward)
 
     def test_patterns_keep_what_get_inputs_makes_of_a_draw(self):
         of = problem("x * y", "torch.rand(rows), 2 * torch.randint(5, 900, (rows,))", "rows = 4096")
         ends, repeats, ascending = (
-            of.structured([60], 1, torch.zeros(60), large=False, pattern=it).tolist()
+            of.structured([60], 1, torch.zeros(60), large=False, arrangements=[it]).tolist()
             for it in ("ends", "repeats", "sorted")
         )
         self.assertEqual((min(ends), max(ends)), (10, 1798))

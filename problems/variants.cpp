@@ -25,7 +25,7 @@ void give_arrays(Contract& op, const Sizes& values) {
     for (ArraySpec& spec : *arrays) {
       bind_values(spec.shape, values);
       bind_values(spec.structure, values);
-      bind_values(spec.arrange, values);
+      bind_values(spec.view, values);
     }
   }
   bind_values(op.reject, values);

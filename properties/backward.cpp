@@ -39,7 +39,9 @@ std::vector<Case> first_cases(const CaseSpace& space, std::uint64_t seed, bool c
 }
 
 // Whether a whole check is worth its time: a backward pass may refuse every call, or not be used at all.
-bool answers(runner::Subject& subject, const CaseSpace& space, std::uint64_t seed, Report& report) {
+// Gives the refusal, if so.
+std::optional<std::string> find_refusal(runner::Subject& subject, const CaseSpace& space, std::uint64_t seed,
+                                        Report& report) {
   std::string refusal;
   subject.reset();
   for (const Case& c : first_cases(space, seed, report.total(&DomainReport::refused) > 0)) {
@@ -53,12 +55,43 @@ bool answers(runner::Subject& subject, const CaseSpace& space, std::uint64_t see
          ++k) {
       if (outcome.outputs[k].absent()) absent.push_back(c.op->outputs[k].name);
     }
-    if (!absent.empty())
-      report.notes.push_back(fmt::format("The backward pass does not give {}.", some_of(absent)));
-    return true;
+    if (!absent.empty()) report.add_note(fmt::format("The backward pass does not give {}.", some_of(absent)));
+    return std::nullopt;
   }
-  report.notes.push_back("No gradient was checked, as the backward pass was refused: " + refusal);
+  return refusal;
+}
+
+bool defines_backward(const runner::Subject& subject, Report& report) {
+  const std::vector<std::string> symbols = subject.symbols();
+  if (std::ranges::count(symbols, defined) != 0) return true;
+  if (std::ranges::count(symbols, stub) != 0)
+    report.add_note("No gradient was checked, as the backward pass only raises or returns None.");
   return false;
+}
+
+// Those whose backward pass is worth a check.
+std::vector<Variant> backward_variants(runner::Subject& subject, const std::vector<Variant>& variants,
+                                       std::uint64_t seed, Report& report) {
+  std::vector<Variant> answering;
+  std::optional<std::string> unmet;
+  for (const auto& [forward, precision] : variants) {
+    if (!forward->needs_backward && !defines_backward(subject, report)) continue;
+    const Contract* op = forward->backward ? forward->backward() : nullptr;
+    if (op == nullptr) {
+      report.add_note("No gradient was checked, as the reference gives none.");
+    } else if (const auto refusal =
+                   find_refusal(subject, CaseSpace(*op, subject.interface(), precision), seed, report)) {
+      const std::string choices = op->choices.empty() ? "" : " with " + describe_choices(*op);
+      report.add_note(
+          fmt::format("No gradient was checked{}, as the backward pass was refused: {}", choices, *refusal));
+      if (forward->needs_backward) unmet = refusal;
+    } else {
+      answering.push_back({op, precision});
+    }
+  }
+  if (answering.empty() && unmet)
+    report.add_limitation({"a gradient to check, as every backward pass was refused: " + *unmet});
+  return answering;
 }
 
 // The call runs again before its backward pass, and shows its own faults again.
@@ -97,27 +130,16 @@ void add_counts(Report& report, const Report& backward) {
 
 }  // namespace
 
-void check_backward(runner::Subject& subject, const Target& target, const CheckOptions& options,
-                    Report& report) {
-  if (subject.interface() != runner::Interface::pytorch || target.op->forward != nullptr) return;
-  const std::vector<std::string> symbols = subject.symbols();
-  if (std::ranges::count(symbols, defined) == 0) {
-    if (std::ranges::count(symbols, stub) != 0)
-      report.notes.emplace_back("No gradient was checked, as the backward pass only raises or returns None.");
-    return;
-  }
-  const Contract* op = target.op->backward ? target.op->backward() : nullptr;
-  if (op == nullptr) {
-    report.notes.emplace_back("No gradient was checked, as the reference gives none.");
-    return;
-  }
-  if (!answers(subject, CaseSpace(*op, subject.interface(), target.precisions.front()), options.seed, report))
-    return;
+void check_backward(runner::Subject& subject, const std::vector<Variant>& variants,
+                    const CheckOptions& options, Report& report) {
+  if (subject.interface() != runner::Interface::pytorch || variants.front().op->forward != nullptr) return;
+  const std::vector<Variant> answering = backward_variants(subject, variants, options.seed, report);
+  if (answering.empty()) return;
 
   CheckOptions fewer = options;
   if (options.cases)
     fewer.cases = static_cast<std::uint64_t>(std::ceil(backward_share * static_cast<double>(*options.cases)));
-  const Report backward = check(subject, {op, target.precisions}, fewer);
+  const Report backward = check_variants(subject, answering, fewer);
   add_findings(report, backward);
   add_counts(report, backward);
   for (const executor::Limitation& limitation : backward.limitations) report.add_limitation(limitation);

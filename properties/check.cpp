@@ -37,13 +37,18 @@ bool lets_the_call_end(const executor::Finding& finding) {
          (kind == Kind::race || kind == Kind::uninitialised || kind == Kind::barrier);
 }
 
+// Of the cases of a spec's nominal choices, the share that each of so many other combinations gets.
+double share_of_other_choices(std::size_t count) {
+  return std::clamp(1 / static_cast<double>(count), 0.25, 0.5);
+}
+
 void widen(Counterexample& example, const Observation& seen, const Case& c) {
   if (!seen.element || c.extent != Extent::automatic) return;
   const auto area = [](const Case& of) { return element_count(of.op->outputs, of.sizes); };
   if (area(c) <= 0x1p16 && (!example.widest || area(c) > area(*example.widest))) example.widest = c;
 }
 
-// What the checks of all precisions have found.
+// What the checks of all variants have found.
 class Findings {
  public:
   Findings(runner::Subject& subject, const CheckOptions& options, Report& report)
@@ -96,13 +101,13 @@ class Findings {
   bool any_spoilt_ = false;
 };
 
-// What the checks of all precisions share. They may run side by side, but take turns with this.
+// What the checks of all variants share. They may run side by side, but take turns with this.
 struct Common {
   Report& report;
   Findings findings;
 };
 
-// The check of one precision. It keeps its counts apart until it has a finding or is done, and then waits for
+// The check of one variant. It keeps its counts apart until it has a finding or is done, and then waits for
 // its turn. So the report is the same whether or not it ran beside the check before it.
 class Checker {
  public:
@@ -149,7 +154,12 @@ class Checker {
     reset();
     rehearsal_.reset();
     take_turn();
-    if (!compared_) compare_something();
+    const Contract& op = *scheduler_.space().op;
+    require_nominal_call();
+    if (!accepted_ && !op.choices.empty() && op.forward == nullptr)
+      report_->add_note("Every call with " + describe_choices(op) + " was refused.");
+    if (!op.reference->gives_values()) return;
+    if (!compared_ && accepted_) compare_something();
     // Without `shapes` a witness leads to no further cases, and those that have run may have made it
     // needless.
     if (!with_shapes) witnesses_.search(run_afresh, with_shapes);
@@ -219,6 +229,7 @@ class Checker {
     if (rehearsal_ && (judgement.faulted() || judgement.status == Status::refused)) rehearsal_->stop();
     tally(c.domain)->count(judgement);
     compared_ = compared_ || judgement.compared;
+    accepted_ = accepted_ || judgement.status != Status::refused;
     if (judgement.limitation) report_->add_limitation(*judgement.limitation);
     for (const std::string& law : judgement.laws_held) ++report_->laws_held[law];
     if (options_.run_case) return judgement;
@@ -262,6 +273,17 @@ class Checker {
     report_->notes.insert(report_->notes.end(), notes.begin(), notes.end());
   }
 
+  void require_nominal_call() {
+    if (tally(Domain::nominal) == nullptr || scheduler_.nominal()) return;
+    const CaseSpace& space = scheduler_.space();
+    Case c = plain_case(*space.op, space.precision, nominal_sizes(*space.op));
+    c.domain = Domain::nominal;
+    if (const std::optional<std::string> defect = find_defect(c)) {
+      ++tally(Domain::nominal)->unsupported;
+      report_->add_limitation({"a way to make the nominal call: " + *defect});
+    }
+  }
+
   // No pass without a comparison of values, so look further for one.
   void compare_something() {
     const DomainReport* nominal = tally(Domain::nominal);
@@ -275,8 +297,7 @@ class Checker {
         scheduler_.attend(*c, [this](const Case& chosen) { return run_case(chosen); });
       }
     }
-    const bool accepted = report_->total(&DomainReport::refused) < report_->total(&DomainReport::cases);
-    if (compared_ || !accepted || tally(Domain::shapes) != nullptr) return;
+    if (compared_ || tally(Domain::shapes) != nullptr) return;
     // `empty` and `huge` may have no values. A plain case stands in, and its faults are none of theirs.
     subject_.reset();
     double spent = 0;
@@ -295,10 +316,8 @@ class Checker {
   void describe_reach() {
     const DomainReport* nominal = tally(Domain::nominal);
     if (nominal == nullptr || nominal->verdict() != DomainVerdict::pass) return;
-    const std::string sampled_only =
-        "Some kernels ran only on samples of their blocks, which may miss a wrong value.";
-    if (scheduler_.has_large_only_kernel() && std::ranges::count(report_->notes, sampled_only) == 0)
-      report_->notes.push_back(sampled_only);
+    if (scheduler_.has_large_only_kernel())
+      report_->add_note("Some kernels ran only on samples of their blocks, which may miss a wrong value.");
     const DomainReport* shapes = tally(Domain::shapes);
     // Some sizes, such as 1, pass by luck.
     report_->nominal_only = nominal->compared > 0 && shapes != nullptr && shapes->cases >= 20 &&
@@ -312,7 +331,7 @@ class Checker {
       note += "; the largest size with values compared is " +
               describe_sizes(op, *scheduler_.largest_compared(), subject_.interface());
     }
-    report_->notes.push_back(note + (options_.full ? "." : ". --full builds the nominal inputs."));
+    report_->add_note(note + (options_.full ? "." : ". --full builds the nominal inputs."));
   }
 
   void progress(const Case& c, bool shrinking) const {
@@ -336,42 +355,66 @@ class Checker {
   std::optional<std::size_t> run_here_;
   bool compared_ = false;
   bool spoilt_ = false;  // A fault has made values wrong.
+  bool accepted_ = false;  // Some case was not refused.
 };
 
 }  // namespace
 
-Report check(runner::Subject& subject, const Target& target, const CheckOptions& options) {
-  Report report{.op = target.op, .precisions = target.precisions, .notes = target.op->notes};
+Report check_variants(runner::Subject& subject, const std::vector<Variant>& variants,
+                      const CheckOptions& options) {
+  const Contract& op = *variants.front().op;
+  Report report{.op = &op, .notes = op.notes};
+  for (const Variant& variant : variants) {
+    if (std::ranges::count(report.precisions, variant.precision) == 0)
+      report.precisions.push_back(variant.precision);
+  }
   double usual_cases = 0;
   for (const Domain domain : all_domains) {
     if (std::ranges::count(options.domains, domain) == 0) continue;
     report.domains.push_back({domain});
     usual_cases += domain == Domain::huge ? 8 : static_cast<double>(default_cases(domain));
   }
-  const double share =
-      options.cases ? static_cast<double>(*options.cases) / usual_cases : default_share(*target.op);
   const Report blank = report;
   Common common{report, {subject, options, report}};
   // A case in full needs all the cores, and too much memory for two.
   const std::uint32_t cores = options.full || options.run_case ? 1 : subject.cores();
-  const auto run = [&](runner::Subject& on, Precision precision, std::shared_future<void> turn = {}) {
-    Checker checker(on, {CaseSpace(*target.op, on.interface(), precision), options.seed, share, options.full},
+  const auto run = [&](runner::Subject& on, std::size_t k, std::shared_future<void> turn = {}) {
+    const Variant& variant = variants[k];
+    double share =
+        options.cases ? static_cast<double>(*options.cases) / usual_cases : default_share(*variant.op);
+    std::uint64_t seed = options.seed;
+    if (variant.op != &op) {
+      share *= share_of_other_choices(variants.size() - 1);
+      seed = runner::hash_at(seed, k);
+    }
+    Checker checker(on,
+                    {CaseSpace(*variant.op, on.interface(), variant.precision), seed, share, options.full},
                     options, blank, common, std::move(turn));
-    if (cores >= 2 * target.precisions.size()) checker.use_spare_core();
+    if (cores >= 2 * variants.size()) checker.use_spare_core();
     checker.run();
   };
-  const bool side_by_side = target.precisions.size() == 2 && cores > 1;
+  const bool side_by_side = variants.size() == 2 && cores > 1;
   if (const std::unique_ptr<runner::Subject> twin = side_by_side ? subject.twin() : nullptr) {
-    std::packaged_task<void()> first([&] { run(subject, target.precisions[0]); });
-    std::future<void> second =
-        std::async(std::launch::async | std::launch::deferred,
-                   [&, turn = first.get_future().share()] { run(*twin, target.precisions[1], turn); });
+    std::packaged_task<void()> first([&] { run(subject, 0); });
+    std::future<void> second = std::async(std::launch::async | std::launch::deferred,
+                                          [&, turn = first.get_future().share()] { run(*twin, 1, turn); });
     first();
     second.get();
   } else {
-    for (const Precision precision : target.precisions) run(subject, precision);
+    for (std::size_t k = 0; k < variants.size(); ++k) run(subject, k);
   }
-  check_backward(subject, target, options, report);
+  return report;
+}
+
+Report check(runner::Subject& subject, const Target& target, const CheckOptions& options) {
+  const std::vector<Variant> variants = variants_of(target);
+  Report report = check_variants(subject, variants, options);
+  const bool thorough = !options.cases && options.domains.size() == all_domains.size();
+  for (const reference::Law& law : target.op->laws) {
+    if (thorough && !report.laws_held.contains(law.name) && report.total(&DomainReport::faulted) == 0)
+      report.add_note("The law " + law.name + " applied to no case.");
+  }
+  check_backward(subject, variants, options, report);
   report.conclude();
   return report;
 }

@@ -35,6 +35,9 @@ struct CheckOptions {
 
 // These throw what Subject::run throws.
 Report check(runner::Subject& subject, const Target& target, const CheckOptions& options);
+// The calls alone, without their backward passes. The report is not yet concluded.
+Report check_variants(runner::Subject& subject, const std::vector<Variant>& variants,
+                      const CheckOptions& options);
 Report replay(runner::Subject& subject, const Case& c, bool strict);
 
 }  // namespace warpcheck::properties

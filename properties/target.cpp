@@ -40,6 +40,15 @@ std::string operator_names(runner::Interface interface) {
 
 }  // namespace
 
+std::vector<Variant> variants_of(const Target& target) {
+  std::vector<Variant> variants;
+  for (const Precision precision : target.precisions) variants.push_back({target.op, precision});
+  if (!target.op->other_choices) return variants;
+  for (const Contract* other : target.op->other_choices())
+    variants.push_back({other, other->precisions.front()});
+  return variants;
+}
+
 Target pytorch_target(const Contract* wanted) {
   if (wanted == nullptr)
     unusable("a PyTorch file with no Model of its own needs --op NAME or --ref PROBLEM.py; the names are " +

@@ -32,8 +32,9 @@ class Package(unittest.TestCase):
     def test_the_api_imports_neither_pytorch_nor_a_childs_modules(self):
         loaded = python("-c", "from warpcheck import *; check; import sys; print(*sys.modules)", path=HERE)
         ours = {it for it in loaded if it.startswith(("warpcheck", "torch", "numpy"))}
-        wanted = ("_check", "_program", "_report", "_native", "_native.library")
-        self.assertEqual(ours, {"warpcheck", *(f"warpcheck.{it}" for it in wanted)})
+        self.assertIn("warpcheck._check", ours)
+        private = ("torch", "numpy", "warpcheck._common", "warpcheck._reference", "warpcheck._worker")
+        self.assertEqual([it for it in ours if it.startswith(private)], [])
 
     def test_a_child_runs_its_own_copy_and_does_not_load_the_api(self):
         with tempfile.TemporaryDirectory() as folder:

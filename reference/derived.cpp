@@ -75,17 +75,22 @@ class DerivedAnswers final : public Answers {
         std::isinf(demand.allowance) && work > least_batched_work && cost_ > least_batched_cost;
     oracle_ = in_batches ? Batches(op, inputs, tier, demand.cores) : op.oracle(inputs, tier);
     if (tier == Tier::precise) cost_ *= precise_slowness;
+    // A GPU flushes no float64.
+    if (inputs.allowances.flushes() && inputs.precision == Precision::float32)
+      flushed_below_ = kFormat<float>.min_normal;
   }
 
   Expected allowed(std::size_t output, Index index) override {
     spent += cost_;
-    return oracle_(output, index);
+    if (flushed_below_ == 0) return oracle_(output, index);
+    return oracle_(output, index).or_flushed(flushed_below_);
   }
   [[nodiscard]] double element_cost() const override { return cost_; }
 
  private:
   Oracle oracle_;
   double cost_;
+  double flushed_below_ = 0;
 };
 
 class Derived final : public Reference {

@@ -15,6 +15,8 @@ namespace {
 
 // In units of u: what a product loses when its operands are split into TF32 or bfloat16 pieces.
 constexpr int kSplitRoundings = 32;
+// And what it loses when both are cut to TF32's eleven digits.
+constexpr int kTf32Roundings = 2 << 14;
 // Pieces that were rounded up make larger products than their operands do, and so overflow sooner.
 constexpr double kSplitGrowth = 1 + 0x1p-5;
 // The smallest bfloat16. Pieces cannot hold the part of an operand that lies below it.
@@ -139,7 +141,7 @@ bool small_integers(std::span<const double> values) {
 
 template <typename Real>
 std::optional<Expected> in_any_order(std::span<const double> a, std::span<const double> b,
-                                     Precision precision) {
+                                     Precision precision, int operand_roundings) {
   const Format format = format_of(precision);
   const Terms<Real> terms = gather<Real>(a, b);
   if (!std::is_same_v<Real, Precise> && terms.magnitude > kFormat<double>.max / 4) return std::nullopt;
@@ -149,7 +151,7 @@ std::optional<Expected> in_any_order(std::span<const double> a, std::span<const 
   // Every product and every sum may flush to zero, as atomicAdd does in global memory.
   const Wide underflow = Wide{format.min_normal} * (4 * count) +
                          (precision == Precision::float32 ? kSplitQuantum * terms.operands : 0);
-  const Wide error = (count + kSplitRoundings) * per_rounding + underflow;
+  const Wide error = (count + kSplitRoundings + operand_roundings) * per_rounding + underflow;
   const bool may_overflow = terms.magnitude * kSplitGrowth + error > format.max;
 
   if (std::isnan(terms.nonfinite)) return Expected::exactly(kNan);
@@ -160,16 +162,20 @@ std::optional<Expected> in_any_order(std::span<const double> a, std::span<const 
   if (terms.magnitude * format.roundoff < 1 && small_integers(a) && small_integers(b)) {
     return Expected::within({static_cast<double>(terms.sum)});
   }
-  Expected expected = near(terms.sum, error, (tree_depth(count) + 1) * per_rounding + underflow, precision);
+  Expected expected = near(terms.sum, error,
+                           (tree_depth(count) + 1 + operand_roundings) * per_rounding + underflow, precision);
   if (may_overflow) expected.or_else(kInfinity).or_else(-kInfinity).or_else(kNan).widened_for_overflow();
   return expected;
 }
 
 }  // namespace
 
-Expected dot_product(std::span<const double> a, std::span<const double> b, Precision precision, Tier tier) {
-  return evaluate(tier, precision,
-                  [&]<typename Real>(const Real&) { return in_any_order<Real>(a, b, precision); });
+Expected dot_product(std::span<const double> a, std::span<const double> b, Precision precision, Tier tier,
+                     Allowances allowances) {
+  const int operand_roundings = allowances.tf32 && precision == Precision::float32 ? kTf32Roundings : 0;
+  return evaluate(tier, precision, [&]<typename Real>(const Real&) {
+    return in_any_order<Real>(a, b, precision, operand_roundings);
+  });
 }
 
 }  // namespace warpcheck::reference

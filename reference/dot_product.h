@@ -9,6 +9,7 @@
 namespace warpcheck::reference {
 
 // `a` and `b` have the same length.
-Expected dot_product(std::span<const double> a, std::span<const double> b, Precision precision, Tier tier);
+Expected dot_product(std::span<const double> a, std::span<const double> b, Precision precision, Tier tier,
+                     Allowances allowances = {});
 
 }  // namespace warpcheck::reference

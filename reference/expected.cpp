@@ -32,6 +32,21 @@ Expected Expected::anything() {
       .widened_for_overflow();
 }
 
+Expected Expected::unwritten() {
+  Expected expected = anything();
+  expected.unwritten_ = true;
+  return expected;
+}
+
+Expected& Expected::or_flushed(double least_normal) {
+  // A value that rounds up to the least normal number may be flushed first.
+  if (!(std::abs(value()) - bounded_.error <= least_normal)) return *this;
+  bit_exact_ = false;
+  bounded_.error += least_normal;
+  tree_error_ += least_normal;
+  return *this;
+}
+
 Expected& Expected::or_else(double special) {
   if (std::isnan(special)) {
     nan_ = true;

@@ -27,18 +27,23 @@ class Expected {
   static Expected between(double lowest, double value, double highest, double tree_error);
   // Where the definition or the format leaves the result open.
   static Expected anything();
+  // The same, and it need not be written at all.
+  static Expected unwritten();
   static Expected zero_of_either_sign() { return within({}); }
 
   // Also accepts `special`, which is NaN or an infinity.
   Expected& or_else(double special);
   // Also accepts numbers down to `amount` below the bound.
   Expected& or_lower_by(double amount);
+  // Also accepts what a value below `least_normal` becomes if it is flushed to zero.
+  Expected& or_flushed(double least_normal);
   Expected& never_negative();
   // Names an answer, besides zero, that takes no work to give.
   Expected& with_trivial_answer(double answer);
   Expected& widened_for_overflow();
 
   [[nodiscard]] bool accepts(double actual) const;
+  [[nodiscard]] bool accepts_unwritten() const { return unwritten_; }
   // Whether accepting a value says anything: the set excludes the operator's trivial answers (zeros, the
   // margin), and was not widened for a possible overflow.
   [[nodiscard]] bool informative() const;
@@ -67,6 +72,7 @@ class Expected {
   bool bit_exact_ = false;
   bool never_negative_ = false;
   bool widened_ = false;
+  bool unwritten_ = false;
   bool nan_ = false;
   bool plus_infinity_ = false;
   bool minus_infinity_ = false;

@@ -7,6 +7,8 @@
 #include <utility>
 #include <vector>
 
+#include "reference/allowances.h"
+
 namespace warpcheck::reference {
 
 using Index = std::int64_t;
@@ -64,6 +66,8 @@ struct Inputs {
   bool initial_parameters = false;  // The model keeps those that it was built with.
   bool ordinary = false;            // The case is about something other than its values.
   bool exhaustive = false;          // Every element is wanted, whatever it costs.
+
+  Allowances allowances;
 };
 
 // Row-major values of each output. Integer outputs are held as doubles too.

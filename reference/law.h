@@ -18,6 +18,9 @@ struct Trial {
   std::uint64_t salt = 0;
   // Runs the implementation on other valid inputs. Empty if it refused them or gave no whole result.
   std::function<std::optional<Outputs>(const Inputs&)> run;
+  // Of each output. The types have PyTorch's names.
+  std::vector<Shape> shapes;
+  std::vector<std::string> types;
 };
 
 struct LawResult {
@@ -32,6 +35,7 @@ struct Law {
   std::string statement;  // One sentence.
   bool calls_again = false;
   std::function<LawResult(const Trial&)> check;
+  bool same_sizes = false;  // Its related calls have those of the first.
 };
 
 }  // namespace warpcheck::reference

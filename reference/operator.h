@@ -28,7 +28,7 @@ using Oracle = std::function<Expected(std::size_t output, Index index)>;
 // The fields up to `draw_sizes` are those of Signature. They are repeated because a designated initialiser
 // cannot name a member of a base. Raise the tag with any change of layout, here or in what it holds: a
 // library that was built against older headers then fails to load.
-struct [[gnu::abi_tag("v2")]] Operator {
+struct [[gnu::abi_tag("v3")]] Operator {
   std::string name;
   std::string summary;
   std::vector<Precision> precisions;

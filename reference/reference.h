@@ -85,6 +85,8 @@ class Reference {
   // What a case costs however small it is.
   [[nodiscard]] virtual double overhead() const = 0;
   [[nodiscard]] virtual Reach reach() const = 0;
+  // If not, the contract has no outputs: a call's own are taken as they come, and any value will do.
+  [[nodiscard]] virtual bool gives_values() const { return true; }
   // Cheap to make at any size: the work is done when an element is asked for. `inputs` must outlive it.
   [[nodiscard]] virtual std::unique_ptr<Answers> answers(const Inputs& inputs,
                                                          const Demand& demand) const = 0;

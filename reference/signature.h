@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <limits>
 #include <optional>
 #include <string>
 #include <vector>
@@ -21,17 +22,31 @@ struct SizeSpec {
   Index least = 1;
   Index multiple = 1;
   bool of_parameters = false;  // It shapes a model's parameters, and so is never zero or huge.
+  Index most = std::numeric_limits<Index>::max();  // A valid size, if there is a limit.
 };
 
 struct ScalarSpec {
   std::string name;
   double nominal = 0;
   bool positive = false;  // Valid only if finite and above zero. Else any value is, Inf and NaN too.
+  bool finite = false;    // Or else valid only if finite.
 };
 
 struct Range {
   double low = 0;
   double high = 1;
+};
+
+// What a case holds for the sources of a structured input.
+struct RawValues {
+  std::vector<double> values;         // Those of one source after another.
+  std::vector<std::string> patterns;  // Of each source. Mostly empty.
+};
+
+// Where the elements of a tensor lie in its storage.
+struct View {
+  std::vector<Index> strides;
+  Index offset = 0;
 };
 
 struct ArraySpec {
@@ -43,8 +58,14 @@ struct ArraySpec {
 
   enum class Kind : std::uint8_t {
     plain,     // An input that is only read, or an output that is returned.
-    in_out,    // An input that the call changes; or, as an output, what it holds afterwards.
+    in_out,    // An input that the call may change; or, as an output, what it holds afterwards.
     gradient,  // An input that is the upstream gradient of an output, or an output that is an input's.
+  };
+
+  enum class Layouts : std::uint8_t {
+    any,
+    rows,        // The last dimension is dense.
+    contiguous,  // As the definition makes it, and aligned as the allocator does.
   };
 
   std::string name;
@@ -57,17 +78,18 @@ struct ArraySpec {
   Role role = Role::argument;
   // Its values outside the `values` domain. Unset: [0, 1) and a few larger ranges, with spikes.
   std::optional<Range> usual;
-  // Turns the values that a case holds into those that are passed, which may be symmetric or sum to 1. Empty
-  // if it cannot.
-  std::function<std::optional<std::vector<double>>(const Sizes&, const std::vector<double>&)> structure;
+  // Turns the values that a case holds into those that are passed, which may be symmetric, sum to 1, or be
+  // the mean of another input. Empty if it cannot.
+  std::function<std::optional<std::vector<double>>(const Sizes&, const RawValues&)> structure;
+  std::vector<std::size_t> sources;   // The inputs whose values `structure` takes.
+  std::vector<std::string> patterns;  // In which `structure` can arrange random labels, indices or a mask.
+  bool exact = false;  // Without its structure it is no valid argument, as offsets or a permutation are not.
+  std::function<View(const Sizes&)> view;  // As the definition makes it. Unset: row-major.
+  Layouts layouts = Layouts::any;
+  bool unwritten = false;  // It starts with no values. The reference gets those of `usual`.
   // For a parameter: the tensors of ModelNew that stand for it. With none, it keeps its initial values.
   std::vector<std::string> counterparts;
   bool initialised_otherwise = false;  // Those start with other values under the same seed.
-  // As `structure`, for random labels, indices or a mask that are to follow one of `patterns`.
-  std::function<std::optional<std::vector<double>>(const Sizes&, const std::vector<double>&,
-                                                   const std::string& pattern)>
-      arrange;
-  std::vector<std::string> patterns;
 
   // These are for inputs and outputs alike.
   Kind kind = Kind::plain;
@@ -118,6 +140,13 @@ struct Setting {
   std::vector<Index> others;  // Worth trying, the most telling first.
 };
 
+// One of a spec's `one_of`. Each option may give other types, shapes and arguments, and so another signature.
+struct Choice {
+  std::string name;
+  std::vector<std::string> options;  // As Python writes them. The first is the nominal one.
+  std::size_t chosen = 0;
+};
+
 struct Signature {
   std::string name;  // Also the float32 symbol; float64 adds "_f64".
   std::string summary;
@@ -129,10 +158,14 @@ struct Signature {
   std::vector<Parameter> c_parameters;
   std::optional<PythonSignature> python;
   std::vector<Setting> settings;
+  std::vector<Choice> choices;
   bool stateful = false;  // A second call depends on the first.
 
   // Why these non-negative sizes are no valid call, if they are not. Unset: all are valid.
   std::function<std::optional<std::string>(const Sizes&)> reject;
+  // Valid sizes near these, which are not. That along `kept` changes last. May be unset, or give invalid
+  // ones.
+  std::function<Sizes(const Sizes&, std::size_t kept)> repair;
   // Draws valid, non-empty sizes of at most about `max_work`. Unset: each size is drawn by itself.
   std::function<Sizes(SizeChooser&, double max_work)> draw_sizes;
 };

@@ -21,6 +21,14 @@ enum class Backend : std::uint8_t {
   simulated_gpu,  // The GPU back end's own code, bound to the executor: how it is tested without a device.
 };
 
+// What is called in a Python file.
+enum class Callee : std::uint8_t {
+  model_new,
+  model,       // A problem's own, to time it.
+  specs,       // A call's constructor says which.
+  references,  // Those of the specs, to time them.
+};
+
 struct BuildOptions {
   std::optional<int> arch;  // Empty: the one in the flags, else 90. A GPU gets its own.
   std::vector<std::string> nvcc_flags;
@@ -35,6 +43,7 @@ struct BuildOptions {
   std::string entry;
   // The most that work on the subject may use. Zero is all on which the process may run.
   std::uint32_t cores = 0;
+  Callee callee = Callee::model_new;
 };
 
 // What a worker is told at its start.
@@ -86,6 +95,7 @@ class Subject {
   [[nodiscard]] virtual Interface interface() const = 0;
   [[nodiscard]] virtual int arch() const = 0;
   // The functions that a .cu file defines, demangled: one that lacks extern "C" has its parameter list.
+  // For a Python file: "backward" or "backward stub" if it defines one, and "spec NAME" for each spec.
   [[nodiscard]] virtual std::vector<std::string> symbols() const = 0;
 
   // A crash, an exit or an endless loop is a finding, and the next call runs as after reset(). So does one

@@ -100,7 +100,9 @@ class BatchRun {
 }  // namespace
 
 std::vector<Result> run_batch(const Batch& batch, Request request, Listener& listener) {
-  register_operators(request.selection);
+  std::vector<std::string> files;
+  std::ranges::transform(batch.jobs, std::back_inserter(files), &Job::file);
+  register_operators(request.selection, files);
   Check& task = std::get<Check>(request.task);
   // Before the seed is drawn: a batch that names none takes earlier results of any.
   std::optional<ResultCache> cache;

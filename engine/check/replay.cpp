@@ -12,12 +12,14 @@ void select_by_case(const std::string& case_file, const std::string& file, Selec
     throw unusable("the case comes first: warpcheck replay CASE FILE");
   const std::string name = operator_of_case(case_file);
   if (!selection.problem.empty()) return;
-  selection.op.clear();
+  selection.op = has_specs(file, selection) ? name : "";
+  if (!selection.op.empty()) return;
   if (reference::find_contract(name) != nullptr) {
     selection.op = LoadedFile().read_case(case_file).op->name;
   } else if (!is_answer(file) && problem_of(file, selection).empty()) {
     throw unusable("its operator, " + name +
-                       ", is not built in; give the problem with --ref, or the definition with --define",
+                       ", is not built in; give the file of its spec, the problem with --ref, or the "
+                       "definition with --define",
                    executor::SourceLine{case_file, 0});
   }
 }
@@ -28,6 +30,8 @@ void perform(const Replay& task, Session& session) {
   Result& result = session.result;
   session.attempt([&] {
     select_by_case(task.case_file, session.request.file, session.selection);
+    if (has_specs(session.request.file, session.selection))
+      session.selection.build.callee = runner::Callee::specs;
     session.load();
     const properties::Case c = session.loaded.read_case(task.case_file);
     session.name_operator(c.op);

@@ -15,6 +15,7 @@
 #include "properties/cases/describe.h"
 #include "properties/judge/bias_screen.h"
 #include "properties/judge/calls.h"
+#include "runner/build/toolchain.h"
 
 namespace warpcheck::engine {
 namespace {
@@ -163,6 +164,7 @@ class ScriptWriter {
         derivable ? static_cast<Index>(std::min(most_checked, most_work * elements / work)) : 0;
     step.outputs.resize(step.call.outputs.size());
     for (const reference::ArraySpec& output : c.op->outputs) step.orders.push_back(output.order);
+    if (!c.op->reference->gives_values()) remark("The spec has no reference, so no result is compared.");
     if (wanted == 0) remark("The result would take too long to derive, so it is not compared.");
     if (wanted > 0) expect(step, *c.op->reference->answers(inputs, {}), wanted);
     if (wanted > 0) limit_bias(step, *c.op, inputs);
@@ -204,7 +206,12 @@ Script make_script(const Case& c, const Result& result, runner::Interface interf
   if (!build.entry.empty()) throw std::runtime_error("the file has no ModelNew to call");
   if (c.history.size() > longest_history)
     throw std::runtime_error(fmt::format("the case needs {} earlier calls", c.history.size()));
-  ScriptWriter writer(result, {.interface = interface, .nvcc_flags = build.nvcc_flags});
+  Script blank{.interface = interface, .nvcc_flags = build.nvcc_flags};
+  if (build.callee == runner::Callee::specs) {
+    blank.spec_file = std::filesystem::absolute(result.file);
+    blank.package_folder = runner::find_lib_dir() / "python";
+  }
+  ScriptWriter writer(result, std::move(blank));
   writer.remark(
       fmt::format("Calls {} of {} with {}.", c.op->name, result.file, properties::describe(c, interface)));
   for (const Diagnostic& diagnostic : result.findings) {

@@ -41,6 +41,10 @@ struct Script {
   std::vector<std::string> remarks;  // What was found, and where the program departs from the case.
   runner::Interface interface = runner::Interface::c_entry_point;
   std::vector<std::string> nvcc_flags;
+  // For a spec, which is imported where it lies: its absolute path, and a folder that holds our Python
+  // package.
+  std::string spec_file;
+  std::string package_folder;
 };
 
 // `result` is that of replaying the case. Throws std::runtime_error with the reason that there can be none.

@@ -2,12 +2,14 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <map>
 #include <mutex>
 
 #include "engine/support/files.h"
 #include "engine/support/text.h"
 #include "problems/problem.h"
+#include "problems/spec_file.h"
 #include "properties/cases/case_file.h"
 #include "properties/definitions.h"
 
@@ -43,7 +45,7 @@ LoadedFile load_solution(const std::string& file, const std::string& problem_fil
     throw unusable(
         "against a problem, a .cu file must be a PyTorch extension: name its function with --entry");
   }
-  const auto problem = std::make_shared<problems::Problem>(problem_file);
+  const auto problem = std::make_shared<problems::Problem>(problem_file, selection.allowances);
   LoadedFile loaded{.problem = problem, .subject = runner::load_subject(file, selection.build)};
   loaded.interface = loaded.subject->interface();
   const reference::Contract& op = problem->op();
@@ -55,6 +57,37 @@ LoadedFile load_solution(const std::string& file, const std::string& problem_fil
   problem->pair_with(*loaded.subject);
   loaded.targets = {properties::pytorch_target(&op)};
   return loaded;
+}
+
+LoadedFile load_specs(const std::string& file, const Selection& selection) {
+  runner::BuildOptions build = selection.build;
+  build.callee = runner::Callee::specs;
+  LoadedFile loaded{.specs = std::make_shared<problems::SpecFile>(file, selection.allowances),
+                    .subject = runner::load_subject(file, build),
+                    .interface = runner::Interface::pytorch};
+  std::vector<std::string> names = problems::spec_names(*loaded.subject);
+  if (!selection.op.empty()) {
+    if (std::ranges::count(names, selection.op) == 0) throw unusable(unknown("spec", selection.op, names));
+    names = {selection.op};
+  }
+  for (const std::string& name : names) {
+    try {
+      loaded.targets.push_back(properties::pytorch_target(&loaded.specs->op(name)));
+    } catch (const runner::LoadError& error) {
+      if (names.size() == 1) throw;
+      loaded.failures.emplace_back(name, error);
+    }
+  }
+  if (loaded.targets.empty()) throw runner::LoadError(loaded.failures.front().second);
+  return loaded;
+}
+
+void give_allowances(LoadedFile& loaded, const reference::Allowances& allowances) {
+  for (properties::Target& target : loaded.targets) {
+    const auto copy = std::make_shared<reference::Contract>(*target.op);
+    copy->allowances = allowances;
+    target.op = loaded.allowed.emplace_back(copy).get();
+  }
 }
 
 void define_operators(const std::string& file) {
@@ -70,7 +103,7 @@ void define_operators(const std::string& file) {
 
 }  // namespace
 
-void register_operators(const Selection& selection) {
+void register_operators(const Selection& selection, const std::vector<std::string>& files) {
   static std::mutex mutex;
   static std::set<std::string> defined;
   const std::scoped_lock lock(mutex);
@@ -80,7 +113,9 @@ void register_operators(const Selection& selection) {
   }
   if (selection.op.empty()) return;
   if (!selection.problem.empty()) throw UsageError("give --op or --ref, not both");
-  if (reference::find_contract(selection.op) != nullptr) return;
+  if (reference::find_contract(selection.op) != nullptr ||
+      std::ranges::any_of(files, problems::defines_specs))
+    return;
   std::vector<std::string> known;
   for (const reference::Contract& op : reference::contracts()) known.push_back(op.name);
   throw UsageError(unknown("operator", selection.op, known));
@@ -93,35 +128,45 @@ void require_coverage(const Selection& selection) {
 
 void LoadedFile::rest() const {
   if (problem) problem->rest();
+  if (specs) specs->rest();
 }
 
 properties::Case LoadedFile::read_case(const std::string& path) const {
-  const reference::Contract* held =
-      targets.size() == 1 && reference::find_contract(targets[0].op->name) != targets[0].op ? targets[0].op
-                                                                                            : nullptr;
-  return with_case_file(path,
-                        [&](const std::string& text) { return properties::case_from_json(text, held); });
+  return with_case_file(path, [&](const std::string& text) {
+    const std::string name = properties::operator_of(text);
+    const auto named = std::ranges::find_if(
+        targets, [&](const properties::Target& target) { return problem || target.op->name == name; });
+    return properties::case_from_json(text, named == targets.end() ? nullptr : named->op);
+  });
 }
 
 std::string operator_of_case(const std::string& path) {
   return with_case_file(path, properties::operator_of);
 }
 
+bool has_specs(const std::string& file, const Selection& selection) {
+  return selection.problem.empty() && problems::defines_specs(file);
+}
+
 std::string problem_of(const std::string& file, const Selection& selection) {
+  if (has_specs(file, selection)) return "";
   if (!selection.problem.empty() || !selection.op.empty()) return selection.problem;
   return file.ends_with(".py") && problems::defines_model(file) ? file : "";
 }
 
 LoadedFile load_file(const std::string& file, const Selection& selection) {
+  if (has_specs(file, selection)) return load_specs(file, selection);
   if (const std::string problem = problem_of(file, selection); !problem.empty()) {
     return load_solution(file, problem, selection);
   }
   const reference::Contract* op = reference::find_contract(selection.op);
+  if (op == nullptr && !selection.op.empty()) throw unusable("it has no spec named " + selection.op);
   // Known before the seconds that loading takes.
   if (file.ends_with(".py") && std::filesystem::is_regular_file(file)) properties::pytorch_target(op);
   LoadedFile loaded{.subject = runner::load_subject(file, selection.build)};
   loaded.interface = loaded.subject->interface();
   loaded.targets = properties::find_targets(*loaded.subject, op);
+  if (selection.allowances != reference::Allowances{}) give_allowances(loaded, selection.allowances);
   return loaded;
 }
 

@@ -25,7 +25,7 @@ reference::Sizes round_sizes(const reference::Contract& op) {
   for (reference::Index most = 1 << 18; most > 1 && op.reference->work(sizes) > most_work; most /= 2) {
     for (reference::Index& size : sizes) size = std::min(size, most);
   }
-  return sizes;
+  return properties::repaired(op, properties::fitted(op, sizes));
 }
 
 bool is_close(const runner::Output& output, const runner::Output& expected) {

@@ -51,17 +51,16 @@ std::uint64_t digest(const runner::Outcome& outcome) {
   return hash;
 }
 
-properties::Report record_check(runner::Subject& subject, const std::vector<properties::Target>& targets,
-                                std::size_t target, properties::CheckOptions options,
-                                std::vector<KnownCase>& known) {
+properties::Report record_check(runner::Subject& subject, const properties::Target& target,
+                                properties::CheckOptions options, std::vector<KnownCase>& known) {
   options.run_case = [&](const properties::Case& c) {
-    KnownCase& record = known.emplace_back(KnownCase{c, target});
+    KnownCase& record = known.emplace_back(KnownCase{c});
     Recorder recorder(subject, record);
     properties::Judgement judgement = properties::judge(recorder, c, {.strict = options.strict});
     record.cost = judgement.cost;
     return judgement;
   };
-  return properties::check(subject, targets[target], options);
+  return properties::check(subject, target, options);
 }
 
 }  // namespace warpcheck::engine

@@ -18,15 +18,13 @@ struct KnownCall {
 
 struct KnownCase {
   properties::Case c;
-  std::size_t target = 0;
   std::vector<KnownCall> calls;
   std::vector<bool> reached;  // By the number of a PTX statement.
   double cost = 0;
 };
 
 // Checks one target, and adds its cases to `known`. The report has a verdict, but no findings.
-properties::Report record_check(runner::Subject& subject, const std::vector<properties::Target>& targets,
-                                std::size_t target, properties::CheckOptions options,
-                                std::vector<KnownCase>& known);
+properties::Report record_check(runner::Subject& subject, const properties::Target& target,
+                                properties::CheckOptions options, std::vector<KnownCase>& known);
 
 }  // namespace warpcheck::engine

@@ -106,16 +106,14 @@ std::vector<std::size_t> MutantRunner::order_for(const executor::Mutant& mutant)
   return order;
 }
 
-void MutantRunner::run(Fate& fate, runner::Subject& subject,
-                       const std::vector<properties::Target>& targets) const {
+void MutantRunner::run(Fate& fate, runner::Subject& subject) const {
   subject.reset();  // The last mutant may have spoilt what the file keeps between calls.
   MutatedSubject mutated(subject, fate.mutant.number);
   fate.killed_by_allclose = allclose_.kills(mutated, fate.mutant.statement);
   for (const std::size_t k : order_for(fate.mutant)) {
     fate.evidence = std::max(fate.evidence, Evidence::same_results);
     if (!mutated.can_afford(cases_[k]) || !mutated.departs_from(cases_[k])) continue;
-    properties::Case c = cases_[k].c;
-    c.op = targets[cases_[k].target].op;
+    const properties::Case& c = cases_[k].c;
     const properties::Judgement judgement = properties::judge(mutated, c, {.strict = true});
     if (judgement.faulted()) {
       fate.kill = {judgement.observations.front().finding.kind, c.domain, k};

@@ -16,7 +16,7 @@ class MutantRunner {
   // Those at a line of the user's own, not yet tried.
   [[nodiscard]] std::vector<Fate> list_mutants(runner::Subject& subject) const;
   // Several threads may call it at once, each with its own load of the file.
-  void run(Fate& fate, runner::Subject& subject, const std::vector<properties::Target>& targets) const;
+  void run(Fate& fate, runner::Subject& subject) const;
   // Its killer is tried earlier from now on.
   void learn(const Fate& fate);
 

@@ -22,11 +22,11 @@ std::optional<MutantRunner> prepare(const Mutate& task, Session& session) {
   const LoadedFile& loaded = session.loaded;
   const properties::CheckOptions options{.seed = task.seed, .cases = task.cases, .strict = true};
   std::vector<KnownCase> cases;
-  for (std::size_t k = 0; k < loaded.targets.size(); ++k) {
-    properties::Report report = record_check(*loaded.subject, loaded.targets, k, options, cases);
+  for (const properties::Target& target : loaded.targets) {
+    properties::Report report = record_check(*loaded.subject, target, options, cases);
     if (report.verdict == Verdict::pass) continue;
     if (report.verdict == Verdict::fault) {
-      properties::Report examined = properties::check(*loaded.subject, loaded.targets[k], options);
+      properties::Report examined = properties::check(*loaded.subject, target, options);
       if (examined.verdict != Verdict::pass) report = std::move(examined);
     }
     report.message += "; only a file that passes --strict can be mutated";
@@ -45,13 +45,14 @@ void try_all(std::vector<Fate>& fates, MutantRunner& mutants, std::size_t jobs, 
     const auto work = [&](const LoadedFile& own) {
       for (std::size_t n = 0; (n = next++) < end;) {
         session.progress(fmt::format("mutant {} of {}", n + 1, fates.size()), false);
-        mutants.run(fates[n], *own.subject, own.targets);
+        mutants.run(fates[n], *own.subject);
       }
     };
     std::vector<std::future<void>> running;
     for (LoadedFile& other : others) {
       running.push_back(std::async(std::launch::async, [&] {
         if (!other.subject) other = load_file(session.source(), session.selection);
+        other.rest();  // Cases are judged by the first thread's reference.
         work(other);
       }));
     }

@@ -116,12 +116,21 @@ std::vector<Workload> workloads_for(const Bench& task, const properties::Target&
   throw unusable(error.what());
 }
 
+Peers peers_of(const properties::Target& target, const Session& session) {
+  if (session.loaded.specs) {
+    if (!target.op->reference->gives_values())
+      throw unusable("only a spec that has a reference can be timed");
+    return load_reference(session.source(), runner::Callee::references);
+  }
+  const std::string problem = problem_of(session.source(), session.selection);
+  return problem.empty() ? load_peers(*target.op) : load_reference(problem, runner::Callee::model);
+}
+
 // False if the file's result is wrong, and then the session's says how.
 bool bench(Candidate& own, const properties::Target& target, const Bench& task, Session& session) {
   session.progress("checking the result");
   Benchmark benchmark(own, workloads_for(task, target, own.interface()));
-  const std::string problem = problem_of(session.source(), session.selection);
-  const Peers peers = problem.empty() ? load_peers(*target.op) : load_problem(problem);
+  const Peers peers = peers_of(target, session);
   for (const std::unique_ptr<Candidate>& peer : peers.loaded) benchmark.add(*peer);
   benchmark.measure_errors();
   if (const std::optional<Report> failure = benchmark.first_failure()) {

@@ -57,12 +57,11 @@ void Candidate::reset() {
   ForwardingSubject::reset();
 }
 
-Peers load_problem(const fs::path& problem) {
-  Peers peers{.folder = std::make_unique<runner::TemporaryFolder>()};
-  const fs::path file = peers.folder->path() / "model.py";
-  runner::write_file(file, runner::read_file(problem).value_or("") + "\nModelNew = Model\n");
+Peers load_reference(const fs::path& file, runner::Callee callee) {
+  Peers peers;
   peers.loaded.push_back(std::make_unique<Candidate>(
-      "Model", runner::load_subject(file, {.backend = runner::Backend::gpu, .for_timing = true})));
+      callee == runner::Callee::model ? "Model" : "reference",
+      runner::load_subject(file, {.backend = runner::Backend::gpu, .for_timing = true, .callee = callee})));
   return peers;
 }
 

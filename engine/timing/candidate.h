@@ -34,14 +34,13 @@ class Candidate final : public runner::ForwardingSubject {
 };
 
 struct Peers {
-  std::unique_ptr<runner::TemporaryFolder> folder;  // For files made on the spot.
-  std::vector<std::unique_ptr<Candidate>> loaded;   // The limit comes last.
-  std::vector<std::string> missing;                 // "torch.compile is left out: ..."
+  std::vector<std::unique_ptr<Candidate>> loaded;  // The limit comes last.
+  std::vector<std::string> missing;                // "torch.compile is left out: ..."
 };
 
 // The files in lib/warpcheck/peers that are named after the operator. The first line of each says what it is.
 Peers load_peers(const reference::Contract& op);
-// A problem's one peer is its own Model. Throws runner::LoadError.
-Peers load_problem(const std::filesystem::path& problem);
+// The one peer of a problem or a spec is its own reference. Throws runner::LoadError.
+Peers load_reference(const std::filesystem::path& file, runner::Callee callee);
 
 }  // namespace warpcheck::engine

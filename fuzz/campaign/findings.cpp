@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "properties/cases/describe.h"
 #include "properties/judge/triage.h"
 
 namespace warpcheck::fuzz {
@@ -58,25 +59,26 @@ std::vector<properties::Counterexample> Findings::all() const {
 }
 
 // Two wrong results are two faults if they are of different domains, and neither of plain cases; or if each
-// has a path of its own that only ever goes wrong. The precisions have different code for one line, so paths
+// has a path of its own that only ever goes wrong. The variants have different code for one line, so paths
 // cannot tell their faults apart.
 Findings::Entry* Findings::find(const Observation& seen, const Case& c,
                                 const std::vector<Feature>& features) {
-  Entry* other_precision = nullptr;
+  Entry* other_variant = nullptr;
   bool has_own_path = false;
   for (Entry& entry : entries_) {
     if (!properties::same_fault(entry.seen, seen)) continue;
     if (!is_wrong_result(seen) || overlap(entry.cause, features)) return &entry;
     const Case& first = entry.example.smallest;
     if (first.domain != c.domain && first.domain != Domain::shapes) continue;
-    if (first.precision != c.precision) {
-      other_precision = &entry;
+    if (first.precision != c.precision ||
+        properties::describe_choices(*first.op) != properties::describe_choices(*c.op)) {
+      other_variant = &entry;
       continue;
     }
     has_own_path = false_starts_ < most_false_starts && !entry.cause.empty() && !suspects_(features).empty();
     if (!has_own_path) return &entry;
   }
-  return has_own_path ? nullptr : other_precision;
+  return has_own_path ? nullptr : other_variant;
 }
 
 void Findings::add(Tracer& tracer, const Case& c, const Observation& seen, const Execution& execution,

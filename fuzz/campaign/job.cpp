@@ -50,8 +50,8 @@ class CampaignJob final : public Job {
     const bool varied =
         c.domain == Domain::values || c.domain == Domain::layout || c.domain == Domain::streams;
     if (varied && execution.judgement.faulted()) {
-      const std::optional<TapedCase> plain =
-          tapes_.decode_at(Tapes::random(random(), c.precision), Domain::shapes, c.sizes);
+      const std::optional<TapedCase> plain = tapes_.decode_at(
+          Tapes::random(random(), variant_number(*c.op, c.precision)), Domain::shapes, c.sizes);
       if (plain && plain->c.domain == Domain::shapes) {
         const Execution of_plain = trace(plain->c);
         if (of_plain.judgement.faulted()) return record(*plain, of_plain, false);

@@ -23,9 +23,7 @@ CampaignState::CampaignState(const properties::Target& target, runner::Interface
     if (std::ranges::count(options.domains, domain) != 0) report_.domains.push_back({domain});
   }
   if (options.search == Search::none) return;
-  SearchSpace search{.domains = options.domains, .jobs = options.jobs};
-  for (const Precision precision : target.precisions)
-    search.spaces.emplace_back(*target.op, interface, precision);
+  const SearchSpace search{spaces_of(target, interface), options.domains, options.jobs};
   const bool guided = options.search == Search::guided;
   for (const StrategyRow& row : guided ? options.strategies : std::vector{random_strategy()})
     strategies_.push_back({row.make(search), row.share});

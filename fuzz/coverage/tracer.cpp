@@ -100,7 +100,7 @@ bool can_run(const runner::Subject& subject, const properties::Target& target, c
   } catch (const runner::LoadError&) {
     return false;
   }
-  return std::ranges::count(target.precisions, c.precision) != 0;
+  return std::ranges::count(target.precisions, c.precision) != 0 || !c.op->choices.empty();
 }
 
 }  // namespace warpcheck::fuzz

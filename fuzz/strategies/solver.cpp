@@ -46,7 +46,7 @@ std::vector<Index> guesses(Index size, Index have, Index want) {
 }
 
 std::uint64_t hash_of_case(const Lead& lead) {
-  auto hash = static_cast<std::uint64_t>(lead.precision);
+  std::uint64_t hash = lead.variant;
   for (const Index size : lead.sizes) hash = runner::hash_at(runner::hash_at(hash, 0), size);
   return runner::hash_at(hash, static_cast<std::uint64_t>(lead.domain));
 }
@@ -73,13 +73,12 @@ std::optional<Lead> factored(Lead lead, std::size_t other, Index have, Index wan
 // Runs the solver's leads.
 class SolverStrategy final : public Strategy {
  public:
-  explicit SolverStrategy(const SearchSpace& search) : spaces_(search.spaces) {}
+  explicit SolverStrategy(const SearchSpace& search) : space_(search.spaces.front()) {}
 
   void observe(const Job& /*job*/, const TapedCase& taped, const Execution& execution,
                const Novelty& novelty) override {
-    const auto space = std::ranges::find(spaces_, taped.c.precision, &properties::CaseSpace::precision);
     const std::scoped_lock lock(mutex_);
-    solver_.observe(taped.c, *space, execution.comparisons, novelty.edge);
+    solver_.observe(taped.c, space_, execution.comparisons, novelty.edge);
   }
 
   bool step(Job& job) override {
@@ -94,16 +93,16 @@ class SolverStrategy final : public Strategy {
       return true;
     // The first values on a new path may not show that it is wrong.
     lock.lock();
-    retries_.insert(retries_.end(), 2, {taped->c.domain, lead->precision, taped->c.sizes, lead->axis});
+    retries_.insert(retries_.end(), 2, {taped->c.domain, lead->variant, taped->c.sizes, lead->axis});
     return true;
   }
 
  private:
   std::optional<TapedCase> case_for(const Lead& lead, Job& job) const {
-    const Tape tape = Tapes::random(job.random(), lead.precision);
+    const Tape tape = Tapes::random(job.random(), lead.variant);
     std::optional<TapedCase> taped = job.tapes().decode_at(tape, lead.domain, lead.sizes);
     // Where sizes depend on each other, others may go with the one that matters.
-    for (int attempt = 0; !taped && spaces_.front().op->draw_sizes && attempt < 8; ++attempt) {
+    for (int attempt = 0; !taped && space_.op->draw_sizes && attempt < 8; ++attempt) {
       const std::optional<TapedCase> other = job.tapes().decode(Tapes::random(job.random()), Scale::small);
       if (!other) continue;
       Sizes sizes = other->c.sizes;
@@ -113,8 +112,8 @@ class SolverStrategy final : public Strategy {
     return taped;
   }
 
-  const std::vector<properties::CaseSpace> spaces_;
-  std::mutex mutex_;  // Guards what follows.
+  const properties::CaseSpace space_;  // Every variant has the same axes.
+  std::mutex mutex_;                   // Guards what follows.
   Solver solver_;
   std::deque<Lead> retries_;
 };
@@ -200,7 +199,7 @@ void Solver::solve(const Case& c, const properties::CaseSpace& space, const Comp
   const bool keeps_domain = c.domain == Domain::layout || c.domain == Domain::streams;
   const Domain domain = keeps_domain ? c.domain : Domain::shapes;
   for (const std::size_t axis : space.axes) {
-    const Lead start{domain, c.precision, c.sizes, axis};
+    const Lead start{domain, variant_number(*c.op, c.precision), c.sizes, axis};
     const auto offer = [&](Queue& queue, Index size) {
       if (size < 1 || size == c.sizes[axis]) return;
       Lead lead = start;

@@ -18,7 +18,7 @@ namespace warpcheck::fuzz {
 
 struct Lead {
   Domain domain = Domain::shapes;
-  Precision precision = Precision::float32;
+  std::uint64_t variant = 0;
   Sizes sizes;           // Not always valid.
   std::size_t axis = 0;  // The size that matters.
 };

@@ -47,7 +47,7 @@ class Strategy {
 inline constexpr double idle_cost = 1e4;
 
 struct SearchSpace {
-  std::vector<properties::CaseSpace> spaces;  // One for each precision.
+  std::vector<properties::CaseSpace> spaces;  // One for each variant.
   std::vector<Domain> domains;
   unsigned jobs = 1;
 };

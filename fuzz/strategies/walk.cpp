@@ -9,7 +9,7 @@
 namespace warpcheck::fuzz {
 namespace {
 
-// For each precision there is a lane along each axis, with the other sizes tiny. The lanes share the cost
+// For each variant there is a lane along each axis, with the other sizes tiny. The lanes share the cost
 // evenly.
 class Walk final : public Strategy {
  public:
@@ -27,9 +27,9 @@ class Walk final : public Strategy {
     const properties::Aim aim{.kind = properties::Aim::Kind::exactly, .axis = lane.axis, .size = ++lane.size};
     lock.unlock();
     properties::Choices simplest({});
-    const std::optional<TapedCase> taped =
-        job.tapes().decode_at(Tapes::random(job.random(), lane.space.precision), Domain::shapes,
-                              properties::draw_sizes(lane.space, aim, simplest));
+    const std::optional<TapedCase> taped = job.tapes().decode_at(
+        Tapes::random(job.random(), variant_number(*lane.space.op, lane.space.precision)), Domain::shapes,
+        properties::draw_sizes(lane.space, aim, simplest));
     const double before = job.spent();
     if (taped) job.run(*taped);
     lock.lock();

@@ -24,7 +24,7 @@ import torch  # noqa: E402
 from warpcheck._reference.model.inputs import Draws, tensors_of  # noqa: E402
 from warpcheck._reference.model.instance import Runs  # noqa: E402
 from warpcheck._reference.model.source import ProblemError  # noqa: E402
-from warpcheck._reference.problem import Problem  # noqa: E402
+from warpcheck._reference.problem import load_problem  # noqa: E402
 from warpcheck._reference.tolerance import bias, monte_carlo  # noqa: E402
 
 
@@ -172,7 +172,7 @@ def audit(path, device="cpu", volumes=(2e3, 1e5)):
     torch.set_num_threads(1)
     torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = False
     try:
-        problem = Problem(str(path))
+        problem = load_problem(str(path))
     except ProblemError as error:
         return 0, [f"{Path(path).name}: {error}"]
     generator = random.Random(0)

@@ -7,6 +7,8 @@
 #include <numeric>
 #include <utility>
 
+#include "properties/cases/excluded_values.h"
+
 namespace warpcheck::properties {
 namespace {
 
@@ -19,14 +21,21 @@ constexpr Index max_gap = 1 << 16;
 bool is_in_out(const reference::ArraySpec& spec) { return spec.kind == reference::ArraySpec::Kind::in_out; }
 
 bool can_be_structured(const Case& c, const reference::ArraySpec& spec) {
-  return count_of(spec.shape(c.sizes)) <= (c.extent == executor::Extent::full ? 0x1p26 : 0x1p22);
+  const double most = c.extent == executor::Extent::full ? 0x1p26 : 0x1p22;
+  return std::ranges::all_of(spec.sources,
+                             [&](std::size_t k) { return count_of(c.op->inputs[k].shape(c.sizes)) <= most; });
 }
 
 std::optional<std::vector<double>> structured(const Case& c, const reference::ArraySpec& spec,
-                                              const runner::Tensor& raw) {
-  const std::string& pattern = raw.values.pattern;
-  const std::vector<double> values = runner::logical_values(raw);
-  return pattern.empty() ? spec.structure(c.sizes, values) : spec.arrange(c.sizes, values, pattern);
+                                              bool second_call) {
+  reference::RawValues raw;
+  for (const std::size_t k : spec.sources) {
+    const runner::Tensor source = raw_tensor(c, k, second_call);
+    const std::vector<double> values = runner::logical_values(source);
+    raw.values.insert(raw.values.end(), values.begin(), values.end());
+    raw.patterns.push_back(source.values.pattern);
+  }
+  return spec.structure(c.sizes, raw);
 }
 
 std::optional<std::string> structure_defect(const Case& c, std::size_t k) {
@@ -38,7 +47,7 @@ std::optional<std::string> structure_defect(const Case& c, std::size_t k) {
   if (!spec.structure || !can_be_structured(c, spec)) return std::nullopt;
   for (const bool second_call : {false, true}) {
     if (second_call && !c.again) break;
-    if (!structured(c, spec, raw_tensor(c, k, second_call))) {
+    if (!structured(c, spec, second_call)) {
       return "the operator cannot make an input of these values";
     }
   }
@@ -68,6 +77,14 @@ std::optional<std::string> values_defect(const runner::Values& values, Index cou
   return std::nullopt;
 }
 
+bool is_accepted(const Layout& layout, const reference::ArraySpec& spec, std::size_t rank) {
+  using Layouts = reference::ArraySpec::Layouts;
+  if (spec.layouts != Layouts::rows) return spec.layouts == Layouts::any || layout == Layout{};
+  // Where the definition has strides of its own, the dense dimension may be another.
+  if (spec.view) return !layout.strided();
+  return rank == 0 || strides_of(reference::Shape(rank, 2), layout).back() == 1;
+}
+
 std::optional<std::string> layout_defect(const Layout& layout, const reference::ArraySpec& spec,
                                          const reference::Shape& shape) {
   const auto within = [](Index value, Index least) { return value >= least && value <= max_gap; };
@@ -88,6 +105,7 @@ std::optional<std::string> layout_defect(const Layout& layout, const reference::
                        shape.size());
   }
   if (spec.role == reference::ArraySpec::Role::parameter && layout != Layout{}) return "a parameter is dense";
+  if (!is_accepted(layout, spec, shape.size())) return "the spec's `layouts` exclude this one";
   if (count_of(shape) * static_cast<double>(layout.step + layout.padding) > max_elements) {
     return "its storage would pass 2^35 elements";
   }
@@ -107,15 +125,14 @@ std::optional<std::string> input_defect(const Case& c, std::size_t k) {
     const bool alike = twin.shape(c.sizes) == shape && twin.integer == spec.integer &&
                        twin.upper_triangular == spec.upper_triangular && twin.type == spec.type &&
                        twin.role == spec.role && spec.role == reference::ArraySpec::Role::argument &&
-                       !twin.structure && !spec.structure;
+                       !twin.structure && !spec.structure && !twin.view && !spec.view;
     return alike ? std::nullopt
                  : std::optional(fmt::format("it differs from {} in shape or type", twin.name));
   }
   if (auto defect = layout_defect(input.layout, spec, shape)) return defect;
   const Index count = runner::element_count(shape);
   if (auto defect = values_defect(input.values, count, c.precision)) return defect;
-  if (auto defect = c.again ? values_defect(input.again, count, c.precision) : std::nullopt) return defect;
-  return structure_defect(c, k);
+  return c.again ? values_defect(input.again, count, c.precision) : std::nullopt;
 }
 
 std::optional<std::string> sizes_defect(const Contract& op, const Sizes& sizes) {
@@ -167,23 +184,27 @@ runner::Tensor raw_tensor(const Case& c, std::size_t input, bool second_call) {
   const Input& source = c.inputs[same_as.value_or(input)];
   const reference::ArraySpec& spec = c.op->inputs[input];
   const reference::Shape shape = spec.shape(c.sizes);
+  reference::View view = spec.view && !source.layout.strided()
+                             ? spec.view(c.sizes)
+                             : reference::View{strides_of(shape, source.layout)};
   return {.name = spec.name,
           .type = element_type(spec, c.precision),
           .shape = shape,
-          .strides = strides_of(shape, source.layout),
-          .offset = source.layout.offset,
+          .strides = std::move(view.strides),
+          .offset = view.offset + source.layout.offset,
           .values = second_call && spec.role != reference::ArraySpec::Role::parameter ? source.again
                                                                                       : source.values,
           .upper_triangular = spec.upper_triangular,
           .same_as = same_as,
-          .in_out = is_in_out(spec)};
+          .in_out = is_in_out(spec),
+          .unwritten = spec.unwritten};
 }
 
 runner::Tensor input_tensor(const Case& c, std::size_t input, bool second_call) {
   runner::Tensor tensor = raw_tensor(c, input, second_call);
   const reference::ArraySpec& spec = c.op->inputs[input];
   if (spec.structure && can_be_structured(c, spec)) {
-    tensor.values = {.rule = runner::Rule::listed, .listed = structured(c, spec, tensor).value()};
+    tensor.values = {.rule = runner::Rule::listed, .listed = structured(c, spec, second_call).value()};
   }
   return tensor;
 }
@@ -198,6 +219,13 @@ bool has_stand_in(const Case& c) {
   return std::ranges::any_of(c.op->inputs, [&](const reference::ArraySpec& spec) {
     return spec.structure && !can_be_structured(c, spec);
   });
+}
+
+const reference::ArraySpec* too_large_to_build(const Case& c) {
+  const auto found = std::ranges::find_if(c.op->inputs, [&](const reference::ArraySpec& spec) {
+    return spec.exact && !can_be_structured(c, spec);
+  });
+  return found == c.op->inputs.end() ? nullptr : &*found;
 }
 
 runner::Tensor output_tensor(const Case& c, std::size_t output) {
@@ -244,10 +272,19 @@ std::optional<std::string> find_defect(const Case& c) {
     if (op.scalars[k].positive && !(value > 0 && std::isfinite(value))) {
       return fmt::format("the scalar {} must be finite and above zero", op.scalars[k].name);
     }
+    if (op.scalars[k].finite && !std::isfinite(value))
+      return fmt::format("the scalar {} must be finite", op.scalars[k].name);
   }
-  for (std::size_t k = 0; k < c.inputs.size(); ++k) {
-    if (auto defect = input_defect(c, k)) return fmt::format("input {}: {}", op.inputs[k].name, *defect);
+  // A structure needs the values of other inputs.
+  for (const auto defect_of : {input_defect, structure_defect}) {
+    for (std::size_t k = 0; k < c.inputs.size(); ++k) {
+      if (auto defect = defect_of(c, k)) return fmt::format("input {}: {}", op.inputs[k].name, *defect);
+    }
   }
+  // A check must say so if that keeps the nominal call from running.
+  if (const reference::ArraySpec* spec = c.domain == Domain::nominal ? nullptr : too_large_to_build(c))
+    return fmt::format("input {}: it is too large to be built", spec->name);
+  if (auto defect = find_excluded_value(c)) return defect;
   if (c.again && op.stateful) return op.name + " keeps state between calls, so a second one cannot be judged";
   for (std::size_t k = 0; k < c.output_offsets.size(); ++k) {
     if (c.output_offsets[k] < 0 || c.output_offsets[k] > max_gap) {

@@ -94,6 +94,8 @@ runner::Tensor raw_tensor(const Case& c, std::size_t input, bool second_call = f
 bool is_passed(const Case& c, std::size_t input);
 // Some input is too large to be given its structure. Its raw values stand in, and no result can be judged.
 bool has_stand_in(const Case& c);
+// One of those can have no stand-in, and so the case cannot run.
+const reference::ArraySpec* too_large_to_build(const Case& c);
 runner::Tensor output_tensor(const Case& c, std::size_t output);
 
 // Counts are doubles here, so that they cannot overflow for sizes that are yet to be validated.

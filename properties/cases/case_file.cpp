@@ -85,6 +85,8 @@ Json write_input(const Case& c, std::size_t k) {
 void write_case(const Case& c, Json& json) {
   const Contract& op = *c.op;
   json["domain"] = name(c.domain);
+  for (const reference::Choice& choice : op.choices)
+    json["choices"][choice.name] = choice.options[choice.chosen];
   if (op.forward != nullptr) json["backward"] = true;
   json["precision"] = precision_names.at(static_cast<std::size_t>(c.precision));
   for (std::size_t k = 0; k < c.sizes.size(); ++k) json["sizes"][op.sizes[k].name] = c.sizes[k];
@@ -318,6 +320,22 @@ void read_options(const Field& field, Case& c) {
   }
 }
 
+// Those that the case leaves out are nominal, so that a spec may gain a choice and keep its cases.
+const Contract* with_choices(const Field& field, const Contract& op) {
+  const std::optional<Field> choices = field.find("choices");
+  if (!choices) return &op;
+  choices->allow_only(names_of(op.choices));
+  std::vector<std::size_t> chosen;
+  for (const reference::Choice& choice : op.choices) {
+    const std::vector<std::string_view> options(choice.options.begin(), choice.options.end());
+    const std::optional<Field> option = choices->find(choice.name);
+    chosen.push_back(option ? option->one_of(options) : 0);
+  }
+  const Contract* variant = chosen.empty() ? &op : op.with_choices(chosen);
+  if (variant == nullptr) choices->fail("the spec's assumptions exclude these together");
+  return variant;
+}
+
 const Contract* read_pass(const Field& field, const Contract& forward) {
   const std::optional<Field> flag = field.find("backward");
   if (!flag || !flag->flag()) return &forward;
@@ -339,8 +357,8 @@ const Contract* with_settings(const Field& field, const Contract& op) {
 }
 
 Case read_case(const Field& field, const Contract& forward, std::vector<std::string_view> keys) {
-  const Contract& op = *with_settings(field, *read_pass(field, forward));
-  keys.insert(keys.end(), {"backward", "frozen"});
+  const Contract& op = *with_settings(field, *read_pass(field, *with_choices(field, forward)));
+  keys.insert(keys.end(), {"choices", "backward", "frozen"});
   keys.insert(keys.end(), {"domain", "precision", "sizes", "settings", "scalars", "inputs", "outputs",
                            "extent", "seed", "schedule", "other_schedule", "side_stream", "again", "law",
                            "initial_parameters", "trace_all_writes", "needs_kernels_work"});

@@ -273,8 +273,9 @@ class Filler {
   void scalars(Draw draw) {
     for (std::size_t k = 0; k < case_.scalars.size(); ++k) {
       const double value = draw();
-      if (!case_.op->scalars[k].positive) {
-        case_.scalars[k] = value;
+      const reference::ScalarSpec& spec = case_.op->scalars[k];
+      if (!spec.positive) {
+        if (!spec.finite || std::isfinite(round_to(case_.precision, value))) case_.scalars[k] = value;
       } else if (std::isfinite(value) && round_to(case_.precision, value) != 0) {
         case_.scalars[k] = std::abs(value);
       }

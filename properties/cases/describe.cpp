@@ -118,11 +118,19 @@ std::string describe_sizes(const Contract& op, const Sizes& sizes, runner::Inter
   return text;
 }
 
+std::string describe_choices(const Contract& op) {
+  std::string text;
+  for (const reference::Choice& choice : op.choices)
+    append(text, choice.name + "=" + choice.options[choice.chosen]);
+  return text;
+}
+
 std::string describe(const Case& c, runner::Interface interface) {
   const Contract& op = *c.op;
   std::string text = describe_sizes(op, c.sizes, interface);
   if (const std::string settings = describe_settings(op); !settings.empty()) append(text, settings);
-  if (c.precision == Precision::float64) append(text, "float64");
+  if (!op.choices.empty()) append(text, describe_choices(op));
+  if (c.precision == Precision::float64 && op.choices.empty()) append(text, "float64");
   for (std::size_t k = 0; k < c.inputs.size(); ++k) {
     if (const auto other = c.inputs[k].same_as) {
       append(text, fmt::format("{} is {}", op.inputs[k].name, op.inputs[*other].name));
@@ -149,7 +157,7 @@ std::string describe(const Case& c, runner::Interface interface) {
 std::string describe_values(const Case& c) {
   std::string text;
   for (std::size_t k = 0; k < c.inputs.size(); ++k) {
-    if (!is_passed(c, k)) continue;
+    if (!is_passed(c, k) || c.op->inputs[k].unwritten) continue;
     const std::string first = describe_contents(shown_tensor(c, k, false));
     const std::string second = c.again ? describe_contents(shown_tensor(c, k, true)) : first;
     if (first.empty() || second.empty()) continue;

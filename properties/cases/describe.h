@@ -24,6 +24,8 @@ std::string describe_element(const Case& c, runner::Interface interface, runner:
 
 // By the names that the user's code has for them: "batch=3, dim=7".
 std::string describe_sizes(const Contract& op, const Sizes& sizes, runner::Interface interface);
+// "dtype=torch.float16, causal=True"
+std::string describe_choices(const Contract& op);
 // The sizes, and whatever else is unusual: "count=3, float64, x offset by 1 element".
 std::string describe(const Case& c, runner::Interface interface);
 // "x=[1, nan], s=3.14". Arrays too long for a line are left to the case file.

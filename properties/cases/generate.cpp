@@ -160,9 +160,19 @@ void apply(const Change& change, Case& c, Choices& choices) {
   }
 }
 
+bool is_accepted(const Change& change, const Case& c) {
+  if (change.twist == Twist::output_offset || c.op->inputs[change.array].layouts == ArraySpec::Layouts::any)
+    return true;
+  Case changed = c;
+  Choices simplest({});
+  apply(change, changed, simplest);
+  return !find_defect(changed);
+}
+
 std::optional<Case> layout(const CaseSpace& space, const Aim& aim, Choices& choices) {
   Case c = benign(Domain::layout, space, draw_sound_sizes(space, aim, choices), choices);
-  const std::vector<Change> changes = possible_changes(space, c);
+  std::vector<Change> changes = possible_changes(space, c);
+  std::erase_if(changes, [&](const Change& change) { return !is_accepted(change, c); });
   if (changes.empty()) return std::nullopt;
   // Each change alone, since a guard may refuse or mend one and overlook another; then several at once.
   const std::size_t first = choices.in_turn(changes.size());
@@ -176,7 +186,8 @@ std::optional<Case> layout(const CaseSpace& space, const Aim& aim, Choices& choi
   // A kernel may take pointers that are all off by the same amount for aligned ones.
   if (changes[first].twist == Twist::offset && choices.one_in(4)) {
     for (std::size_t k = 0; k < c.inputs.size(); ++k)
-      c.inputs[k].layout.offset = is_parameter(c.op->inputs[k]) ? 0 : 1;
+      c.inputs[k].layout.offset =
+          is_parameter(c.op->inputs[k]) || c.op->inputs[k].layouts == ArraySpec::Layouts::contiguous ? 0 : 1;
     if (space.interface != runner::Interface::pytorch) std::ranges::fill(c.output_offsets, 1);
   }
   // Drawn last, so that a tape which ends before it keeps its meaning.
@@ -207,13 +218,16 @@ Case streams(const CaseSpace& space, const Aim& aim, Choices& choices) {
   return c;
 }
 
-Case huge(const CaseSpace& space, Choices& choices) {
-  Case c = start(Domain::huge, space, draw_huge_sizes(space, choices), choices);
+std::optional<Case> huge(const CaseSpace& space, Choices& choices) {
+  std::optional<Sizes> sizes = draw_huge_sizes(space, choices);
+  if (!sizes) return std::nullopt;
+  Case c = start(Domain::huge, space, std::move(*sizes), choices);
   c.extent = executor::Extent::sampled;
   fill_nominal(c, choices);
   // A sample of a right reduction gives an unknown result. One whose count overflows ends early with a known
   // one, and this shows that it never reached the end.
-  if (c.op->reference->reaches(c.sizes) && is_long_reduction(*c.op, c.sizes)) {
+  if (!c.op->allowances.finite_only && c.op->reference->reaches(c.sizes) &&
+      is_long_reduction(*c.op, c.sizes)) {
     const Index count = runner::element_count(c.op->inputs[space.loud_input].shape(c.sizes));
     c.inputs[space.loud_input].values.planted = {{count - 1, NAN}};
   }
@@ -269,7 +283,8 @@ std::optional<Case> generate(Domain domain, const CaseSpace& space, const Aim& a
   // Given sizes are those at which a case is to run the nominal call's code.
   if (c && space.op->forward != nullptr && domain != Domain::nominal && !space.given_sizes)
     freeze_some(*c, choices);
-  return c && space.op->reject && find_defect(*c) ? std::nullopt : c;
+  const bool may_be_invalid = space.op->reject || space.op->allowances != reference::Allowances{};
+  return c && may_be_invalid && find_defect(*c) ? std::nullopt : c;
 }
 
 Case generate_for_law(const reference::Law& law, const CaseSpace& space, Choices& choices) {

@@ -20,7 +20,8 @@ std::vector<std::size_t> arguments_with_formats(const Contract& op, const Sizes&
   std::vector<std::size_t> found;
   for (std::size_t k = 0; k < op.inputs.size(); ++k) {
     const reference::ArraySpec& spec = op.inputs[k];
-    if (spec.role != reference::ArraySpec::Role::parameter && spec.shape(sizes).size() >= least_rank)
+    if (spec.role != reference::ArraySpec::Role::parameter &&
+        spec.layouts != reference::ArraySpec::Layouts::contiguous && spec.shape(sizes).size() >= least_rank)
       found.push_back(k);
   }
   return found;
@@ -59,7 +60,10 @@ void give_memory_format(Case& c, Choices& choices) {
   for (const std::size_t k : arguments) {
     Layout& layout = c.inputs[k].layout;
     layout.transposed = false;
-    layout.order = order_of(format, c.op->inputs[k].shape(c.sizes).size(), seed);
+    const std::size_t rank = c.op->inputs[k].shape(c.sizes).size();
+    const bool keeps_rows = c.op->inputs[k].layouts == reference::ArraySpec::Layouts::rows;
+    layout.order = keeps_rows ? order_of(Format::any, rank - 1, seed) : order_of(format, rank, seed);
+    if (keeps_rows) layout.order.push_back(rank - 1);
   }
 }
 

@@ -212,6 +212,14 @@ std::vector<Sizes> smaller_sizes(const Case& c) {
       }
     }
   }
+  // A constraint may let sizes fall only together.
+  if (op.repair && c.sizes.size() > 1) {
+    for (const Index most : smaller_than(std::ranges::max(c.sizes))) {
+      Sizes sizes = c.sizes;
+      for (Index& size : sizes) size = std::min(size, std::max<Index>(most, 1));
+      if (fitted(op, sizes) != c.sizes) all.push_back(fitted(op, sizes));
+    }
+  }
   return all;
 }
 

@@ -81,7 +81,7 @@ Index largest_that(Index most, const std::function<bool(Index)>& fits) {
 }
 
 Index limit_along(const Contract& op, Sizes sizes, std::size_t axis, double max_effort) {
-  return largest_that(static_cast<Index>(max_effort), [&](Index size) {
+  return largest_that(std::min(static_cast<Index>(max_effort), op.sizes[axis].most), [&](Index size) {
     sizes[axis] = size;
     return effort(op, fitted(op, sizes)) <= max_effort;
   });
@@ -194,10 +194,15 @@ std::vector<std::size_t> data_axes(const CaseSpace& space) {
 Sizes fitted(const Contract& op, Sizes sizes) {
   for (std::size_t k = 0; k < sizes.size(); ++k) {
     const reference::SizeSpec& spec = op.sizes[k];
-    if (sizes[k] != 0)
-      sizes[k] = (std::max(sizes[k], spec.least) + spec.multiple - 1) / spec.multiple * spec.multiple;
+    if (sizes[k] == 0) continue;
+    const Index raised = (std::max(sizes[k], spec.least) + spec.multiple - 1) / spec.multiple * spec.multiple;
+    sizes[k] = std::min(raised, spec.most);
   }
   return sizes;
+}
+
+Sizes repaired(const Contract& op, const Sizes& sizes, std::size_t kept) {
+  return op.repair && op.reject(sizes) ? op.repair(sizes, kept) : sizes;
 }
 
 Sizes least_sizes(const Contract& op) { return fitted(op, Sizes(op.sizes.size(), 1)); }
@@ -214,6 +219,11 @@ Sizes draw_sizes(const CaseSpace& space, const Aim& aim, Choices& choices) {
   if (op.draw_sizes) return draw_dependent_sizes(space, aim, choices);
   if (space.axes.empty()) return nominal_sizes(op);
   Sizes sizes = draw_independent_sizes(space, aim, choices);
+  if (op.repair) {
+    const bool along_axis = aim.kind == Aim::Kind::exactly || aim.kind == Aim::Kind::longest;
+    return repaired(op, sizes,
+                    along_axis ? space.axes[aim.axis] : std::ranges::max_element(sizes) - sizes.begin());
+  }
   // Sizes that are each valid may not be so together: a batch norm needs two values.
   for (int turn = 0; turn < 8 && op.reject && op.reject(sizes); ++turn) {
     if (turn < 3) {
@@ -259,7 +269,7 @@ std::optional<Sizes> draw_empty_sizes(const CaseSpace& space, Choices& choices) 
   return std::nullopt;
 }
 
-Sizes draw_huge_sizes(const CaseSpace& space, Choices& choices) {
+std::optional<Sizes> draw_huge_sizes(const CaseSpace& space, Choices& choices) {
   if (space.given_sizes) return *space.given_sizes;
   const Contract& op = *space.op;
   if (op.draw_sizes) {
@@ -277,15 +287,25 @@ Sizes draw_huge_sizes(const CaseSpace& space, Choices& choices) {
   const double threshold = thresholds.at(choices.in_turn(thresholds.size()));
   Sizes sizes(op.sizes.size(), 1);
   for (const std::size_t other : space.axes) sizes[other] = op.sizes[other].nominal;
-  const Index within = largest_that(Index{1} << 33, [&](Index size) {
+  constexpr Index longest = Index{1} << 33;
+  const Index most = std::min(op.sizes[axis].most, longest);
+  const auto is_below = [&](Index size) {
     sizes[axis] = size;
     return largest_array(op, sizes) <= threshold;
-  });
+  };
+  // Sizes that have limits may be huge only together.
+  if (most < longest && is_below(most)) {
+    for (const std::size_t other : axes) {
+      if (op.sizes[other].most < longest) sizes[other] = op.sizes[other].most;
+    }
+    if (is_below(most)) return std::nullopt;
+  }
+  const Index within = largest_that(most, is_below);
   // Far enough past that whole rows and blocks lie beyond the threshold.
   sizes[axis] = within + 2 + choices.between(within >> 14, within >> 13);
   // A ragged size would repeat what `shapes` has found, or be refused.
   if (!space.sound_sizes.empty()) sizes[axis] = (sizes[axis] + 1023) / 1024 * 1024;
-  return fitted(op, sizes);
+  return repaired(op, fitted(op, sizes), axis);
 }
 
 }  // namespace warpcheck::properties

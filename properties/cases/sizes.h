@@ -10,8 +10,10 @@ namespace warpcheck::properties {
 
 Sizes nominal_sizes(const Contract& op);
 
-// Each size that is not zero, raised to one that its SizeSpec allows.
+// Each size that is not zero, moved to one that its SizeSpec allows.
 Sizes fitted(const Contract& op, Sizes sizes);
+// The sizes, or valid ones near them if the operator rejects these and knows any.
+Sizes repaired(const Contract& op, const Sizes& sizes, std::size_t kept = 0);
 Sizes least_sizes(const Contract& op);
 
 // Not empty, and valid unless the operator rejects nearly all sizes.
@@ -22,6 +24,7 @@ Sizes draw_sound_sizes(const CaseSpace& space, const Aim& aim, Choices& choices)
 std::optional<Sizes> draw_empty_sizes(const CaseSpace& space, Choices& choices);
 // An array just past 2^31 or 2^32 bytes or elements. An operator that draws its own sizes gets a first size
 // from 2^16 to its limit instead, with little work.
-Sizes draw_huge_sizes(const CaseSpace& space, Choices& choices);
+// None if the operator's limits allow no such array.
+std::optional<Sizes> draw_huge_sizes(const CaseSpace& space, Choices& choices);
 
 }  // namespace warpcheck::properties

@@ -23,10 +23,7 @@ constexpr std::size_t pattern_count = 4;
 std::array<int, scale_count> scales_of(ElementType type) {
   const double most = runner::largest_value(type);
   const int largest = std::ilogb(most);
-  const int digits = type == ElementType::float64   ? 53
-                     : type == ElementType::float32 ? 24
-                     : type == ElementType::float16 ? 11
-                                                    : 8;
+  const int digits = runner::digits_of(type);
   return {largest / 2 + 1,       std::ilogb(std::log(most)) + 1,
           largest / 3 + 1,       digits + 1,
           std::min(largest, 16), -largest - 2,

@@ -34,9 +34,7 @@ class BiasScreen {
 
   // Every element was added, and their mean error passes limits that are below those of the real test.
   [[nodiscard]] bool leans() const {
-    const double roundoff = type_ == runner::ElementType::bfloat16  ? 0x1p-8
-                            : type_ == runner::ElementType::float16 ? 0x1p-11
-                                                                    : 0;
+    const double roundoff = size_of(type_) <= 2 ? std::ldexp(1, -runner::digits_of(type_)) : 0;
     return added_ == values_.size() && added_ >= 24 && !runner::is_integer(type_) &&
            std::abs(errors_) > std::max(0.15 * tolerances_, 1.9 * roundoff * weights_);
   }

@@ -1,5 +1,7 @@
 #include "properties/judge/calls.h"
 
+#include <cmath>
+
 namespace warpcheck::properties {
 namespace {
 
@@ -94,9 +96,11 @@ runner::Call make_call(const Case& c, runner::Interface interface, bool second_c
   } else {
     call.arguments = make_arguments(op.c_parameters, c);
   }
+  // With no reference to say what a call takes, it may be a product of its matrices.
+  const double work = std::pow(op.reference->work(c.sizes), op.reference->gives_values() ? 1 : 1.5);
   call.options = {.seed = c.seed,
                   .extent = c.extent,
-                  .work = op.reference->work(c.sizes),
+                  .work = work,
                   .schedule = c.schedule,
                   .side_stream = c.side_stream,
                   .again = second_call,
@@ -111,7 +115,8 @@ reference::Inputs reference_inputs(const Case& c, bool second_call) {
                            .sizes = c.sizes,
                            .initial_parameters = c.initial_parameters,
                            .ordinary = is_ordinary(c),
-                           .exhaustive = c.domain == Domain::nominal && c.extent == executor::Extent::full};
+                           .exhaustive = c.domain == Domain::nominal && c.extent == executor::Extent::full,
+                           .allowances = c.op->allowances};
   for (const double scalar : c.scalars) inputs.scalars.push_back(round_to(c.precision, scalar));
   for (std::size_t k = 0; k < c.inputs.size(); ++k) {
     runner::Tensor tensor = input_tensor(c, k, second_call);
@@ -135,6 +140,11 @@ Case related_case(const Case& origin, const reference::Inputs& inputs) {
   c.scalars = inputs.scalars;
   for (std::size_t k = 0; k < c.inputs.size(); ++k) {
     runner::Values& values = c.inputs[k].values;
+    // A law leaves such an input as it was, and so the values that it is made of.
+    if (c.op->inputs[k].structure) {
+      values = origin.inputs[k].values;
+      continue;
+    }
     values.rule = runner::Rule::listed;
     for (Index index = 0; index < inputs.arrays[k].size(); ++index) {
       values.listed.push_back(inputs.arrays[k][index]);

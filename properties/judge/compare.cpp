@@ -65,10 +65,10 @@ double allowance(const Case& c) {
 }
 
 // The bounds of such types are wide enough to hide a steady error.
-bool has_16_bits(const Case& c) {
+bool has_narrow_type(const Case& c) {
   const auto narrow = [&](const ArraySpec& spec) {
     const ElementType type = element_type(spec, c.precision);
-    return type == ElementType::float16 || type == ElementType::bfloat16;
+    return !runner::is_integer(type) && size_of(type) <= 2;
   };
   return std::ranges::any_of(c.op->inputs, narrow) || std::ranges::any_of(c.op->outputs, narrow);
 }
@@ -144,7 +144,7 @@ class Comparer {
   void check_elements(const runner::Output& output) {
     const Index count = runner::element_count(wanted_.shape);
     const Index defined = defined_elements(output);
-    if (defined != count || count > most_elements_for_laws) result_.values.reset();
+    if (count > most_elements_for_laws) result_.values.reset();
     if (result_.values) result_.values->emplace_back().reserve(count);
     // Past the allowance one value in `thinning` is compared. The state of every element is looked at.
     const bool scattered = !inputs_.exhaustive && !case_.op->reference->reaches(case_.sizes);
@@ -153,7 +153,7 @@ class Comparer {
     const auto thinning = static_cast<std::uint64_t>(std::max(1.0, std::ceil(excess)));
     const bool affordable = has_reference();
     screen_.reset();
-    if (inputs_.ordinary && has_16_bits(case_) && defined == count && count <= most_screened)
+    if (inputs_.ordinary && has_narrow_type(case_) && defined == count && count <= most_screened)
       screen_.emplace(count, wanted_.type);
     const Index judged_before = result_.judged;
     const Index informative_before = result_.informative;
@@ -184,6 +184,7 @@ class Comparer {
         }
       }
     }
+    if (result_.values && std::ssize(result_.values->back()) != count) result_.values.reset();
     check_scattered(later, probes);
     result_.each_output &=
         result_.informative > informative_before || result_.judged - judged_before == count;
@@ -219,7 +220,26 @@ class Comparer {
     for (const auto& [index, value] : elements) check_value(index, value);
   }
 
+  // The reference too may leave a part of an `out` argument as it was. Moves on to the first that it writes.
+  bool may_stay_unwritten(Index& index, Index& count) {
+    const bool partly = case_.op->outputs[output_].unwritten;
+    if (!partly && std::ranges::none_of(case_.op->inputs, &ArraySpec::unwritten)) return false;
+    if (!has_reference()) return partly;
+    const Index step = std::max<Index>(count / most_elements_for_laws, 1);
+    for (Index k = 0; k < count; k += step) {
+      if (answers_->allowed(output_, index + k).accepts_unwritten()) continue;
+      index += k;
+      count -= k;
+      return false;
+    }
+    return true;
+  }
+
   void check_state(ByteState state, Index index, Index count) {
+    if (state == ByteState::unwritten && may_stay_unwritten(index, count)) {
+      if (result_.values) result_.values->back().resize(result_.values->back().size() + count, NAN);
+      return;
+    }
     if (watch_) watch_({{output_, index}, count, state});
     const auto bits = static_cast<unsigned>(state);
     if ((bits & static_cast<unsigned>(ByteState::unknown)) != 0) return;

@@ -22,7 +22,7 @@ struct Comparison {
   bool each_output = true;  // Has one of those, or was judged in every element.
   bool all_zero = true;     // Of those, every one.
   double effort = 0;
-  // Every value, if the outputs are small, defined and of the right size.
+  // Every value, if the outputs are small, defined and of the right size. One that may stay unwritten is NaN.
   std::optional<reference::Outputs> values;
 };
 

@@ -5,10 +5,12 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <deque>
 
 #include "properties/cases/describe.h"
 #include "properties/judge/beyond_reference.h"
 #include "properties/judge/calls.h"
+#include "properties/judge/own_outputs.h"
 #include "properties/settings.h"
 #include "runner/instances.h"
 
@@ -39,17 +41,27 @@ double cost_of(const runner::Outcome& outcome) {
 bool needs_a_kernel(const Case& c, const Comparison& comparison) {
   if (is_empty(*c.op, c.sizes) || c.scalars != plain_case(*c.op, c.precision, c.sizes).scalars) return false;
   const bool trivial = comparison.judged > 0 && (comparison.informative == 0 || comparison.all_zero);
-  return !(trivial && comparison.observations.empty());
+  return !(trivial && comparison.observations.empty() && c.op->reference->gives_values());
+}
+
+bool has_other_choices(const Case& c) {
+  return std::ranges::any_of(c.op->choices,
+                             [](const reference::Choice& choice) { return choice.chosen != 0; });
+}
+
+bool is_delegation(const Case& c, const Finding& finding) {
+  return c.op->may_delegate && finding.kind == Kind::no_kernel && finding.variant != "refused again" &&
+         (c.domain != Domain::nominal || c.op->forward != nullptr || has_other_choices(c));
 }
 
 std::optional<Observation> first_difference(const Case& c, runner::Interface interface,
                                             const reference::Outputs& first,
                                             const reference::Outputs& second) {
-  for (std::size_t output = 0; output < first.size(); ++output) {
+  for (std::size_t output = 0; output < std::min(first.size(), second.size()); ++output) {
     const auto [a, b] = std::ranges::mismatch(first[output], second[output], [](double x, double y) {
       return x == y || (std::isnan(x) && std::isnan(y));
     });
-    if (a == first[output].end()) continue;
+    if (a == first[output].end() || b == second[output].end()) continue;
     const runner::Tensor tensor = output_tensor(c, output);
     const Index index = a - first[output].begin();
     return Observation{{.kind = Kind::nondeterministic,
@@ -67,6 +79,9 @@ class Judge {
   Judge(runner::Subject& subject, const JudgeOptions& options) : subject_(subject), options_(options) {}
 
   Judgement run(const Case& c) && try {
+    if (const reference::ArraySpec* spec = too_large_to_build(c))
+      throw BeyondReference("a way to build " + spec->name +
+                            " at this size; try --full, or smaller nominal sizes");
     for (const Case& earlier : c.history) result_.cost += judge(subject_, earlier, {}).cost;
     const reference::Inputs inputs = reference_inputs(c, false);
     const runner::Outcome outcome = call(c, false);
@@ -94,8 +109,10 @@ class Judge {
     if (c.again) call_again(c);
     if (comparison->values) {
       if (options_.keep_values) result_.values = *comparison->values;
-      check_laws(c, inputs, *comparison->values);
-      if (c.other_schedule && outcome.statistics.order_matters) reschedule(c, inputs, *comparison->values);
+      const Case& judged = own_outputs_.empty() ? c : own_outputs_.front().get();
+      check_laws(judged, inputs, *comparison->values);
+      if (c.other_schedule && outcome.statistics.order_matters)
+        reschedule(judged, inputs, *comparison->values);
     }
     return std::move(result_);
   } catch (const BeyondReference& limit) {
@@ -127,8 +144,12 @@ class Judge {
     if (outcome.status != Status::completed || std::ranges::any_of(outcome.findings, spoils_values)) {
       return std::nullopt;
     }
+    const bool open = !c.op->reference->gives_values();
+    const auto has_type = [](const runner::Output& output) { return output.type.has_value(); };
+    if (open && !std::ranges::all_of(outcome.outputs, has_type)) return std::nullopt;
     Comparison comparison =
-        compare(c, subject_.interface(), inputs, outcome.outputs, options_.watch, subject_.cores());
+        compare(open ? own_outputs_.emplace_back(c, outcome.outputs).get() : c, subject_.interface(), inputs,
+                outcome.outputs, options_.watch, subject_.cores());
     result_.cost += comparison.effort;
     result_.compared = result_.compared || comparison.informative > 0;
     for (const Observation& observation : comparison.observations) add(observation);
@@ -206,7 +227,12 @@ class Judge {
       }
       return compare(other, subject_.interface(), related, outcome.outputs).values;
     };
-    const reference::Trial trial{inputs, outputs, c.law ? c.law->salt : 0, run_related};
+    if (c.op->laws.empty()) return;
+    reference::Trial trial{inputs, outputs, c.law ? c.law->salt : 0, run_related};
+    for (const reference::ArraySpec& output : c.op->outputs) {
+      trial.shapes.push_back(output.shape(c.sizes));
+      trial.types.emplace_back(name(element_type(output, c.precision)));
+    }
     for (const reference::Law& law : c.op->laws) {
       if (law.calls_again && !(c.law && c.law->name == law.name)) continue;
       const reference::LawResult result = law.check(trial);
@@ -234,6 +260,7 @@ class Judge {
   const JudgeOptions& options_;
   std::optional<executor::Site> writer_;  // Of the latest call.
   bool called_ = false;
+  std::deque<OwnOutputs> own_outputs_;  // Of each call, if the reference gives no values.
   Judgement result_;
 };
 
@@ -247,6 +274,8 @@ bool Judgement::faulted() const {
 Judgement judge(runner::Subject& subject, const Case& c, const JudgeOptions& options) {
   Judgement judgement = Judge(subject, options).run(c);
   allow_for_settings(c, judgement);
+  std::erase_if(judgement.observations,
+                [&](const Observation& seen) { return is_delegation(c, seen.finding); });
   return judgement;
 }
 

@@ -101,21 +101,30 @@ std::string Report::describe_known() const {
   return known > 0 ? "; " + counted(known, "known finding") : "";
 }
 
+void Report::add_note(const std::string& note) {
+  if (std::ranges::count(notes, note) == 0) notes.push_back(note);
+}
+
 void Report::conclude() {
   const std::string cases = counted(total(&DomainReport::cases), "case");
+  const bool without_values = op != nullptr && !op->reference->gives_values() &&
+                              total(&DomainReport::refused) < total(&DomainReport::cases);
   if (total(&DomainReport::faulted) > total(&DomainReport::known)) {
     verdict = Verdict::fault;
     message = describe_faults() + " in " + cases;
   } else if (!limitations.empty()) {
     verdict = Verdict::inconclusive;
     message = "warpcheck lacks " + limitations.front().what;
-  } else if (total(&DomainReport::compared) == 0 && !compared_elsewhere && total(&DomainReport::known) == 0) {
+  } else if (total(&DomainReport::compared) == 0 && !compared_elsewhere && total(&DomainReport::known) == 0 &&
+             !without_values) {
     verdict = Verdict::inconclusive;
     message = why_nothing_was_compared(*this);
   } else {
     verdict = Verdict::pass;
     message = describe_faults() + " in " + cases;
   }
+  if (without_values)
+    message += "; with no reference, only memory, races and launches were judged, and no value";
   if (nominal_only && verdict != Verdict::inconclusive)
     message = "holds only at the nominal size; " + message;
   if (const std::uint64_t warnings = count_new(executor::Severity::warning))

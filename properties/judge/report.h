@@ -86,6 +86,7 @@ struct Report {
   [[nodiscard]] std::string describe_faults() const;
   // "; 2 known findings", or nothing.
   [[nodiscard]] std::string describe_known() const;
+  void add_note(const std::string& note);
   // Sets the verdict and the message.
   void conclude();
 };

@@ -89,7 +89,8 @@ Sizes nominal_less(const Situation& now, Index amount) {
 }
 
 // Adds a case of that domain's generator at these sizes, and returns it. Null if they are no valid call.
-Case* add(const Situation& now, Cases& cases, Domain domain, const Sizes& sizes) {
+Case* add(const Situation& now, Cases& cases, Domain domain, const Sizes& wanted) {
+  const Sizes sizes = repaired(*now.space.op, wanted, std::ranges::max_element(wanted) - wanted.begin());
   if (now.space.op->reject && now.space.op->reject(sizes)) return nullptr;
   CaseSpace space = now.space;
   space.given_sizes = sizes;
@@ -269,7 +270,7 @@ void add_unaligned_huge(const Situation& now, Cases& cases) {
     add_long_windows(now, cases);
     for (int k = 0; k < now.share * awkward_cases_for_a_path; ++k) {
       Choices tape = choices(now, k);
-      add(now, cases, Domain::huge, draw_huge_sizes(now.space, tape));
+      add(now, cases, Domain::huge, draw_huge_sizes(now.space, tape).value());
     }
   } else if (!now.space.axes.empty()) {
     add(now, cases, Domain::huge, just_past_32_bits(now.space, now.space.axes.front()));

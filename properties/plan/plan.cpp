@@ -34,20 +34,30 @@ Steps thinned(const Steps& steps, std::uint64_t count) {
   return kept;
 }
 
-// Adds the size along each axis on which the other sizes can stay small.
+// Adds the size along that axis, if the other sizes can stay small.
+void along_axis(Steps& steps, const CaseSpace& space, std::size_t axis, Index size, double allowance,
+                Step::Excess excess) {
+  Sizes sizes(space.op->sizes.size(), 1);
+  sizes[space.axes[axis]] = size;
+  if (size > space.op->sizes[space.axes[axis]].most ||
+      effort(*space.op, fitted(*space.op, sizes)) > large_effort)
+    return;
+  steps.push_back({{.kind = Kind::exactly, .axis = axis, .size = size}, allowance, excess});
+}
+
 void along_axes(Steps& steps, const CaseSpace& space, Index size, double allowance, Step::Excess excess) {
-  for (std::size_t axis = 0; axis < free_axes(space); ++axis) {
-    Sizes sizes(space.op->sizes.size(), 1);
-    sizes[space.axes[axis]] = size;
-    if (effort(*space.op, fitted(*space.op, sizes)) > large_effort) continue;
-    steps.push_back({{.kind = Kind::exactly, .axis = axis, .size = size}, allowance, excess});
-  }
+  for (std::size_t axis = 0; axis < free_axes(space); ++axis)
+    along_axis(steps, space, axis, size, allowance, excess);
 }
 
 Steps every_small_size(const CaseSpace& space) {
   Steps steps;
   for (Index size = 1; size <= (free_axes(space) == 1 ? 66 : 34); ++size) {
-    along_axes(steps, space, size, INFINITY, Step::Excess::skip);
+    for (std::size_t axis = 0; axis < free_axes(space); ++axis) {
+      const Index multiple = space.op->sizes[space.axes[axis]].multiple;
+      along_axis(steps, space, axis, size * multiple, multiple == 1 ? INFINITY : medium_allowance,
+                 Step::Excess::skip);
+    }
   }
   return steps;
 }
@@ -77,16 +87,48 @@ Steps landmarks(const CaseSpace& space) {
   return steps;
 }
 
+// What a series that is too short for all landmarks must still have. A size just past a power of two is also
+// just past every smaller one, so a few of them meet the last, short chunk of any kernel. Then each declared
+// limit.
+Steps edges(const CaseSpace& space) {
+  Steps steps;
+  for (const Index power : {1024, 4096, 128})
+    along_axes(steps, space, power + 1, large_allowance, Step::Excess::skip);
+  for (std::size_t axis = 0; axis < free_axes(space); ++axis) {
+    const Index most = space.op->sizes[space.axes[axis]].most;
+    if (most < Index{1} << 32) along_axis(steps, space, axis, most, large_allowance, Step::Excess::sample);
+  }
+  return steps;
+}
+
+Steps large_sizes(const CaseSpace& space, std::uint64_t cases) {
+  Steps steps = thinned(landmarks(space), cases / 3);
+  std::uint64_t room = cases / 4;
+  for (const Step& edge : edges(space)) {
+    const auto same = [&](const Step& step) {
+      return step.aim.size == edge.aim.size && step.aim.axis == edge.aim.axis;
+    };
+    if (room == 0 || std::ranges::any_of(steps, same)) continue;
+    // Ahead of the dearer ones, which may use up the budget.
+    const auto dearer = [&](const Step& step) {
+      return step.aim.size > edge.aim.size || step.aim.effort > medium_effort;
+    };
+    steps.insert(std::ranges::find_if(steps, dearer), edge);
+    --room;
+  }
+  return steps;
+}
+
 Steps shapes(const CaseSpace& space, std::uint64_t cases) {
   Steps steps = thinned(every_small_size(space), (cases + 3) / 4);
-  Steps large = thinned(landmarks(space), cases / 3);
+  Steps large = large_sizes(space, cases);
   // Where the nominal values are out of reach, these come as near to them as fits.
   if (!space.op->reference->reaches(nominal_sizes(*space.op)) && cases >= 8) {
     large.insert(large.begin(), {{.kind = Kind::scaled, .effort = large_effort}, large_allowance});
     large.insert(large.begin(), cases / 40,
                  {{.kind = Kind::scaled, .effort = medium_effort}, medium_allowance});
   }
-  const std::uint64_t drawn = cases - steps.size() - large.size();
+  const std::uint64_t drawn = cases - std::min<std::uint64_t>(cases, steps.size() + large.size());
   repeat(steps, drawn - drawn / 5, {});
   repeat(steps, drawn / 5, {{.effort = medium_effort}, medium_allowance});
   steps.insert(steps.end(), large.begin(), large.end());
@@ -97,7 +139,7 @@ Steps values(const CaseSpace& space, std::uint64_t cases) {
   Steps last;
   for (const reference::Law& law : space.op->laws) {
     // Related calls have other sizes, at which a fault of `shapes` would be blamed on `values`.
-    if (law.calls_again && space.sound_sizes.empty()) repeat(last, 8, {.law = &law});
+    if (law.calls_again && (law.same_sizes || space.sound_sizes.empty())) repeat(last, 8, {.law = &law});
   }
   for (std::size_t axis = 0; axis < free_axes(space); ++axis) {
     for (const double effort : {medium_effort, longest_effort(space)}) {

@@ -41,7 +41,9 @@ bool has_shortfall(const Branches& branches) { return std::ranges::any_of(branch
 
 void Witnesses::search(const Scheduler::Run& run, bool with_shapes) {
   const std::optional<Scheduler::Nominal>& nominal = scheduler_.nominal();
-  if (!nominal || nominal->judgement.faulted() || nominal->judgement.limitation) return;
+  if (!nominal || nominal->judgement.faulted() || nominal->judgement.limitation ||
+      !nominal->c.op->reference->gives_values())
+    return;
   opaque_and_open_ = nominal->judgement.status == Status::no_room;
   const Branches taken = nominal->judgement.statistics.coverage.branches;
   if (nominal->judgement.statistics.launches == 0 ||
@@ -188,7 +190,7 @@ Sizes Witnesses::smallest_with(const Branches& wanted, Probe kind) {
     const auto halved = [&](int times) {
       Sizes smaller = sizes;
       smaller[axis] = ((sizes[axis] - 1) >> times) + 1;
-      return fitted(*space.op, smaller);
+      return repaired(*space.op, fitted(*space.op, smaller), axis);
     };
     int enough = 0;
     int too_many = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(sizes[axis] / least_size)));

@@ -11,7 +11,7 @@ set_target_properties(warpcheck_sdk PROPERTIES OUTPUT_NAME warpcheck_engine LIBR
 set(headers properties/gtest.h properties/kernel.h properties/rapidcheck.h properties/suite.h properties/cases/case.h
             properties/cases/domain.h properties/cases/shrink.h executor/call.h executor/coverage.h executor/finding.h
             runner/tensors/element_type.h runner/tensors/rules.h runner/tensors/tensor.h runner/tensors/values.h)
-foreach(name compensated contract dot_product expected format inputs law law_tools operator parameters reference signature)
+foreach(name allowances compensated contract dot_product expected format inputs law law_tools operator parameters reference signature)
   list(APPEND headers reference/${name}.h)
 endforeach()
 foreach(header IN LISTS headers)

@@ -9,9 +9,12 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from warpcheck import laws
     from warpcheck._check import Options, UsageError, assert_correct, check
     from warpcheck._native.library import load
     from warpcheck._report import Check, Finding, Limitation, Report, Verdict
+    from warpcheck._specs.declaration import assume, one_of, size, spec
+    from warpcheck._specs.draws import indices, offsets
 
 __all__ = [
     "Check",
@@ -22,25 +25,37 @@ __all__ = [
     "UsageError",
     "Verdict",
     "assert_correct",
+    "assume",
     "check",
+    "indices",
+    "laws",
     "load",
+    "offsets",
+    "one_of",
+    "size",
+    "spec",
 ]
 __version__: str
 
+_MODULES = {
+    "_check": "Options UsageError assert_correct check",
+    "_native.library": "load",
+    "_report": "Check Finding Limitation Report Verdict",
+    "_specs.declaration": "assume one_of size spec",
+    "_specs.draws": "indices offsets",
+}
+
 
 def _load(name: str) -> Any:
-    """The API is imported at its first use, since every worker imports this module and needs none of it."""
+    """Each name is imported at its first use, since every worker imports this module and needs few."""
     if name == "__version__":
         return importlib.import_module("importlib.metadata").version("warpcheck")
-    if name == "load":
-        return importlib.import_module("warpcheck._native.library").load
     if name not in __all__:
         raise AttributeError(f"module 'warpcheck' has no attribute '{name}'")
-    api = vars(importlib.import_module("warpcheck._check")) | vars(
-        importlib.import_module("warpcheck._report")
-    )
-    globals().update({it: api[it] for it in __all__ if it in api})
-    return api[name]
+    if name == "laws":
+        return importlib.import_module("warpcheck.laws")
+    module = next(module for module, names in _MODULES.items() if name in names.split())
+    return globals().setdefault(name, getattr(importlib.import_module(f"warpcheck.{module}"), name))
 
 
 if not TYPE_CHECKING:  # A type checker would then accept any name.

@@ -22,6 +22,7 @@ class Options(TypedDict, total=False):
 
     op: str | None
     ref: StrPath | None
+    allow: str | Sequence[str] | None
     domains: str | Sequence[str] | None
     strict: bool
     baseline: StrPath | None

@@ -62,6 +62,7 @@ class Product {
       : n_(in.sizes[0]),
         precision_(in.precision),
         tier_(tier),
+        allowances_(in.allowances),
         a_(in.arrays[0], kKeptOfRows),
         b_(in.arrays[1], kKeptOfColumns) {}
 
@@ -71,7 +72,7 @@ class Product {
     const Line& column = b_.get(j, n_, j + 1);
     const Index terms = j - i + 1;
     Expected sum = dot_product(std::span(row.values).first(terms), std::span(column.values).last(terms),
-                               precision_, tier_);
+                               precision_, tier_, allowances_);
     // A dense product also multiplies the rest of both lines by the zeros below a diagonal.
     if (row.nonfinite_end > terms || column.finite_prefix < i) sum.or_else(kNan);
     return sum;
@@ -81,6 +82,7 @@ class Product {
   Index n_;
   Precision precision_;
   Tier tier_;
+  Allowances allowances_;
   Lines a_;
   Lines b_;
 };

@@ -1,6 +1,8 @@
 import atexit
 import importlib.util
 import math
+import os
+import runpy
 import shutil
 import sys
 import tempfile
@@ -28,6 +30,17 @@ def load(source: bytes) -> Any:
     module = sys.modules["solution"] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
     return module
+
+
+def load_specs(file: bytes, package_folder: bytes) -> Any:
+    """A spec finds its sources from where it lies, and needs warpcheck's Python package, though no check."""
+    path = os.fsdecode(file)
+    sys.path[:0] = [os.path.dirname(path), os.fsdecode(package_folder)]
+    calling, declaration = (
+        importlib.import_module(f"warpcheck._specs.{it}") for it in ("calling", "declaration")
+    )
+    specs = declaration.specs_of(runpy.run_path(path, run_name="specs"), path)
+    return lambda name, *form: calling.FlatCall(specs[name], *form)
 
 
 def view(dtype: Any, shape: Sequence[int], strides: Sequence[int], offset: int, storage: int) -> Any:

@@ -39,6 +39,13 @@ std::string source_literal(const Result& result) {
   return text + "\"\"\"";
 }
 
+std::string loading(const Result& result, const engine::Script& script) {
+  if (script.spec_file.empty())
+    return fmt::format("SOURCE = {}\n\nsolution = load(SOURCE)", source_literal(result));
+  return fmt::format(R"(specs = load_specs(b"{}", b"{}"))", escaped(script.spec_file),
+                     escaped(script.package_folder));
+}
+
 // The driver defines nan and inf.
 std::string number(double value) {
   if (std::isnan(value)) return "nan";
@@ -123,15 +130,17 @@ std::string other_outputs(const runner::Call& call) {
                      join(items, ", "), wrapped(required, 4));
 }
 
-std::string statements(const engine::Step& step) {
+std::string statements(const engine::Step& step, const engine::Script& script) {
   const runner::Call& call = step.call;
   std::string text = call.options.again ? "" : set_up(call);
   for (std::size_t k = 0; k < call.inputs.size(); ++k) {
     if (!call.inputs[k].same_as) text += fmt::format("fill(input{}, {})\n", k, filling(call.inputs[k]));
   }
   if (!call.options.again) {
-    text += fmt::format("torch.manual_seed({})\nmodel = solution.ModelNew({}).to(DEVICE)\n", model_seed,
-                        join(arguments(call.constructor), ", "));
+    text +=
+        fmt::format("torch.manual_seed({})\nmodel = {}({}){}\n", model_seed,
+                    script.spec_file.empty() ? "solution.ModelNew" : "specs",
+                    join(arguments(call.constructor), ", "), script.spec_file.empty() ? ".to(DEVICE)" : "");
   }
   for (const runner::StateBinding& state : call.state) {
     text += fmt::format("part(model, \"{0}\").copy_(input{1}.reshape(part(model, \"{0}\").shape))\n",
@@ -186,14 +195,12 @@ std::string pytorch_program(const Result& result) {
 
 {}
 
-SOURCE = {}
-
-solution = load(SOURCE)
+{}
 torch.set_grad_enabled(False)
 wrong = 0
 )",
-                      driver, source_literal(result));
-  for (const engine::Step& step : script.steps) text += statements(step);
+                      driver, loading(result, script));
+  for (const engine::Step& step : script.steps) text += statements(step, script);
   return text + "\nprint(wrong, \"wrong\")\nsys.exit(1 if wrong else 0)\n";
 }
 

@@ -27,7 +27,8 @@ struct Tensor {
   bool upper_triangular = false;
   // An earlier input that is passed again in this place. The other fields repeat its own.
   std::optional<std::size_t> same_as;
-  bool in_out = false;  // The call may change it.
+  bool in_out = false;     // The call may change it.
+  bool unwritten = false;  // The executor then gives it no values. A GPU does.
 };
 
 Index element_count(std::span<const Index> shape);

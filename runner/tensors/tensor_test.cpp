@@ -135,8 +135,9 @@ TEST(Tensor, AnyRangeOfBytesAgreesWithTheWhole) {
 }
 
 TEST(ElementTypes, EveryShortFloatSurvivesLoadingAndStoring) {
-  for (const ElementType type : {ElementType::float16, ElementType::bfloat16}) {
-    for (std::uint32_t bits = 0; bits < 1 << 16; ++bits) {
+  for (const ElementType type :
+       {ElementType::float16, ElementType::bfloat16, ElementType::float8_e4m3fn, ElementType::float8_e5m2}) {
+    for (std::uint32_t bits = 0; bits < 1U << (8 * size_of(type)); ++bits) {
       const double value = load_element(type, reinterpret_cast<const std::byte*>(&bits));
       std::uint32_t stored = 0;
       store_elements(type, {&value, 1}, reinterpret_cast<std::byte*>(&stored));
@@ -151,6 +152,9 @@ TEST(ElementTypes, EveryShortFloatSurvivesLoadingAndStoring) {
   const std::uint16_t bits = 0xC248;
   EXPECT_EQ(load_element(ElementType::float16, reinterpret_cast<const std::byte*>(&bits)), -3.140625);
   EXPECT_EQ(load_element(ElementType::bfloat16, reinterpret_cast<const std::byte*>(&bits)), -50);
+  const std::byte eight{0x7E};
+  EXPECT_EQ(load_element(ElementType::float8_e4m3fn, &eight), 448);
+  EXPECT_TRUE(std::isnan(load_element(ElementType::float8_e5m2, &eight)));
 }
 
 TEST(ElementTypes, FloatsRoundToEvenAndIntegersSaturate) {
@@ -160,6 +164,10 @@ TEST(ElementTypes, FloatsRoundToEvenAndIntegersSaturate) {
   EXPECT_EQ(round_to(ElementType::float16, 65520), INFINITY);
   EXPECT_EQ(round_to(ElementType::float16, 0x1.8p-25), 0x1p-24);
   EXPECT_EQ(round_to(ElementType::bfloat16, 259), 260);
+  EXPECT_EQ(round_to(ElementType::float8_e4m3fn, 19), 20);
+  EXPECT_EQ(round_to(ElementType::float8_e4m3fn, -INFINITY), -448);
+  EXPECT_EQ(round_to(ElementType::float8_e5m2, 61440), INFINITY);
+  EXPECT_EQ(round_to(ElementType::uint16, -1), 0);
   EXPECT_EQ(round_to(ElementType::int8, -300), -128);
   EXPECT_EQ(round_to(ElementType::boolean, 7), 1);
   EXPECT_EQ(value_at({.first = 1e9}, ElementType::float16, 0), 65504);

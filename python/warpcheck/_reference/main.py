@@ -1,4 +1,4 @@
-"""Imports PyTorch, and then answers questions about the problem that the command line names."""
+"""Imports PyTorch, and then answers questions about the problem or the specs that the command line names."""
 
 import sys
 import warnings
@@ -21,4 +21,4 @@ def main() -> None:
     from . import server
 
     dependencies.watch()
-    server.serve(sys.argv[2], channel)
+    server.serve(sys.argv[2], channel, specs="--specs" in sys.argv[3:])

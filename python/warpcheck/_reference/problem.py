@@ -1,11 +1,11 @@
-"""A problem as the harness sees it: one more operator, with sizes, arguments and a reference."""
+"""A problem or a spec as the harness sees it: one more operator, with sizes, arguments and a reference."""
 
 from __future__ import annotations
 
 import functools
 import inspect
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import torch
@@ -13,69 +13,92 @@ from torch import Tensor
 
 from .model import patterns
 from .model.effects import find_effects
-from .model.inputs import seed_everything, tensors_of, trace_origins
-from .model.instance import Instance, Runs, call, parameters_of, state_of
-from .model.source import ProblemError, Source
+from .model.inputs import is_scalar, same_values, seed_everything, tensors_of
+from .model.instance import Runs, call, parameters_of, state_of
+from .model.origins import Origin, trace_origins
+from .model.source import ProblemError, ProblemSource
+from .sizes.found_space import FoundSpace
 from .sizes.size_space import SizeSpace
 from .tolerance import monte_carlo
 from .tolerance.backward import Backward, NudgedRuns, find_backward
 from .tolerance.bias import Bias, find_bias
 
 _MOST_ELEMENTS = 1 << 26
-_TYPES = ("float32", "float64", "float16", "bfloat16", "int64", "int32", "int8", "uint8", "bool")
+_TYPES = {
+    *("bfloat16", "bool", "float16", "float32", "float64", "float8_e4m3fn", "float8_e5m2"),
+    *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)),
+}
+
+
+def load_problem(path: str) -> Problem:
+    """Raises ProblemError."""
+    return Problem(FoundSpace(ProblemSource(path)))
 
 
 class Problem:
-    def __init__(self, path: str) -> None:
+    def __init__(self, space: SizeSpace) -> None:
         """Raises ProblemError."""
-        # Attention then runs as the products and the softmax that it is.
-        torch.backends.cuda.enable_flash_sdp(False)
-        source = Source(path)
-        self.space = SizeSpace(source)
-        self.instance = functools.lru_cache(4)(self.space.instance)
-        if sum(it.at_base for it in self.space.growths[:-1]) > _MOST_ELEMENTS:
+        self.space = space
+        self.instance = functools.lru_cache(4)(space.instance)
+        self._form = functools.lru_cache(4)(space.form)
+        if sum(it.at_base for it in space.growths[:-1]) > _MOST_ELEMENTS:
             raise ProblemError(
-                "the problem is too large to run, and no constant at its top level makes it smaller",
-                our_limit=True,
+                "the problem is too large to run, and no size makes it smaller", our_limit=True
             )
-        base = self.instance(tuple(self.space.base))
+        self._base = self.instance(tuple(space.base))
         try:
-            self.origins = trace_origins(base.names["get_inputs"])
-            self.stateful = _is_stateful(base)
-            self.effects = find_effects(base)
-            self.description = self._describe(base)
+            self.origins = self._trace_origins()
+            self.stateful = self._is_stateful()
+            self.effects = find_effects(self._base)
+            self.description = self._describe()
         except Exception as error:
-            raise source.explain("Model fails on the CPU", error) from error
+            raise space.source.explain(f"{space.source.called} fails on the CPU", error) from error
 
     @functools.cached_property
     def backward(self) -> Backward:
-        return find_backward(self.instance(tuple(self.space.base)))
+        return find_backward(self._base)
 
     def shapes(self, sizes: Sequence[int]) -> dict[str, Any]:
         """Raises what the problem raises."""
-        form = self.space.form(sizes)
-        forward = ["" if isinstance(it, (Tensor, float)) else _literal(it) for it in form.arguments]
+        form = self._form(tuple(sizes))
+        forward = ["" if _is_varied(it) else _literal(it) for it in form.arguments]
         calls = {"constructor": list(map(_literal, form.constructor)), "forward": forward}
         for name, literals in calls.items() if len(sizes) > len(self.space.axes) else ():
             literals.append("**" + _literal(self.instance(tuple(sizes)).keywords(name)))
         return {
             "inputs": [*form.inputs, *form.parameters.values()],
             "outputs": [*(list(it.shape) for it in form.outputs), *self.effects.shapes(form)],
+            "views": [(it.stride(), it.storage_offset()) for it in tensors_of(form.arguments)],
             **calls,
         }
 
     def structured(
-        self, sizes: Sequence[int], number: int, raw: Tensor, *, large: bool, pattern: str = ""
+        self, sizes: Sequence[int], number: int, raw: Tensor, *, large: bool, arrangements: Sequence[str] = ()
     ) -> Tensor:
-        """What get_inputs makes of a tensor's raw values. If it has no draw of its own, they are a seed."""
-        origin, instance = self.origins[number], self.instance(tuple(sizes))
-        seed = hash(tuple(raw[:16].nan_to_num().tolist())) % (1 << 32) if origin.draw is None else 0
-        given = {} if origin.draw is None else {origin.draw: raw}
-        sentinels = (
-            patterns.find_sentinels(instance, number) if pattern == patterns.SENTINELS and not large else []
+        """What get_inputs makes of the raw values of a tensor's sources, each in a pattern or in none."""
+        origin, instance, shapes = (
+            self.origins[number],
+            self.instance(tuple(sizes)),
+            self._form(tuple(sizes)).inputs,
         )
-        draws = patterns.Arranged(seed, given=given, only=origin.feeds if large else None)
-        draws.pattern = pattern
+        parts = dict(
+            zip(origin.sources, raw.split([math.prod(shapes[k]) for k in origin.sources]), strict=True)
+        )
+        wanted = dict(zip(origin.sources, arrangements, strict=False))
+        sources = {k: self.origins[k] for k in origin.sources}
+        seeds = {
+            k: hash(tuple(parts[k][:16].nan_to_num().tolist())) % (1 << 32) if it.draw is None else 0
+            for k, it in sources.items()
+        }
+        draws = patterns.Arranged(
+            seeds[number],
+            seeds={draw: seeds[k] for k, it in sources.items() for draw in it.owned},
+            given={it.draw: parts[k] for k, it in sources.items() if it.draw is not None},
+            only=origin.feeds if large else None,
+        )
+        draws.patterns = {draw: wanted.get(k, "") for k, it in sources.items() for draw in it.owned}
+        with_sentinels = wanted.get(number) == patterns.SENTINELS and not large
+        sentinels = patterns.find_sentinels(instance, number) if with_sentinels else []
         return patterns.with_sentinels(tensors_of(instance.arguments(draws))[number], sentinels)
 
     def arguments(
@@ -83,13 +106,13 @@ class Problem:
     ) -> list[Any]:
         rest_of_tensors, rest_of_scalars = iter(tensors), iter(scalars)
         arguments = self.space.nominal.arguments
-        if not all(isinstance(it, (Tensor, float)) for it in arguments):
-            arguments = self.space.form(sizes).arguments
+        if not all(map(_is_varied, arguments)):
+            arguments = self._form(tuple(sizes)).arguments
         return [
             next(rest_of_tensors).to(it.dtype)
             if isinstance(it, Tensor)
             else next(rest_of_scalars)
-            if isinstance(it, float)
+            if is_scalar(it)
             else it
             for it in arguments
         ]
@@ -103,8 +126,9 @@ class Problem:
         ordinary: bool,
         thorough: bool,
         backward: bool = False,
+        allowed: Collection[str] = (),
     ) -> monte_carlo.Estimate:
-        runs = self._runs(sizes, parameters, backward=backward)
+        runs = self._runs(sizes, parameters, allowed, backward=backward)
         estimate = self.backward.estimate if backward else monte_carlo.estimate
         return estimate(runs, arguments, ordinary=ordinary, thorough=thorough)
 
@@ -115,60 +139,102 @@ class Problem:
         parameters: Mapping[str, Tensor],
         output: int,
         result: Tensor,
+        allowed: Collection[str] = (),
     ) -> Bias | None:
-        return find_bias(self._runs(sizes, parameters, backward=False), arguments, output, result)
+        return find_bias(self._runs(sizes, parameters, allowed, backward=False), arguments, output, result)
 
     def upstream(self, tensors: Sequence[Tensor]) -> list[Tensor]:
         """The last of these tensors, as the upstream gradients of a backward pass."""
         types = [getattr(torch, self.description["outputs"][k]) for k in self.backward.results]
         return [it.to(dtype) for it, dtype in zip(tensors[-len(types) :], types, strict=True)]
 
-    def _runs(self, sizes: Sequence[int], parameters: Mapping[str, Tensor], *, backward: bool) -> Runs:
+    def _runs(
+        self,
+        sizes: Sequence[int],
+        parameters: Mapping[str, Tensor],
+        allowed: Collection[str],
+        *,
+        backward: bool,
+    ) -> Runs:
         instance = self.instance(tuple(sizes))
         if backward:
-            return NudgedRuns(instance, parameters, self.backward, stateful=self.stateful)
-        return Runs(instance, parameters, stateful=self.stateful, calling=self.effects.run)
+            return NudgedRuns(instance, parameters, self.backward, stateful=self.stateful, allowed=allowed)
+        return Runs(instance, parameters, stateful=self.stateful, calling=self.effects.run, allowed=allowed)
 
     def initial_state(self, sizes: Sequence[int]) -> dict[str, Tensor]:
         return state_of(self.instance(tuple(sizes)).model())
 
-    def _patterns(self, base: Instance, number: int) -> list[str]:
-        feeds = self.origins[number].feeds
-        # A draw that other inputs depend on too must stay as they have it.
-        if sum(bool(feeds & it.feeds) for it in self.origins) != 1:
-            return []
-        return [*[patterns.SENTINELS] * bool(patterns.find_sentinels(base, number)), *patterns.PATTERNS]
+    def _trace_origins(self) -> list[Origin]:
+        return trace_origins(self._base.names["get_inputs"])
 
-    def _describe(self, base: Instance) -> dict[str, Any]:
-        form = self.space.form(self.space.base)
-        model = base.model()
-        names = _argument_names(model, len(form.arguments))
-        origins = enumerate(self.origins)
-        if not form.outputs and not self.effects.arguments:
-            raise ProblemError("Model.forward must return a tensor, or a tuple of tensors, or work in place")
+    def _patterns(self, number: int) -> list[str]:
+        sentinels = patterns.find_sentinels(self._base, number)
+        # They come after the draws, where other inputs would not follow them.
+        alone = sum(number in it.sources for it in self.origins) == 1
+        return [*[patterns.SENTINELS] * bool(sentinels and alone), *patterns.PATTERNS]
 
-        def describe_argument(name: str, value: Any) -> dict[str, Any]:
-            if isinstance(value, float):
-                return {"name": name, "kind": "scalar", "nominal": repr(value)}
+    def _argument_names(self) -> list[str]:
+        model = self._base.model()
+        return parameter_names(getattr(model, "forward", model), len(self.space.nominal.arguments))
+
+    def _has_nothing_to_judge(self) -> bool:
+        return not self._form(tuple(self.space.base)).outputs and not self.effects.arguments
+
+    def _is_stateful(self) -> bool:
+        """Whether a call depends on the one before it."""
+
+        def run(model: Any, seed: int) -> list[Tensor]:
+            arguments = self._base.arguments()
+            seed_everything(seed)
+            return [it.clone() for it in (*call(model, arguments), *tensors_of(arguments))]
+
+        model = self._base.model()
+        first = run(model, 0)
+        if not all(all(map(same_values, first, run(self._base.model(), seed))) for seed in (1, 2, 3)):
+            raise ProblemError(
+                f"{self.space.source.called}'s result is random, as with dropout in training mode, so no "
+                "kernel can be held to it",
+                our_limit=True,
+            )
+        return not all(map(same_values, first, run(model, 0)))
+
+    def _describe(self) -> dict[str, Any]:
+        form, model = self._form(tuple(self.space.base)), self._base.model()
+        numbers = iter(range(len(self.origins)))
+        if self._has_nothing_to_judge():
+            raise ProblemError(
+                f"{self.space.source.called} must return a tensor, or a tuple of tensors, or work in place"
+            )
+
+        def describe_argument(name: str, value: Any, at_base: Any) -> dict[str, Any]:
+            if is_scalar(value):
+                return {"name": name, "kind": "scalar", "nominal": repr(float(value))}
             if not isinstance(value, Tensor):
                 _literal(value)
                 return {"name": name, "kind": "literal"}
-            number, origin = next(origins)
+            origin = self.origins[number := next(numbers)]
+            arranged = origin.owned and not origin.plain and not value.is_floating_point()
             return {
                 "name": name,
                 "kind": "tensor",
                 "type": _type_name(value),
                 "usual": origin.usual,
                 "structured": not origin.plain,
-                "varied": origin.draw is not None,
-                "patterns": [] if value.is_floating_point() else self._patterns(base, number),
+                "varied": origin.varied,
+                "patterns": self._patterns(number) if arranged else [],
+                "sources": origin.sources,
+                "exact": origin.exact,
+                "has_view": any(map(_has_view, (value, at_base))),
+                "unwritten": origin.unwritten,
             }
 
         return {
             "sizes": [{**it._asdict(), "constants": None, "name": it.name} for it in self.space.axes],
             "kept": self.space.kept,
             "settings": [{**it._asdict(), "place": None} for it in self.space.settings],
-            "arguments": list(map(describe_argument, names, self.space.nominal.arguments)),
+            "arguments": list(
+                map(describe_argument, self._argument_names(), self.space.nominal.arguments, form.arguments)
+            ),
             "constructor": len(list(map(_literal, form.constructor))),
             "parameters": [
                 {"name": name, "type": _type_name(it), "usual": _fresh_range(it)}
@@ -176,39 +242,33 @@ class Problem:
             ],
             "outputs": list(map(_type_name, form.outputs)),
             "growths": [it._asdict() for it in self.space.growths],
+            "steps": self.space.steps._asdict(),
             "stateful": self.stateful,
             "changed_arguments": self.effects.arguments,
             "changed_state": [
                 {"name": path, "type": _type_name(state_of(model)[path])} for path in self.effects.state
             ],
             "orders": self.effects.orders,
+            "partly_written": [False] * (len(form.outputs) + len(self.effects.shapes(form))),
         }
 
 
-def _is_stateful(instance: Instance) -> bool:
-    """Whether a call depends on the one before it."""
-
-    def run(model: Any, seed: int) -> list[Tensor]:
-        arguments = instance.arguments()
-        seed_everything(seed)
-        return [it.clone() for it in (*call(model, arguments), *tensors_of(arguments))]
-
-    model = instance.model()
-    first = run(model, 0)
-    if not all(_same(first, run(instance.model(), seed)) for seed in (1, 2, 3)):
-        raise ProblemError(
-            "Model's result is random, as with dropout in training mode, so no kernel can be held to it",
-            our_limit=True,
-        )
-    return not _same(first, run(model, 0))
+def _is_varied(argument: Any) -> bool:
+    return isinstance(argument, Tensor) or is_scalar(argument)
 
 
-def _same(first: Sequence[Tensor], second: Sequence[Tensor]) -> bool:
-    return all(torch.equal(a.nan_to_num(), b.nan_to_num()) for a, b in zip(first, second, strict=True))
+def _has_view(tensor: Tensor) -> bool:
+    """Whether it lies otherwise than row by row from the start of its storage."""
+    span = 1
+    for stride, length in sorted(zip(tensor.stride(), tensor.shape, strict=True)):
+        if length > 1 and 0 < stride < span:
+            raise ProblemError("warpcheck lacks a way to pass a view whose elements overlap", our_limit=True)
+        span += stride * (length - 1)
+    return not tensor.is_contiguous() or tensor.storage_offset() != 0
 
 
-def _argument_names(model: Any, count: int) -> list[str]:
-    parameters = inspect.signature(getattr(model, "forward", model)).parameters.values()
+def parameter_names(function: Any, count: int) -> list[str]:
+    parameters = inspect.signature(function).parameters.values()
     names = [it.name for it in parameters if it.kind in (it.POSITIONAL_ONLY, it.POSITIONAL_OR_KEYWORD)]
     return [names[k] if k < len(names) else f"argument{k}" for k in range(count)]
 
@@ -239,8 +299,10 @@ def _literal(value: Any) -> str:
         return "{" + ", ".join(f"{_literal(key)}: {_literal(it)}" for key, it in value.items()) + "}"
     if isinstance(value, Tensor) and not value.is_meta and math.prod(value.shape) <= 1 << 16:
         return f"torch.tensor({value.tolist()}, dtype={value.dtype})"
-    if value is None or isinstance(value, (bool, int, float, str, torch.dtype)):
+    if isinstance(value, float):
+        return repr(float(value))
+    if value is None or type(value) in (bool, int, str, torch.dtype):
         return repr(value)
     raise ProblemError(
-        f"warpcheck lacks a way to pass this {type(value).__name__} to ModelNew", our_limit=True
+        f"warpcheck lacks a way to pass an argument of the type {type(value).__name__}", our_limit=True
     )

@@ -1,10 +1,12 @@
-"""Answers the harness's questions about one problem. problems/reference_process.cpp asks them."""
+"""Answers the harness's questions about one problem, or one file's specs. problems/model.cpp asks them."""
 
 from __future__ import annotations
 
 import ctypes
+import hashlib
 import math
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -15,9 +17,12 @@ from warpcheck._common.script import brief
 from .channel import Channel
 from .model.memory import OutOfMemory, reraise_if_out_of_memory
 from .model.source import ProblemError
-from .problem import Problem
+from .problem import Problem, load_problem
 from .sizes.folds import find_fold
 from .sizes.windows import find_windows
+from .specs.laws import Inapplicable, Observed
+from .specs.spec_file import SpecFile
+from .specs.spec_problem import SpecProblem
 
 Answer = tuple[dict[str, Any], Sequence[Tensor]]
 
@@ -27,8 +32,12 @@ def _shapes(problem: Problem, request: dict[str, Any], _values: Tensor) -> Answe
 
 
 def _structured(problem: Problem, request: dict[str, Any], values: Tensor) -> Answer:
-    large, pattern = request["large"], request["pattern"]
-    return {}, [problem.structured(request["sizes"], request["input"], values, large=large, pattern=pattern)]
+    options = {"large": request["large"], "arrangements": request["patterns"]}
+    return {}, [problem.structured(request["sizes"], request["input"], values, **options)]
+
+
+def _repair(problem: SpecProblem, request: dict[str, Any], _values: Tensor) -> Answer:
+    return {"sizes": problem.space.repair(request["sizes"], request["kept"])}, []
 
 
 def _call(
@@ -48,7 +57,7 @@ def _call(
 
 def _bias(problem: Problem, request: dict[str, Any], values: Tensor) -> Answer:
     arguments, parameters, result = _call(problem, request, values)
-    bias = problem.bias(request["sizes"], arguments, parameters, request["output"], result)
+    bias = problem.bias(request["sizes"], arguments, parameters, request["output"], result, request["allow"])
     return bias._asdict() if bias else {}, []
 
 
@@ -61,9 +70,31 @@ def _estimate(problem: Problem, request: dict[str, Any], values: Tensor) -> Answ
         backward=request["backward"],
         ordinary=request["ordinary"],
         thorough=request["thorough"],
+        allowed=request["allow"],
     )
     answer = {"shapes": [list(it.value.shape) for it in estimate.outputs], "tree_share": estimate.tree_share}
     return answer, [part for output in estimate.outputs for part in output]
+
+
+def _law(problem: SpecProblem, request: dict[str, Any], values: Tensor) -> Answer:
+    arguments, _, rest = _call(problem, request, values)
+    counts = list(map(math.prod, request["outputs"]))
+    calls = [
+        [
+            it.view(shape).to(getattr(torch, name))
+            for it, shape, name in zip(each.split(counts), request["outputs"], request["types"], strict=True)
+        ]
+        for each in rest.split(max(sum(counts), 1))
+    ]
+    seen = Observed(arguments, calls[0], calls[1] if len(calls) > 1 else (), request["factor"])
+    try:
+        return {
+            "breach": problem.laws.breach(
+                request["law"], request["sizes"], seen, ordinary=request["ordinary"]
+            )
+        }, []
+    except Inapplicable:
+        return {}, []
 
 
 def _windows(problem: Problem, request: dict[str, Any], _values: Tensor) -> Answer:
@@ -87,7 +118,10 @@ def _state(problem: Problem, request: dict[str, Any], _values: Tensor) -> Answer
     return {"paths": list(state), "shapes": [list(it.shape) for it in state.values()]}, list(state.values())
 
 
-_QUESTIONS: dict[str, Callable[[Problem, dict[str, Any], Tensor], Answer]] = {
+_QUESTIONS: dict[str, Callable[[Any, dict[str, Any], Tensor], Answer]] = {
+    "describe": lambda problem, _request, _values: (problem.description if problem else {}, []),
+    "repair": _repair,
+    "law": _law,
     "shapes": _shapes,
     "structured": _structured,
     "estimate": _estimate,
@@ -104,21 +138,35 @@ def _bytes_of(tensor: Tensor) -> memoryview:
     return memoryview((ctypes.c_char * (8 * tensor.numel())).from_address(tensor.data_ptr()))
 
 
-def serve(path: str, channel: Channel) -> None:
+def serve(path: str, channel: Channel, *, specs: bool) -> None:
+    # Attention then runs as the products and the softmax that it is.
+    torch.backends.cuda.enable_flash_sdp(False)
     try:
-        _serve(path, channel)
+        _serve(path, channel, specs=specs)
     except (OutOfMemory, MemoryError):
         channel.send({"out_of_memory": True})
 
 
-def _serve(path: str, channel: Channel) -> None:
+def _failure(error: ProblemError) -> dict[str, Any]:
+    reraise_if_out_of_memory(error.__cause__)
+    return {"failure": str(error), "line": error.line, "our_limit": error.our_limit}
+
+
+def _answer(loaded: Problem | SpecFile, request: dict[str, Any], values: Tensor) -> Answer:
+    if isinstance(loaded, Problem):
+        return _QUESTIONS[request["ask"]](loaded, request, values)
+    if request["ask"] == "outline":
+        return loaded.outline(request["spec"]), []
+    return _QUESTIONS[request["ask"]](loaded.problem(request["spec"], request["chosen"]), request, values)
+
+
+def _serve(path: str, channel: Channel, *, specs: bool) -> None:
     try:
-        problem = Problem(path)
+        loaded = SpecFile(path) if specs else load_problem(path)
     except ProblemError as error:
-        reraise_if_out_of_memory(error.__cause__)
-        channel.send({"failure": str(error), "line": error.line, "our_limit": error.our_limit})
+        channel.send(_failure(error))
         return
-    channel.send(problem.description)
+    channel.send({"digest": hashlib.sha256(Path(path).read_bytes()).hexdigest()})
     while True:
         try:
             request, data = channel.receive()
@@ -126,9 +174,15 @@ def _serve(path: str, channel: Channel) -> None:
             return
         values = torch.frombuffer(data, dtype=torch.float64) if data else torch.zeros(0, dtype=torch.float64)
         try:
-            answer, tensors = _QUESTIONS[request["ask"]](problem, request, values)
+            answer, tensors = _answer(loaded, request, values)
             dense = [it.detach().to("cpu", torch.float64).contiguous() for it in tensors if it.numel()]
         except Exception as error:
             reraise_if_out_of_memory(error)
             answer, dense = {"rejected": brief(error)}, []
+            if (
+                request["ask"] in ("outline", "describe")
+                or request["ask"] == "law"
+                and isinstance(error, ProblemError)
+            ):
+                answer = _failure(error if isinstance(error, ProblemError) else ProblemError(brief(error)))
         channel.send(answer, list(map(_bytes_of, dense)))

@@ -50,12 +50,14 @@ void delete_buffer(Buffer* handle) {
 
 void load_input(const Buffer* buffer, std::size_t index) {
   const Tensor& input = current_call().inputs.at(index);
+  const executor::Source values = [input](std::uint64_t offset, std::span<std::byte> data,
+                                          std::span<ByteState> states) {
+    read_storage(input, offset, data);
+    std::ranges::fill(states, ByteState::defined);
+  };
   buffer->storage->assign(
       {0, buffer->allocation->size},
-      [input](std::uint64_t offset, std::span<std::byte> data, std::span<ByteState> states) {
-        read_storage(input, offset, data);
-        std::ranges::fill(states, ByteState::defined);
-      });
+      input.unwritten ? executor::uniform_source(executor::unwritten_byte, ByteState::unwritten) : values);
 }
 
 // Whether every byte of a dense buffer is defined.

@@ -56,7 +56,8 @@ auto setup() {
   const Setup& setup = session().setup();
   if (setup.options.arch) executor::choose_device(*setup.options.arch);
   return std::tuple(setup.file, setup.scratch, setup.lib_dir, setup.options.entry,
-                    setup.options.instrument_host, setup.options.arch.value_or(90));
+                    setup.options.instrument_host, setup.options.arch.value_or(90),
+                    static_cast<int>(setup.options.callee));
 }
 
 void fail(bool our_limit, const std::string& message, const Line& line) {

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from .inputs import OffTheGpu, tensors_of
+from .inputs import OffTheGpu, same_values, tensors_of
 from .instance import Form, Instance, Shape, call, state_of
 
 
@@ -51,7 +51,7 @@ def find_effects(instance: Instance) -> Effects:
 
     def changed(key: int | str, tensor: Tensor) -> bool:
         values, version = before[key]
-        return tensor._version != version or not torch.equal(tensor.nan_to_num(), values.nan_to_num())
+        return tensor._version != version or not same_values(tensor, values)
 
     with _NamedFormats() as formats:
         results = call(model, arguments)

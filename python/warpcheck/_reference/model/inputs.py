@@ -12,21 +12,27 @@ from torch.overrides import TorchFunctionMode
 
 # The range of ordinary values of each real-valued draw.
 _REAL = {torch.rand: (0, 1), torch.rand_like: (0, 1), torch.randn: (-2, 2), torch.randn_like: (-2, 2)}
-_RANDOM = {*_REAL, torch.randint, torch.randint_like, torch.randperm}
+_FACTORIES = {*_REAL, torch.randint, torch.randint_like, torch.randperm}
+_OTHER_DRAWS = frozenset(
+    ("bernoulli", "bernoulli_", "exponential_", "multinomial", "normal", "normal_", "random_", "uniform_")
+)
+_EMPTY = {torch.empty, torch.empty_like, torch.empty_strided, torch.Tensor.new_empty}
+# What a tensor of `torch.empty` holds for the reference. Every type has this number.
+BLANK = 96
+
+
+class Pinned(float):
+    """An argument that no case may vary."""
+
+
+def is_scalar(argument: Any) -> bool:
+    return isinstance(argument, float) and not isinstance(argument, Pinned)
 
 
 class Draw(NamedTuple):
     tensor: torch.Tensor
-    usual: tuple[float, float] | None  # None for whole numbers.
-
-
-class Origin(NamedTuple):
-    """Where the values of one of forward's tensors come from."""
-
-    plain: bool  # It is a draw, untouched.
-    draw: int | None  # The one, as large as it is and feeding it alone, whose values a case may choose.
-    feeds: frozenset[int]  # Every draw that it depends on.
-    usual: tuple[float, float]  # Of `draw`, or else of the tensor itself.
+    usual: tuple[float, float] | None  # None if a case cannot choose its values.
+    independent: bool  # Whole numbers, each drawn by itself.
 
 
 class OffTheGpu(TorchFunctionMode):  # type: ignore[misc, unused-ignore]
@@ -40,6 +46,11 @@ class OffTheGpu(TorchFunctionMode):  # type: ignore[misc, unused-ignore]
         options = {key: it for key, it in (kwargs or {}).items() if not (key == "device" and _is_gpu(it))}
         if func is torch.Tensor.to:
             args = [args[0].device if _is_gpu(it) else it for it in args]
+        # What an operation writes to `out` would not be seen as its result.
+        if isinstance(out := options.get("out"), torch.Tensor):
+            del options["out"]
+            result = self.call(func, args, options)
+            return (out if out.shape == result.shape else out.resize_(result.shape)).copy_(result)
         return self.call(func, args, options)
 
     def call(self, func: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
@@ -58,12 +69,14 @@ class Draws(OffTheGpu):
         seed: int = 0,
         *,
         reseeded: int | None = None,
+        seeds: Mapping[int, int] | None = None,
         given: Mapping[int, torch.Tensor] | None = None,
         only: Collection[int] | None = None,
     ) -> None:
         super().__init__()
         self._seed = seed
         self._reseeded = reseeded
+        self._seeds = seeds or {}  # Of the draws that do not follow `seed`.
         self._given = given or {}
         self._only = only  # The others get no values, and so take no memory.
         self.made: list[Draw] = []
@@ -77,16 +90,25 @@ class Draws(OffTheGpu):
         return list(arguments)
 
     def call(self, func: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
-        if func not in _RANDOM:
+        if kwargs.get("device") is not None and torch.device(kwargs["device"]).type == "cpu":
+            del kwargs["device"]
+        if func in _EMPTY:
+            tensor = func(*args, **kwargs)
+            if not tensor.is_meta:
+                tensor.data.fill_(BLANK)
+            return tensor
+        if func not in _FACTORIES and getattr(func, "__name__", "") not in _OTHER_DRAWS:
             return func(*args, **kwargs)
         number = len(self.made)
-        torch.default_generator.manual_seed(hash((self._seed, number, number == self._reseeded)))
-        if self._only is not None and number not in self._only:
+        seed = self._seeds.get(number, self._seed)
+        torch.default_generator.manual_seed(hash((seed, number, number == self._reseeded)))
+        kwargs.pop("generator", None)
+        if self._only is not None and number not in self._only and func in _FACTORIES:
             kwargs["device"] = "meta"
         tensor = func(*args, **kwargs)
         if number in self._given:
             tensor = self._given[number].to(tensor.dtype, copy=True).reshape(tensor.shape)
-        self.made.append(Draw(tensor, _REAL.get(func)))
+        self.made.append(Draw(tensor, _REAL.get(func), func is torch.randint or func is torch.randint_like))
         return tensor
 
 
@@ -101,29 +123,6 @@ def tensors_of(arguments: Sequence[Any]) -> list[torch.Tensor]:
     return [it for it in arguments if isinstance(it, torch.Tensor)]
 
 
-def trace_origins(get_inputs: Callable[[], Any]) -> list[Origin]:
-    """Changes one draw at a time, and sees which tensors follow."""
-    draws = Draws()
-    tensors = tensors_of(draws.run(get_inputs))
-    feeds: list[set[int]] = [set() for _ in tensors]
-    # A few small whole numbers can come out the same by chance.
-    for seed in range(8):
-        before = tensors_of(Draws(seed).run(get_inputs))
-        for number in range(len(draws.made)):
-            after = tensors_of(Draws(seed, reseeded=number).run(get_inputs))
-            for fed, old, new in zip(feeds, before, after, strict=True):
-                if not torch.equal(old.nan_to_num(), new.nan_to_num()):
-                    fed.add(number)
-
-    def origin(tensor: torch.Tensor, fed: set[int]) -> Origin:
-        for number in sorted(fed):
-            draw = draws.made[number]
-            alone = sum(number in other for other in feeds) == 1
-            if draw.usual and alone and draw.tensor.numel() == tensor.numel() and tensor.is_floating_point():
-                return Origin(
-                    draw.tensor is tensor and tensor._version == 0, number, frozenset(fed), draw.usual
-                )
-        finite = tensor.double().nan_to_num(0, 0, 0)
-        return Origin(False, None, frozenset(fed), (finite.min().item(), finite.max().item()))
-
-    return [origin(tensor, fed) for tensor, fed in zip(tensors, feeds, strict=True)]
+def same_values(a: torch.Tensor, b: torch.Tensor) -> bool:
+    """NaN too is equal to itself here. PyTorch compares few types but the common ones."""
+    return bool(torch.equal(a.double().nan_to_num(), b.double().nan_to_num()))

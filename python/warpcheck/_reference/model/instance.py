@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import copy
 import functools
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -30,6 +30,7 @@ class Form(NamedTuple):
     parameters: dict[str, Shape]
     outputs: list[Tensor]
     work: int
+    steps: int
     state: dict[str, Shape]  # After the call.
 
     @property
@@ -102,7 +103,7 @@ class Instance:
             with WorkMeter() as meter:
                 outputs = call(model, arguments) if forward else []
         state = {path: tuple(it.shape) for path, it in state_of(model).items()}
-        return Form(constructor, arguments, shapes, outputs, meter.work, state)
+        return Form(constructor, arguments, shapes, outputs, meter.work, meter.steps, state)
 
 
 def call(model: Any, arguments: Sequence[Any]) -> list[Tensor]:
@@ -115,7 +116,7 @@ def results_of(result: Any) -> list[Tensor]:
     if result is None:
         return []
     outputs = list(result) if isinstance(result, (tuple, list)) else [result]
-    if not outputs or not all(isinstance(it, Tensor) for it in outputs):
+    if not all(isinstance(it, Tensor) for it in outputs):
         raise ProblemError("Model.forward must return a tensor, or a tuple of tensors")
     return outputs
 
@@ -153,7 +154,9 @@ class Runs:
         *,
         stateful: bool,
         calling: Callable[[Any, Sequence[Any]], list[Tensor]] = call,
+        allowed: Collection[str] = (),
     ) -> None:
+        self.allowed = frozenset(allowed)  # The names of the kernel's allowances.
         self._call = calling
         self._model = instance.model()
         self._stateful = stateful
@@ -179,8 +182,8 @@ class Runs:
         with _default_type(torch.float64), RealTypes(mode), mode:
             return self._call(model, arguments)
 
-    def _widened(self, arguments: Sequence[Any], _mode: Widened) -> list[Any]:
-        return list(map(wide_copy, arguments))
+    def _widened(self, arguments: Sequence[Any], mode: Widened) -> list[Any]:
+        return [mode.number(it) if isinstance(it, float) else wide_copy(it) for it in arguments]
 
     def _fresh(self) -> Any:
         return copy.deepcopy(self._model) if self._stateful else self._model

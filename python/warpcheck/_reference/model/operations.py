@@ -92,17 +92,19 @@ class OnMeta(Mode):
 
 
 class WorkMeter(Mode):
-    """Counts multiply-adds and element visits."""
+    """Counts multiply-adds and element visits, and the operations themselves."""
 
     def __init__(self) -> None:
         super().__init__()
         self.work = 1
+        self.steps = 1
 
     def __torch_dispatch__(
         self, func: Any, types: Any, args: Sequence[Any] = (), kwargs: Mapping[str, Any] | None = None
     ) -> Any:
         result = func(*args, **(kwargs or {}))
         out = first_of(result)
+        self.steps += 1
         if isinstance(out, torch.Tensor) and not func.is_view:
             shared = "softmax" in name_of(func) or "cum" in name_of(func)
             self.work += out.numel() * (1 if shared else terms(func, args, kwargs or {}, out))

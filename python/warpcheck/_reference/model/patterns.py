@@ -25,24 +25,24 @@ _COMPARISONS = {"eq": 0, "ne": 0, "lt": -1, "ge": -1, "gt": 1, "le": 1, "clamp":
 class Arranged(Draws):
     """Changes the draws and not the inputs, so that get_inputs still makes valid ones of them."""
 
-    pattern = ""
+    patterns: Mapping[int, str] = {}  # By draw.
 
     def call(self, func: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
         count = len(self.made)
         tensor = super().call(func, args, kwargs)
         if len(self.made) == count or func is torch.randperm or tensor.is_meta or not tensor.numel():
             return tensor
-        flat = tensor.flatten()
-        if self.pattern == "ends" and func in (torch.randint, torch.randint_like):
+        flat, pattern = tensor.flatten(), self.patterns.get(count)
+        if pattern == "ends" and func in (torch.randint, torch.randint_like):
             ends = [0, *(it for it in args if isinstance(it, int))]
             high = kwargs["high"] if "high" in kwargs else ends.pop()
             low = kwargs.get("low", ends[-1])
             choice = torch.arange(len(flat)) + flat.flip(0).long()
             flat = flat.masked_fill(choice % 3 == 0, low).masked_fill(choice % 3 == 1, high - 1)
-        elif self.pattern == "repeats":
+        elif pattern == "repeats":
             # Neighbours mostly agree, and a few values take every place.
             flat = flat[(torch.rand(len(flat)) < 0.1).cumsum(0) % min(len(flat), 3)]
-        elif self.pattern == "sorted":
+        elif pattern == "sorted":
             flat = (
                 flat[torch.arange(len(flat)) // 3]
                 .view(-1, tensor.shape[-1] if tensor.dim() else 1)

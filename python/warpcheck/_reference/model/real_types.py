@@ -18,7 +18,7 @@ from warpcheck._common.mode import Mode
 
 from .operations import argument, name_of
 
-_NARROW = (torch.float32, torch.float16, torch.bfloat16)
+_NARROW = (torch.float32, torch.float16, torch.bfloat16, torch.float8_e4m3fn, torch.float8_e5m2)
 # On 16-bit types these compute in float32. On float64 they fall apart into operations that do not show it.
 _FUSED = frozenset(("rms_norm", "scaled_dot_product_attention"))
 
@@ -101,6 +101,10 @@ class Widened(Mode):
     def run(self, call: Call) -> Any:
         return call()
 
+    def number(self, value: float) -> float:
+        """What the model gets for a float argument."""
+        return value
+
     def _type_of(self, func: Any, args: Sequence[Any]) -> torch.dtype:
         operands = list(_reals(args))
         if not operands:
@@ -172,7 +176,9 @@ def _reals(values: Iterable[Any]) -> Iterator[Tensor]:
 def _promoted(operands: Sequence[Tensor]) -> torch.dtype:
     """PyTorch's rule, by which a tensor of no dimensions yields to the others."""
     deciding = [it for it in operands if it.dim()] or operands
-    return functools.reduce(torch.promote_types, set(map(real_type, deciding)))
+    types = set(map(real_type, deciding))
+    # PyTorch promotes no 8-bit float.
+    return functools.reduce(torch.promote_types, {it for it in types if it.itemsize > 1} or {coarsest(types)})
 
 
 def _widened(value: Any) -> Any:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import abc
 import ast
 import traceback
 import types
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -40,12 +41,36 @@ class _Statement(NamedTuple):
     spelt_out: tuple[str, ...]  # The variables that it sets without reading any.
 
 
-class Source:
+class Source(abc.ABC):
+    """What defines a reference: a Model, its inputs, and the whole numbers that they follow from."""
+
+    called = "Model"  # In messages.
+    path: str
+    constants: dict[Constant, int]
+    read_by_model: Collection[str] = ()
+
+    @abc.abstractmethod
+    def run(self, values: Mapping[Any, int]) -> dict[str, Any]:
+        """Model, get_inputs and get_init_inputs, with these values for the constants."""
+
+    def explain(self, what: str, error: BaseException, *, our_limit: bool = False) -> ProblemError:
+        if isinstance(error, ProblemError):
+            return error
+        return ProblemError(f"{what}: {script.brief(error)}", line_of(error, self.path), our_limit=our_limit)
+
+
+def line_of(error: BaseException, path: str) -> int:
+    """The innermost in that file, or 0."""
+    lines = [it.lineno for it in traceback.extract_tb(error.__traceback__) if it.filename == path]
+    return lines[-1] or 0 if lines else 0
+
+
+class ProblemSource(Source):
     def __init__(self, path: str) -> None:
         self.path = path
         self._statements, self.read_by_model = _compile(path)
         script.pose_as(path)
-        self.constants: dict[Constant, int] = {}
+        self.constants = {}
         try:
             names = self._run({}, self.constants)
         except (Exception, SystemExit) as error:
@@ -57,16 +82,7 @@ class Source:
                 )
 
     def run(self, values: Mapping[Any, int]) -> dict[str, Any]:
-        """The module's names. Those that are computed from the constants follow them."""
         return self._run(values, {})
-
-    def explain(self, what: str, error: BaseException, *, our_limit: bool = False) -> ProblemError:
-        if isinstance(error, ProblemError):
-            return error
-        lines = [it.lineno for it in traceback.extract_tb(error.__traceback__) if it.filename == self.path]
-        return ProblemError(
-            f"{what}: {script.brief(error)}", lines[-1] or 0 if lines else 0, our_limit=our_limit
-        )
 
     def _run(self, values: Mapping[Any, int], found: dict[Constant, int]) -> dict[str, Any]:
         names = script.new_module("warpcheck_problem", self.path)
@@ -90,15 +106,20 @@ def _replaced(variable: str, value: Any, values: Mapping[Any, int], found: dict[
     return number(value, None)
 
 
-def _compile(path: str) -> tuple[list[_Statement], set[str]]:
-    """The statements to run, and the variables that Model depends on."""
+def parse(path: str) -> tuple[ast.Module, Callable[[ast.stmt], types.CodeType]]:
+    """The file, and what compiles one of its statements."""
     try:
         tree = ast.parse(Path(path).read_bytes(), path)
-        compiled = script.statement_compiler(tree, path)
+        return tree, script.statement_compiler(tree, path)
     except SyntaxError as error:
         raise ProblemError(f"{type(error).__name__}: {error.msg}", error.lineno or 0) from error
     except (ValueError, OSError) as error:
         raise ProblemError(f"the problem cannot be read as Python: {error}") from error
+
+
+def _compile(path: str) -> tuple[list[_Statement], set[str]]:
+    """The statements to run, and the variables that Model depends on."""
+    tree, compiled = parse(path)
     holds_a_solution = any("ModelNew" in _bound(node) for node in tree.body)
     statements = [
         _Statement(compiled(node), _spelt_out(node))

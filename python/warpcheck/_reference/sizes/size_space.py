@@ -1,21 +1,26 @@
-"""Finds by trial which of a problem's constants are sizes, which values they can take, and what they cost."""
+"""The sizes of a problem or a spec: the form of a call at any of them, and what it costs."""
 
 from __future__ import annotations
 
+import abc
+import contextlib
+import functools
 import math
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 from ..model.instance import Form, Instance, Slot
 from ..model.memory import reraise_if_out_of_memory
 from ..model.source import Constant, ProblemError, Source
-from .settings import Setting, find_settings
+from .extrapolation import Extrapolation
+from .settings import Setting
 
 # A model that must see values is run on real ones, up to this many.
 _MOST_REAL_ELEMENTS = 1 << 22
 # Below this, real tensors are quicker than meta ones, and PyTorch checks more.
 _SMALL = 1 << 17
-_DIVISORS_TRIED = 12
+# A model that loops over a size is not run for its shapes past this many more operations than at its base.
+_MOST_STEPS = 1000
 
 
 class Axis(NamedTuple):
@@ -25,6 +30,7 @@ class Axis(NamedTuple):
     multiple: int = 1
     least: int = 1
     base: int = 1  # Small, and valid together with the base of every other axis.
+    most: int | None = None
 
     @property
     def name(self) -> str:
@@ -44,32 +50,35 @@ class Growth(NamedTuple):
     at_nominal: float | None
 
 
-class SizeSpace:
+class SizeSpace(abc.ABC):
     def __init__(self, source: Source) -> None:
-        self._source = source
+        self.source = source
         self.axes: list[Axis] = []
-        self.growths: list[Growth] = []
+        self.growths: list[Growth] = []  # Of each input, each output, the parameters together, and the work.
+        self.steps = Growth(0, [], [], None)  # Of the operations.
         self.settings: list[Setting] = []
         try:
             self.nominal = Instance(source, {}).form(meta=True, forward=False)
         except Exception as error:
-            raise source.explain("the problem fails with tensors that have no values", error) from error
-        candidates = self._candidates()
-        self._find_axes(candidates, self._start(candidates))
-        self.growths = self._fit_growths()
-        self.settings = find_settings(source, {it for axis in self.axes for it in axis.constants})
-        self.settings = list(filter(self._keeps_parameters, self.settings))
+            raise source.explain("the inputs fail as tensors that have no values", error) from error
+        self._find_sizes()
+
+    @abc.abstractmethod
+    def _find_sizes(self) -> None:
+        """Sets the axes and any settings, and calls _fit_growths."""
+
+    @property
+    @abc.abstractmethod
+    def kept(self) -> list[str]:
+        """The names of the numbers that stay as they are."""
+
+    def unconstrained(self) -> contextlib.AbstractContextManager[Any]:
+        """In it, sizes need not keep to what is declared of them."""
+        return contextlib.nullcontext()
 
     @property
     def base(self) -> list[int]:
         return [axis.base for axis in self.axes]
-
-    @property
-    def kept(self) -> list[str]:
-        """The whole numbers that stay as they are."""
-        varied = {it.variable for axis in self.axes for it in axis.constants}
-        varied |= {it.place.variable for it in self.settings if isinstance(it.place, Constant)}
-        return list(dict.fromkeys(it.variable for it in self._source.constants if it.variable not in varied))
 
     def instance(self, sizes: Sequence[int]) -> Instance:
         """Here and below, the sizes may be followed by a value for each setting."""
@@ -81,9 +90,34 @@ class SizeSpace:
 
     def form(self, sizes: Sequence[int]) -> Form:
         """Raises what the problem raises."""
+        if self._more_steps(sizes) > _MOST_STEPS and self._extrapolation.holds:
+            return self._extrapolated(sizes)
         if self.volume(sizes) < _SMALL:
             return self._checked(self.instance(sizes).form(meta=False))
-        return self._form(self.axes, sizes)
+        try:
+            return self._form(self.axes, sizes)
+        except (RuntimeError, TypeError) as error:
+            if not needs_values(error) or not self._extrapolation.holds:
+                raise
+        return self._extrapolated(sizes)
+
+    def _more_steps(self, sizes: Sequence[int]) -> float:
+        return self._count(self.steps, sizes[: len(self.axes)]) - self.steps.at_base
+
+    def _extrapolated(self, sizes: Sequence[int]) -> Form:
+        bare = self._checked(self.instance(sizes).form(meta=True, forward=False))
+        return self._extrapolation.completed(bare, sizes[: len(self.axes)])
+
+    @functools.cached_property
+    def _extrapolation(self) -> Extrapolation:
+        probes = [self.base, [3 * it for it in self.base]]
+        for k, axis in enumerate(self.axes):
+            probes += [self._along(k, 2 * axis.base), self._along(k, 4 * axis.base + axis.multiple)]
+        with self.unconstrained():
+            return Extrapolation([(it, form) for it in probes if (form := self._valid(self.axes, it))])
+
+    def _along(self, axis: int, size: int) -> list[int]:
+        return [size if k == axis else it for k, it in enumerate(self.base)]
 
     def _instance(self, axes: Sequence[Axis], sizes: Sequence[int]) -> Instance:
         values: dict[Constant | Slot, int] = {
@@ -91,7 +125,7 @@ class SizeSpace:
         }
         settings = zip(self.settings, sizes[len(axes) :], strict=False)
         return Instance(
-            self._source, values | {it.place: value for it, value in settings if value != it.nominal}
+            self.source, values | {it.place: value for it, value in settings if value != it.nominal}
         )
 
     def _form(self, axes: Sequence[Axis], sizes: Sequence[int]) -> Form:
@@ -99,7 +133,7 @@ class SizeSpace:
         try:
             return self._checked(instance.form(meta=True))
         except (RuntimeError, TypeError) as error:
-            if not _needs_values(error):
+            if not needs_values(error):
                 raise
             bare = instance.form(meta=True, forward=False)
             if sum(map(math.prod, [*bare.inputs, *bare.parameters.values()])) > _MOST_REAL_ELEMENTS:
@@ -120,115 +154,26 @@ class SizeSpace:
             return None
         return form if all(it.numel() for it in form.outputs) else None
 
-    def _keeps_parameters(self, setting: Setting) -> bool:
-        """A flag such as `bias` adds one, which makes another problem."""
-        if setting.others != [1 - setting.nominal]:
-            return True
-        try:
-            self._checked(
-                Instance(self._source, {setting.place: setting.others[0]}).form(meta=True, forward=False)
-            )
-        except Exception:
-            return False
-        return True
-
-    def _candidates(self) -> list[Axis]:
-        """A size lengthens an input, or the channels of a parameter. Windows and strides are settings."""
-        axes = []
-        for constant, value in self._source.constants.items():
-            # The constructor may want it to grow with its equals, as a depthwise layer's channels do.
-            equals = [it for it, other in self._source.constants.items() if other == value]
-            form = self._doubled([constant]) or self._doubled(equals)
-            if form is None:
-                continue
-            channels = [[shape[:2] for shape in it.parameters.values()] for it in (form, self.nominal)]
-            if value > 0 and (_grew(form.inputs, self.nominal.inputs) or _grew(*channels)):
-                axes.append(Axis((constant,), value, form.parameters != self.nominal.parameters))
-        return axes
-
-    def _doubled(self, constants: Sequence[Constant]) -> Form | None:
-        values: dict[Constant | Slot, int] = {it: 2 * self._source.constants[it] for it in constants}
-        try:
-            return self._checked(Instance(self._source, values).form(meta=True, forward=False))
-        except Exception as error:
-            reraise_if_out_of_memory(error)
-            return None
-
-    def _start(self, axes: list[Axis]) -> list[int]:
-        """Valid sizes: the nominal ones, unless the model must see values and these are too many."""
-        nominal = [axis.nominal for axis in axes]
-        try:
-            self._form(axes, nominal)
-        except Exception as error:
-            if not _needs_values(error):
-                raise self._source.explain("Model fails on the problem's own inputs", error) from error
-            for cap in (8, 16, 32, 64, 128):
-                if self._valid(axes, sizes := [min(size, cap) for size in nominal]):
-                    return sizes
-            what = "Model's shapes cannot be found without its values, which are too many"
-            raise self._source.explain(what, error, our_limit=True) from error
-        return nominal
-
-    def _find_axes(self, candidates: list[Axis], start: list[int]) -> None:
-        def can_double(chosen: Sequence[int]) -> bool:
-            return bool(
-                self._valid(candidates, [it * (2 if k in chosen else 1) for k, it in enumerate(start)])
-            )
-
-        # A constant that cannot change alone may do so with its equals: first those like it, then all.
-        bound = [k for k in range(len(candidates)) if not can_double([k])]
-        groups = {k: [k] for k in range(len(candidates)) if k not in bound}
-        for k in bound:
-            equals = [other for other, axis in enumerate(candidates) if axis.nominal == candidates[k].nominal]
-            if not any(k in group for group in groups.values()):
-                tied = next(filter(can_double, ([it for it in equals if it in bound], equals)), [])
-                groups = {first: group for first, group in groups.items() if first not in tied}
-                groups |= {tied[0]: tied} if tied else {}
-        sizes = []
-        for k, tied in sorted(groups.items()):
-            constants = tuple(candidates[other].constants[0] for other in tied)
-            of_parameters = any(candidates[other].of_parameters for other in tied)
-            self.axes.append(Axis(constants, candidates[k].nominal, of_parameters))
-            sizes.append(start[k])
-
-        def valid_along(k: int) -> Callable[[int], bool]:
-            return lambda size: bool(self._valid(self.axes, [*sizes[:k], size, *sizes[k + 1 :]]))
-
-        for k, axis in enumerate(self.axes):
-            divisors = (it for it in range(1, min(sizes[k], 1 << 12)) if sizes[k] % it == 0)
-            tried = (it for it, _ in zip(divisors, range(_DIVISORS_TRIED), strict=False))
-            multiple = next((it for it in tried if valid_along(k)(sizes[k] + it)), sizes[k])
-            self.axes[k] = axis._replace(multiple=multiple)
-        for k, axis in enumerate(self.axes):
-            sizes[k] = _least(valid_along(k), 3, sizes[k], axis.multiple)
-        for k, axis in enumerate(self.axes):
-            self.axes[k] = axis._replace(
-                base=sizes[k], least=_least(valid_along(k), 1, sizes[k], axis.multiple)
-            )
-
-    def _fit_growths(self) -> list[Growth]:
-        """For each input, each output, the parameters together, and the work."""
-
-        def along(k: int, size: int) -> list[int] | None:
-            return counts([size if k == other else it for other, it in enumerate(self.base)])
-
+    def _fit_growths(self) -> None:
         def counts(sizes: Sequence[int]) -> list[int] | None:
-            form = self._valid(self.axes, sizes)
+            with self.unconstrained():
+                form = self._valid(self.axes, sizes)
             if form is None:
                 return None
-            parameters = sum(map(math.prod, form.parameters.values()))
-            return [*map(math.prod, form.inputs), *(it.numel() for it in form.outputs), parameters, form.work]
+            arrays = [*map(math.prod, form.inputs), *(it.numel() for it in form.outputs)]
+            return [*arrays, sum(map(math.prod, form.parameters.values())), form.work, form.steps]
 
         at_base = counts(self.base)
         if at_base is None:
-            raise ProblemError("Model's result is empty, so there is nothing to compare")
-        most = counts([axis.nominal for axis in self.axes])
-        growths = [Growth(count, [], [], most[k] if most else None) for k, count in enumerate(at_base)]
+            raise ProblemError(f"{self.source.called} gives an empty result, so there is nothing to compare")
+        growths = [Growth(count, [], [], None) for count in at_base]
         for k, axis in enumerate(self.axes):
-            far = 256 * axis.base
-            near_counts, far_counts = along(k, far), along(k, 2 * far)
+            # A loop over the axis shows long before it takes seconds.
+            probe = counts(self._along(k, 8 * axis.base))
+            far = (16 if probe and probe[-1] > 2 * at_base[-1] else 256) * axis.base
+            near_counts, far_counts = counts(self._along(k, far)), counts(self._along(k, 2 * far))
             for term, growth in enumerate(growths):
-                power, shift = 1, 0.0
+                power, shift = int(growth is not growths[-1]), 0.0
                 if near_counts and far_counts:
                     power = max(round(math.log2(max(far_counts[term], 1) / max(near_counts[term], 1))), 0)
                     ratio = (near_counts[term] / max(growth.at_base, 1)) ** (1 / power) if power else 1
@@ -236,7 +181,12 @@ class SizeSpace:
                         shift = min((ratio * axis.base - far) / (ratio - 1), axis.base - 0.5)
                 growth.powers.append(power)
                 growth.shifts.append(shift)
-        return growths
+        *self.growths, self.steps = growths
+        nominal = [axis.nominal for axis in self.axes]
+        if self._more_steps(nominal) <= _MOST_STEPS and (most := counts(nominal)):
+            self.growths = [
+                it._replace(at_nominal=count) for it, count in zip(self.growths, most, strict=False)
+            ]
 
     def _count(self, growth: Growth, sizes: Sequence[int]) -> float:
         factors = zip(sizes, self.base, growth.shifts, growth.powers, strict=True)
@@ -248,23 +198,5 @@ class SizeSpace:
         return float(count if growth.at_nominal is None else min(count, growth.at_nominal * excess))
 
 
-def _needs_values(error: Exception) -> bool:
+def needs_values(error: Exception) -> bool:
     return isinstance(error, NotImplementedError) or "meta" in str(error).lower()
-
-
-def _grew(new: Sequence[Sequence[int]], old: Sequence[Sequence[int]]) -> bool:
-    return any(a > b for shapes in zip(new, old, strict=True) for a, b in zip(*shapes, strict=False))
-
-
-def _least(valid: Callable[[int], bool], floor: int, known: int, multiple: int) -> int:
-    """The least valid multiple from `floor` on, given that `known` is valid."""
-    low = -(-floor // multiple) - 1  # In multiples. Invalid, or below the floor.
-    high = known // multiple
-    step = 1
-    while low + 1 < high:
-        middle = min(low + step, (low + high) // 2)
-        if valid(middle * multiple):
-            high = middle
-        else:
-            low, step = middle, 2 * step
-    return high * multiple

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -34,7 +34,7 @@ class Backward(NamedTuple):
     def run(self, model: Any, arguments: Sequence[Any]) -> list[Tensor]:
         """The results, then the gradients."""
         upstream = arguments[-len(self.results) :]
-        leaves, results = _record(model, arguments[: -len(self.results)])
+        leaves, results = _record(model, arguments[: -len(self.results)], self.inputs)
         wanted = [leaves[k] for k in self.inputs]
         outputs = [results[k] for k in self.results]
         with torch._C.DisableTorchFunction():
@@ -55,18 +55,18 @@ class Backward(NamedTuple):
         # Nothing settles what a gradient is beside an overflow or a NaN. An infinity, as in a mask, may do.
         defined = (
             all(map(_is_moderate, arguments))
-            and all(it.isfinite().all() for it in arguments[-len(self.results) :])
+            and all(it.double().isfinite().all() for it in arguments[-len(self.results) :])
             and all((it.highest - it.lowest).isfinite().all() for it in results)
         )
         judged = [_where(it, it.value.isfinite() & defined) for it in estimate.outputs[first:]]
         return estimate._replace(outputs=results + judged)
 
 
-def find_backward(instance: Instance) -> Backward:
+def find_backward(instance: Instance, *, only_asked: bool = False) -> Backward:
     """With no inputs if nothing has a gradient."""
     model, arguments = instance.model(), instance.arguments()
     asked = [it.requires_grad for it in (*tensors_of(arguments), *parameters_of(model).values())]
-    leaves, results = _record(model, arguments)
+    leaves, results = _record(model, arguments, [k for k, it in enumerate(asked) if it or not only_asked])
     flowing = [k for k, it in enumerate(results) if it.requires_grad]
     candidates = [k for k, it in enumerate(leaves) if it.requires_grad]
     if not flowing:
@@ -77,9 +77,13 @@ def find_backward(instance: Instance) -> Backward:
     return Backward(flowing, inputs, [asked[k] for k in inputs])
 
 
-def _record(model: Any, arguments: Sequence[Any]) -> tuple[list[Tensor], list[Tensor]]:
+def _record(
+    model: Any, arguments: Sequence[Any], wanted: Collection[int]
+) -> tuple[list[Tensor], list[Tensor]]:
     """Calls the model under autograd. Gives its tensor arguments and parameters, and its results."""
-    given = [it.detach().requires_grad_(it.is_floating_point()) if _is_tensor(it) else it for it in arguments]
+    given = [it.detach() if _is_tensor(it) else it for it in arguments]
+    for k, tensor in enumerate(tensors_of(given)):
+        tensor.requires_grad_(k in wanted and tensor.is_floating_point())
     with torch.enable_grad(), OffTheGpu():
         # Autograd lets no leaf be changed in place.
         results = results_of(model(*(it.clone() if _is_tensor(it) else it for it in given)))
@@ -90,9 +94,9 @@ class NudgedRuns(Runs):
     """An argument that has no gradient stays, as it may be a mask that is compared with 0."""
 
     def __init__(
-        self, instance: Instance, parameters: Mapping[str, Tensor], backward: Backward, *, stateful: bool
+        self, instance: Instance, parameters: Mapping[str, Tensor], backward: Backward, **options: Any
     ) -> None:
-        super().__init__(instance, parameters, stateful=stateful, calling=backward.run)
+        super().__init__(instance, parameters, calling=backward.run, **options)
         self._backward = backward
 
     def _widened(self, arguments: Sequence[Any], mode: Widened) -> list[Any]:

@@ -57,6 +57,8 @@ class DisturbedBackward(Disturbed):
         if forward in _CANCELLING:
             upstream, x = call.args[0], call.args[-1 if name == "elu_backward" else 1].abs()
             error = upstream.abs() * (1 + x * x.clamp(max=SLACK)) * self._gamma(0)
+            if "fast-math" in self._format.allowed:
+                error = error + upstream.abs() * (1 + x.clamp(max=SLACK)) * 2**-10
             result.copy_(self._disturb(result, error))
         return result
 
@@ -68,7 +70,8 @@ class DisturbedBackward(Disturbed):
                 n = max(int(count.max()), least_terms, 1)
                 self._longest_sum = max(self._longest_sum, n)
                 self._products.append(n)
-                out.copy_(self._disturb(out, size * self._gamma(n) + self._underflow(size, n), size))
+                gamma = self._gamma_of_products(n) if "conv" in name_of(call.func) else self._gamma(n)
+                out.copy_(self._disturb(out, size * gamma + self._underflow(size, n), size))
         return result
 
     def _composed(self, call: Call, statistics: tuple[str, ...]) -> Any:

@@ -55,7 +55,7 @@ class _Scattered(Disturbed):
     def _constant(self, value: Any) -> Any:
         if not isinstance(value, float) or abs(value) > torch.finfo(self._dtype).max:
             return value
-        return torch.tensor(value, dtype=self._dtype).item() or value
+        return torch.tensor(value).to(self._dtype).item() or value
 
     def _noise(self, like: Tensor) -> Any:
         start = self._random.randrange(len(noise_pool()) // 2)
@@ -72,7 +72,7 @@ class _Unstored(Disturbed):
 class _Mean:
     def __init__(self, allowed: Allowed) -> None:
         tolerance = allowed.highest - allowed.value
-        self._kept = tolerance < allowed.value.abs()
+        self._kept = tolerance.abs() < allowed.value.abs()
         self.exact = allowed.value[self._kept]
         self.tolerance = tolerance[self._kept] / self.exact.abs()
         self.weights = self.tolerance**-2 / (self.tolerance**-2).sum()
@@ -108,7 +108,9 @@ def find_bias(runs: Runs, arguments: Sequence[Any], output: int, result: Tensor)
     honest += [mean.errors(it) for it in quick.narrow[output : output + 1]]
     leaning = torch.tensor([mean.of(it) for it in honest]).abs().max()
     steady = [
-        errors_under(_Unstored(Format.of(torch.float32), sample, ordinary=True, finite=True)).abs()
+        errors_under(
+            _Unstored(Format.of(torch.float32, runs.allowed), sample, ordinary=True, finite=True)
+        ).abs()
         for sample in range(_STEADY_SAMPLES)
     ]
     # A NaN, which marks a possible overflow, makes the limit NaN.

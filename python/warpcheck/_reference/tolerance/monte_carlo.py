@@ -28,7 +28,7 @@ import torch
 from torch import Tensor
 
 from ..model.instance import Runs
-from ..model.real_types import Widened, coarsest, real_type
+from ..model.real_types import Widened, coarsest, is_real, real_type
 from .rounding import SLACK, Compensated, Disturbed, Format
 
 _QUICK_SAMPLES = 2
@@ -42,7 +42,7 @@ _UNDERFLOW = 256
 
 class Allowed(NamedTuple):
     """Where both ends are infinite anything goes. Else a value that is not finite is the only answer,
-    beside NaN if the ends are NaN.
+    beside NaN if the ends are NaN. Where they are crossed, the element need not be written at all.
     """
 
     value: Tensor
@@ -51,7 +51,7 @@ class Allowed(NamedTuple):
 
     def admits(self, result: Tensor) -> Tensor:
         result = result.double()
-        anything = (self.lowest == -math.inf) & (self.highest == math.inf)
+        anything = self.lowest.isinf() & (self.highest == -self.lowest)
         special = ~self.value.isfinite() & ((result.isnan() & self.lowest.isnan()) | (result == self.value))
         return anything | special | (self.lowest <= result) & (result <= self.highest)
 
@@ -90,7 +90,7 @@ class _Range:
             floor = size * (SLACK / 2 * format.roundoff + format.storage_roundoff)
             floor += _UNDERFLOW * format.tiny + format.storage_step
             error = SAFETY * torch.maximum(self.exact - lowest, highest - self.exact) + floor
-            self.unsettled |= (size > format.storage_largest / 2) & size.isfinite()
+            self.unsettled |= (size > format.storage_largest) & size.isfinite()
             error = error.masked_fill(size.isinf(), 0).masked_fill(self.may_be_nan, math.nan)
             lowest, highest = self.exact - error, self.exact + error
         return Allowed(
@@ -115,15 +115,15 @@ def estimate(
         narrow = runs.narrow(arguments)
     widened = Widened()
     ranges = [_Range(it) for it in runs.wide(arguments, widened)]
-    reals = [it for it in arguments if isinstance(it, Tensor) and it.is_floating_point()]
+    reals = list(filter(is_real, arguments))
     types = {it.dtype for it in [*reals, *narrow] if it.is_floating_point()} | widened.named
-    format = Format.of(coarsest(types))
+    format = Format.of(coarsest(types), runs.allowed)
     for each, output in zip(ranges, narrow, strict=False):
         each.add(output)
         each.type = output.dtype
 
     numbers = [*reals, *(torch.tensor(it) for it in arguments if isinstance(it, float))]
-    finite = all(it.isfinite().all() for it in numbers)
+    finite = all(it.double().isfinite().all() for it in numbers)
     elements = sum(it.numel() for it in reals) + sum(it.exact.numel() for it in ranges)
     samples = _QUICK_SAMPLES if not thorough else _SAMPLES if elements < _LARGE else _SAMPLES_IF_LARGE
     for sample in range(samples):
@@ -141,6 +141,8 @@ def estimate(
     if any(it.exact.isinf().any() for it in ranges):
         for each, output in zip(ranges, runs.wide(arguments, Compensated()), strict=True):
             each.may_be_nan |= output.isnan() & each.exact.isinf()
+    for each in ranges if "finite-only" in runs.allowed else ():
+        each.unsettled |= ~each.exact.isfinite()
     n = mode.sum_length
     coarsest_type = coarsest(types | widened.seen)
     # No order of summation spares the rounding to 16 bits.
@@ -150,6 +152,6 @@ def estimate(
 
 
 def _without_nan(value: Any) -> Any:
-    if isinstance(value, Tensor) and value.is_floating_point():
-        return value.masked_fill(value.isnan(), 1)
+    if is_real(value):
+        return value.double().nan_to_num(1, math.inf, -math.inf).to(value.dtype)
     return 1.0 if isinstance(value, float) and math.isnan(value) else value

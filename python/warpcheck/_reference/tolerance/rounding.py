@@ -18,6 +18,7 @@ from torch import Tensor
 
 from ..model.operations import CHOOSING, EXACT, MEANS, PRODUCTS, SUMS, first_of, name_of, terms
 from ..model.real_types import Call, Widened, is_real, real_type
+from .numbers import Rounded
 
 # Roundoffs, beside one for each term of a sum. They cover a few operations in another order, and the fast
 # intrinsics.
@@ -36,27 +37,46 @@ _NARROW_INSIDE = frozenset(("cumprod", "cumsum", "index_add", "logcumsumexp", "s
 # And these their terms.
 _NARROW_TERMS = frozenset(("huber_loss", "mse_loss", "smooth_l1_loss"))
 
+# What the approximate instructions of fast math add to the error, given the operand and the result.
+_APPROXIMATE: dict[str, Callable[[Tensor, Tensor], Any]] = {
+    "tanh": lambda x, y: 2**-11 * y.abs(),
+    "sigmoid": lambda x, y: 2**-12,
+    **dict.fromkeys(("gelu", "mish", "silu"), lambda x, y: 2**-11 * x.abs()),
+    **dict.fromkeys(
+        ("log", "log10", "log1p", "log2", "log_sigmoid_forward", "softplus"), lambda x, y: 2**-21
+    ),
+    **dict.fromkeys(("cos", "sin", "tan"), lambda x, y: 2**-21 * (1 + x.abs()) * (1 + y * y)),
+    "pow": lambda x, y: 2**-20 * y.abs() * (1 + y.abs().log2().abs()),
+}
+# Of a product whose operands are both cut to eleven digits.
+_TF32_ERROR = 2.0**-9
+
 
 class Format(NamedTuple):
     roundoff: float  # Of the type in which a kernel computes.
     tiny: float  # Below this it may flush to zero.
     largest: float
-    storage_roundoff: float = 0  # Of a 16-bit type in which it keeps results.
+    storage_roundoff: float = 0  # Of a narrower type in which it keeps results.
     storage_step: float = 0  # Between that type's subnormals.
-    storage_largest: float = math.inf
+    storage_largest: float = math.inf  # Past this it may overflow that type.
     stores_each_term: bool = False
+    allowed: frozenset[str] = frozenset()  # The names of the kernel's allowances.
 
     @staticmethod
-    def of(dtype: torch.dtype) -> Format:
-        computed = torch.finfo(torch.promote_types(dtype, torch.float32))
-        return Format(computed.eps / 2, computed.tiny, computed.max)
+    def of(dtype: torch.dtype, allowed: frozenset[str] = frozenset()) -> Format:
+        if dtype == torch.float64:
+            allowed = frozenset()  # A GPU has no approximate float64.
+        computed = torch.finfo(dtype if dtype == torch.float64 else torch.float32)
+        return Format(computed.eps / 2, computed.tiny, computed.max, allowed=allowed)
 
     def stored_as(self, dtype: torch.dtype) -> Format:
         stored = torch.finfo(dtype)
         if stored.bits > 16:
             return self
+        # Values are scaled to fill the range of 8 bits, so its greatest one must fit as a sample moves it.
+        largest = stored.max / 2 if stored.bits == 16 else stored.max * (1 + 0.65 * stored.eps)
         return self._replace(
-            storage_roundoff=stored.eps / 2, storage_step=stored.eps * stored.tiny, storage_largest=stored.max
+            storage_roundoff=stored.eps / 2, storage_step=stored.eps * stored.tiny, storage_largest=largest
         )
 
 
@@ -98,14 +118,20 @@ class Disturbed(Widened):
             return call.args[0].copy_(self._rounded(call._replace(on_a_copy=True)))
         return self._rounded(call)
 
+    def number(self, value: float) -> float:
+        return Rounded(value, lambda: self._arithmetic.roundoff * self._sign())
+
+    def _sign(self) -> float:
+        return (-1.0) ** self._sample if self._sample < 2 else self._random.choice((-1.0, 1.0))
+
     def _format_for(self, call: Call) -> Format:
         format = self._arithmetic.stored_as(self.result_type)
         if not format.storage_step:
             return format
         if name_of(call.func) in _NARROW_INSIDE:
-            return format._replace(stores_each_term=True, largest=format.storage_largest)
+            return format._replace(stores_each_term=True, largest=2 * format.storage_largest)
         if name_of(call.func) in _NARROW_TERMS:
-            return format._replace(largest=format.storage_largest)
+            return format._replace(largest=2 * format.storage_largest)
         return format._replace(storage_largest=math.inf) if self.fused else format
 
     def _cast(self, call: Call) -> Any:
@@ -121,9 +147,7 @@ class Disturbed(Widened):
         """Only an operation's result is held in 16 bits, and so only it can overflow them."""
         if not self._format.storage_step:
             return result
-        return result.masked_fill(
-            (result.abs() > self._format.storage_largest / 2) & result.isfinite(), math.nan
-        )
+        return result.masked_fill((result.abs() > self._format.storage_largest) & result.isfinite(), math.nan)
 
     def _rounded(self, call: Call) -> Any:
         name = name_of(call.func)
@@ -146,6 +170,9 @@ class Disturbed(Widened):
     def _gamma(self, n: int) -> float:
         stores = max(n, 1) if self._format.stores_each_term else 1
         return (n + SLACK) * self._format.roundoff + stores * self._format.storage_roundoff
+
+    def _gamma_of_products(self, n: int) -> float:
+        return self._gamma(n) + _TF32_ERROR * ("tf32" in self._format.allowed)
 
     def _inside(self, size: Tensor, n: int, value: Tensor) -> Tensor:
         """The error of a step inside an operation, of which only the value may be kept in 16 bits."""
@@ -196,12 +223,14 @@ class Disturbed(Widened):
             out = _without_zero_terms(call, out)
         if name in ("add", "sub", "rsub"):
             size = abs(call.args[0]) + abs(call.args[1]) * max(abs(call.kwargs.get("alpha", 1)), 1)
-            return self._disturb(out, size * self._gamma(-SLACK // 2), size)
+            flushed = self._underflow(out.abs()) if self._format.allowed & {"ftz", "fast-math"} else 0
+            return self._disturb(out, size * self._gamma(-SLACK // 2) + flushed, size)
         if name == "mul":
             return self._disturb(out, out.abs() * self._gamma(-SLACK // 2) + self._underflow(out.abs()))
         scales = {key: abs(call.kwargs[key]) for key in ("alpha", "beta") if key in call.kwargs}
         size = call._replace(kwargs={**call.kwargs, **scales})(torch.abs)
-        error = size * self._gamma(n) + self._underflow(size, n)
+        gamma = self._gamma_of_products(n) if name in PRODUCTS else self._gamma(n)
+        error = size * gamma + self._underflow(size, n)
         if name == "cumsum" and self._ordinary:
             # A scan may take differences of other sums: a total less a prefix, or a sum less its last term.
             total = size.amax(call.args[1], keepdim=True) + call.args[0].abs().max()
@@ -219,6 +248,12 @@ class Disturbed(Widened):
         if name in _CANCELLING:
             scale = max(abs(call.get("alpha") or 1), 1 / (call.get("beta") or 1), 1)
             error = error + scale * self._gamma(-SLACK // 2) * _CANCELLING[name](call.args[0])
+        if "fast-math" in self._format.allowed:
+            if name in _APPROXIMATE:
+                error = error + _APPROXIMATE[name](call.args[0], out)
+            # The fast quotient is zero where the divisor's reciprocal is subnormal.
+            if name == "div":
+                size = size.maximum(2 * torch.as_tensor(call.args[1]).abs())
         return self._disturb(out, error, size * n)
 
     def _softmax(self, call: Call, exact: Tensor, n: int) -> Tensor:

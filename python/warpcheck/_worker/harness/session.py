@@ -3,11 +3,22 @@
 from __future__ import annotations
 
 import contextlib
+import enum
 import os
 from collections.abc import Callable, Iterator
 from typing import NamedTuple, NoReturn
 
 from .bridge import command
+
+
+class Callee(enum.IntEnum):
+    """runner::Callee."""
+
+    MODEL_NEW = 0
+    MODEL = 1
+    SPECS = 2
+    REFERENCES = 3
+
 
 FILE: str
 SCRATCH: str
@@ -15,7 +26,8 @@ LIB_DIR: str
 ENTRY: str  # The bound function to call, if FILE is a .cu file.
 INSTRUMENTED: bool  # BuildOptions::instrument_host.
 arch: int  # Of the last extension that was built.
-FILE, SCRATCH, LIB_DIR, ENTRY, INSTRUMENTED, arch = command(b"setup")
+FILE, SCRATCH, LIB_DIR, ENTRY, INSTRUMENTED, arch, _callee = command(b"setup")
+CALLEE = Callee(_callee)
 # A script or a test suite runs, and no harness makes calls. FILE is the script, or in the suite's root.
 WHOLE_PROGRAM: bool = command(b"is_whole_program")
 

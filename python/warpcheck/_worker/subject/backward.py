@@ -13,6 +13,7 @@ import torch
 from torch import Tensor
 
 from warpcheck._common import lazy_torch, script
+from warpcheck._specs.calling import FlatCall
 
 from ..harness import lines, session
 from ..harness.call import Call, Source
@@ -27,7 +28,7 @@ _UNDEFINED = "must implement either the backward|derivative for .* is not implem
 
 
 def definitions() -> list[str]:
-    """Subject::symbols. It reads the file and the modules beside it, since a class may be made late."""
+    """It reads the file and the modules beside it, since a class may be made late."""
     files = {vars(it).get("__file__") for it in list(sys.modules.values()) if hasattr(it, "__dict__")}
     found: set[str] = set()
     for file in {session.FILE, *files}:
@@ -62,6 +63,8 @@ class Backward:
 
     def __init__(self, call: Call, model: Any, tensors: Sequence[Tensor]) -> None:
         self._call = call
+        # A spec asks for its gradients, whatever computes them.
+        self._is_spec = isinstance(model, FlatCall)
         self.tensors = list(tensors)
         self._leaves = [self._leaves_of(source, model) for source in call.sources]
         wanted = {id(leaf) for leaves in self._leaves for leaf in leaves}
@@ -88,9 +91,9 @@ class Backward:
         nodes = _graph_of(outputs)
         own = [it for it in nodes if isinstance(it, torch.autograd.function.BackwardCFunction)]
         leaves = [leaf for each in self._leaves for leaf in each]
-        if not own or not leaves:
+        if not (own or self._is_spec) or not leaves:
             raise Refusal("no gradient that was asked for comes from a backward pass of the file's own")
-        for node in own:
+        for node in () if self._is_spec else own:
             _refuse_if_empty(node)
         try:
             found = in_pytorch(lazy_torch.gradients, (outputs, upstream, leaves), {})
@@ -107,7 +110,7 @@ class Backward:
         for source, each in zip(self._call.sources, self._leaves, strict=True):
             parts = [given[id(leaf)] for leaf in each if given[id(leaf)] is not None]
             if not parts and source.required:
-                parts = [torch.zeros_like(leaf) for leaf in each if id(leaf) in reached]
+                parts = [torch.zeros_like(leaf) for leaf in each if self._is_spec or id(leaf) in reached]
             # Several tensors that stand for one parameter each get a part of its gradient.
             total = sum((it.reshape(parts[0].shape) for it in parts[1:]), parts[0]) if parts else None
             gradients.append(total)
@@ -121,9 +124,12 @@ class Backward:
         pairs = [(result, self.tensors[index].detach()) for result, index in places if index is not None]
         if not all(isinstance(a, Tensor) and (a.shape, a.dtype) == (b.shape, b.dtype) for a, b in pairs):
             return None
-        if not all(result.requires_grad for result, _ in pairs):
+        connected = [it for it in pairs if it[0].requires_grad]
+        if len(connected) < len(pairs) and not self._is_spec:
             raise Refusal("a result is cut off from autograd")
-        return pairs
+        if not connected:
+            raise WrongGradient("an input requires a gradient, and the result is cut off from autograd")
+        return connected
 
 
 def _graph_of(outputs: Sequence[Tensor]) -> set[Any]:

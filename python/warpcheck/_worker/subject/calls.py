@@ -7,25 +7,30 @@ from typing import Any
 
 import torch
 
+from warpcheck._specs.calling import FlatCall
+
 from ..device import emulation, host, pace, randomness, streams
 from ..extension import builds
 from ..harness import errors, session
 from ..harness.bridge import command
 from ..harness.call import Call, Input, receive, values_of
 from ..harness.errors import Blame
-from ..harness.session import NOWHERE, LoadError, Unjudged
+from ..harness.session import NOWHERE, Line, LoadError, Unjudged
 from ..tensors import buffers, taint
 from ..tensors.buffers import Label, State, Taint
-from . import backward, branches, loading, models, outputs
+from . import branches, loading, models, outputs
 
 
 class Subject:
     def __init__(self, model_class: Any) -> None:
         self._model_class = model_class
-        self._line = models.forward_line(model_class)
         self._model: Any = None
         self._last: Call | None = None
         self._tensors: list[torch.Tensor] = []
+
+    @property
+    def _line(self) -> Line:
+        return models.forward_line(self._model_class if self._model is None else self._model)
 
     def run(self, call: Call) -> None:
         """The answer is sent when the next call is asked for, by which time no frame holds a tensor."""
@@ -146,8 +151,10 @@ class Subject:
         command(b"finish", described)
 
     def _check_taints(self, results: list[torch.Tensor], changed: list[torch.Tensor]) -> None:
-        # A kernel may do all of its work in place.
-        if not any(buffers.buffer_of(it).taint & Taint.KERNEL for it in changed):
+        # A kernel may do all of its work in place, and a spec may leave any one result to PyTorch.
+        if not isinstance(self._model, FlatCall) and not any(
+            buffers.buffer_of(it).taint & Taint.KERNEL for it in changed
+        ):
             for output in results or changed:
                 self._check_taint(output)
         if all(map(taint.is_pytorchs, (*results, *changed))):
@@ -183,11 +190,12 @@ def serve() -> None:
     command(b"begin_import")
     try:
         with emulation.emulated():
-            subject = Subject(loading.load_model())
+            model_class = loading.load_model()
     except LoadError as error:
         session.fail(error)
+    subject = Subject(model_class)
     forget = ctypes.PYFUNCTYPE(None)(subject.forget)
     command(b"forget_with", ctypes.cast(forget, ctypes.c_void_p).value)
-    loading.announce(backward.definitions())
+    loading.announce(loading.symbols_of(model_class))
     while True:
         subject.run(receive())

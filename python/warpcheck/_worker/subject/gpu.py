@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import ctypes
+import json
 import os
 import re
 import sys
+from pathlib import Path
 from typing import Any, NoReturn
 
 import torch
@@ -16,9 +18,9 @@ from ..harness.bridge import command
 from ..harness.call import Call, Input, receive, values_of
 from ..harness.errors import Blame, in_pytorch
 from ..harness.session import NOWHERE, Line, LoadError
-from . import backward, loading, models, outputs
+from . import loading, models, outputs
 
-_LOADED = 42  # An exit status that nothing else gives. The next one says that there is a backward pass.
+_LOADED = 42  # An exit status that nothing else gives.
 _FOREIGN_IMPORT = re.compile(rf"^\s*(?:import|from)\s+({'|'.join(errors.FOREIGN_PACKAGES)})\b", re.MULTILINE)
 
 
@@ -41,8 +43,11 @@ class _Declined(Exception):
 class Subject:
     def __init__(self, model_class: Any) -> None:
         self._model_class = model_class
-        self._line = models.forward_line(model_class)
         self._model: Any = None
+
+    @property
+    def _line(self) -> Line:
+        return models.forward_line(self._model_class if self._model is None else self._model)
 
     def run(self, call: Call) -> None:
         is_new = not call.again or self._model is None
@@ -72,6 +77,8 @@ class Subject:
             command(b"gpu_finish", self._describe(found))
         except _Declined as declined:
             command(b"gpu_give_up", *declined.args)
+        except LoadError as error:
+            session.fail(error)
         except BaseException as error:
             if builds.failure is not None:
                 session.fail(builds.failure)
@@ -154,8 +161,8 @@ def _adopt(wanted: Input, address: int) -> torch.Tensor:
     return tensor.set_(whole.untyped_storage(), wanted.offset, wanted.shape, wanted.strides)
 
 
-def _load(for_timing: bool) -> Subject:
-    """Starts CUDA."""
+def _load(for_timing: bool) -> Any:
+    """Starts CUDA, and gives the model's class."""
     if not for_timing:
         functions = ("warpcheck_gpu_allocate", "warpcheck_gpu_release")
         torch.cuda.change_current_allocator(torch.cuda.CUDAPluggableAllocator(bridge.PATH, *functions))
@@ -163,7 +170,7 @@ def _load(for_timing: bool) -> Subject:
     torch.backends.cudnn.allow_tf32 = False
     command(b"gpu_start")
     try:
-        return Subject(loading.load_model())
+        return loading.load_model()
     except LoadError as error:
         session.fail(error)
 
@@ -171,17 +178,17 @@ def _load(for_timing: bool) -> Subject:
 def _try_loading(for_timing: bool) -> list[str]:
     """Builds the file's extensions and reports its errors, in a process that can be thrown away.
 
-    Gives the file's backward.definitions(), for which only that process has imported the other modules.
+    Gives the file's symbols, for which only that process has imported the other modules.
     """
+    symbols = Path(session.SCRATCH, "symbols.json")
     child = os.fork()
     if child == 0:
-        _load(for_timing)
-        os._exit(_LOADED + ("backward" in backward.definitions()))
-    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-    if status not in (_LOADED, _LOADED + 1):
+        symbols.write_text(json.dumps(loading.symbols_of(_load(for_timing))))
+        os._exit(_LOADED)
+    if (status := os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])) != _LOADED:
         # If the child has told of a failure, the harness does not read this one.
         session.fail(LoadError(f"importing the file ends the process, with status {status}"))
-    return backward.definitions() if status == _LOADED else ["backward"]
+    return list(json.loads(symbols.read_text()))
 
 
 def serve() -> NoReturn:
@@ -201,6 +208,6 @@ def serve() -> NoReturn:
     command(b"begin_import")
     loading.announce(_try_loading(for_timing))
     # CUDA does not survive a fork, and the file's top level may start it. So each child imports for itself.
-    subject = _load(for_timing)
+    subject = Subject(_load(for_timing))
     while True:
         subject.run(receive())

@@ -1,4 +1,4 @@
-"""Runs the file's top level, and finds its ModelNew."""
+"""Runs the file's top level, and finds its ModelNew or its specs."""
 
 from __future__ import annotations
 
@@ -13,17 +13,18 @@ import torch
 from torch.utils import cpp_extension
 
 from warpcheck._common import script
+from warpcheck._specs.declaration import SpecError
 
 from ..extension import builds, extensions
 from ..harness import errors, lines, session
 from ..harness.bridge import command
 from ..harness.errors import Blame
-from ..harness.session import Line, LoadError, Unjudged
+from ..harness.session import Callee, Line, LoadError, Unjudged
 from ..tensors import buffers
 from ..tensors.operation import tensors_in
-from . import branches, comparisons
+from . import backward, branches, comparisons, specs
 
-MODEL = "ModelNew"
+MODEL = "Model" if session.CALLEE is Callee.MODEL else "ModelNew"
 _MODULE = "warpcheck_subject"
 
 
@@ -40,6 +41,8 @@ def load_model() -> Any:
     _run(_statements(), names)
     if builds.failure is not None:
         raise builds.failure
+    if session.CALLEE in (Callee.SPECS, Callee.REFERENCES):
+        return specs.Specs(names)
     model = names.get(MODEL)
     if not callable(model):
         classes = [name for name, it in names.items() if getattr(it, "__module__", "") == _MODULE]
@@ -48,12 +51,17 @@ def load_model() -> Any:
     return model
 
 
-def announce(definitions: list[str]) -> None:
+def symbols_of(model_class: Any) -> list[str]:
+    """Subject::symbols."""
+    return model_class.symbols() if isinstance(model_class, specs.Specs) else backward.definitions()
+
+
+def announce(symbols: list[str]) -> None:
     """Tells the harness that the file is loaded. It returns in each process that the session then forks."""
     command(b"locate_script_with", ctypes.cast(lines.script_line, ctypes.c_void_p).value)
     # A collection after the fork would copy every page that holds an object.
     gc.freeze()
-    command(b"ready", session.arch, definitions)
+    command(b"ready", session.arch, symbols)
 
 
 def _load_extension() -> Any:
@@ -121,6 +129,8 @@ def _run(statements: list[types.CodeType], names: dict[str, Any]) -> None:
 def _explain(error: BaseException) -> LoadError:
     if builds.failure is not None:
         return builds.failure
+    if isinstance(error, SpecError):
+        return specs.mistake(error)
     blame, message, line = errors.diagnose(error)
     if lacking := command(b"lacking_at_import") or (message if blame is Blame.OURS else ""):
         return LoadError(f"warpcheck lacks {lacking}", line, our_limit=True)

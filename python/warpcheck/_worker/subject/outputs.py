@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
+from warpcheck._specs.calling import FlatCall
+
 from ..harness.call import Call, values_of
 from . import models
 from .backward import Backward
@@ -42,6 +44,8 @@ def run(call: Call, model: Any, tensors: Sequence[Tensor]) -> Outputs:
 
 def _results(call: Call, model: Any, tensors: Sequence[Tensor]) -> list[Any]:
     result = models.invoke(model, values_of(call.arguments, tensors))
+    if isinstance(model, FlatCall):
+        return list(result)
     # Where the problem works in place and returns nothing, so may the file; or it may return its argument.
     if call.results == 0:
         return []

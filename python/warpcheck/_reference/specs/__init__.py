@@ -1,0 +1,1 @@
+"""Makes a problem of each spec, for each combination of its choices."""
