@@ -26,6 +26,7 @@ endfunction()
 
 if(WARPCHECK_TESTS AND WARPCHECK_PYTHON)
   plugin_test(Inert python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/plugin_test.py Inert)
+  plugin_test(Specs python3 -B ${PROJECT_SOURCE_DIR}/problems/specs_test.py Pytest)
   # One test, since both build the same extension.
   plugin_test(SuitesAndScripts python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/plugin_test.py Suites Scripts)
 endif()

@@ -7,7 +7,10 @@ import sysconfig
 from importlib.util import find_spec
 from pathlib import Path
 
-PROGRAM = Path(__file__).parent / "bin" / "warpcheck"
+# A wheel holds the program. Any other installation holds this package, in lib/warpcheck/python.
+_PACKAGE = Path(__file__).parent
+_PREFIX = _PACKAGE.parents[3] if _PACKAGE.parts[-4:-1] == ("lib", "warpcheck", "python") else _PACKAGE
+PROGRAM = _PREFIX / "bin" / "warpcheck"
 
 
 def command_name() -> str:

@@ -65,5 +65,6 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    """The hook above has passed if a conftest.py names this plugin."""
+    config.pluginmanager.import_plugin("warpcheck._pytest.specs")
+    # The hook above has passed if a conftest.py names this plugin.
     _start(config, config.option)
