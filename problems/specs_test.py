@@ -1,4 +1,4 @@
-"""The program, at $WARPCHECK, on specs. Variants change only the Python of corpus/specs, and share a build."""
+"""The program, at $WARPCHECK, on specs. Variants of corpus/specs change only Python, and share a build."""
 
 import json
 import os
@@ -81,14 +81,9 @@ class Faults(Variants):
         code, text = self.run_program(*shlex.split(finding["replay"])[1:], "--emit", "again.py")
         self.assertEqual(code, 1, text)
         # With PyTorch in the kernels' place, the reproducer needs no GPU.
-        builds = {"kernels = load(": "kernels = None and load("}
-        for extra, wrong in ("eps + 1", 1), ("eps", 0):
-            self.varied(
-                {
-                    **builds,
-                    "kernels.rms_norm(x.contiguous(), gain.contiguous(), eps)": f"torch.rms_norm(x, gain.shape, gain, {extra})",
-                }
-            )
+        call = "kernels.rms_norm(x.contiguous(), gain.contiguous(), eps)"
+        for eps, wrong in ("eps + 1", 1), ("eps", 0):
+            self.varied({"= load(": "= None and load(", call: f"torch.rms_norm(x, gain.shape, gain, {eps})"})
             ran = subprocess.run(
                 [os.environ["WARPCHECK_PYTHON"], "-B", "again.py", "cpu"],
                 cwd=self.folder,
@@ -144,9 +139,7 @@ class Commands(Variants):
         fault = "result if scale is None else Multiply.apply(result, scale + (len(scale) == 777))"
         file = self.varied({"result if scale is None else Multiply.apply(result, scale)": fault})
         options = "--op", "product", "--corpus", "found", "--domains", "shapes"
-        code, text = self.run_program(
-            "fuzz", file, *options, "--seed", 1, "-j", 1, "--cases", 500, "--stop-at-fault"
-        )
+        code, text = self.run_program("fuzz", file, *options, "--seed", 1, "-j", 1, "--cases", 500, "--first")
         self.assertEqual(code, 1, text)
         self.assertIn("n=777, scaled=True", text)
         code, text = self.run_program("corpus", "replay", self.varied({}), *options)

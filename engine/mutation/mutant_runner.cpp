@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <deque>
+#include <set>
 
 #include "properties/judge/judge.h"
 #include "runner/forwarding_subject.h"
@@ -71,6 +72,10 @@ class MutatedSubject final : public runner::ForwardingSubject {
   double slowdown_ = 1;  // The most so far.
 };
 
+bool is_reached(std::uint32_t statement, const KnownCase& known) {
+  return statement < known.reached.size() && known.reached[statement];
+}
+
 // A sample's blocks depend on their cost, which a mutant may change.
 Evidence evidence_of_departure(const properties::Judgement& judgement) {
   if (judgement.limitation) return Evidence::inconclusive;
@@ -90,10 +95,20 @@ std::vector<Fate> MutantRunner::list_mutants(runner::Subject& subject) const {
   return all;
 }
 
+void MutantRunner::keep_launched_kernels(std::vector<Fate>& fates) const {
+  std::set<std::string> launched;
+  for (const Fate& fate : fates) {
+    const auto reaches = std::bind_front(is_reached, fate.mutant.statement);
+    if (!launched.contains(fate.mutant.site.kernel) && std::ranges::any_of(cases_, reaches))
+      launched.insert(fate.mutant.site.kernel);
+  }
+  std::erase_if(fates, [&](const Fate& fate) { return !launched.contains(fate.mutant.site.kernel); });
+}
+
 std::vector<std::size_t> MutantRunner::order_for(const executor::Mutant& mutant) const {
   std::vector<std::pair<double, std::size_t>> ranked;
   for (std::size_t k = 0; k < cases_.size(); ++k) {
-    if (mutant.statement >= cases_[k].reached.size() || !cases_[k].reached[mutant.statement]) continue;
+    if (!is_reached(mutant.statement, cases_[k])) continue;
     double weight = 1;
     for (const auto& [kind, count] : kills_[k])
       weight += count * (kind == mutant.kind ? weight_of_a_like_kill : weight_of_a_kill);

@@ -15,6 +15,8 @@ class MutantRunner {
 
   // Those at a line of the user's own, not yet tried.
   [[nodiscard]] std::vector<Fate> list_mutants(runner::Subject& subject) const;
+  // Drops the mutants of kernels that no case launches.
+  void keep_launched_kernels(std::vector<Fate>& fates) const;
   // Several threads may call it at once, each with its own load of the file.
   void run(Fate& fate, runner::Subject& subject) const;
   // Its killer is tried earlier from now on.

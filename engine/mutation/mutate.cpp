@@ -94,6 +94,8 @@ void mutate(const Mutate& task, const Equivalents& equivalents, Session& session
   std::optional<MutantRunner> mutants = prepare(task, session);
   if (!mutants) return;
   std::vector<Fate> all = mutants->list_mutants(*session.loaded.subject);
+  // The file's other kernels are those of its other specs.
+  if (session.loaded.specs && !session.selection.op.empty()) mutants->keep_launched_kernels(all);
   if (all.empty())
     throw LoadError(LoadError::Blame::inconclusive, "no line of the file has device code to mutate");
   if (!task.kinds.empty())

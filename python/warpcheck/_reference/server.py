@@ -139,8 +139,6 @@ def _bytes_of(tensor: Tensor) -> memoryview:
 
 
 def serve(path: str, channel: Channel, *, specs: bool) -> None:
-    # Attention then runs as the products and the softmax that it is.
-    torch.backends.cuda.enable_flash_sdp(False)
     try:
         _serve(path, channel, specs=specs)
     except (OutOfMemory, MemoryError):

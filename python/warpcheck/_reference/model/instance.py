@@ -21,6 +21,9 @@ SEED = 42
 
 Shape = tuple[int, ...]
 
+# Attention then runs as the products and the softmax that it is.
+torch.backends.cuda.enable_flash_sdp(False)
+
 
 class Form(NamedTuple):
     """All of a call but its values."""
