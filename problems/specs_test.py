@@ -138,11 +138,13 @@ class Commands(Variants):
     def test_a_campaign_searches_the_choices_and_keeps_a_corpus(self):
         fault = "result if scale is None else Multiply.apply(result, scale + (len(scale) == 777))"
         file = self.varied({"result if scale is None else Multiply.apply(result, scale)": fault})
-        options = "--op", "product", "--corpus", "found", "--domains", "shapes"
-        code, text = self.run_program("fuzz", file, *options, "--seed", 1, "-j", 1, "--cases", 500, "--first")
+        options = "--op", "product", "--domains", "shapes"
+        code, text = self.run_program(
+            "fuzz", file, *options, "--corpus", "found", "--seed", 1, "-j", 1, "--cases", 500, "--first"
+        )
         self.assertEqual(code, 1, text)
         self.assertIn("n=777, scaled=True", text)
-        code, text = self.run_program("corpus", "replay", self.varied({}), *options)
+        code, text = self.run_program("corpus", "replay", "found", self.varied({}), *options)
         self.assertEqual(code, 0, text)
 
     def test_mutants_of_a_backward_pass_die(self):

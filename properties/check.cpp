@@ -354,7 +354,7 @@ class Checker {
   // How many of those the subject itself has run. None if it has yet to be reset.
   std::optional<std::size_t> run_here_;
   bool compared_ = false;
-  bool spoilt_ = false;  // A fault has made values wrong.
+  bool spoilt_ = false;    // A fault has made values wrong.
   bool accepted_ = false;  // Some case was not refused.
 };
 

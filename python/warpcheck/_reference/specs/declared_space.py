@@ -50,11 +50,11 @@ class DeclaredSpace(SizeSpace):
     def _find_sizes(self) -> None:
         self.source.require_fitting_calls()
         limits = [*self.source.spec.sizes.values()]
-        for (constant, nominal), limit in zip(self.source.constants.items(), limits, strict=True):
+        for (constant, size), limit in zip(self.source.constants.items(), limits, strict=True):
             step = limit.multiple_of
             least, most = -(-max(limit.min, 1) // step) * step, limit.max and limit.max // step * step
-            base = min(max(least, -(-_BASE // step) * step), most or math.inf)
-            self.axes.append(Axis((constant,), nominal, False, step, least, int(base), most))
+            small = max(least, -(-_BASE // step) * step)
+            self.axes.append(Axis((constant,), size, False, step, least, min(small, most or small), most))
         nominal = [it.nominal for it in self.axes]
         start = next((it for it in self._small_sizes() if self._valid(self.axes, it)), nominal)
         self._require(start)

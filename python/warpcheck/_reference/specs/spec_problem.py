@@ -49,7 +49,7 @@ class SpecProblem(Problem):
 
     def estimate(
         self, sizes: Sequence[int], arguments: Sequence[Any], parameters: Mapping[str, Tensor], **options: Any
-    ) -> monte_carlo.Estimate:  # type: ignore[override]
+    ) -> monte_carlo.Estimate:
         estimate = super().estimate(sizes, arguments, parameters, **options)
         if options.get("backward") or not self._unwritten:
             return estimate
