@@ -207,6 +207,17 @@ class Tolerance(unittest.TestCase):
         self.assertTrue(found.admits(x / (1 - (beta**3).nextafter(x[0]))).all())
         self.assertFalse(found.admits(x / (1 - beta**3) * 1.01).any())
 
+    def test_an_integer_is_open_where_its_cast_overflows(self):
+        of = problem("return torch.randn(n)", "x.to(torch.int8)")
+        found = allowed(of, torch.tensor([math.nan, 300, 5]))
+        self.assertEqual(found.admits(torch.tensor([-128, 127, 6])).tolist(), [True, True, False])
+
+    def test_a_reference_that_uses_autograd_has_the_tolerance_of_a_gradient(self):
+        gradient = "torch.autograd.functional.vjp(lambda x: torch.layer_norm(x, x.shape), x, dy)[1]"
+        of = problem("return torch.randn(n), torch.randn(n)", gradient, arguments="x, dy")
+        found = allowed(of, torch.tensor([-0.04]), torch.tensor([0.39]), sizes=[1])
+        self.assertEqual([found.admits(torch.tensor(it)).item() for it in (2e-6, 0.1)], [True, False])
+
     def test_the_greatest_8_bit_float_is_judged(self):
         of = problem("return torch.randn(n)", "x.clamp(-448, 448).to(torch.float8_e4m3fn)")
         found = allowed(of, torch.tensor([1000, 100, 1.0]))

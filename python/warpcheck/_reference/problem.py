@@ -20,7 +20,7 @@ from .model.source import ProblemError, ProblemSource
 from .sizes.found_space import FoundSpace
 from .sizes.size_space import SizeSpace
 from .tolerance import monte_carlo
-from .tolerance.backward import Backward, NudgedRuns, find_backward
+from .tolerance.backward import Backward, NudgedRuns, estimate_call, find_backward
 from .tolerance.bias import Bias, find_bias
 
 _MOST_ELEMENTS = 1 << 26
@@ -129,7 +129,7 @@ class Problem:
         allowed: Collection[str] = (),
     ) -> monte_carlo.Estimate:
         runs = self._runs(sizes, parameters, allowed, backward=backward)
-        estimate = self.backward.estimate if backward else monte_carlo.estimate
+        estimate = self.backward.estimate if backward else estimate_call
         return estimate(runs, arguments, ordinary=ordinary, thorough=thorough)
 
     def bias(

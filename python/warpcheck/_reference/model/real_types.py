@@ -75,6 +75,7 @@ class Widened(Mode):
         # Of the function that the model has called, which may be made of many operations.
         self.function_type = torch.float32
         self.fused = False
+        self.differentiated = False  # A backward pass has run.
 
     def __torch_dispatch__(
         self, func: Any, types: Any, args: Sequence[Any] = (), kwargs: Mapping[str, Any] | None = None
@@ -91,6 +92,7 @@ class Widened(Mode):
         # Autograd's own casts vanish here, so any step of a backward pass may be in the coarsest type.
         if torch._C._current_graph_task_id() != -1:
             self.result_type = coarsest({self.result_type, *self.seen})
+            self.differentiated = True
         result = self.run(Call(func, list(map(_widened, args)), kwargs))
         for tensor in _reals([result]):
             self.seen.add(self.result_type)

@@ -16,7 +16,7 @@ from torch import Tensor
 from ..model.effects import Effects
 from ..model.instance import Form, Instance, Runs, Shape
 from ..model.memory import reraise_if_out_of_memory
-from ..model.real_types import Widened
+from ..model.real_types import Widened, is_real
 from .size_space import SizeSpace
 
 _PROBE = 240
@@ -138,8 +138,7 @@ class _Probe:
         self._output = output
         # Values of both signs, so that no activation hides a dependence.
         self._arguments = [
-            torch.randn_like(it) if isinstance(it, Tensor) and it.is_floating_point() else it
-            for it in instance.arguments()
+            torch.randn(it.shape).to(it.dtype) if is_real(it) else it for it in instance.arguments()
         ]
         self._whole = self._runs.wide(self._arguments, Widened())[output]
 

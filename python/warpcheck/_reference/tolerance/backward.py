@@ -47,19 +47,33 @@ class Backward(NamedTuple):
     def estimate(
         self, runs: Runs, arguments: Sequence[Any], *, ordinary: bool, thorough: bool
     ) -> monte_carlo.Estimate:
-        estimate = monte_carlo.estimate(
-            runs, arguments, ordinary=ordinary, thorough=thorough, disturbed=DisturbedBackward
-        )
+        estimate = monte_carlo.estimate(runs, arguments, ordinary=ordinary, thorough=thorough)
         first = len(estimate.outputs) - len(self.inputs)
         results = estimate.outputs[:first]
-        # Nothing settles what a gradient is beside an overflow or a NaN. An infinity, as in a mask, may do.
-        defined = (
-            all(map(_is_moderate, arguments))
-            and all(it.double().isfinite().all() for it in arguments[-len(self.results) :])
-            and all((it.highest - it.lowest).isfinite().all() for it in results)
+        defined = all(it.double().isfinite().all() for it in arguments[-len(self.results) :]) and all(
+            (it.highest - it.lowest).isfinite().all() for it in results
         )
-        judged = [_where(it, it.value.isfinite() & defined) for it in estimate.outputs[first:]]
+        judged = _as_gradients(estimate.outputs[first:], arguments, defined=defined)
         return estimate._replace(outputs=results + judged)
+
+
+def estimate_call(
+    runs: Runs, arguments: Sequence[Any], *, ordinary: bool, thorough: bool
+) -> monte_carlo.Estimate:
+    """A call alone. The reference of a backward kernel may use autograd itself."""
+    estimate = monte_carlo.estimate(runs, arguments, ordinary=ordinary, thorough=thorough)
+    if not estimate.differentiated:
+        return estimate
+    defined = all(it.double().isfinite().all() for it in arguments if is_real(it))
+    return estimate._replace(outputs=_as_gradients(estimate.outputs, arguments, defined=defined))
+
+
+def _as_gradients(
+    outputs: Sequence[monte_carlo.Allowed], arguments: Sequence[Any], *, defined: bool
+) -> list[monte_carlo.Allowed]:
+    """Nothing settles what a gradient is beside an overflow or a NaN. An infinity, as in a mask, may do."""
+    defined = defined and all(map(_is_moderate, arguments))
+    return [_where(it, it.value.isfinite() & defined) for it in outputs]
 
 
 def find_backward(instance: Instance, *, only_asked: bool = False) -> Backward:

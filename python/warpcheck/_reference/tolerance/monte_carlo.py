@@ -29,7 +29,8 @@ from torch import Tensor
 
 from ..model.instance import Runs
 from ..model.real_types import Widened, coarsest, is_real, real_type
-from .rounding import SLACK, Compensated, Disturbed, Format
+from .backward_rounding import DisturbedBackward
+from .rounding import SLACK, Compensated, Format
 
 _QUICK_SAMPLES = 2
 _SAMPLES = 24
@@ -62,6 +63,7 @@ class Estimate(NamedTuple):
     tree_share: float
     narrow: list[Tensor]  # PyTorch's own results, if the CPU has their operations.
     coarsest_type: torch.dtype
+    differentiated: bool  # A backward pass ran.
 
 
 class _Range:
@@ -106,7 +108,6 @@ def estimate(
     *,
     ordinary: bool,
     thorough: bool,
-    disturbed: type[Disturbed] = Disturbed,
 ) -> Estimate:
     """A thorough estimate admits all that a quick one does. Only it may condemn a result."""
     narrow = []
@@ -127,7 +128,7 @@ def estimate(
     elements = sum(it.numel() for it in reals) + sum(it.exact.numel() for it in ranges)
     samples = _QUICK_SAMPLES if not thorough else _SAMPLES if elements < _LARGE else _SAMPLES_IF_LARGE
     for sample in range(samples):
-        mode = disturbed(format, sample, ordinary=ordinary, finite=finite)
+        mode = DisturbedBackward(format, sample, ordinary=ordinary, finite=finite)
         for each, output in zip(ranges, runs.wide(arguments, mode), strict=True):
             each.add(output)
 
@@ -148,7 +149,9 @@ def estimate(
     # No order of summation spares the rounding to 16 bits.
     fixed = SLACK + format.stored_as(coarsest_type).storage_roundoff / format.roundoff
     tree_share = (math.log2(n) + fixed) / (n + fixed) if n else 0
-    return Estimate([it.allowed(format) for it in ranges], tree_share, narrow, coarsest_type)
+    return Estimate(
+        [it.allowed(format) for it in ranges], tree_share, narrow, coarsest_type, widened.differentiated
+    )
 
 
 def _without_nan(value: Any) -> Any:

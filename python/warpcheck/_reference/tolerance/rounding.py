@@ -105,7 +105,7 @@ class Disturbed(Widened):
     def run(self, call: Call) -> Any:
         name = name_of(call.func)
         self._format = self._format_for(call)
-        if name in ("_to_copy", "copy") and self._format.storage_step:
+        if name in ("_to_copy", "copy"):
             return self._cast(call)
         if name in EXACT or "out" in call.kwargs:
             return call()
@@ -137,11 +137,23 @@ class Disturbed(Widened):
     def _cast(self, call: Call) -> Any:
         source = call.args[1 if name_of(call.func) == "copy" else 0]
         out = call()
-        if not is_real(out) or not out.numel() or real_type(source) in (self.result_type, torch.bool):
+        if is_real(source) and not is_real(out) and out.dtype != torch.bool:
+            return self._undefined_where_it_overflows(source, out)
+        if not self._format.storage_step or not is_real(out) or not out.numel():
+            return out
+        if real_type(source) in (self.result_type, torch.bool):
             return out
         self._longest_sum = max(self._longest_sum, 1)
         error = out.abs() * self._format.storage_roundoff + self._underflow(out.abs())
         return out.copy_(self._stored(self._disturb(out, error)))
+
+    def _undefined_where_it_overflows(self, source: Tensor, out: Tensor) -> Tensor:
+        """C++ leaves it open what NaN, or a number past its range, becomes as an integer."""
+        limits = torch.iinfo(out.dtype)
+        fits = (source > limits.min - 1.0) & (source < limits.max + 1.0)
+        return (
+            out if fits.all() else out.copy_(out.where(fits, limits.min if self._sample % 2 else limits.max))
+        )
 
     def _stored(self, result: Tensor) -> Tensor:
         """Only an operation's result is held in 16 bits, and so only it can overflow them."""
