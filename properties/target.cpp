@@ -71,7 +71,7 @@ std::vector<Target> find_targets(const runner::Subject& subject, const Contract*
   if (wanted != nullptr) lacks_symbol(*wanted, wanted->precisions.front());
   unusable(
       fmt::format("it exports no extern \"C\" symbol of an operator ({}); `warpcheck ops` shows how to "
-                  "declare them",
+                  "declare them. For kernels with signatures of their own, `warpcheck init` prints a spec",
                   operator_names(subject.interface())));
 }
 

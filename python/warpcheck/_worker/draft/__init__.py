@@ -1,0 +1,1 @@
+"""`warpcheck init`: drafts a spec for the kernels and launchers of a CUDA file."""
