@@ -66,7 +66,7 @@ WARPCHECK_EXPORT void* warpcheck_device_address(const void* variable) {
 }
 
 WARPCHECK_EXPORT void warpcheck_copy(void* to, const void* from, size_t size, cudaStream_t stream) {
-  cudaMemcpyAsync(to, from, size, cudaMemcpyDeviceToDevice, stream);
+  cudaMemcpyAsync(to, from, size, cudaMemcpyDefault, stream);
 }
 """
 

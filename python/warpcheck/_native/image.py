@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from . import glue, signatures
 from .arguments import aligned
 from .platform import Platform, Unit
-from .signatures import Contents, Function
+from .signatures import Contents, Function, Variable
 from .tools import BuildError
 
 # Functions must be emitted as they were written, each with its types.
@@ -63,7 +63,7 @@ class Image:
         self._addition = addition
         library, contents = self._once("library", self._build)
         self.functions: list[Function] = contents.functions
-        self._variables = {it.identity: it for it in contents.variables}
+        self.variables = {(it.name, it.line): it for it in contents.variables}
         try:
             # Calls keep the interpreter's lock, which guards the executor.
             self._library = ctypes.PyDLL(str(library))
@@ -127,26 +127,38 @@ class Image:
     def error_name(self, error: int) -> str:
         return str(self._support["error_name"](error).decode())
 
+    def is_on_device(self, variable: Variable) -> bool:
+        return self._kind(variable.offset) == glue.DEVICE_VARIABLE
+
+    def store(self, variable: Variable, source: int, size: int, stream: int) -> None:
+        """Copies bytes into it. Their address may be the device's only if the variable is."""
+        address = self._base + variable.offset
+        if self._kind(variable.offset) == glue.MANAGED_VARIABLE:
+            self._platform.lack(f"a way to set the __managed__ variable {variable.name}")
+        if self.is_on_device(variable):
+            self._support["copy"](self._support["device_address"](address), source, size, stream)
+        else:
+            ctypes.memmove(address, source, size)
+
     def take_variables(self, other: Image, stream: int) -> None:
         """Makes this image go on from the state in which calls have left the other."""
-        for identity in sorted(self._variables.keys() & other._variables.keys()):
-            own, theirs = self._variables[identity], other._variables[identity]
-            to, start, kind = self._base + own.offset, other._base + theirs.offset, self._kind(own.offset)
-            if kind == glue.DEVICE_VARIABLE:
-                places = self._support["device_address"](to), other._support["device_address"](start)
-                self._support["copy"](*places, own.type.size, stream)
-            elif kind != glue.MANAGED_VARIABLE and theirs not in other._untouched:
-                ctypes.memmove(to, start, own.type.size)
-            elif other._bytes(theirs) != other._untouched.get(theirs):
+        for identity in sorted(self.variables.keys() & other.variables.keys()):
+            own, theirs = self.variables[identity], other.variables[identity]
+            start = other._base + theirs.offset
+            if other.is_on_device(theirs):
+                self.store(own, other._support["device_address"](start), own.type.size, stream)
+            elif theirs not in other._untouched:
+                self.store(own, start, own.type.size, stream)
+            elif other._bytes(theirs) != other._untouched[theirs]:
                 self._platform.lack(
-                    f"a way to share the variable {identity[0]} with code that the sources do not compile by "
+                    f"a way to share the variable {own.name} with code that the sources do not compile by "
                     "themselves; give every argument, and instantiate the template in the source"
                 )
 
     def _kind(self, offset: int) -> int:
         return int(self._support["kind"](self._base + offset))
 
-    def _bytes(self, variable: signatures.Variable) -> bytes:
+    def _bytes(self, variable: Variable) -> bytes:
         return ctypes.string_at(self._base + variable.offset, variable.type.size)
 
     def _once(self, step: str, make: Any) -> Any:

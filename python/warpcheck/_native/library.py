@@ -63,12 +63,14 @@ def _is_in_worker() -> bool:
 
 
 class Library:
-    """`library.name` and `library["name<float, 4>"]` are functions, or namespaces."""
+    """`library.name` and `library["name<float, 4>"]` are functions, or namespaces. A variable can be set."""
+
+    _sources: list[Path]
+    _flags: list[str]
+    _database: Path | None
 
     def __init__(self, sources: list[Path], flags: list[str], database: Path | None) -> None:
-        self._sources = sources
-        self._flags = flags
-        self._database = database
+        vars(self).update(_sources=sources, _flags=flags, _database=database)
 
     def __getattr__(self, name: str) -> Function:
         if name.startswith("__") or name == "_program":
@@ -79,6 +81,12 @@ class Library:
         if not isinstance(name, str):
             raise TypeError("a kernel is launched as library.kernel[grid, block](...)")
         return Function(self, name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if not _is_only_being_read():
+            self._program.assign(name, value)
+
+    __setitem__ = __setattr__
 
     def __repr__(self) -> str:
         return f"warpcheck.load({str(self._sources[0])!r})"

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import difflib
 import numbers
 import struct
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 
@@ -16,10 +17,11 @@ from . import arguments, compile_commands, glue
 from .arguments import Binding, Mismatch
 from .image import Addition, Image, Source, plain_name
 from .platform import Platform
-from .signatures import Function
+from .signatures import VOID, Function, Parameter, Type, Variable
 from .tools import BuildError, Mistake
 
 _MOST_LISTED = 20
+_Named = TypeVar("_Named", Function, Variable)
 
 
 class Program:
@@ -28,6 +30,7 @@ class Program:
     ) -> None:
         self._platform = platform
         self._images: dict[Addition, Image | BuildError] = {}
+        self._assigned: dict[str, Binding | None] = {}
         self._active: Image | None = None  # The one whose variables are up to date.
         try:
             with platform.building():
@@ -50,6 +53,32 @@ class Program:
             return self._run(image, binding, forwarder, launch)
         except Mistake as error:
             self._platform.reject(error)
+
+    def assign(self, name: str, value: Any) -> None:
+        """An array on the device takes a tensor's values, and anything else what a parameter would."""
+        image = self._active = self._active or self.image
+        if len(found := _named(list(image.variables.values()), name)) != 1:
+            self._platform.reject(Mistake(f"{self._sources[0].path.name} has no one variable {name} to set"))
+        variable, stream = found[0], torch.cuda.current_stream().cuda_stream
+        is_copied = (
+            isinstance(value, torch.Tensor) and variable.type.kind == "array" and image.is_on_device(variable)
+        )
+        of = Type("pointer", "", size=8, target=variable.type) if is_copied else variable.type
+        setter = Function(name, 0, (Parameter(name, of),), VOID, "", 0)
+        value = value.contiguous() if is_copied else value
+        try:
+            binding = Binding(self._platform, setter, [value], {}, is_kernel=False)
+        except Mismatch as mismatch:
+            self._platform.reject(Mistake(f"{name} {mismatch}"))
+        if binding.refusal or (is_copied and value.nbytes > variable.type.size):
+            self._platform.refuse(f"{name} {binding.refusal or f'cannot hold {value.numel()} elements'}")
+        data = arguments.aligned(binding.values[0])
+        if is_copied:
+            image.store(variable, self._platform.address_of(value), value.nbytes, stream)
+        else:
+            image.store(variable, ctypes.addressof(data), len(data), stream)
+        # What a pointer points to must last.
+        self._assigned[name] = None if is_copied else binding
 
     def instance(self, name: str) -> tuple[Image, list[Function]]:
         """The one function that the name stands for by itself. Raises BuildError."""
@@ -207,10 +236,10 @@ def _source(path: Path, flags: list[str], database: Path | None) -> Source:
     return Source(path, (*own, *flags))
 
 
-def _named(functions: Sequence[Function], name: str) -> list[Function]:
+def _named(among: Sequence[_Named], name: str) -> list[_Named]:
     """A name needs its namespaces only where that is ambiguous."""
     wanted = name.replace(" ", "").removeprefix("::")
-    spelt = [(it.name.replace(" ", ""), it) for it in functions]
+    spelt = [(it.name.replace(" ", ""), it) for it in among]
     return [it for own, it in spelt if own == wanted] or [
         it for own, it in spelt if own.endswith(f"::{wanted}")
     ]

@@ -95,7 +95,8 @@ class Function(NamedTuple):
 
 
 class Variable(NamedTuple):
-    identity: tuple[str, int]  # Its name and its line.
+    name: str
+    line: int
     offset: int
     type: Type
 
@@ -129,7 +130,7 @@ def read(library: Path, is_wanted: Callable[[str, str], bool]) -> Contents:
                     _qualified(entry), offset, _parameters(entry), result, file, line
                 )
             elif address := re.search(r"\(DW_OP_addr: (\w+)\)", entry.text("location")):
-                variable = Variable((_qualified(entry), line), int(address[1], 16), _type_of(entry))
+                variable = Variable(_qualified(entry), line, int(address[1], 16), _type_of(entry))
                 variables[variable.offset] = variable
     _describe.cache_clear()
     return Contents(

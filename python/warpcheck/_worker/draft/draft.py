@@ -88,6 +88,10 @@ def _subjects(program: Program, sources: list[str]) -> tuple[list[_Subject], lis
         remarks.append(
             f"Checked through their launchers: {', '.join(sorted(set(map(plain_name, launched.values()))))}."
         )
+    if unset := [
+        it.name for it in image.variables.values() if image.is_on_device(it) or it.type.kind == "pointer"
+    ]:
+        remarks.append(f"Nothing here sets {', '.join(unset)}. A spec can, as in: library.{unset[0]} = ...")
     for source in sources:
         for name, constants in text.kernel_templates(source).items():
             if name in (plain_name(it.name) for it in kernels.values()):

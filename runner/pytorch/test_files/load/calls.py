@@ -56,7 +56,8 @@ assert single[0].item() == 3
 with torch.cuda.stream(torch.cuda.Stream()):
     own = gpu(0, 0)
     assert library.launch(own, 2) is None
-    library.fill_on_default_stream(own)
+    library.workspace, library.weights, library.offset = own, gpu(2, 3), 2
+    library.weigh_on_default_stream()
     assert own.tolist() == [8, 7]
 assert "returned cudaErrorInvalidValue" in refusal(library.launch, single, 33)
 assert "a negative count" in refusal(library.launch, single, -1)

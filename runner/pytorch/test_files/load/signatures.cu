@@ -16,7 +16,9 @@ struct Counter {
 };
 
 __constant__ float offset;
+__constant__ float weights[4];
 static int calls;
+float* workspace;
 
 __global__ void fill(float* out, float value) { out[threadIdx.x] = value; }
 __global__ void fill(double* out, double value) { out[threadIdx.x] = -value; }
@@ -61,7 +63,8 @@ cudaError_t launch(cudaStream_t stream, float* out, int count) {
   return cudaGetLastError();
 }
 
-void fill_on_default_stream(float* out) { fill<<<1, 1>>>(out, 8.0f); }
+__global__ void weigh(float* out) { *out = weights[0] * weights[1] + offset; }
+void weigh_on_default_stream() { weigh<<<1, 1>>>(workspace); }
 
 Counter* new_counter() { return new Counter{41}; }
 int next(Counter* counter) { return ++counter->count; }
