@@ -89,7 +89,9 @@ def _subjects(program: Program, sources: list[str]) -> tuple[list[_Subject], lis
             f"Checked through their launchers: {', '.join(sorted(set(map(plain_name, launched.values()))))}."
         )
     if unset := [
-        it.name for it in image.variables.values() if image.is_on_device(it) or it.type.kind == "pointer"
+        it.name
+        for it in image.variables.values()
+        if image.is_on_device(it) or (it.type.target and it.type.target.element())
     ]:
         remarks.append(f"Nothing here sets {', '.join(unset)}. A spec can, as in: library.{unset[0]} = ...")
     for source in sources:
