@@ -69,10 +69,10 @@ std::vector<Target> find_targets(const runner::Subject& subject, const Contract*
   }
   if (!targets.empty()) return targets;
   if (wanted != nullptr) lacks_symbol(*wanted, wanted->precisions.front());
-  unusable(
-      fmt::format("it exports no extern \"C\" symbol of an operator ({}); `warpcheck ops` shows how to "
-                  "declare them. For kernels with signatures of their own, `warpcheck init` prints a spec",
-                  operator_names(subject.interface())));
+  unusable(fmt::format(
+      "it exports no extern \"C\" symbol of an operator ({}); `warpcheck ops` shows how to "
+      "declare them. For kernels with signatures of their own, `warpcheck init FILE.cu` prints a spec",
+      operator_names(subject.interface())));
 }
 
 void require_runnable(const runner::Subject& subject, const Case& c) {

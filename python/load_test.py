@@ -68,6 +68,39 @@ class Signatures(InAFolder):
         self.assertIn("no fault in 11 launches", printed)
 
 
+class Drafts(InAFolder):
+    def draft(self, source):
+        (self.folder / "specs").mkdir()
+        with open(spec := self.folder / "specs/spec.py", "w") as output:
+            subprocess.run([os.environ["WARPCHECK"], "init", source], stdout=output, check=True)
+        return spec
+
+    def check(self, code, spec, domains="shapes,empty"):
+        options = ["--backend", "cpu", "--seed", "1", "--cases", "20", "--domains", domains]
+        return self.warpcheck(code, "check", spec, *options)
+
+
+class FromInitToAVerdict(Drafts):
+    def test_a_bare_kernel_needs_one_edited_line_and_each_fault_has_its_own(self):
+        spec = self.draft(ROOT / "examples/saxpy.cu")
+        right = spec.read_text().replace("reference=None,", "reference=lambda n, a, x, y: y.add_(a * x),")
+        line = right.count("\n")
+        spec.write_text(right.replace(', layouts="contiguous"', ""))
+        self.assertRegex(self.check(0, spec, "shapes,empty,layout"), "layout pass .*refused")
+        spec.write_text(right.replace("256](n,", "256 if n % 2 else 2048](n + 1,"))
+        printed = self.check(1, spec, "shapes")
+        self.assertIn("saxpy.cu:4: out-of-bounds", printed)
+        self.assertIn(f"spec.py:{line}: launch-error", printed)
+        spec.write_text(right.replace("256](n, a, x, y", "256](n, x, a, y"))
+        self.assertRegex(self.check(2, spec), f"spec.py:{line}: unusable: .* a takes a number, not a tensor")
+
+
+class Guesses(Drafts):
+    def test_the_drafts_of_usual_kernels_raise_no_alarm(self):
+        printed = self.check(0, self.draft(ROOT / "runner/pytorch/test_files/load/usual_kernels.cu"))
+        self.assertIn("6 checks: 6 pass", printed)
+
+
 class WithoutWarpcheck(InAFolder):
     def test_nvcc_builds_it_under_any_path(self):
         self.write("é $x/include/two.h", "constexpr int two = 2;")

@@ -24,6 +24,7 @@ from .harness.bridge import command
 from .harness.errors import Refusal
 from .harness.session import Line, LoadError
 from .headers import real_headers
+from .subject import specs
 from .tensors import buffers
 
 _RELAY = """#line {line} "{file}"
@@ -71,8 +72,10 @@ class Platform(platform.Platform):
     @functools.cache  # noqa: B019
     def _relay(self, line: Line) -> Any:
         text = _RELAY.format(line=line.number, file=command(b"spellable_path", line.file))
+        # In DWARF 5, addr2line 2.40 takes the first file that has code for the unit's own.
+        unit = (self.write(text, ".cpp"), ["-gdwarf-4"])
         with self.building():
-            library = self.once(line, lambda: self.link([(self.write(text, ".cpp"), [])], []))
+            library = self.once(line, lambda: self.link([unit], []))
         return ctypes.PyDLL(str(library)).relay
 
     def is_on_device(self, tensor: torch.Tensor) -> bool:
@@ -89,7 +92,7 @@ class Platform(platform.Platform):
 
     def keeps_layout_from(self, tensor: torch.Tensor) -> bool:
         """The harness varies layouts, of which a bare pointer says nothing. The callee is not to blame."""
-        if tensor.is_contiguous() or call.current is None or all(map(_is_contiguous, call.current.inputs)):
+        if tensor.is_contiguous() or all(map(_is_contiguous, _varied_inputs())):
             return False
         frame: FrameType | None = sys._getframe()
         while frame is not None:
@@ -115,6 +118,14 @@ class Platform(platform.Platform):
         if builds._gpu_link_flags is not None:
             session.fail(LoadError(f"warpcheck lacks {what}", lines.current(), our_limit=True))
         session.lack(what, lines.current())
+
+
+def _varied_inputs() -> list[call.Input]:
+    """Those whose layout the harness may have chosen."""
+    if call.current is None:
+        return []
+    is_kept = specs.latest is not None and specs.latest.layouts == "contiguous"
+    return [it for k, it in enumerate(call.current.inputs) if not is_kept or k in call.current.upstream]
 
 
 def _is_contiguous(given: call.Input) -> bool:

@@ -79,7 +79,7 @@ class _Guesser:
         if not self._sizes:
             # The function is told no size, so the launch must fit the arrays exactly.
             self._sizes = ["count_" if "count" in self._types else "count"]
-            result.sizes[self._sizes[0]] = f"size({_NOMINAL[1]}, min=1024, multiple_of=1024)"
+            result.sizes[self._sizes[0]] = f"size({_NOMINAL[1]}, min=1024, max=2**30, multiple_of=1024)"
             result.inputs[self._sizes[0]] = self._sizes[0]
         shapes = self._shapes()
         for name, of in self._types.items():
