@@ -109,7 +109,7 @@ std::string what_varies(const Description& description) {
   for (const reference::SizeSpec& size : description.sizes) sizes.push_back(size.name);
   return fmt::format(
       "Sizes varied: {}.{}",
-      sizes.empty() ? "none, as no constant sets one" : fmt::format("{}", fmt::join(sizes, ", ")),
+      sizes.empty() ? "none" : fmt::format("{}", fmt::join(sizes, ", ")),
       description.kept.empty() ? "" : fmt::format(" Kept: {}.", fmt::join(description.kept, ", ")));
 }
 

@@ -47,7 +47,8 @@ Description::Declared read_declared(const Json& json) {
                                             : json.at("layouts") == "rows" ? Layouts::rows
                                                                            : Layouts::contiguous,
                                  .has_reference = json.at("has_reference"),
-                                 .needs_backward = json.at("needs_backward")};
+                                 .needs_backward = json.at("needs_backward"),
+.rejection = json.at("rejection")};
   for (const Json& law : json.at("laws"))
     declared.laws.push_back({law.at("name"), law.at("statement"), law.at("scaled")});
   return declared;

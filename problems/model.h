@@ -62,6 +62,7 @@ struct Description {
     reference::ArraySpec::Layouts layouts = reference::ArraySpec::Layouts::any;
     bool has_reference = true;
     bool needs_backward = false;
+    std::string rejection;  // Small sizes for which the reference raises, and what it says.
   };
 
   std::vector<reference::SizeSpec> sizes;

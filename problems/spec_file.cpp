@@ -73,6 +73,8 @@ void SpecFile::declare(Variant& variant, const Description& description, const O
   Contract& op = variant.op.value();
   op.notes = {what_is_judged(description)};
   if (!outline.note.empty()) op.notes.push_back(outline.note);
+  if (!declared.rejection.empty())
+    op.notes.push_back("Sizes that the reference rejects are left out, such as " + declared.rejection + ".");
   if (!declared.has_reference) op.tolerance = "none";
   op.may_delegate = true;
   op.allowances = allowances_;

@@ -14,7 +14,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "python"))
 import torch  # noqa: E402
 
 import warpcheck  # noqa: E402
-from warpcheck._reference.model.source import ProblemError  # noqa: E402
+from warpcheck._reference.model.source import ProblemError, Slip  # noqa: E402
 from warpcheck._reference.specs.combinations import covering  # noqa: E402
 from warpcheck._reference.specs.laws import Inapplicable, Observed  # noqa: E402
 from warpcheck._reference.specs.spec_file import SpecFile  # noqa: E402
@@ -154,6 +154,11 @@ class Sizes(unittest.TestCase):
             sizes = "a=256, b=256" if constraint == "a == b" else "a=256, b=128"
             of = problem(f"assume({constraint}); return torch.randn(a, b)", sizes=sizes)
             self.assertEqual(of.space.repair(wanted, 0), repaired, constraint)
+
+    def test_sizes_that_the_reference_rejects_are_named_and_a_slip_is_no_rejection(self):
+        of = problem("return torch.randn(n)", "x.view(2, -1) if len(x) != 50 else y")
+        self.assertIn("n=1 (RuntimeError", of.description["declared"]["rejection"])
+        self.assertRaises(Slip, of.shapes, [50])
 
     def test_a_reference_that_needs_values_has_shapes_at_any_size(self):
         reference = "torch.stack([x[a:b].sum(0) for a, b in zip(at.tolist(), at[1:].tolist())])"

@@ -114,8 +114,11 @@ std::vector<std::string> qualifiers(const DomainReport& domain) {
 std::string circumstances(const Result& result) {
   if (result.domains.empty()) return "";
   std::vector<std::string> facts;
-  for (const auto precision : result.precisions)
-    facts.push_back(reference::symbol({.name = result.op}, precision));
+  // Only an operator has an entry point for each precision.
+  if (result.tolerance != "derived") facts.push_back(result.op);
+  for (const auto precision : result.precisions) {
+    if (result.tolerance == "derived") facts.push_back(reference::symbol({.name = result.op}, precision));
+  }
   facts.push_back(fmt::format("compute_{}", result.arch));
   if (result.seed) facts.push_back(fmt::format("seed {}", *result.seed));
   return join(facts, ", ");

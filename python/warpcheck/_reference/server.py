@@ -16,7 +16,7 @@ from warpcheck._common.script import brief
 
 from .channel import Channel
 from .model.memory import OutOfMemory, reraise_if_out_of_memory
-from .model.source import ProblemError
+from .model.source import ProblemError, Slip
 from .problem import Problem, load_problem
 from .sizes.folds import find_fold
 from .sizes.windows import find_windows
@@ -177,10 +177,6 @@ def _serve(path: str, channel: Channel, *, specs: bool) -> None:
         except Exception as error:
             reraise_if_out_of_memory(error)
             answer, dense = {"rejected": brief(error)}, []
-            if (
-                request["ask"] in ("outline", "describe")
-                or request["ask"] == "law"
-                and isinstance(error, ProblemError)
-            ):
+            if isinstance(error, Slip) or request["ask"] in ("outline", "describe"):
                 answer = _failure(error if isinstance(error, ProblemError) else ProblemError(brief(error)))
         channel.send(answer, list(map(_bytes_of, dense)))

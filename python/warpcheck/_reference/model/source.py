@@ -26,6 +26,10 @@ class ProblemError(Exception):
         self.our_limit = our_limit
 
 
+class Slip(ProblemError):
+    """An error that no size or value excuses. It ends the check, whatever was asked."""
+
+
 class Constant(NamedTuple):
     """A whole number that the top level spells out, alone or as an item of a tuple or list."""
 

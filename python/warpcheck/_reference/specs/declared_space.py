@@ -6,12 +6,13 @@ import contextlib
 import math
 from collections.abc import Iterator, Sequence
 
-from warpcheck._specs.declaration import unassuming
+from warpcheck._common.script import brief
+from warpcheck._specs.declaration import Excluded, unassuming
 
 from ..model.inputs import is_scalar, tensors_of
 from ..model.instance import Form, call
 from ..model.memory import reraise_if_out_of_memory
-from ..model.source import ProblemError
+from ..model.source import ProblemError, Slip, line_of
 from ..sizes.size_space import Axis, SizeSpace, needs_values
 from .repair import approach
 from .spec_source import SpecSource
@@ -35,7 +36,24 @@ class DeclaredSpace(SizeSpace):
         for (name, limit), size in zip(self.source.spec.sizes.items(), sizes, strict=True):
             if objection := limit.objection(size):
                 raise ValueError(f"{name} must be {objection}")
-        return super().form(sizes)
+        try:
+            return super().form(sizes)
+        except (AttributeError, ImportError, NameError) as error:
+            raise Slip(f"the reference fails: {brief(error)}", line_of(error, self.source.path)) from error
+
+    def first_rejection(self) -> str:
+        """Of small sizes that the inputs accept and the reference does not. That narrows a check unasked."""
+        for k, axis in enumerate(self.axes):
+            for size in axis.least, axis.base + axis.multiple:
+                sizes = self._along(k, min(size, axis.most or size))
+                try:
+                    self.form(sizes)
+                except (Excluded, Slip):
+                    continue
+                except Exception as error:
+                    named = ", ".join(f"{it.name}={size}" for it, size in zip(self.axes, sizes, strict=True))
+                    return f"{named} ({brief(error)})"
+        return ""
 
     def repair(self, sizes: Sequence[int], kept: int) -> list[int]:
         return approach(sizes, self.base, [*self.source.spec.sizes.values()], self._accepts, kept)

@@ -12,11 +12,12 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
+from warpcheck._common.script import brief
 from warpcheck._specs.declaration import SpecError
 from warpcheck.laws import Law
 
 from ..model.inputs import OffTheGpu, is_scalar, same_values, tensors_of
-from ..model.source import ProblemError
+from ..model.source import ProblemError, Slip, line_of
 from ..problem import Problem
 from .spec_source import SpecSource
 
@@ -57,7 +58,7 @@ class Laws:
         return described
 
     def breach(self, number: int, sizes: Sequence[int], seen: Observed, *, ordinary: bool) -> str | None:
-        """What is wrong, if anything. Raises Inapplicable, and ProblemError for a mistake in the law."""
+        """What is wrong, if anything. Raises Inapplicable, and Slip for a mistake in the law."""
         law = self._laws[number]
         has_reference = self._source.spec.reference is not None
         if not has_reference and not (ordinary or seen.related):
@@ -69,7 +70,8 @@ class Laws:
             raise
         except Exception as error:
             if not has_reference and all(it.numel() > 1 for it in tensors_of(seen.arguments)):
-                raise self._source.explain("the law fails", error) from error
+                line = line_of(error, self._source.path) or self._source.line
+                raise Slip(f"the law fails: {brief(error)}", line) from error
             raise Inapplicable from error
         if self._breach(law, self._by_reference(law, sizes, seen.arguments, seen.factor)):
             raise Inapplicable

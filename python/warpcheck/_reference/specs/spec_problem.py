@@ -131,6 +131,7 @@ class SpecProblem(Problem):
             "layouts": spec.layouts,
             "has_reference": spec.reference is not None,
             "needs_backward": needs_backward,
+            "rejection": self.space.first_rejection(),
         }
         return description
 
