@@ -25,6 +25,7 @@ problems_test(Gradients pytorch ${WARPCHECK_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/
 problems_test(Outputs pytorch python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/outputs_test.py)
 problems_test(Nominal pytorch python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/nominal_test.py)
 problems_test(OneFile pytorch python3 ${CMAKE_CURRENT_SOURCE_DIR}/verdicts_test.py OneFile)
+problems_test(Layers pytorch python3 ${CMAKE_CURRENT_SOURCE_DIR}/verdicts_test.py Layers)
 problems_test(Settings pytorch python3 ${CMAKE_CURRENT_SOURCE_DIR}/verdicts_test.py Settings)
 problems_test(Batch pytorch python3 ${CMAKE_CURRENT_SOURCE_DIR}/verdicts_test.py Batch)
 problems_test(Resuming pytorch python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/resources_test.py Resuming)

@@ -108,8 +108,7 @@ std::string what_varies(const Description& description) {
   std::vector<std::string> sizes;
   for (const reference::SizeSpec& size : description.sizes) sizes.push_back(size.name);
   return fmt::format(
-      "Sizes varied: {}.{}",
-      sizes.empty() ? "none" : fmt::format("{}", fmt::join(sizes, ", ")),
+      "Sizes varied: {}.{}", sizes.empty() ? "none" : fmt::format("{}", fmt::join(sizes, ", ")),
       description.kept.empty() ? "" : fmt::format(" Kept: {}.", fmt::join(description.kept, ", ")));
 }
 

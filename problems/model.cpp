@@ -48,7 +48,7 @@ Description::Declared read_declared(const Json& json) {
                                                                            : Layouts::contiguous,
                                  .has_reference = json.at("has_reference"),
                                  .needs_backward = json.at("needs_backward"),
-.rejection = json.at("rejection")};
+                                 .rejection = json.at("rejection")};
   for (const Json& law : json.at("laws"))
     declared.laws.push_back({law.at("name"), law.at("statement"), law.at("scaled")});
   return declared;
@@ -96,6 +96,7 @@ std::optional<Description> Model::describe() {
                           .constructor_arguments = json.at("constructor"),
                           .output_types = json.at("outputs"),
                           .stateful = json.at("stateful"),
+                          .dropouts = json.at("dropouts"),
                           .changed_arguments = json.at("changed_arguments"),
                           .orders = json.at("orders"),
                           .partly_written = json.at("partly_written")};

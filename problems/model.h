@@ -77,6 +77,7 @@ struct Description {
   std::vector<Growth> growths;
   Growth steps;  // Of the operations that a call runs, which grow where Python loops over a size.
   bool stateful = false;
+  std::size_t dropouts = 0;
   // What a call changes in place. These follow the results among the outputs.
   std::vector<std::size_t> changed_arguments;  // Counted among the tensors.
   std::vector<Argument> changed_state;

@@ -131,6 +131,8 @@ const Contract& Problem::op() {
   define(op_.emplace(Contract{{.name = name_, .summary = "a problem's Model"}}), model_, description);
   op_->allowances = allowances_;
   op_->notes = {"The tolerance is estimated from the problem's Model. " + what_varies(description)};
+  if (description.dropouts > 0)
+    op_->notes.emplace_back("Dropout keeps every element, in both models, and only scales.");
   const reference::PythonSignature& signature = op_->python.value();
   const Variants::Keywords keywords{literal(model_, "", &Shapes::constructor, signature.constructor.size()),
                                     literal(model_, "", &Shapes::forward, signature.forward.size())};

@@ -71,6 +71,17 @@ class Sizes(unittest.TestCase):
         self.assertEqual(found, wanted)
         self.assertEqual(space.kept, ["window", "stride", "groups"])
 
+    def test_sizes_inside_get_inputs_vary_too(self):
+        of = problem("x @ y", "torch.rand(64, 2 * k), torch.rand(2 * k, 300) * 5", "k = 128")
+        self.assertEqual([it.name for it in of.space.axes], ["k", "get_inputs.1", "get_inputs.2"])
+        self.assertEqual(of.shapes([3, 5, 7])["inputs"], [(5, 6), (6, 7)])
+
+    def test_a_list_of_tensors_is_flat_in_a_case(self):
+        of = problem("x[0] - x[1]", "[torch.rand(n), torch.rand(n)]", "n = 128")
+        self.assertEqual([it["name"] for it in of.description["arguments"]], ["", "x[0]", "x[1]"])
+        arguments = of.arguments([1], [torch.tensor([5.0]), torch.tensor([3.0])], [])
+        self.assertEqual(allowed(of, *arguments).value.tolist(), [2])
+
     def test_computed_constants_follow(self):
         of = problem("x", "torch.rand(*shape)", "n = 8 * 1024\nshape = (n, 2 * n)")
         self.assertEqual(of.shapes([3])["inputs"], [(3, 6)])
@@ -190,7 +201,7 @@ class BadProblems(unittest.TestCase):
         self.expect("must return a tensor", 0, False, "None")
 
     def test_a_random_result_is_our_limit(self):
-        self.expect("random", 0, True, "F.dropout(x)")
+        self.expect("random", 0, True, "x * torch.rand_like(x)")
 
 
 class Tolerance(unittest.TestCase):

@@ -59,6 +59,32 @@ class OneFile(InAFolder):
         self.expect_unusable(["check", solution, "--shard", "3/2"], "--shard's I")
 
 
+class Layers(InAFolder):
+    RIGHT = (
+        (ROOT / "problems/test_files/layers.py")
+        .read_text()
+        .replace("KERNELS", str(ROOT / "corpus/specs/kernels.cu"))
+    )
+
+    def check(self, code, old="", new="", domains="shapes"):
+        self.assertIn(old, self.RIGHT)
+        file = self.write("k.py", self.RIGHT.replace(old, new))
+        found, text, (report,) = self.report("check", file, "--domains", domains, "--cases", 12, "--seed", 1)
+        self.assertEqual(found, code, text)
+        return text, report
+
+    def test_a_right_solution_passes_at_every_length(self):
+        text, _ = self.check(0, domains="nominal,shapes,streams")
+        self.assertIn("Sizes varied: get_inputs.length.", text)
+
+    def test_dropout_must_be_pytorchs_and_scale_as_the_problems_does(self):
+        self.assertIn("dropout", self.check(3, "self.dropout(kernels", "(kernels")[0])
+        _, report = self.check(1, "self.dropout(kernels", "nn.Dropout(0.5)(kernels")
+        code, text = self.run_program(*shlex.split(report["findings"][0]["replay"])[1:], "--emit", "again.py")
+        self.assertEqual(code, 1, text)
+        self.assertIn("Manner(nesting=([0, 1],), dropouts=1)", (self.folder / "again.py").read_text())
+
+
 class Settings(InAFolder):
     RIGHT = (ROOT / "problems/test_files/convolution.py").read_text()
     SETTINGS = "self.settings = window, stride, padding, groups"

@@ -115,10 +115,11 @@ std::string circumstances(const Result& result) {
   if (result.domains.empty()) return "";
   std::vector<std::string> facts;
   // Only an operator has an entry point for each precision.
-  if (result.tolerance != "derived") facts.push_back(result.op);
+  const bool in_python = result.tolerance == "estimated" || result.tolerance == "none";
   for (const auto precision : result.precisions) {
-    if (result.tolerance == "derived") facts.push_back(reference::symbol({.name = result.op}, precision));
+    if (!in_python) facts.push_back(reference::symbol({.name = result.op}, precision));
   }
+  if (in_python) facts.push_back(result.op);
   facts.push_back(fmt::format("compute_{}", result.arch));
   if (result.seed) facts.push_back(fmt::format("seed {}", *result.seed));
   return join(facts, ", ");

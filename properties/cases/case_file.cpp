@@ -11,6 +11,7 @@
 #include <set>
 
 #include "properties/cases/describe.h"
+#include "properties/cases/sizes.h"
 #include "properties/settings.h"
 
 namespace warpcheck::properties {
@@ -356,6 +357,19 @@ const Contract* with_settings(const Field& field, const Contract& op) {
   return values.empty() ? &op : &op.with_settings(values, false);
 }
 
+// A problem or a spec may gain a size, and keep its cases.
+Sizes read_sizes(const Field& field, const Contract& op) {
+  if ((op.c_parameters.empty() || op.sizes.empty()) && !field.find("sizes")) return nominal_sizes(op);
+  const Field given = field["sizes"];
+  given.allow_only(names_of(op.sizes));
+  Sizes sizes;
+  for (const reference::SizeSpec& size : op.sizes) {
+    const bool is_new = op.c_parameters.empty() && !given.find(size.name);
+    sizes.push_back(is_new ? size.nominal : given[size.name].index());
+  }
+  return sizes;
+}
+
 Case read_case(const Field& field, const Contract& forward, std::vector<std::string_view> keys) {
   const Contract& op = *with_settings(field, *read_pass(field, *with_choices(field, forward)));
   keys.insert(keys.end(), {"choices", "backward", "frozen"});
@@ -368,7 +382,7 @@ Case read_case(const Field& field, const Contract& forward, std::vector<std::str
   std::ranges::transform(all_domains, domain_names.begin(), [](Domain domain) { return name(domain); });
   c.domain = all_domains.at(field["domain"].one_of(domain_names));
   read_options(field, c);
-  for (const Field& size : members(field, "sizes", op.sizes)) c.sizes.push_back(size.index());
+  c.sizes = read_sizes(field, op);
   for (const Field& scalar : members(field, "scalars", op.scalars)) c.scalars.push_back(scalar.number());
   for (const Field& input : members(field, "inputs", op.inputs)) c.inputs.push_back(read_input(input, c));
   if (const auto frozen = field.find("frozen")) {

@@ -1,5 +1,6 @@
 import atexit
 import importlib.util
+import itertools
 import math
 import os
 import runpy
@@ -8,7 +9,7 @@ import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 
@@ -69,6 +70,27 @@ def part(model: Any, path: str) -> Any:
     return model
 
 
+class Manner(NamedTuple):
+    """Heads the arguments if they nest in lists, or if the problem's dropout is to keep every element."""
+
+    nesting: Any
+    dropouts: int
+
+
+def nested(nesting: Any, flat: Sequence[Any]) -> Any:
+    if isinstance(nesting, dict):
+        return {key: nested(it, flat) for key, it in nesting.items()}
+    return flat[nesting] if isinstance(nesting, int) else type(nesting)(nested(it, flat) for it in nesting)
+
+
+def keep_all_in_dropout() -> None:
+    def dropout(x: Any, p: float, train: bool) -> Any:
+        return x / (1 - p) if train else x
+
+    for module, name in itertools.product((torch, torch._VF), ("dropout", "feature_dropout")):
+        vars(module).update({name: dropout, f"{name}_": lambda x, *rest: x.copy_(dropout(x, *rest))})
+
+
 def call(model: Any, side_stream: bool, *arguments: Any, **keywords: Any) -> list[Any]:
     if side_stream and DEVICE != "cpu":
         stream = torch.cuda.Stream()
@@ -77,6 +99,10 @@ def call(model: Any, side_stream: bool, *arguments: Any, **keywords: Any) -> lis
             outputs = [it if it is None else it.clone() for it in call(model, False, *arguments, **keywords)]
         stream.synchronize()
         return outputs
+    if arguments and isinstance(manner := arguments[0], Manner):
+        arguments = nested(manner.nesting, arguments[1:]) if manner.nesting else arguments[1:]
+        if manner.dropouts:
+            keep_all_in_dropout()
     result = model(*arguments, **keywords)
     return list(result) if isinstance(result, (tuple, list)) else [result]
 

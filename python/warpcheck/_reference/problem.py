@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import inspect
 import math
@@ -10,6 +11,9 @@ from typing import Any
 
 import torch
 from torch import Tensor
+
+from warpcheck._common.manner import Manner, keeping_all, unpacked
+from warpcheck._specs.calling import names_in
 
 from .model import patterns
 from .model.effects import find_effects
@@ -32,7 +36,13 @@ _TYPES = {
 
 def load_problem(path: str) -> Problem:
     """Raises ProblemError."""
-    return Problem(FoundSpace(ProblemSource(path)))
+    space = FoundSpace(ProblemSource(path))
+    base = space.instance(space.base)
+    # An error shows again, and is explained, once the problem is described.
+    with contextlib.suppress(Exception), keeping_all() as dropouts:
+        call(base.model(), base.arguments())
+        space.declare_dropouts(len(dropouts))
+    return Problem(space)
 
 
 class Problem:
@@ -165,7 +175,7 @@ class Problem:
         return state_of(self.instance(tuple(sizes)).model())
 
     def _trace_origins(self) -> list[Origin]:
-        return trace_origins(self._base.names["get_inputs"])
+        return trace_origins(self._base.arguments)
 
     def _patterns(self, number: int) -> list[str]:
         sentinels = patterns.find_sentinels(self._base, number)
@@ -175,7 +185,14 @@ class Problem:
 
     def _argument_names(self) -> list[str]:
         model = self._base.model()
-        return parameter_names(getattr(model, "forward", model), len(self.space.nominal.arguments))
+        manner, nested = unpacked(self.space.nominal.arguments)
+        given = parameter_names(getattr(model, "forward", model), len(nested))
+        names = [
+            it
+            for name, node in zip(given, manner.nesting or range(len(given)), strict=True)
+            for it in names_in(node, name)
+        ]
+        return names if manner == Manner() else ["", *names]
 
     def _has_nothing_to_judge(self) -> bool:
         return not self._form(tuple(self.space.base)).outputs and not self.effects.arguments
@@ -192,8 +209,7 @@ class Problem:
         first = run(model, 0)
         if not all(all(map(same_values, first, run(self._base.model(), seed))) for seed in (1, 2, 3)):
             raise ProblemError(
-                f"{self.space.source.called}'s result is random, as with dropout in training mode, so no "
-                "kernel can be held to it",
+                f"{self.space.source.called}'s result is random, so no kernel can be held to it",
                 our_limit=True,
             )
         return not all(map(same_values, first, run(model, 0)))
@@ -243,6 +259,7 @@ class Problem:
             "outputs": list(map(_type_name, form.outputs)),
             "growths": [it._asdict() for it in self.space.growths],
             "steps": self.space.steps._asdict(),
+            "dropouts": self.space.source.dropouts,
             "stateful": self.stateful,
             "changed_arguments": self.effects.arguments,
             "changed_state": [
@@ -292,6 +309,8 @@ def _fresh_range(initial: Tensor) -> tuple[float, float]:
 
 def _literal(value: Any) -> str:
     """A Python expression from which the solution's worker makes the same value."""
+    if isinstance(value, Manner):
+        return repr(value)
     if isinstance(value, (tuple, list)):
         items = "".join(f"{_literal(it)}, " for it in value)
         return f"[{items}]" if isinstance(value, list) else f"({items})"

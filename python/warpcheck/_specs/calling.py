@@ -45,6 +45,19 @@ def mapped(change: Callable[[Any], Any], value: Any, is_leaf: Callable[[Any], bo
     return items if isinstance(value, list) else tuple(items)
 
 
+def holds_tensor(value: Any) -> bool:
+    return any(map(is_tensor, leaves_of(value)))
+
+
+def names_in(node: Any, name: str) -> Iterator[str]:
+    """Of the places in that part of a template, in their order: "xs[0]", "xs[1]"."""
+    if isinstance(node, int):
+        yield name
+    elif not isinstance(node, str):
+        for key, item in node.items() if isinstance(node, dict) else enumerate(node):
+            yield from names_in(item, f"{name}[{key}]")
+
+
 class FlatCall:
     def __init__(self, spec: Spec, template: Template, returns: Returns) -> None:
         self.spec = spec

@@ -11,6 +11,9 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
+from warpcheck._common.manner import Manner, keeping_all, unpacked
+from warpcheck._specs.calling import holds_tensor, mapped
+
 from .inputs import Draws, OffTheGpu, seed_everything, tensors_of
 from .operations import OnMeta, WorkMeter
 from .real_types import RealTypes, Widened, standing_for, wide_copy
@@ -62,6 +65,7 @@ class Slot(NamedTuple):
 class Instance:
     def __init__(self, source: Source, values: Mapping[Constant | Slot, int]) -> None:
         self.names = source.run(values)
+        self._dropouts = source.dropouts
         self._slots = {slot: it for slot, it in values.items() if isinstance(slot, Slot)}
 
     def constructor(self) -> list[Any]:
@@ -70,6 +74,18 @@ class Instance:
             return self._changed("constructor", list(self.names["get_init_inputs"]()))
 
     def arguments(self, draws: Draws | None = None) -> list[Any]:
+        """Flat, and headed by a Manner if the call needs one."""
+        given, flat = self.nested_arguments(draws), []
+
+        def place(value: Any) -> int:
+            flat.append(value)
+            return len(flat) - 1
+
+        nesting = tuple(mapped(place, it, lambda part: not holds_tensor(part)) for it in given)
+        manner = Manner(None if nesting == tuple(range(len(flat))) else nesting, self._dropouts)
+        return flat if manner == Manner() else [manner, *flat]
+
+    def nested_arguments(self, draws: Draws | None = None) -> list[Any]:
         return self._changed("forward", (draws or Draws()).run(self.names["get_inputs"]))
 
     def keywords(self, call: str) -> dict[str, Any]:
@@ -111,11 +127,14 @@ class Instance:
 
 def call(model: Any, arguments: Sequence[Any]) -> list[Tensor]:
     with torch.no_grad(), OffTheGpu():
-        return results_of(model(*arguments))
+        return results_of(model, arguments)
 
 
-def results_of(result: Any) -> list[Tensor]:
+def results_of(model: Any, arguments: Sequence[Any]) -> list[Tensor]:
     """A model that works in place may return None."""
+    manner, nested = unpacked(arguments)
+    with keeping_all(wanted=manner.dropouts > 0):
+        result = model(*nested)
     if result is None:
         return []
     outputs = list(result) if isinstance(result, (tuple, list)) else [result]

@@ -32,14 +32,14 @@ class Origin(NamedTuple):
     unwritten: bool = False
 
 
-def trace_origins(get_inputs: Callable[[], Any]) -> list[Origin]:
+def trace_origins(arguments: Callable[[Draws], list[Any]]) -> list[Origin]:
     """Changes one draw at a time, and sees which tensors follow."""
-    runs = [(draws := Draws(seed), tensors_of(draws.run(get_inputs))) for seed in range(_SEEDS)]
+    runs = [(draws := Draws(seed), tensors_of(arguments(draws))) for seed in range(_SEEDS)]
     made, tensors = runs[0][0].made, runs[0][1]
     feeds: list[set[int]] = [set() for _ in tensors]
     for seed, (_, before) in enumerate(runs):
         for number in range(len(made)):
-            after = tensors_of(Draws(seed, reseeded=number).run(get_inputs))
+            after = tensors_of(arguments(Draws(seed, reseeded=number)))
             for fed, old, new in zip(feeds, before, after, strict=True):
                 if not same_values(old, new):
                     fed.add(number)

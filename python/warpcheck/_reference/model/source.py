@@ -12,6 +12,8 @@ from typing import Any, NamedTuple
 
 from warpcheck._common import script
 
+from .inner_numbers import TABLE, InnerNumbers
+
 _REQUIRED = ("Model", "get_inputs")
 _ROOTS = {*_REQUIRED, "get_init_inputs"}
 _BUILDERS = {"load_inline", "cpp_extension"}
@@ -36,6 +38,11 @@ class Constant(NamedTuple):
     variable: str
     item: int | None
 
+    @property
+    def is_inner(self) -> bool:
+        """Or else it stands inside get_inputs or get_init_inputs, and is named after that."""
+        return "." in self.variable
+
     def __str__(self) -> str:
         return self.variable if self.item is None else f"{self.variable}[{self.item}]"
 
@@ -52,6 +59,7 @@ class Source(abc.ABC):
     path: str
     constants: dict[Constant, int]
     read_by_model: Collection[str] = ()
+    dropouts = 0  # As in Manner.
 
     @abc.abstractmethod
     def run(self, values: Mapping[Any, int]) -> dict[str, Any]:
@@ -72,13 +80,15 @@ def line_of(error: BaseException, path: str) -> int:
 class ProblemSource(Source):
     def __init__(self, path: str) -> None:
         self.path = path
-        self._statements, self.read_by_model = _compile(path)
+        self._inner = InnerNumbers()
+        self._statements, self.read_by_model = _compile(path, self._inner)
         script.pose_as(path)
         self.constants = {}
         try:
             names = self._run({}, self.constants)
         except (Exception, SystemExit) as error:
             raise self.explain("importing the problem fails", error) from error
+        self.constants |= {Constant(name, None): it for name, it in self._inner.found.items()}
         for name in _REQUIRED:
             if not callable(names.get(name)):
                 raise ProblemError(
@@ -90,6 +100,7 @@ class ProblemSource(Source):
 
     def _run(self, values: Mapping[Any, int], found: dict[Constant, int]) -> dict[str, Any]:
         names = script.new_module("warpcheck_problem", self.path)
+        names[TABLE] = {name: values.get(Constant(name, None), it) for name, it in self._inner.found.items()}
         for statement in self._statements:
             exec(statement.code, names)
             for variable in statement.spelt_out:
@@ -121,12 +132,12 @@ def parse(path: str) -> tuple[ast.Module, Callable[[ast.stmt], types.CodeType]]:
         raise ProblemError(f"the problem cannot be read as Python: {error}") from error
 
 
-def _compile(path: str) -> tuple[list[_Statement], set[str]]:
+def _compile(path: str, inner: InnerNumbers) -> tuple[list[_Statement], set[str]]:
     """The statements to run, and the variables that Model depends on."""
     tree, compiled = parse(path)
     holds_a_solution = any("ModelNew" in _bound(node) for node in tree.body)
     statements = [
-        _Statement(compiled(node), _spelt_out(node))
+        _Statement(compiled(inner.lift(node)), _spelt_out(node))
         for node in (_needed(tree.body) if holds_a_solution else tree.body)
     ]
     return statements, _closure(tree.body, {"Model"})[1]

@@ -19,7 +19,11 @@ class FoundSpace(SizeSpace):
         """The whole numbers that stay as they are."""
         varied = {it.variable for axis in self.axes for it in axis.constants}
         varied |= {it.place.variable for it in self.settings if isinstance(it.place, Constant)}
-        return list(dict.fromkeys(it.variable for it in self.source.constants if it.variable not in varied))
+        return list(
+            dict.fromkeys(
+                it.variable for it in self.source.constants if it.variable not in varied and not it.is_inner
+            )
+        )
 
     def _find_sizes(self) -> None:
         candidates = self._candidates()

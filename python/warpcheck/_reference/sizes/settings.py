@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 
 import torch
 
+from warpcheck._specs.calling import leaves_of
+
 from ..model.inputs import tensors_of
 from ..model.instance import Instance, Slot
 from ..model.operations import OnMeta
@@ -29,7 +31,7 @@ class Setting(NamedTuple):
 def find_settings(source: Source, sizes: Collection[Constant]) -> list[Setting]:
     nominal = Instance(source, {})
     given = _numbers(nominal)
-    rank = max((it.dim() for it in tensors_of(_arguments(nominal))), default=0)
+    rank = max((it.dim() for it in tensors_of([*leaves_of(_arguments(nominal))])), default=0)
     free = dict(given)
     settings: dict[str, Setting] = {}
 
@@ -38,6 +40,9 @@ def find_settings(source: Source, sizes: Collection[Constant]) -> list[Setting]:
             settings.setdefault(name, Setting(name, int(value), _others(argument, value, rank), place))
 
     for constant, value in source.constants.items() if given else ():
+        # One that is spelt out in a call is named after the argument that it is.
+        if constant.is_inner and constant not in sizes:
+            continue
         following = _following(source, constant, value, given)
         free = {slot: it for slot, it in free.items() if slot not in following}
         # A solution has a copy of its own of what Model reads from the top level, and that would not change.
@@ -63,7 +68,7 @@ def _following(source: Source, constant: Constant, value: int, given: Mapping[Sl
 
 def _arguments(instance: Instance) -> list[Any]:
     with torch.device("meta"), OnMeta():
-        return instance.arguments()
+        return instance.nested_arguments()
 
 
 def _numbers(instance: Instance) -> dict[Slot, int]:

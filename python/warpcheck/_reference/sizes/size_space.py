@@ -72,6 +72,10 @@ class SizeSpace(abc.ABC):
     def kept(self) -> list[str]:
         """The names of the numbers that stay as they are."""
 
+    def declare_dropouts(self, count: int) -> None:
+        self.source.dropouts = count
+        self.nominal = Instance(self.source, {}).form(meta=True, forward=False)
+
     def unconstrained(self) -> contextlib.AbstractContextManager[Any]:
         """In it, sizes need not keep to what is declared of them."""
         return contextlib.nullcontext()

@@ -9,7 +9,16 @@ from typing import Any
 
 import torch
 
-from warpcheck._specs.calling import FlatCall, Returns, Template, is_tensor, leaves_of, mapped
+from warpcheck._specs.calling import (
+    FlatCall,
+    Returns,
+    Template,
+    holds_tensor,
+    is_tensor,
+    leaves_of,
+    mapped,
+    names_in,
+)
 from warpcheck._specs.declaration import Excluded, Spec, SpecError
 
 from ..model.inputs import Draws, Pinned
@@ -72,18 +81,8 @@ class SpecSource(Source):
         assert self.template is not None
         args, kwargs = self.template
         named = next(filter(_names_parameters, (self.spec.function, self.spec.reference)), lambda: None)
-        names: dict[int | str, str] = {}
-
-        def visit(name: str, node: Any) -> None:
-            if isinstance(node, (int, str)):
-                names[node] = name
-                return
-            for key, item in node.items() if isinstance(node, dict) else enumerate(node):
-                visit(f"{name}[{key}]", item)
-
-        for name, node in (*zip(parameter_names(named, len(args)), args, strict=True), *kwargs.items()):
-            visit(name, node)
-        return [name for place, name in names.items() if isinstance(place, int)]
+        arguments = (*zip(parameter_names(named, len(args)), args, strict=True), *kwargs.items())
+        return [it for name, node in arguments for it in names_in(node, name)]
 
     def require_fitting_calls(self) -> None:
         assert self.template is not None
@@ -126,7 +125,7 @@ class SpecSource(Source):
             return len(leaves) - 1
 
         def flat(argument: Any) -> Any:
-            return mapped(place, argument, lambda it: not any(map(is_tensor, leaves_of(it))))
+            return mapped(place, argument, lambda it: not holds_tensor(it))
 
         template = tuple(map(flat, call[0])), {name: flat(it) for name, it in call[1].items()}
         self.template = self.template or template

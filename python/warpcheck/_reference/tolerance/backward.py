@@ -100,7 +100,7 @@ def _record(
         tensor.requires_grad_(k in wanted and tensor.is_floating_point())
     with torch.enable_grad(), OffTheGpu():
         # Autograd lets no leaf be changed in place.
-        results = results_of(model(*(it.clone() if _is_tensor(it) else it for it in given)))
+        results = results_of(model, [it.clone() if _is_tensor(it) else it for it in given])
     return [*tensors_of(given), *parameters_of(model).values()], results
 
 

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 
 import torch
 
+from warpcheck._common.manner import Manner
+
 from .bridge import command
 
 
@@ -73,4 +75,6 @@ class Keywords(dict[str, Any]):
 def literal(text: str) -> Any:
     if text.startswith("**"):
         return Keywords(literal(text[2:]))
-    return eval(text, {"__builtins__": {}, "torch": torch, "inf": math.inf, "nan": math.nan})
+    return eval(
+        text, {"__builtins__": {}, "torch": torch, "inf": math.inf, "nan": math.nan, "Manner": Manner}
+    )

@@ -32,6 +32,10 @@ class WrongGradient(Exception):
     """Autograd rejects what a backward pass returns: too few gradients, or one of the wrong shape."""
 
 
+class Lacking(Exception):
+    """A limit of ours. Its text reads after "warpcheck lacks"."""
+
+
 class Blame(enum.Enum):
     REFUSAL = enum.auto()  # The user's code declined, itself or through PyTorch's checks.
     MISTAKE = enum.auto()  # The user's code broke.
@@ -78,6 +82,8 @@ def diagnose(error: BaseException) -> Diagnosis:
     text, named = script.first_line(error), script.brief(error)
     if isinstance(error, Refusal):
         return Diagnosis(Blame.REFUSAL, text, line)
+    if isinstance(error, Lacking):
+        return Diagnosis(Blame.OURS, text, line)
     if isinstance(error, BadArguments):
         return Diagnosis(Blame.MISTAKE, f"TypeError: {text}", line)
     if isinstance(error, WrongGradient):

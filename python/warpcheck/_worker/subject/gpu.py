@@ -16,7 +16,7 @@ from ..extension import builds
 from ..harness import bridge, errors, lines, session
 from ..harness.bridge import command
 from ..harness.call import Call, Input, receive, values_of
-from ..harness.errors import Blame, in_pytorch
+from ..harness.errors import Blame
 from ..harness.session import NOWHERE, Line, LoadError
 from . import loading, models, outputs
 
@@ -109,7 +109,7 @@ class Subject:
 
         def once() -> bool:
             try:
-                in_pytorch(self._model, arguments, {})
+                models.invoke(self._model, arguments)
             except BaseException as error:
                 raised.append(error)
             return not raised

@@ -9,10 +9,12 @@ from typing import Any
 
 import torch
 
+from warpcheck._common.manner import keeping_all, unpacked
+
 from ..harness import lines
 from ..harness.bridge import command
 from ..harness.call import Keywords
-from ..harness.errors import Refusal, in_pytorch
+from ..harness.errors import Lacking, Refusal, in_pytorch
 from ..harness.session import NOWHERE, Line
 
 SEED = 42
@@ -21,17 +23,20 @@ _MOST_LISTED = 1 << 20
 
 def invoke(function: Any, arguments: list[Any]) -> Any:
     """Calls the model or its class."""
-    if not (arguments and isinstance(arguments[-1], Keywords)):
-        return in_pytorch(function, arguments, {})
-    *positional, keywords = arguments
+    keywords = arguments[-1] if arguments and isinstance(arguments[-1], Keywords) else None
+    manner, positional = unpacked(arguments if keywords is None else arguments[:-1])
     try:
         # An extension's function has no signature to ask, and none of the model's names.
         if keywords:
             target = function.forward if isinstance(function, torch.nn.Module) else function
             inspect.signature(target).bind(*positional, **keywords)
     except (TypeError, ValueError) as error:
-        raise Refusal(f"ModelNew does not take {', '.join(keywords)}") from error
-    return in_pytorch(function, positional, keywords)
+        raise Refusal(f"ModelNew does not take {', '.join(keywords or ())}") from error
+    with keeping_all(wanted=manner.dropouts > 0) as dropouts:
+        result = in_pytorch(function, positional, keywords or {})
+    if len(dropouts) < manner.dropouts:
+        raise Lacking("a way to judge dropout that a solution leaves out, or draws for itself")
+    return result
 
 
 def construct(model_class: Any, arguments: list[Any]) -> Any:
