@@ -15,6 +15,21 @@
 namespace warpcheck::executor {
 namespace {
 
+// Parsing takes 8 bytes of memory for each byte of text, and a second for 20 MB.
+constexpr std::size_t largest_parsed_at_once = std::size_t{4} << 20;
+
+std::string problem_of(const ptx::FormatError& error) {
+  return std::string("a reader for this device code: ") + error.what();
+}
+
+// More of the module that `earlier` is a part of.
+std::shared_ptr<const ptx::Module> parse_again(const std::string& text, const ptx::Module& earlier) {
+  ptx::Module syntax = ptx::parse(text);
+  syntax.machine_code = earlier.machine_code;
+  if (!syntax.debug) std::ranges::for_each(syntax.functions, ptx::contract);
+  return std::make_shared<const ptx::Module>(std::move(syntax));
+}
+
 void write_bytes(Allocation& allocation, std::uint64_t offset, std::span<const std::byte> bytes) {
   allocation.storage->write(offset, bytes, std::vector(bytes.size(), ByteState::defined));
 }
@@ -46,11 +61,12 @@ LoadedModule& Modules::add(const void* fatbin_wrapper) {
   LoadedModule& module = modules_.emplace_back();
   try {
     const std::span<const std::byte> fatbin = ptx::unwrap_fatbin(fatbin_wrapper);
-    const std::optional<std::string> text = ptx::extract_ptx(fatbin, hardware::card().architecture);
+    std::optional<std::string> text = ptx::extract_ptx(fatbin, hardware::card().architecture);
     if (!text) {
       module.problem = ptx::missing_ptx;
       return module;
     }
+    if (text->size() > largest_parsed_at_once) text = module.unparsed.emplace(std::move(*text)).with_only("");
     ptx::Module syntax = ptx::parse(*text);
     if (const std::optional<std::string> cubin = ptx::extract_cubin(fatbin, syntax.target)) {
       syntax.machine_code =
@@ -59,7 +75,7 @@ LoadedModule& Modules::add(const void* fatbin_wrapper) {
     if (!syntax.debug) std::ranges::for_each(syntax.functions, ptx::contract);
     module.syntax = std::make_shared<const ptx::Module>(std::move(syntax));
   } catch (const ptx::FormatError& error) {
-    module.problem = std::string("a reader for this device code: ") + error.what();
+    module.problem = problem_of(error);
   }
   return module;
 }
@@ -100,14 +116,18 @@ Kernel& Modules::kernel(const void* host_function) {
   Kernel& kernel = found->second;
   if (kernel.program) return kernel;
   place(*kernel.module);
-  const std::vector<ptx::Function>& functions = kernel.module->syntax->functions;
-  const auto entry = std::ranges::find(functions, kernel.symbol, &ptx::Function::name);
-  if (entry == functions.end() || !entry->defined || !entry->entry)
-    device_.lack("the PTX of " + readable_name(kernel.symbol));
-  kernel.registers =
-      ptx::number_of(kernel.module->syntax->machine_code->registers, kernel.symbol).value_or(0);
+  LoadedModule& module = *kernel.module;
   try {
-    kernel.program = link(altered(*kernel.module), entry - functions.begin(), kernel.module->addresses);
+    const auto syntax = module.unparsed
+                            ? parse_again(module.unparsed->with_only(kernel.symbol), *module.syntax)
+                            : altered(module);
+    const auto entry = std::ranges::find(syntax->functions, kernel.symbol, &ptx::Function::name);
+    if (entry == syntax->functions.end() || !entry->defined || !entry->entry)
+      device_.lack("the PTX of " + readable_name(kernel.symbol));
+    kernel.registers = ptx::number_of(syntax->machine_code->registers, kernel.symbol).value_or(0);
+    kernel.program = link(syntax, entry - syntax->functions.begin(), module.addresses);
+  } catch (const ptx::FormatError& error) {
+    device_.lack(problem_of(error));
   } catch (const Unsupported& lack) {
     device_.lack(lack.what());
   }
@@ -122,7 +142,23 @@ std::vector<const ptx::Module*> Modules::syntax() const {
   return all;
 }
 
+void Modules::parse_every_kernel() {
+  for (LoadedModule& module : modules_) {
+    if (!module.unparsed || !module.syntax) continue;
+    try {
+      module.syntax = parse_again(module.unparsed->whole(), *module.syntax);
+    } catch (const ptx::FormatError& error) {
+      module.syntax = nullptr;
+      module.problem = problem_of(error);
+    }
+    module.unparsed.reset();
+    for (auto& [host_function, kernel] : kernels_) kernel.program = nullptr;
+  }
+}
+
 void Modules::alter(const CallOptions& options) {
+  if (options.mutant != 0 || options.list_mutants || options.statement_coverage || options.line_coverage)
+    parse_every_kernel();
   if (mutant_ == options.mutant && numbered_ == options.statement_coverage) return;
   mutant_ = options.mutant;
   numbered_ = options.statement_coverage;

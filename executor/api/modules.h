@@ -10,6 +10,7 @@
 
 #include "executor/call.h"
 #include "executor/machine/program.h"
+#include "ptx/parse/kernel_index.h"
 
 namespace warpcheck::executor {
 
@@ -18,6 +19,8 @@ class Device;
 struct LoadedModule {
   std::shared_ptr<const ptx::Module> syntax;   // Null if `problem` says why it cannot be run.
   std::shared_ptr<const ptx::Module> altered;  // Null until it is needed.
+  // Of a large module, whose `syntax` only declares the kernels for as long as this is set.
+  std::optional<ptx::KernelIndex> unparsed;
   std::string problem;
   std::vector<Address> addresses;  // Of its variables, once `placed`.
   bool placed = false;
@@ -53,6 +56,7 @@ class Modules {
 
  private:
   std::shared_ptr<const ptx::Module> altered(LoadedModule& module) const;
+  void parse_every_kernel();
 
   Device& device_;
   std::uint32_t mutant_ = 0;
