@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "runner/harness/child_process.h"
+#include "runner/system/files.h"
 
 namespace warpcheck::problems {
 
@@ -33,6 +34,7 @@ class ReferenceProcess {
 
   std::filesystem::path file_;
   FileKind kind_;
+  runner::TemporaryFolder scratch_;  // The process is killed, and so cannot remove its own files.
   runner::ChildProcess child_;
 };
 

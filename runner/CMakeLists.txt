@@ -1,7 +1,7 @@
 # What both sides of the channel use.
 add_library(warpcheck_runner_common STATIC
   build/dependencies.cpp build/nvidia.cpp build/toolchain.cpp build/user_files.cpp
-  protocol/channel.cpp protocol/messages.cpp
+  harness/locator.cpp protocol/channel.cpp protocol/messages.cpp
   system/files.cpp system/process.cpp system/process_family.cpp system/usage.cpp
   tensors/element_type.cpp tensors/layout.cpp tensors/tensor.cpp tensors/values.cpp)
 warpcheck_expose_headers(warpcheck_runner_common runner)
@@ -15,7 +15,7 @@ warpcheck_test(process_family_test SOURCES system/process_family_test.cpp LIBRAR
 
 # The harness's side. It never links the executor.
 add_library(warpcheck_runner STATIC
-  gpu/card.cpp harness/call_log.cpp harness/child_process.cpp harness/locator.cpp harness/requirements.cpp
+  gpu/card.cpp harness/call_log.cpp harness/child_process.cpp harness/requirements.cpp
   harness/worker_process.cpp harness/worker_subject.cpp)
 target_link_libraries(warpcheck_runner PUBLIC warpcheck_runner_common PRIVATE warpcheck_ptx)
 target_include_directories(warpcheck_runner SYSTEM PRIVATE ${WARPCHECK_CUDA_INCLUDE_DIR})

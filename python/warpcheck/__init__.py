@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from warpcheck import laws
     from warpcheck._check import Options, UsageError, assert_correct, check
     from warpcheck._native.library import load
+    from warpcheck._package.api import build
     from warpcheck._report import Check, Finding, Limitation, Report, Verdict
     from warpcheck._specs.declaration import assume, one_of, size, spec
     from warpcheck._specs.draws import indices, offsets
@@ -26,6 +27,7 @@ __all__ = [
     "Verdict",
     "assert_correct",
     "assume",
+    "build",
     "check",
     "indices",
     "laws",
@@ -40,6 +42,7 @@ __version__: str
 _MODULES = {
     "_check": "Options UsageError assert_correct check",
     "_native.library": "load",
+    "_package.api": "build",
     "_report": "Check Finding Limitation Report Verdict",
     "_specs.declaration": "assume one_of size spec",
     "_specs.draws": "indices offsets",

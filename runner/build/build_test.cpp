@@ -259,7 +259,7 @@ class Staleness : public Loading {
  protected:
   bool compiles(const std::vector<std::string>& flags = {}) {
     try {
-      check_syntax({source_, scratch_.path(), find_lib_dir()}, {{source_, flags}});
+      compile_objects({source_, scratch_.path(), find_lib_dir()}, {{source_, flags}});
       return true;
     } catch (const LoadError&) {
       return false;
@@ -313,15 +313,6 @@ TEST_F(Staleness, AnotherCompilerBehindTheSameScriptCompilesAgain) {
   EXPECT_FALSE(compiles({last_}));
 }
 
-TEST_F(Loading, ASyntaxCheckOfCudaSourceCoversItsHostCode) {
-  const TemporaryFolder scratch;
-  const runner::Setup setup{
-      write("k.cu", "__global__ void k() {}\n#ifndef __CUDA_ARCH__\nint n = N;\n#endif\n"), scratch.path(),
-      find_lib_dir()};
-  EXPECT_NO_THROW(check_syntax(setup, {{setup.file, {"-DN=1"}}}));
-  EXPECT_THROW(check_syntax(setup, {{setup.file, {}}}), LoadError);
-}
-
 TEST_F(Loading, AFileOfAnotherNameGetsTheCachedAnswerAtItsOwnLine) {
   const TemporaryFolder scratch;
   const fs::path source = scratch.path() / "k.cpp";
@@ -329,13 +320,13 @@ TEST_F(Loading, AFileOfAnotherNameGetsTheCachedAnswerAtItsOwnLine) {
     const runner::Setup setup{write(std::string(cache) + ".py", ""), scratch.path(), find_lib_dir()};
     write_file(source,
                "#line 40 \"" + spellable_path(setup, setup.file).string() + "\"\nint f() { return N; }\n");
-    EXPECT_NO_THROW(check_syntax(setup, {{source, {"-DN=1"}}}));
+    EXPECT_NO_THROW(compile_objects(setup, {{source, {"-DN=1"}}}));
     const auto at_line_40 = [&](const LoadError& error) {
       return error.where == executor::SourceLine{setup.file, 40};
     };
     EXPECT_THAT(
         [&] {
-          check_syntax(setup, {{source, {}}});
+          compile_objects(setup, {{source, {}}});
         },
         testing::Throws<LoadError>(testing::Truly(at_line_40)))
         << cache;

@@ -19,7 +19,7 @@ std::filesystem::path cache_folder();
 
 class BuildCache {
  public:
-  static constexpr std::uint64_t default_capacity = std::uint64_t{256} << 20;
+  static constexpr std::uint64_t default_capacity = std::uint64_t{2} << 30;
 
   // `scratch` has another name in each run, so mentions of it in keys and inputs are made relative to it.
   BuildCache(const std::filesystem::path& folder, std::filesystem::path scratch,

@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cctype>
-#include <future>
+#include <exception>
 #include <set>
+#include <thread>
 
 #include "runner/build/build_inputs.h"
 #include "runner/build/cache.h"
@@ -24,7 +26,7 @@ namespace {
 
 using Arguments = std::vector<std::string>;
 
-enum class Goal { object, syntax, ptx, macros };
+enum class Goal { object, macros };
 
 constexpr std::string_view link_prefix = "named-";
 
@@ -92,12 +94,12 @@ class Compilation {
   fs::path run() {
     const Arguments command = is_cuda(unit_) ? cuda_command() : host_command();
     const std::string key = cache_key(command);
-    // An entry holds the object; for a syntax check, the errors.
     if (const std::optional<std::string> cached = cache_.find(key)) {
-      if (goal_ == Goal::syntax && !cached->empty()) reject(*cached);
       write_file(object(), *cached);
       return object();
     }
+    const std::string errors_key = key + "errors";
+    if (const std::optional<std::string> errors = cache_.find(errors_key)) reject(*errors);
 
     write_file(wrapper_, "#include \"" + source_.string() + "\"\n");
     const ProgramResult result = compile(command);
@@ -105,11 +107,12 @@ class Compilation {
     log_dependencies(inputs);
     if (result.succeeded) {
       if (goal_ == Goal::macros) write_file(object(), outline_of(read_file(folder_ / "unit.ii").value()));
-      remember(key, inputs, goal_ == Goal::syntax ? "" : read_file(object()).value());
+      remember(key, inputs, read_file(object()).value());
       return object();
     }
-    if (goal_ == Goal::syntax && contains(result.output, ": error")) remember(key, inputs, result.output);
     refuse_separate_compilation(command);
+    // ptxas words its errors otherwise, and their place is found in files that are not kept.
+    if (contains(result.output, ": error")) remember(errors_key, inputs, result.output);
     reject(result.output);
   }
 
@@ -120,7 +123,7 @@ class Compilation {
   [[nodiscard]] Arguments host_flags() const {
     Arguments flags{"-fPIC", "-g1", "-fno-optimize-sibling-calls", "-fdiagnostics-color=never"};
     if (goal_ == Goal::macros) return {"-fPIC", "-dD"};
-    if (goal_ == Goal::syntax) flags.emplace_back("-fsyntax-only");
+    if (std::ranges::count(unit_.flags, untraced_flag) != 0) return flags;
     // Apart, because nvcc splits a host flag at its commas.
     if (setup_.options.trace_host) flags.emplace_back("-fsanitize-coverage=trace-pc");
     if (setup_.options.instrument_host) flags.emplace_back("-fsanitize-coverage=trace-cmp");
@@ -131,8 +134,7 @@ class Compilation {
     const Flags flags = cuda_flags(setup_, unit_);
     // ptxas must run too: it alone rejects some kernels, such as one with too much shared memory.
     Arguments command{find_nvcc(), "-gencode",
-                      fmt::format("arch=compute_{0},code=[compute_{0}{1}]", flags.target,
-                                  goal_ == Goal::ptx ? "" : ",sm_" + flags.target),
+                      fmt::format("arch=compute_{0},code=[compute_{0},sm_{0}]", flags.target),
                       "--no-compress"};
     if (!flags.device_debug) command.emplace_back("-lineinfo");
     for (const std::string& flag : host_flags()) append(command, {"-Xcompiler", flag});
@@ -163,9 +165,10 @@ class Compilation {
 
   // Keeps the intermediate files: they tell which headers were read, and where ptxas's errors lie.
   [[nodiscard]] ProgramResult compile(const Arguments& command) const {
-    const char* stage = goal_ == Goal::macros ? "-E" : goal_ == Goal::ptx ? "-ptx" : "-c";
+    const char* stage = goal_ == Goal::macros ? "-E" : "-c";
     Arguments full{command[0], stage, wrapper_, "-o", goal_ == Goal::macros ? folder_ / "unit.ii" : object()};
     append(full, is_cuda(unit_) ? Arguments{"--keep", "--keep-dir", folder_} : Arguments{"-save-temps=obj"});
+    if (unit_.source.extension() == ".c") full.insert(full.begin() + 1, {"-x", "c"});
     if (is_linked(source_)) full.push_back("-I" + (source_.parent_path() / "folder").string());
     full.insert(full.end(), command.begin() + 1, command.end());
     return run_program({full});
@@ -179,7 +182,7 @@ class Compilation {
   [[nodiscard]] std::vector<fs::path> files_read() const {
     std::set<std::string> names;
     for (const fs::directory_entry& file : fs::directory_iterator(folder_)) {
-      if (file.path().extension() != ".ii") continue;
+      if (file.path().extension() != ".ii" && file.path().extension() != ".i") continue;
       const std::string text = read_file(file.path()).value_or("");
       for (const std::string_view line : split(text, '\n')) {
         if (line.starts_with("# 1 \"") && line.substr(line.rfind('"')).starts_with("\" 1")) {
@@ -241,49 +244,60 @@ Flags common_flags(const Setup& setup, const std::vector<Unit>& units) {
   return cuda_flags(setup, cuda != units.end() ? *cuda : Unit{});
 }
 
-std::vector<fs::path> compile_all(const Setup& setup, const std::vector<Unit>& units,
-                                  const fs::path& host_compiler, Goal goal) {
-  std::vector<std::future<fs::path>> jobs;
-  jobs.reserve(units.size());
-  for (const Unit& unit : units) {
-    jobs.push_back(
-        std::async(std::launch::async, [&] { return Compilation(setup, unit, host_compiler, goal).run(); }));
-  }
-  std::vector<fs::path> objects;
-  objects.reserve(jobs.size());
-  for (std::future<fs::path>& job : jobs) objects.push_back(job.get());
-  return objects;
+// A unit with PyTorch's headers takes gigabytes, and MAX_JOBS is how PyTorch's users limit their number.
+std::size_t most_jobs(const Setup& setup) {
+  const int cores = static_cast<int>(setup.options.cores);
+  return std::max(leading_number(environment_value("MAX_JOBS")).value_or(cores), 1);
 }
 
-std::vector<std::string> texts_for(const Setup& setup, const std::vector<Unit>& units, Goal goal) {
-  std::vector<std::string> texts;
+std::vector<fs::path> compile_all(const Setup& setup, const std::vector<Unit>& units, Goal goal) {
   const fs::path host_compiler = find_host_compiler(common_flags(setup, units).host_compiler);
-  for (const fs::path& file : compile_all(setup, units, host_compiler, goal))
-    texts.push_back(read_file(file).value());
-  return texts;
+  std::vector<fs::path> objects(units.size());
+  std::vector<std::exception_ptr> errors(units.size());
+  std::atomic<std::size_t> next = 0;
+  const auto work = [&] {
+    for (std::size_t k = next++; k < units.size(); k = next++) {
+      try {
+        objects[k] = Compilation(setup, units[k], host_compiler, goal).run();
+      } catch (...) {
+        errors[k] = std::current_exception();
+        next = units.size();
+      }
+    }
+  };
+  std::vector<std::jthread> threads(std::min(units.size(), most_jobs(setup)));
+  for (std::jthread& thread : threads) thread = std::jthread(work);
+  threads.clear();
+  // Units start in order, so the first that fails is the same however many jobs there are.
+  for (const std::exception_ptr& error : errors) {
+    if (error) std::rethrow_exception(error);
+  }
+  return objects;
 }
 
 }  // namespace
 
 Library build_library(const Setup& setup, const std::vector<Unit>& units, const Arguments& link_flags) {
+  return link_objects(setup, units, compile_objects(setup, units), link_flags);
+}
+
+std::vector<fs::path> compile_objects(const Setup& setup, const std::vector<Unit>& units) {
+  return compile_all(setup, units, Goal::object);
+}
+
+Library link_objects(const Setup& setup, const std::vector<Unit>& units, const std::vector<fs::path>& objects,
+                     const Arguments& link_flags) {
   Flags flags = common_flags(setup, units);
   append(flags.link, link_flags);
   append(flags.link, flags.cuda_libraries);
-  const fs::path host_compiler = find_host_compiler(flags.host_compiler);
-  const std::vector<fs::path> objects = compile_all(setup, units, host_compiler, Goal::object);
-  return {link_library(setup, host_compiler, objects, flags.link), flags.arch()};
-}
-
-void check_syntax(const Setup& setup, const std::vector<Unit>& units) {
-  compile_all(setup, units, find_host_compiler(common_flags(setup, units).host_compiler), Goal::syntax);
-}
-
-std::vector<std::string> device_code(const Setup& setup, const std::vector<Unit>& units) {
-  return texts_for(setup, units, Goal::ptx);
+  return {link_library(setup, find_host_compiler(flags.host_compiler), objects, flags.link), flags.arch()};
 }
 
 std::vector<std::string> outlines(const Setup& setup, const std::vector<Unit>& units) {
-  return texts_for(setup, units, Goal::macros);
+  std::vector<std::string> texts;
+  for (const fs::path& file : compile_all(setup, units, Goal::macros))
+    texts.push_back(read_file(file).value());
+  return texts;
 }
 
 fs::path spellable_path(const Setup& setup, const fs::path& file) {

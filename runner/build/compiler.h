@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "runner/subject.h"
@@ -13,6 +14,9 @@ struct Unit {
   std::filesystem::path source;  // A .cu file goes to nvcc, any other to the host compiler.
   std::vector<std::string> flags;
 };
+
+// Among the flags of a host unit of our own, whose branches say nothing of the user's code.
+inline constexpr std::string_view untraced_flag = "-fno-sanitize-coverage=trace-pc";
 
 struct Library {
   std::filesystem::path path;  // Inside Setup::scratch.
@@ -26,11 +30,11 @@ struct Library {
 Library build_library(const Setup& setup, const std::vector<Unit>& units,
                       const std::vector<std::string>& link_flags);
 
-// Whether the units compile; throws LoadError as build_library does. Generates no code.
-void check_syntax(const Setup& setup, const std::vector<Unit>& units);
-
-// The PTX of each unit, all of which are CUDA ones. Cached, and throws, as build_library.
-std::vector<std::string> device_code(const Setup& setup, const std::vector<Unit>& units);
+// The two steps of build_library.
+std::vector<std::filesystem::path> compile_objects(const Setup& setup, const std::vector<Unit>& units);
+Library link_objects(const Setup& setup, const std::vector<Unit>& units,
+                     const std::vector<std::filesystem::path>& objects,
+                     const std::vector<std::string>& link_flags);
 
 // What the preprocessor makes of each unit, for a CUDA one in the device's pass: a line for each #define and
 // #undef, and for each file that is entered or left; then one line with the distinct words of the code.

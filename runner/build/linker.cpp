@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <exception>
+#include <map>
 #include <set>
 
 #include "runner/build/build_inputs.h"
@@ -116,6 +117,19 @@ fs::path link_library(const Setup& setup, const fs::path& host_compiler, const s
   UserFiles files(setup);
   const Diagnostic error = first_error(result.output, {}, files);
   throw_unusable("does not link: " + error.message, error.where);
+}
+
+std::vector<std::pair<std::string, bool>> replaceable_symbols(const std::vector<fs::path>& objects) {
+  const std::vector<Symbol> symbols = list_symbols({objects.begin(), objects.end()});
+  std::map<std::string, bool> names;
+  for (const Symbol& symbol : symbols) {
+    if (symbol.type == 'U') names.try_emplace(symbol.name, true);
+    if (symbol.type == 'W' || symbol.type == 'V' || symbol.type == 'u') names[symbol.name] = false;
+  }
+  for (const Symbol& symbol : symbols) {
+    if (symbol.type == 'T' || symbol.type == 'D' || symbol.type == 'B') names.erase(symbol.name);
+  }
+  return {names.begin(), names.end()};
 }
 
 std::vector<std::string> exported_functions(const fs::path& library) {

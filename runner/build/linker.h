@@ -4,6 +4,7 @@
 
 #include <filesystem>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "runner/subject.h"
@@ -18,6 +19,11 @@ std::filesystem::path link_library(const Setup& setup, const std::filesystem::pa
 
 // Those for which the library has a stand-in, as the linker's --wrap names it.
 std::vector<std::string> wrapped_functions(const std::filesystem::path& library);
+
+// Those that a strong definition elsewhere would supply, each with whether it is undefined. The others are
+// the objects' inline functions.
+std::vector<std::pair<std::string, bool>> replaceable_symbols(
+    const std::vector<std::filesystem::path>& objects);
 
 // Demangled.
 std::vector<std::string> exported_functions(const std::filesystem::path& library);

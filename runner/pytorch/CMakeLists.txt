@@ -5,8 +5,8 @@ target_link_libraries(warpcheck_pytorch PRIVATE warpcheck_worker)
 target_link_options(warpcheck_pytorch PRIVATE LINKER:--no-undefined,--exclude-libs,ALL)
 set_target_properties(warpcheck_pytorch PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${WARPCHECK_LIB_DIR})
 
-# The thin headers go to lib/warpcheck/include.
-file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} include/warpcheck/*.h)
+# The thin headers go to lib/warpcheck/include, and so does the shim's source, which needs the user's PyTorch to compile.
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} include/warpcheck/*)
 foreach(header IN LISTS headers)
   configure_file(${header} ${WARPCHECK_LIB_DIR}/${header} COPYONLY)
   list(APPEND copies ${WARPCHECK_LIB_DIR}/${header})
@@ -66,10 +66,19 @@ pytorch_test(Worker pytorch pytorch_worker_test)
 foreach(name RightSolutionsPass FindingsHaveTheUsersLine BadInputIsUnusable)
   pytorch_test(${name} pytorch python3 ${CMAKE_CURRENT_SOURCE_DIR}/verdicts_test.py ${name})
 endforeach()
+foreach(name PackagesAreChecked PackagesAreImported)
+  pytorch_test(${name} pytorch ${CMAKE_COMMAND} -E env WARPCHECK_PYTHON=${WARPCHECK_PYTHON}
+               python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/packages_test.py ${name})
+endforeach()
 pytorch_test(ThinHeadersAgree pytorch python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/headers_test.py ThinHeadersAgree)
 pytorch_test(RealHeadersAgree nightly ${CMAKE_COMMAND} -E env WARPCHECK_PYTHON=${WARPCHECK_PYTHON}
              python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/headers_test.py RealHeadersAgree)
 set_tests_properties(PyTorch.RealHeadersAgree PROPERTIES COST 1000 TIMEOUT 10800)
+foreach(name StableAbiIsChecked RealHeadersServe)
+  pytorch_test(${name} nightly python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/real_headers_test.py ${name})
+endforeach()
+pytorch_test(WorkerWithRealHeaders nightly ${CMAKE_COMMAND} -E env WARPCHECK_REAL_HEADERS=1
+             $<TARGET_FILE:pytorch_worker_test>)
 foreach(name Submissions RealHeadersAcceptOurFiles)
   pytorch_test(${name} nightly python3 ${CMAKE_CURRENT_SOURCE_DIR}/verdicts_test.py ${name})
 endforeach()

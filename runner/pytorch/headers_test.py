@@ -6,6 +6,7 @@ import subprocess
 import unittest
 from unittest import mock
 
+import device_code
 from verdicts_test import EXAMPLE, HERE, ROOT, Check
 
 AGREEMENTS = sorted((HERE / "test_files/agreement").glob("*.py"))
@@ -62,7 +63,28 @@ class RealHeadersAgree(Check):
         text = EXAMPLE.read_text().replace("functions=", 'extra_cflags=["-DN=8"], functions=')
         self.expect_unusable(self.write(text), "scalar_mul", "does not compile")
 
-    @mock.patch.dict(os.environ, WARPCHECK_REAL_HEADERS="1")
+    def device_code(self, file, *, real):
+        """The PTX in what a check of the file adds to a cache."""
+        cache = self.folder / "cache"
+        before = set(cache.glob("*/*"))
+        problem = file.with_name("problem.py")
+        words = [os.environ["WARPCHECK"], "check", file, *FEW, "--backend", "cpu", "--out", self.folder]
+        words += ["--ref", problem] if problem.exists() else ["--op", "scalar_mul"]
+        words += ["--entry", "forward"] * (file.suffix == ".cu")
+        variables = {**os.environ, "WARPCHECK_CACHE_DIR": str(cache), "WARPCHECK_REAL_HEADERS": f"{real:d}"}
+        run = subprocess.run(words, env=variables, capture_output=True, text=True)
+        # Any verdict on the cases will do, as that operator may not be the file's.
+        self.assertRegex(run.stdout, r"shapes (pass|FAULT|refused|inconclusive)")
+        entries = {it: device_code.ptx_in(it.read_bytes()) for it in set(cache.glob("*/*")) - before}
+        for entry in filter(entries.get, entries):
+            entry.unlink()
+        return "\n".join(entries.values())
+
+    def difference(self, file):
+        thin, real = self.device_code(file, real=False), self.device_code(file, real=True)
+        self.assertIn(".entry", real)
+        return device_code.difference(thin, real)
+
     def test_on_the_device_code_of_each_of_our_files(self):
         folders = ("examples", "corpus", "problems/test_files", "runner/pytorch/test_files")
         files = [
@@ -73,33 +95,15 @@ class RealHeadersAgree(Check):
         self.assertGreater(len(files), 5)
         for file in files:
             with self.subTest(str(file)):
-                problem = file.with_name("problem.py")
-                words = [
-                    os.environ["WARPCHECK"],
-                    "check",
-                    file,
-                    *FEW,
-                    "--backend",
-                    "cpu",
-                    "--out",
-                    self.folder,
-                ]
-                words += ["--ref", problem] if problem.exists() else ["--op", "scalar_mul"]
-                words += ["--entry", "forward"] * (file.suffix == ".cu")
-                run = subprocess.run(words, capture_output=True, text=True)
-                # Any verdict on the cases will do, as that operator may not be the file's.
-                self.assertRegex(run.stdout, r"shapes (pass|FAULT|refused|inconclusive)")
+                self.assertIsNone(self.difference(file))
 
-    @mock.patch.dict(os.environ, WARPCHECK_REAL_HEADERS="1")
     def test_other_device_code_is_seen(self):
         # Only the thin headers have this macro, and no condition names it.
         text = "#define SPELT(x) #x\n#define LENGTH(x) sizeof(SPELT(x))\n__global__"
         source = (
             EXAMPLE.read_text().replace("__global__", text).replace("* s", "* s + LENGTH(WARPCHECK_LINE)")
         )
-        self.assertIn(
-            "other device code", self.check(self.write(source), "scalar_mul", "inconclusive")["message"]
-        )
+        self.assertIn("scale_kernel", self.difference(self.write(source)))
 
 
 if __name__ == "__main__":

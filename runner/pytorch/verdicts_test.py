@@ -102,11 +102,6 @@ class RealHeadersAcceptOurFiles(Check):
             with self.subTest(file.name):
                 self.check(file, file.stem.rpartition("_")[0], "pass", "--domains", "shapes", "--cases", "10")
 
-    def test_what_only_they_have_is_inconclusive(self):
-        source = EXAMPLE.read_text().replace("  auto y =", "  c10::InferenceMode guard;\n  auto y =")
-        result = self.check(self.write(source), "scalar_mul", "inconclusive")
-        self.assertIn("stand-ins for PyTorch's headers lack", result["message"])
-
 
 class BadInputIsUnusable(Check):
     def test_syntax_error(self):

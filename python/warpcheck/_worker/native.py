@@ -18,7 +18,7 @@ from warpcheck._native import platform
 from warpcheck._native.tools import BuildError, Mistake
 
 from .device import host, pace, pinned
-from .extension import builds
+from .extension import real_builds
 from .harness import call, lines, session
 from .harness.bridge import command
 from .harness.errors import Refusal
@@ -45,8 +45,8 @@ class Platform(platform.Platform):
     def link(self, units: Sequence[platform.Unit], linker_flags: Sequence[str]) -> Path:
         flags = [f"-Wl,{it}" for it in linker_flags]
         is_cuda = units[0][0].endswith(".cu")
-        if is_cuda and builds._gpu_link_flags is not None:
-            flags += [*builds._gpu_link_flags, "-Wl,--as-needed", *self.cuda_libraries()]
+        if is_cuda and real_builds.gpu_link_flags is not None:
+            flags += [*real_builds.gpu_link_flags, "-Wl,--as-needed", *self.cuda_libraries()]
         reply = command(b"build", list(units), flags)
         if len(reply) != 2:
             error = real_headers.error_in(reply)
@@ -79,13 +79,13 @@ class Platform(platform.Platform):
         return ctypes.PyDLL(str(library)).relay
 
     def is_on_device(self, tensor: torch.Tensor) -> bool:
-        if builds._gpu_link_flags is not None:
+        if real_builds.gpu_link_flags is not None:
             return super().is_on_device(tensor)
         with torch._C.DisableTorchFunction():
             return buffers.on_device(tensor) or pinned.is_pinned(tensor)
 
     def address_of(self, tensor: torch.Tensor) -> int:
-        if builds._gpu_link_flags is not None:
+        if real_builds.gpu_link_flags is not None:
             return super().address_of(tensor)
         with torch._C.DisableTorchFunction():
             return host.address_of(tensor)
@@ -115,7 +115,7 @@ class Platform(platform.Platform):
         raise Refusal(message)
 
     def lack(self, what: str) -> NoReturn:
-        if builds._gpu_link_flags is not None:
+        if real_builds.gpu_link_flags is not None:
             session.fail(LoadError(f"warpcheck lacks {what}", lines.current(), our_limit=True))
         session.lack(what, lines.current())
 

@@ -1,8 +1,13 @@
 // The commands through which Python builds extensions. A failure is answered as real_headers.error_in reads
 // it.
+#include <dlfcn.h>
+
 #include "runner/build/compiler.h"
+#include "runner/build/linker.h"
 #include "runner/build/toolchain.h"
+#include "runner/harness/locator.h"
 #include "runner/pytorch/bridge/commands.h"
+#include "runner/system/files.h"
 #include "runner/worker/session.h"
 
 namespace warpcheck::runner::pytorch {
@@ -24,9 +29,18 @@ auto or_its_error(const Arguments&... arguments)
   }
 }
 
-bool compiles(const Setup& setup, const std::vector<Unit>& units) {
-  check_syntax(setup, units);
-  return true;
+// The innermost line of the user's in a stack of return addresses.
+executor::SourceLine native_line(const std::vector<const char*>& stack) {
+  static Locator locator(setup(), [](const auto& module) { return is_inside(module, setup().scratch); });
+  executor::Site site;
+  for (const char* address : stack) {
+    if (Dl_info module{}; dladdr(address, &module) != 0) {
+      const auto offset = static_cast<std::uint64_t>(address - static_cast<const char*>(module.dli_fbase));
+      site.host.push_back({module.dli_fname, offset - 1});
+    }
+  }
+  locator.locate(site);
+  return site.lines.empty() ? executor::SourceLine{} : site.lines.front();
 }
 
 // Nothing if there is no nvcc: the build says so.
@@ -37,14 +51,21 @@ std::optional<std::filesystem::path> cuda_home() try {
 }
 
 using Units = const std::vector<Unit>&;
+using Objects = const std::vector<std::filesystem::path>&;
 
 const Commands commands{
     {"build",
      [](Units units, const std::vector<std::string>& flags) {
        return or_its_error<build_library>(units, flags);
      }},
-    {"check_syntax", [](Units units) { return or_its_error<compiles>(units); }},
-    {"device_code", [](Units units) { return or_its_error<device_code>(units); }},
+    {"compile", [](Units units) { return or_its_error<compile_objects>(units); }},
+    {"link",
+     [](Units units, Objects objects, const std::vector<std::string>& flags) {
+       return or_its_error<link_objects>(units, objects, flags);
+     }},
+    {"replaceable_symbols", replaceable_symbols},
+    {"exported_functions", exported_functions},
+    {"native_line", native_line},
     {"outlines", [](Units units) { return or_its_error<outlines>(units); }},
     {"cuda_home", cuda_home},
     {"spellable_path", [](const std::filesystem::path& file) { return spellable_path(setup(), file); }},

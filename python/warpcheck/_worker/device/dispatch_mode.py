@@ -38,6 +38,10 @@ class DispatchMode(Mode):
         operator = operator_of(func)
         if operator.is_composite and operator.is_aten:
             return self._run_kernel(func, "CompositeImplicitAutograd", args, kwargs)
+        if getattr(kwargs.get("device"), "type", None) == "cuda":
+            # It comes from C++, past the function mode.
+            with self:
+                return function_mode.call(func, operator.name.strip("_"), args, kwargs)
         if operator.name == "lift_fresh":
             return _adopt(args[0])
         is_resize = operator.name == "resize_"
@@ -104,8 +108,6 @@ def _is_foreign(operation: Operation) -> bool:
     if any(tensor.layout != torch.strided for tensor in operation.operands):
         session.lack("sparse tensors", lines.current())
     device = operation.kwargs.get("device")
-    if device is not None and device.type == "cuda":
-        session.lack(f"a way to put the result of {operation.operator.name} on the device", lines.current())
     return device.type == "meta" if device is not None else any(t.is_meta for t in operation.operands)
 
 

@@ -14,28 +14,29 @@ import re
 import shlex
 import sys
 import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from torch.utils import cpp_extension
+
+from warpcheck._package import api
 
 from ..harness import errors, lines, session
 from ..harness.bridge import PATH as BRIDGE
 from ..harness.bridge import command
 from ..harness.errors import in_pytorch
 from ..harness.session import LoadError
-from ..headers import cpp_text, device_code, prelude, real_headers, real_macros, stand_ins
+from ..headers import cpp_text, prelude, real_headers, real_macros, stand_ins
 from ..tensors import buffers
-from . import extensions, source_map
+from . import extensions, packages, real_builds, source_map
+from .real_builds import Unit
 
 _SOURCE_SUFFIXES = (".cu", ".cuh", ".cpp", ".h")
-_OWN_LIBRARIES = re.compile(r"-l(torch|c10)\w*")
 _COMPILE_SIGNATURE = inspect.signature(cpp_extension._jit_compile)
 _listed_arch_flags = cpp_extension._get_cuda_arch_flags
 
 _modules: dict[str, Any] = {}
-_gpu_link_flags: list[str] | None = None  # None on the executor.
 # A failed build that the user's code may have caught.
 failure: LoadError | None = None
 
@@ -49,13 +50,12 @@ class _Source(NamedTuple):
         return ".cu" if self.path.suffix in (".cu", ".cuh") else ".cpp"
 
 
-_Unit = tuple[str, list[str]]  # A file and its flags.
 _CUBLAS = _Source(Path("cublas.cpp"), "#include <warpcheck/cuda/cublas.h>\n")
 
 
 def install(gpu_link_flags: list[str] | None = None) -> None:
-    global _gpu_link_flags
-    _gpu_link_flags = gpu_link_flags
+    real_builds.gpu_link_flags = gpu_link_flags
+    api.builder = _as_build(packages.build)
     vars(cpp_extension).update(
         load=_as_build(cpp_extension.load),
         load_inline=_as_build(cpp_extension.load_inline),
@@ -124,10 +124,14 @@ def _load(request: dict[str, Any]) -> Any:
     key = hashlib.sha256(ascii((request["name"], sources, flags)).encode()).hexdigest()[:16]
     if key not in _modules:
         # The link outlives this process, so a build in ModelNew is not repeated after each reset.
-        link = Path(session.SCRATCH, f"extension-{key}.so")
-        if not link.exists():
-            link.symlink_to(_build(request, sources))
-        load = extensions.load if _gpu_link_flags is None else real_headers.load
+        thin, real = (Path(session.SCRATCH, f"{kind}-extension-{key}.so") for kind in ("thin", "real"))
+        if not (thin.exists() or real.exists()):
+            build = _Build(request, sources)
+            if real_builds.gpu_link_flags is None and (library := build.with_thin_headers()):
+                thin.symlink_to(library)
+            else:
+                real.symlink_to(build.with_real_headers())
+        load, link = (extensions.load, thin) if thin.exists() else (real_builds.load, real)
         _modules[key] = load(request["name"], link, as_module=request["is_python_module"])
     return _modules[key]
 
@@ -142,25 +146,8 @@ def _read(name: str) -> _Source:
         raise LoadError(f"cannot read the source {name[:200]!r}: {error.strerror}") from error
 
 
-def _build(request: dict[str, Any], sources: list[_Source]) -> str:
-    build = _Build(request, sources)
-    if _gpu_link_flags is None:
-        reply = build.with_thin_headers()
-    else:
-        reply = build.link(build.real_units(), [*_gpu_link_flags, *real_headers.link_flags()])
-        if len(reply) != 2:
-            raise _error(reply)
-    path: str
-    path, session.arch = reply
-    return path
-
-
-def _error(reply: list[Any]) -> LoadError:
-    return real_headers.explained(real_headers.error_in(reply))
-
-
 class _Build:
-    """One extension's. A reply is a library and its architecture, or else an error."""
+    """One extension's."""
 
     def __init__(self, request: dict[str, Any], sources: list[_Source]) -> None:
         self._request = request
@@ -168,6 +155,7 @@ class _Build:
         self._numbered = [_numbered(source) for source in sources]
         self._text = "\n".join(source.text for source in sources)
         self._flags = _flags(request, [])
+        self._link_flags = _split(request["extra_ldflags"])
         folders = [source.path.parent for source in sources] + _include_folders(request)
         self._local = cpp_text.user_headers([self._text], folders, angled=False)
         # Each source with all of the user's headers that it reaches.
@@ -176,37 +164,36 @@ class _Build:
             for it in sources
         ]
 
-    def link(self, units: list[_Unit], libraries: list[str]) -> list[Any]:
-        ldflags = [
-            flag for flag in _split(self._request["extra_ldflags"]) if not _OWN_LIBRARIES.fullmatch(flag)
-        ]
-        reply: list[Any] = command(b"build", units, [*libraries, *ldflags])
-        return reply
-
-    def real_units(self) -> list[_Unit]:
+    def with_real_headers(self) -> str:
         flags = _flags(self._request, real_headers.folders())
         parts = enumerate(zip(self._sources, self._numbered, strict=True))
-        return [_unit(number, source, text, flags) for number, (source, text) in parts]
+        units = [_unit(number, source, text, flags) for number, (source, text) in parts]
+        return real_builds.build([real_builds.Job(units, self._link_flags)])[0]
 
-    def with_thin_headers(self) -> list[Any]:
-        """Raises LoadError."""
+    def with_thin_headers(self) -> str | None:
+        """Gives the library, or None where only the real headers can tell. Raises LoadError."""
         if real_headers.find("c10/macros/Macros.h") is None:
             raise LoadError("PyTorch's C++ headers are not installed, and no extension builds without them")
+        if real_headers.are_needed("\n".join(self._wholes)):
+            return None
         for lean in (True, False):
             choice = stand_ins.choose("\n".join(self._wholes), hopeful=lean)
-            units = self._thin_units(choice, lean=lean)
-            reply = self.link(units, [BRIDGE])
+            libraries = [BRIDGE, *real_builds.foreign_libraries(self._link_flags)]
+            reply = command(b"build", self._thin_units(choice, lean=lean), libraries)
             if len(reply) == 2:
-                self._confirm(units)
-                return reply
-            error = _error(reply)
+                library: str
+                library, session.arch = reply
+                return None if self._may_break_real_headers() else library
+            error = real_headers.explained(real_headers.error_in(reply))
+            if real_headers.could_define(error):
+                break
             if error.our_limit or not (
                 stand_ins.is_experiment(choice) or real_headers.could_matter(error, self._text)
             ):
                 raise error
-        raise self._blamed(error)
+        return None
 
-    def _thin_units(self, choice: stand_ins.Choice, *, lean: bool) -> list[_Unit]:
+    def _thin_units(self, choice: stand_ins.Choice, *, lean: bool) -> list[Unit]:
         head = prelude.for_sources([self._text, *self._local], choice.real, lean=lean)
         after = [real_headers.THIN, *real_headers.pytorch_folders()]
         units = []
@@ -224,52 +211,11 @@ class _Build:
             units.append(_unit(len(units), _CUBLAS, head + _CUBLAS.text, _flags(self._request, after)))
         return units
 
-    def _confirm(self, thin_units: list[_Unit]) -> None:
-        """Asks the real headers about sources that built with the thin ones, where there is a reason to."""
-        if os.environ.get("WARPCHECK_REAL_HEADERS") != "1":
-            doubts = zip(self._sources, self._wholes, strict=True)
-            suspects = [
-                number
-                for number, (source, whole) in enumerate(doubts)
-                if stand_ins.may_break_real_headers(whole, source.suffix, self._flags[source.suffix])
-            ]
-            if suspects:
-                self._check_syntax(suspects, "one of its macros replaces a word in them")
-            return
-        cuda = [number for number, source in enumerate(self._sources) if source.suffix == ".cu"]
-        thin = self._device_code([thin_units[number] for number in cuda])
-        self._check_syntax(range(len(self._sources)), "WARPCHECK_REAL_HEADERS is set")
-        units = self.real_units()
-        for ours, theirs in zip(thin, self._device_code([units[number] for number in cuda]), strict=True):
-            if difference := device_code.difference(ours, theirs):
-                message = f"warpcheck's stand-ins for PyTorch's headers give other device code: {difference}"
-                raise LoadError(message, our_limit=True)
-
-    def _device_code(self, units: list[_Unit]) -> list[str]:
-        reply: list[Any] = command(b"device_code", units)
-        if reply and not isinstance(reply[0], str):
-            raise _error(reply)
-        return reply
-
-    def _check_syntax(self, numbers: Iterable[int], reason: str) -> None:
-        if not real_headers.folders():
-            missing = (
-                "PyTorch's and Python's headers are not installed to tell whether the file builds with them"
-            )
-            raise LoadError(f"{missing}, and {reason}", our_limit=True)
-        units = self.real_units()
-        if (verdict := command(b"check_syntax", [units[number] for number in numbers])) is not True:
-            raise _error(verdict)
-
-    def _blamed(self, error: LoadError) -> LoadError:
-        """Raises the real headers' own error, if they have one."""
-        # The sources that hold the line are enough, and the others would double the time.
-        wanted = lines.text_of(error.line).strip()
-        suspects = [k for k, source in enumerate(self._sources) if wanted in source.text]
-        self._check_syntax(suspects or range(len(self._sources)), f"with warpcheck's it {error}")
-        detail = str(error).partition(": ")[2]
-        message = f"warpcheck's stand-ins for PyTorch's headers lack something that this file uses: {detail}"
-        return LoadError(message, error.line, our_limit=True)
+    def _may_break_real_headers(self) -> bool:
+        return any(
+            stand_ins.may_break_real_headers(whole, source.suffix, self._flags[source.suffix])
+            for source, whole in zip(self._sources, self._wholes, strict=True)
+        )
 
 
 def _include_folders(request: dict[str, Any]) -> list[Path]:
@@ -314,7 +260,7 @@ def _neighbours(text: str) -> list[str]:
     return files
 
 
-def _unit(number: int, source: _Source, text: str, flags: dict[str, list[str]]) -> _Unit:
+def _unit(number: int, source: _Source, text: str, flags: dict[str, list[str]]) -> Unit:
     path = Path(session.SCRATCH, "sources", f"{number}{source.suffix}")
     path.parent.mkdir(exist_ok=True)
     path.write_text(text, encoding="utf-8", errors="surrogateescape")

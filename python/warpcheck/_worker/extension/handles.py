@@ -16,6 +16,7 @@ from ..tensors import buffers
 _DTYPES = {
     **dict(enumerate((torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64))),
     **{5: torch.float16, 6: torch.float32, 7: torch.float64, 11: torch.bool, 15: torch.bfloat16},
+    **{23: torch.float8_e5m2, 24: torch.float8_e4m3fn},
     **{27: torch.uint16, 28: torch.uint32, 29: torch.uint64},
 }
 _NUMBERS = {dtype: number for number, dtype in _DTYPES.items()}

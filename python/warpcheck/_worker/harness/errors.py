@@ -48,6 +48,10 @@ class Diagnosis(NamedTuple):
     line: Line
 
 
+# Each may know more of an error than its traceback tells. It also gets the user's line.
+diagnosers: list[Callable[[BaseException, Line], Diagnosis | None]] = []
+
+
 def in_pytorch(function: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
     """Does what the user asked for. What this raises is PyTorch's answer to them, and no error of ours."""
     return function(*args, **kwargs)
@@ -78,6 +82,9 @@ def diagnose(error: BaseException) -> Diagnosis:
             about_cuda = about_cuda or _TORCH_CUDA in code.co_filename
         link = link.tb_next
     line = error.__dict__.get("warpcheck_line", line)
+    for diagnoser in diagnosers:
+        if diagnosis := diagnoser(error, line):
+            return diagnosis
 
     text, named = script.first_line(error), script.brief(error)
     if isinstance(error, Refusal):

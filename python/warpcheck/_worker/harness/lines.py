@@ -27,6 +27,8 @@ _INSTALLED = re.compile(r"/(site|dist)-packages/")
 # The packages that stand between a user's code and ours, wherever they are installed.
 _BETWEEN = ("torch", "triton", "numpy", "_pytest", "pluggy", "xdist", "execnet", "pytest")
 
+_built_packages: list[str] = []
+
 
 class _Native(threading.local):
     line = NOWHERE  # Of the C++ that is asking for a service.
@@ -39,11 +41,19 @@ def is_ours(file: str) -> bool:
     return file.startswith(_OURS)
 
 
+def count_as_users(folder: str) -> None:
+    """For the modules of a package that was built from the user's sources."""
+    _built_packages.append(folder + os.sep)
+    is_users.cache_clear()
+
+
 @functools.cache
 def is_users(file: str) -> bool:
     """Whether this is the file under test or a module beside it. A whole program's may lie anywhere."""
     if file == session.FILE or is_ours(file):
         return file == session.FILE
+    if file.startswith(tuple(_built_packages)):
+        return True
     if not session.WHOLE_PROGRAM:
         return file.startswith(_BESIDE) and not (file.startswith(_STANDARD) or _INSTALLED.search(file))
     # Triton's loader asks before the package is imported.

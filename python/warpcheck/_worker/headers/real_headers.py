@@ -1,9 +1,8 @@
-"""PyTorch's own headers, and whose fault it is when a source does not build with the thin ones."""
+"""PyTorch's own headers, and whether they might take a source that the thin ones refuse."""
 
 from __future__ import annotations
 
 import functools
-import importlib.machinery
 import importlib.util
 import os
 import re
@@ -43,6 +42,8 @@ _OF_THE_LANGUAGE = re.compile(
     r"has already been (declared in the current scope|defined)|missing terminating|"
     r'namespace "(cub|thrust|nvcuda|cooperative_groups)\b[^"]*" has no member'
 )
+_UNDEFINED_SYMBOL = re.compile(r"undefined reference to .*\b((at|c10|caffe2|torch)::|(aoti_)?torch_|_?Py)")
+_BEYOND_THE_THIN = re.compile(r"torch/csrc/stable/|\bautograd\s*::\s*Function|\bclass_\s*<|Float8_e")
 _INCLUDE = re.compile(r"^\s*#\s*include\s*[<\"][\w/.]+[>\"]", re.MULTILINE)
 _MISSING_FILE = re.compile(r"(\S+): No such file or directory")
 _PYTORCH_WORDS = re.compile(
@@ -145,22 +146,14 @@ def _may_declare(headers: str | None, name: str, *, anywhere: bool) -> bool:
     return bool(hiding)
 
 
-def link_flags() -> list[str]:
-    """For an extension built with these headers, to run on a GPU. Python's own symbols stay undefined."""
-    folder = Path(torch.__file__).with_name("lib")
-    libraries = ("c10", "c10_cuda", "torch_cpu", "torch_cuda", "torch", "torch_python")
-    return ["-Wl,-z,undefs", f"-L{folder}", *(f"-l{name}" for name in libraries)]
+def are_needed(source: str) -> bool:
+    """Whether the thin headers are not worth trying."""
+    return os.environ.get("WARPCHECK_REAL_HEADERS") == "1" or _BEYOND_THE_THIN.search(source) is not None
 
 
-def load(name: str, path: Path, *, as_module: bool) -> Any:
-    """Loads such an extension."""
-    if not as_module:
-        torch.ops.load_library(str(path))
-        return str(path)
-    loader = importlib.machinery.ExtensionFileLoader(name, str(path))
-    module = importlib.util.module_from_spec(importlib.machinery.ModuleSpec(name, loader, origin=str(path)))
-    loader.exec_module(module)
-    return module
+def could_define(error: LoadError) -> bool:
+    """Whether the linker misses a symbol of PyTorch's or Python's libraries."""
+    return _UNDEFINED_SYMBOL.search(str(error)) is not None
 
 
 def could_matter(error: LoadError, source: str) -> bool:

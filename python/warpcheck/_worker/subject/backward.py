@@ -15,6 +15,7 @@ from torch import Tensor
 from warpcheck._common import lazy_torch, script
 from warpcheck._specs.calling import FlatCall
 
+from ..extension import real_builds
 from ..harness import lines, session
 from ..harness.call import Call, Source
 from ..harness.errors import Refusal, WrongGradient, in_pytorch
@@ -30,7 +31,7 @@ _UNDEFINED = "must implement either the backward|derivative for .* is not implem
 def definitions() -> list[str]:
     """It reads the file and the modules beside it, since a class may be made late."""
     files = {vars(it).get("__file__") for it in list(sys.modules.values()) if hasattr(it, "__dict__")}
-    found: set[str] = set()
+    found = {"backward"} if real_builds.has_backward else set()
     for file in {session.FILE, *files}:
         if isinstance(file, str) and file.endswith(".py") and lines.is_users(file):
             found.update(_definitions_in(lines.read(file)))
@@ -91,7 +92,8 @@ class Backward:
         nodes = _graph_of(outputs)
         own = [it for it in nodes if isinstance(it, torch.autograd.function.BackwardCFunction)]
         leaves = [leaf for each in self._leaves for leaf in each]
-        if not (own or self._is_spec) or not leaves:
+        is_native = any("CppNode" in it.name() for it in nodes)
+        if not (own or is_native or self._is_spec) or not leaves:
             raise Refusal("no gradient that was asked for comes from a backward pass of the file's own")
         for node in () if self._is_spec else own:
             _refuse_if_empty(node)

@@ -43,7 +43,12 @@ struct ScalarTypeToCPPType;
   };
 WARPCHECK_ELEMENT_TYPES(WARPCHECK_ELEMENT_TYPE)
 
+// A tensor may be of an 8-bit float type. A source that names one gets PyTorch's own headers.
+constexpr ScalarType warpcheck_e5m2{23}, warpcheck_e4m3fn{24};
+
 inline const char* toString(ScalarType type) {
+  if (type == warpcheck_e5m2) return "Float8_e5m2";
+  if (type == warpcheck_e4m3fn) return "Float8_e4m3fn";
 #define WARPCHECK_NAME(name, Element, number) \
   if (type == ScalarType::name) return #name;
   WARPCHECK_ELEMENT_TYPES(WARPCHECK_NAME)
@@ -54,11 +59,12 @@ inline size_t elementSize(ScalarType type) {
 #define WARPCHECK_SIZE(name, Element, number) \
   if (type == ScalarType::name) return sizeof(Element);
   WARPCHECK_ELEMENT_TYPES(WARPCHECK_SIZE)
-  return 0;
+  return 1;
 }
 
 inline bool isFloatingType(ScalarType type) {
-  return type == kHalf || type == kFloat || type == kDouble || type == kBFloat16;
+  return type == kHalf || type == kFloat || type == kDouble || type == kBFloat16 || type == warpcheck_e5m2 ||
+         type == warpcheck_e4m3fn;
 }
 
 inline warpcheck::thin::Stream& operator<<(warpcheck::thin::Stream& out, ScalarType type) {

@@ -19,6 +19,12 @@ _UNIT = re.compile(
 _NUMBERED = re.compile(r"\$L__\w+|\$str(?:\$\d+)?|__local_depot\d+|__unnamed_\d+|\bprototype_\d+")
 
 
+def ptx_in(compiled: bytes) -> str:
+    """That of an object which nvcc did not compress; nothing if it has none."""
+    texts = re.findall(rb"\.version \d[^\0]*\.entry [^\0]*", compiled)
+    return b"\n".join(texts).decode()
+
+
 def _functions(ptx: str) -> dict[str, list[str]]:
     functions = {}
     for function in _FUNCTION.finditer(_UNIT.sub("", _NO_CODE.sub("", ptx))):
