@@ -14,6 +14,7 @@ using reference::Expected;
 
 // An estimate holds about a dozen copies of its tensors, in float64.
 constexpr double most_elements = 0x1p23;
+constexpr double share_of_a_kept_parameter = 0.125;  // Of which it holds one or two.
 constexpr double most_elements_if_exhaustive = 0x1p26;
 constexpr double least_folded_elements = 0x1p20;
 constexpr double most_work = 2e9;
@@ -106,6 +107,12 @@ std::shared_ptr<const Shapes> shapes_of(Model& model, const reference::Contract&
   return std::make_shared<const Shapes>(std::move(shapes));
 }
 
+// False for a parameter that keeps its initial values.
+bool is_sent(const reference::ArraySpec& spec, const reference::Inputs& inputs) {
+  return spec.role != reference::ArraySpec::Role::parameter ||
+         (!inputs.initial_parameters && !spec.counterparts.empty());
+}
+
 EstimateRequest request_for(const reference::Contract& op, const reference::Inputs& inputs,
                             const Shapes& shapes, const std::vector<Box>& boxes, bool thorough) {
   EstimateRequest request{.sizes = inputs.sizes,
@@ -117,10 +124,9 @@ EstimateRequest request_for(const reference::Contract& op, const reference::Inpu
                           .allowances = inputs.allowances};
   for (std::size_t k = 0; k < boxes.size(); ++k) {
     const reference::ArraySpec& spec = op.inputs[k];
-    if (spec.role == reference::ArraySpec::Role::parameter) {
-      if (inputs.initial_parameters || spec.counterparts.empty()) continue;
+    if (!is_sent(spec, inputs)) continue;
+    if (spec.role == reference::ArraySpec::Role::parameter)
       request.parameters.push_back(spec.name.substr(spec.name.find('.') + 1));
-    }
     request.shapes.push_back(boxes[k].shape);
     gather(inputs.arrays[k], shapes.inputs[k], boxes[k], request.values);
   }
@@ -140,7 +146,9 @@ class Estimator {
         shapes_(shapes_of(model, op, inputs.sizes)) {
     if (shapes_->rejected) return;
     double elements = 0;
-    for (const Shape& shape : shapes_->inputs) elements += count_of(shape);
+    for (std::size_t k = 0; k < op.inputs.size(); ++k)
+      elements +=
+          count_of(shapes_->inputs[k]) * (is_sent(op.inputs[k], inputs) ? 1 : share_of_a_kept_parameter);
     for (const Shape& shape : shapes_->outputs) elements += count_of(shape);
     const double work = op.reference->work(inputs.sizes);
     if (share == 1 && elements > least_folded_elements && shapes_->outputs.size() == 1 &&

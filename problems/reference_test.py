@@ -76,6 +76,10 @@ class Sizes(unittest.TestCase):
         self.assertEqual([it.name for it in of.space.axes], ["k", "get_inputs.1", "get_inputs.2"])
         self.assertEqual(of.shapes([3, 5, 7])["inputs"], [(5, 6), (6, 7)])
 
+    def test_so_do_those_of_a_tuple_that_also_reads_a_variable(self):
+        of = problem("x", "torch.rand(shape)", "n = 8\nshape = (n, 3, 224)")
+        self.assertEqual(of.shapes([2, 7])["inputs"], [(2, 3, 7)])
+
     def test_a_list_of_tensors_is_flat_in_a_case(self):
         of = problem("x[0] - x[1]", "[torch.rand(n), torch.rand(n)]", "n = 128")
         self.assertEqual([it["name"] for it in of.description["arguments"]], ["", "x[0]", "x[1]"])
@@ -258,6 +262,27 @@ class Tolerance(unittest.TestCase):
         of = problem("x @ y", "torch.rand(rows, rows), torch.rand(rows, rows)", "rows = 64")
         result = allowed(of, torch.tensor([[-math.inf, 0], [1, 1]]), torch.tensor([[1, 1], [math.nan, 1]]))
         self.assertEqual(result.admits(torch.full((2, 2), -math.inf))[:, 0].tolist(), [True, False])
+
+    def test_a_deep_network_admits_sums_in_turn_and_no_wrong_epsilon(self):
+        block = "nn.Linear(16, 16), nn.BatchNorm1d(16), nn.ReLU()"
+        layers = f"nn.Sequential(*(it for _ in range(8) for it in ({block})))"
+        of = problem("self.layer(x)", "torch.rand(n, 16)", "n = 20000", layers)
+        x, network = torch.rand(20000, 16), of.instance((20000,)).model().layer
+        found = of.estimate([20000], [x], {}, ordinary=True, thorough=True).outputs[0]
+
+        def in_turn(eps):
+            def mean(values):  # PyTorch's own cumsum adds in float64.
+                return torch.from_numpy(values.numpy().cumsum(0)[-1]) / len(values)
+
+            y = x
+            for linear in network[::3]:
+                y = linear(y).detach()
+                y = ((y - mean(y)) / (mean((y - mean(y)) ** 2) + eps).sqrt()).relu()
+            return y
+
+        self.assertEqual(of.space.axes[0].least, 16)
+        self.assertTrue(found.admits(in_turn(1e-5)).all())
+        self.assertFalse(found.admits(in_turn(1e-3)).all())
 
     def test_attention_may_give_nan_where_every_score_is_minus_infinity(self):
         of = problem(

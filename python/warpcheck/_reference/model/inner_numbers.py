@@ -10,6 +10,11 @@ _FUNCTIONS = ("get_inputs", "get_init_inputs")
 _LEAST_NAMELESS = 5
 
 
+def could_be_a_size(node: ast.AST) -> bool:
+    """Of a number that has no variable of its own."""
+    return isinstance(node, ast.Constant) and type(node.value) is int and node.value >= _LEAST_NAMELESS
+
+
 class InnerNumbers(ast.NodeTransformer):
     """One is named after its variable, as "get_inputs.batch", or else counted, as "get_inputs.1"."""
 
@@ -40,7 +45,7 @@ class InnerNumbers(ast.NodeTransformer):
         return node
 
     def visit_Constant(self, node: ast.Constant) -> ast.AST:
-        if type(node.value) is not int or node.value < (1 if node in self._variables else _LEAST_NAMELESS):
+        if type(node.value) is not int or not (could_be_a_size(node) or node in self._variables):
             return node
         name = f"{self._function}.{self._variables.get(node, '')}"
         if name.endswith(".") or name in self.found:

@@ -37,6 +37,7 @@ class Form(NamedTuple):
     outputs: list[Tensor]
     work: int
     steps: int
+    batches: list[int]  # These three are WorkMeter's.
     state: dict[str, Shape]  # After the call.
 
     @property
@@ -122,7 +123,7 @@ class Instance:
             with WorkMeter() as meter:
                 outputs = call(model, arguments) if forward else []
         state = {path: tuple(it.shape) for path, it in state_of(model).items()}
-        return Form(constructor, arguments, shapes, outputs, meter.work, meter.steps, state)
+        return Form(constructor, arguments, shapes, outputs, meter.work, meter.steps, meter.batches, state)
 
 
 def call(model: Any, arguments: Sequence[Any]) -> list[Tensor]:

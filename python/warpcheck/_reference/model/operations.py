@@ -98,6 +98,7 @@ class WorkMeter(Mode):
         super().__init__()
         self.work = 1
         self.steps = 1
+        self.batches: list[int] = []  # How many values each batch norm takes its statistics from.
 
     def __torch_dispatch__(
         self, func: Any, types: Any, args: Sequence[Any] = (), kwargs: Mapping[str, Any] | None = None
@@ -105,6 +106,8 @@ class WorkMeter(Mode):
         result = func(*args, **(kwargs or {}))
         out = first_of(result)
         self.steps += 1
+        if name_of(func) == "native_batch_norm" and argument(func, args, kwargs or {}, "training"):
+            self.batches.append(out.numel() // max(out.shape[1], 1))
         if isinstance(out, torch.Tensor) and not func.is_view:
             shared = "softmax" in name_of(func) or "cum" in name_of(func)
             self.work += out.numel() * (1 if shared else terms(func, args, kwargs or {}, out))

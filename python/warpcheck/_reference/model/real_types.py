@@ -94,7 +94,7 @@ class Widened(Mode):
             self.result_type = coarsest({self.result_type, *self.seen})
             self.differentiated = True
         result = self.run(Call(func, list(map(_widened, args)), kwargs))
-        for tensor in _reals([result]):
+        for tensor in reals_in([result]):
             self.seen.add(self.result_type)
             if not func._schema.is_mutable or not hasattr(tensor.untyped_storage(), "real_type"):
                 standing_for(self.result_type, tensor)
@@ -108,7 +108,7 @@ class Widened(Mode):
         return value
 
     def _type_of(self, func: Any, args: Sequence[Any]) -> torch.dtype:
-        operands = list(_reals(args))
+        operands = list(reals_in(args))
         if not operands:
             return self.function_type
         if func.overloadpacket.__name__.endswith("_"):
@@ -136,7 +136,7 @@ class RealTypes(TorchFunctionMode):  # type: ignore[misc, unused-ignore]
         wanted = _cast_target(name, args, kwargs)
         if wanted is not None and wanted.is_floating_point:
             return self._cast(args[0], wanted)
-        operands = list(_reals(args))
+        operands = list(reals_in(args))
         named = kwargs.get("dtype")
         self._widened.function_type = (
             named if named is torch.float64 else _promoted(operands) if operands else torch.float32
@@ -167,10 +167,10 @@ def _cast_target(name: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> t
     return None
 
 
-def _reals(values: Iterable[Any]) -> Iterator[Tensor]:
+def reals_in(values: Iterable[Any]) -> Iterator[Tensor]:
     for value in values:
         if isinstance(value, (list, tuple)):
-            yield from _reals(value)
+            yield from reals_in(value)
         elif is_real(value):
             yield value
 

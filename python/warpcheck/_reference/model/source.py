@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from warpcheck._common import script
 
-from .inner_numbers import TABLE, InnerNumbers
+from .inner_numbers import TABLE, InnerNumbers, could_be_a_size
 
 _REQUIRED = ("Model", "get_inputs")
 _ROOTS = {*_REQUIRED, "get_init_inputs"}
@@ -49,7 +49,8 @@ class Constant(NamedTuple):
 
 class _Statement(NamedTuple):
     code: types.CodeType
-    spelt_out: tuple[str, ...]  # The variables that it sets without reading any.
+    # The variables that it sets without reading any. For a tuple that reads some, the items that do not.
+    spelt_out: dict[str, Collection[int] | None]
 
 
 class Source(abc.ABC):
@@ -103,15 +104,21 @@ class ProblemSource(Source):
         names[TABLE] = {name: values.get(Constant(name, None), it) for name, it in self._inner.found.items()}
         for statement in self._statements:
             exec(statement.code, names)
-            for variable in statement.spelt_out:
-                names[variable] = _replaced(variable, names.get(variable), values, found)
+            for variable, items in statement.spelt_out.items():
+                names[variable] = _replaced(variable, items, names.get(variable), values, found)
         names.setdefault("get_init_inputs", list)
         return names
 
 
-def _replaced(variable: str, value: Any, values: Mapping[Any, int], found: dict[Constant, int]) -> Any:
+def _replaced(
+    variable: str,
+    items: Collection[int] | None,
+    value: Any,
+    values: Mapping[Any, int],
+    found: dict[Constant, int],
+) -> Any:
     def number(old: Any, item: int | None) -> Any:
-        if type(old) is not int:
+        if type(old) is not int or items is not None and item not in items:
             return old
         found[Constant(variable, item)] = old
         return values.get(Constant(variable, item), old)
@@ -143,10 +150,15 @@ def _compile(path: str, inner: InnerNumbers) -> tuple[list[_Statement], set[str]
     return statements, _closure(tree.body, {"Model"})[1]
 
 
-def _spelt_out(node: ast.stmt) -> tuple[str, ...]:
-    if not isinstance(node, (ast.Assign, ast.AnnAssign)) or node.value is None or _read(node.value):
-        return ()
-    return tuple(_bound(node))
+def _spelt_out(node: ast.stmt) -> dict[str, Collection[int] | None]:
+    if not isinstance(node, (ast.Assign, ast.AnnAssign)) or node.value is None:
+        return {}
+    names, parts = list(_bound(node)), getattr(node.value, "elts", [])
+    if not _read(node.value):
+        return dict.fromkeys(names)
+    if len(names) != 1 or any(isinstance(it, ast.Starred) for it in parts):
+        return {}
+    return {names[0]: [k for k, it in enumerate(parts) if could_be_a_size(it)]}
 
 
 def _closure(body: list[ast.stmt], wanted: set[str]) -> tuple[list[ast.stmt], set[str]]:

@@ -11,9 +11,14 @@ from .settings import Setting, find_settings
 from .size_space import Axis, SizeSpace, needs_values
 
 _DIVISORS_TRIED = 12
+# Through many batch norms of fewer values, a change in the last bit changes the result altogether.
+_MANY_BATCH_NORMS = 6
+_STEADY_BATCH = 16
 
 
 class FoundSpace(SizeSpace):
+    _least_batch = 0
+
     @property
     def kept(self) -> list[str]:
         """The whole numbers that stay as they are."""
@@ -27,10 +32,18 @@ class FoundSpace(SizeSpace):
 
     def _find_sizes(self) -> None:
         candidates = self._candidates()
-        self._find_axes(candidates, self._start(candidates))
+        start = self._start(candidates)
+        if len(batches := self._form(candidates, start).batches) >= _MANY_BATCH_NORMS:
+            self._least_batch = min(_STEADY_BATCH, *batches)
+        self._find_axes(candidates, start)
         self._fit_growths()
         self.settings = find_settings(self.source, {it for axis in self.axes for it in axis.constants})
         self.settings = list(filter(self._keeps_parameters, self.settings))
+
+    def _checked(self, form: Form) -> Form:
+        if any(0 < it < self._least_batch for it in form.batches):
+            raise ValueError("a batch norm would have too few values for the result to be steady")
+        return super()._checked(form)
 
     def _keeps_parameters(self, setting: Setting) -> bool:
         """A flag such as `bias` adds one, which makes another problem."""
@@ -67,8 +80,15 @@ class FoundSpace(SizeSpace):
             return None
 
     def _start(self, axes: list[Axis]) -> list[int]:
-        """Valid sizes: the nominal ones, unless the model must see values and these are too many."""
+        """Valid sizes: the nominal ones, unless the model loops over them, or must see too many values."""
         nominal = [axis.nominal for axis in axes]
+        short, longer = ([min(size, cap) for size in nominal] for cap in (8, 16))
+        if (
+            (first := self._valid(axes, short))
+            and (second := self._valid(axes, longer))
+            and first.steps < second.steps
+        ):
+            return short
         try:
             self._form(axes, nominal)
         except Exception as error:

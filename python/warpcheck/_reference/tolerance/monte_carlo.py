@@ -30,13 +30,16 @@ from torch import Tensor
 from ..model.instance import Runs
 from ..model.real_types import Widened, coarsest, is_real, real_type
 from .backward_rounding import DisturbedBackward
-from .rounding import SLACK, Compensated, Format
+from .rounding import SLACK, Compensated, Format, Layered
 
 _QUICK_SAMPLES = 2
 _SAMPLES = 24
 _SAMPLES_IF_LARGE = 12
 _LARGE = 1 << 18
 SAFETY = 1.5
+# From so many layers on, the worst case of every sum at once would admit errors of several per cent.
+_DEEP = 6
+_CHAOS = 0.5
 # A result this many times the least normal number may have passed through a smaller one.
 _UNDERFLOW = 256
 
@@ -84,6 +87,11 @@ class _Range:
             alike = (sample == self.exact) | sample.isnan() & ~self.exact.isfinite()
             self.unsettled |= ~(alike | sample.isfinite() & self.exact.isfinite())
 
+    def is_chaotic(self) -> bool:
+        """Whether the samples have lost all likeness, so that their spread bounds no further one."""
+        spread, size = (it.nan_to_num(0, 0, 0).sum() for it in (self.highest - self.lowest, self.exact.abs()))
+        return bool(spread > _CHAOS * size)
+
     def allowed(self, format: Format) -> Allowed:
         lowest, highest = self.lowest, self.highest
         if not self.whole:
@@ -114,11 +122,11 @@ def estimate(
     # The CPU lacks some operations on 16-bit types.
     with contextlib.suppress(RuntimeError):
         narrow = runs.narrow(arguments)
-    widened = Widened()
+    widened = Layered()
     ranges = [_Range(it) for it in runs.wide(arguments, widened)]
     reals = list(filter(is_real, arguments))
     types = {it.dtype for it in [*reals, *narrow] if it.is_floating_point()} | widened.named
-    format = Format.of(coarsest(types), runs.allowed)
+    format = Format.of(coarsest(types), runs.allowed)._replace(probable=ordinary and widened.depth >= _DEEP)
     for each, output in zip(ranges, narrow, strict=False):
         each.add(output)
         each.type = output.dtype
@@ -144,6 +152,8 @@ def estimate(
             each.may_be_nan |= output.isnan() & each.exact.isinf()
     for each in ranges if "finite-only" in runs.allowed else ():
         each.unsettled |= ~each.exact.isfinite()
+    for each in ranges if widened.depth >= _DEEP else ():
+        each.unsettled |= each.is_chaotic()
     n = mode.sum_length
     coarsest_type = coarsest(types | widened.seen)
     # No order of summation spares the rounding to 16 bits.

@@ -17,7 +17,7 @@ import torch
 from torch import Tensor
 
 from ..model.operations import CHOOSING, EXACT, MEANS, PRODUCTS, SUMS, first_of, name_of, terms
-from ..model.real_types import Call, Widened, is_real, real_type
+from ..model.real_types import Call, Widened, is_real, real_type, reals_in
 from .numbers import Rounded
 
 # Roundoffs, beside one for each term of a sum. They cover a few operations in another order, and the fast
@@ -61,6 +61,7 @@ class Format(NamedTuple):
     storage_largest: float = math.inf  # Past this it may overflow that type.
     stores_each_term: bool = False
     allowed: frozenset[str] = frozenset()  # The names of the kernel's allowances.
+    probable: bool = False  # A sum errs as much as it probably does, and not as much as it can.
 
     @staticmethod
     def of(dtype: torch.dtype, allowed: frozenset[str] = frozenset()) -> Format:
@@ -68,6 +69,10 @@ class Format(NamedTuple):
             allowed = frozenset()  # A GPU has no approximate float64.
         computed = torch.finfo(dtype if dtype == torch.float64 else torch.float32)
         return Format(computed.eps / 2, computed.tiny, computed.max, allowed=allowed)
+
+    def roundings(self, n: int) -> float:
+        """Of a sum of n terms. Rounding errors of either sign add up to about the root of their number."""
+        return (min(n, 2 * math.sqrt(max(n, 0))) if self.probable else n) + SLACK
 
     def stored_as(self, dtype: torch.dtype) -> Format:
         stored = torch.finfo(dtype)
@@ -181,14 +186,17 @@ class Disturbed(Widened):
 
     def _gamma(self, n: int) -> float:
         stores = max(n, 1) if self._format.stores_each_term else 1
-        return (n + SLACK) * self._format.roundoff + stores * self._format.storage_roundoff
+        return self._format.roundings(n) * self._format.roundoff + stores * self._format.storage_roundoff
 
     def _gamma_of_products(self, n: int) -> float:
         return self._gamma(n) + _TF32_ERROR * ("tf32" in self._format.allowed)
 
     def _inside(self, size: Tensor, n: int, value: Tensor) -> Tensor:
         """The error of a step inside an operation, of which only the value may be kept in 16 bits."""
-        return size * (n + SLACK) * self._format.roundoff + value.abs() * self._format.storage_roundoff
+        return (
+            size * self._format.roundings(n) * self._format.roundoff
+            + value.abs() * self._format.storage_roundoff
+        )
 
     def _noise(self, like: Tensor) -> Any:
         """Of either sign, and from 1 to 1.25 in size. Errors may all lean one way, so some samples' do."""
@@ -299,7 +307,7 @@ class Disturbed(Widened):
 
     def _variance(self, variance: Tensor, mean: Tensor, n: int) -> Tensor:
         square = variance + mean * mean
-        gamma = (n + SLACK) * self._format.roundoff
+        gamma = self._format.roundings(n) * self._format.roundoff
         # On ordinary values the mean square less the squared mean will do. On others a stable algorithm,
         # such as two passes or Welford's, is wanted.
         error = (
@@ -371,6 +379,21 @@ class Disturbed(Widened):
             mean, variance = (call.get(it).reshape(_by_channel(x)) for it in ("running_mean", "running_var"))
             x = self._centred(x, mean) / (variance + eps).sqrt()
         return self._affine(call, x, _by_channel(x))
+
+
+class Layered(Widened):
+    """Counts the products and convolutions on the longest path from an input to any result."""
+
+    depth = 0
+
+    def run(self, call: Call) -> Any:
+        result = call()
+        depths = (getattr(it.untyped_storage(), "depth", 0) for it in reals_in(call.args))
+        depth = max(depths, default=0) + (name_of(call.func) in PRODUCTS and name_of(call.func) != "mul")
+        self.depth = max(self.depth, depth)
+        for tensor in reals_in([result]) if depth else ():
+            tensor.untyped_storage().__dict__["depth"] = depth
+        return result
 
 
 class Compensated(Widened):
