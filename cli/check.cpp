@@ -37,13 +37,15 @@ void define_check(Command& command) {
   auto& task = command.request.task.emplace<engine::Check>();
   command.examples =
       "Arguments after -- go to nvcc.\n\nExamples:\n"
+      "  warpcheck check specs.py --op rms_norm\n"
       "  warpcheck check scale.cu\n"
       "  warpcheck check solution.py --op triu_matmul --domains nominal,shapes\n"
       "  warpcheck check solution.py --ref KernelBench/level1/19_ReLU.py\n"
       "  warpcheck check runs/ --problems KernelBench -j 8\n"
       "  warpcheck check *.cu --strict --json report.json -- -Iinclude --use_fast_math";
   command.add_list("FILE", "PATH",
-                   "A .cu file that exports an operator; a .py file, or a raw answer in .txt or .md, that "
+                   "A .py file of specs; a .cu file that exports an operator; a .py file, or a raw answer in "
+                   ".txt or .md, that "
                    "defines ModelNew",
                    command.inputs);
   command.add_domains(task.domains);
@@ -72,7 +74,7 @@ void define_check(Command& command) {
   command.run = [&, given] { return run(command, task, *given); };
 }
 
-const Registration registration(10, "check", "Judge .cu files and PyTorch solutions", define_check);
+const Registration registration(10, "check", "Judge specs, .cu files and PyTorch solutions", define_check);
 
 }  // namespace
 }  // namespace warpcheck::cli

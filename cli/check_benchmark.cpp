@@ -155,6 +155,10 @@ BENCHMARK_CAPTURE(check, two_products, "corpus/right/triu_matmul_tiled.cu", "tri
 BENCHMARK_CAPTURE(check, two_losses, "corpus/right/triplet_loss_two_pass.cu", "triplet_loss")->Apply(once);
 BENCHMARK_CAPTURE(check, triu_indices, "corpus/right/triu_indices_bisection.cu", "triu_indices")->Apply(once);
 BENCHMARK_CAPTURE(check, pytorch_example, "examples/scale.py", "scalar_mul")->Apply(once);
+BENCHMARK_CAPTURE(check, simple_spec, "corpus/specs/specs.py", "in_place")->Apply(once);
+BENCHMARK_CAPTURE(check, spec_of_two_types, "corpus/specs/specs.py", "rms_norm")->Apply(once);
+BENCHMARK_CAPTURE(check, faulty_spec, "examples/softmax_spec.py", "softmax")->Apply(once);
+BENCHMARK_CAPTURE(check_memory, simple_spec, "corpus/specs/specs.py", "in_place")->Apply(once);
 BENCHMARK_CAPTURE(check_memory, triplet_loss, "corpus/right/triplet_loss_two_pass.cu", "triplet_loss")
     ->Apply(once);
 BENCHMARK_CAPTURE(check_memory, pytorch_example, "examples/scale.py", "scalar_mul")->Apply(once);
