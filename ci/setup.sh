@@ -134,7 +134,7 @@ set_up() {
   install_packages g++:g++ cmake:cmake ninja:ninja-build pkg-config:pkg-config addr2line:binutils \
     libbenchmark-dev libboost-dev libcereal-dev libcli11-dev libffi-dev libfmt-dev libgmock-dev libgtest-dev \
     liblz4-dev librapidcheck-dev libzstd-dev nlohmann-json3-dev clang++:clang libclang-rt-dev python3:python3 \
-    xmllint:libxml2-utils
+    xmllint:libxml2-utils bwrap:bubblewrap
   provide_nvcc
   provide_pytorch
   [[ -z $python ]] || provide_python_headers

@@ -1,5 +1,6 @@
 #include "cli/command.h"
 
+#include "engine/batch/jobs.h"
 #include "engine/known/baseline.h"
 #include "report/output.h"
 
@@ -87,6 +88,10 @@ void Command::add_selection() {
   };
   add("--allow", "LIST", "What the kernels may assume or do: some of " + engine::join(allowances, ","), allow,
       true);
+  add("--precision", "fp32|fp16|bf16", "Cast a problem's inputs and both models, as KernelBench does",
+      [&selection](Text word) { selection.precision = engine::parse_precision(word); });
+  add_flag("--sandbox", "Build and run the file with no network and none of your files", selection.sandbox);
+  add_list("--sandbox-read", "PATH", "Let the sandbox read this file or folder too", selection.readable);
   add_arch(selection.build);
   add("--backend", "auto|cpu|gpu", "Where kernels run (default: auto, the CPU and then any GPU)",
       [&selection](Text word) {

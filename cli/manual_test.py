@@ -1,5 +1,6 @@
 """The manual's commands, typed into a shell as they stand but for options that shorten them."""
 
+import json
 import os
 import re
 import shlex
@@ -49,6 +50,7 @@ READERS_FILES = {
     "problem.py": PROBLEM,
     "both.py": SOLUTION + PROBLEM,
     "runs/level_1_problem_5_sample_0.py": SOLUTION,
+    "pairs.jsonl": json.dumps({"problem_text": PROBLEM, "solution_text": SOLUTION}),
     "KernelBench/level1/5_Matrix_scalar_multiplication.py": PROBLEM,
 }
 
@@ -115,7 +117,8 @@ class Manual(unittest.TestCase):
         ran = subprocess.run(
             ["bash", "-c", shortened(command)],
             cwd=folder,
-            env={**os.environ, "PATH": path},
+            # The manual must not reach a cluster that happens to run here.
+            env={**os.environ, "PATH": path, "WARPCHECK_RAY_PYTHON": "/nonexistent"},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -124,6 +127,12 @@ class Manual(unittest.TestCase):
         if re.search(r" bench |--backend gpu", command) and re.search(
             "no GPU was found|a CUDA build of", ran.stdout
         ):
+            return
+        if " --ray " in command:
+            self.assertIn("--ray needs Ray", ran.stdout)
+            return
+        if "allows no sandbox" in ran.stdout and "--no-sandbox" not in command:
+            self.type_in(folder, command + " --no-sandbox")
             return
         faulty = re.search(r" (check|fuzz|replay) .*\b(scale|triu_matmul|loss)\.(cu|py)\b", command)
         self.assertIn(ran.returncode, [1] if faulty and " kernels/" not in command else [0, 1], ran.stdout)

@@ -31,6 +31,7 @@ set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
 under checks, and holds the results to a high-precision reference.")
 # nvcc is not among them: it comes from too many places.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "g++, binutils")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "bubblewrap (>= 0.8)")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS python3-torch)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 cmake_path(GET WARPCHECK_CUDA_INCLUDE_DIR PARENT_PATH toolkit)

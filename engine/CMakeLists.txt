@@ -10,3 +10,19 @@ target_compile_definitions(warpcheck_engine PUBLIC WARPCHECK_VERSION="${PROJECT_
 target_compile_options(warpcheck_engine PRIVATE -O0)
 
 warpcheck_test(engine_test SOURCES ${tests} LIBRARIES warpcheck_engine)
+
+# grading_test(NAME LABEL FILE ARGUMENT...): a test of testing/, which runs the program.
+function(grading_test name label file)
+  add_test(NAME Grading.${name} COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/testing/${file} ${ARGN})
+  set_tests_properties(Grading.${name} PROPERTIES LABELS ${label} TIMEOUT 1800 SKIP_RETURN_CODE 77 ENVIRONMENT
+    "WARPCHECK_CACHE_DIR=${PROJECT_BINARY_DIR}/cache;WARPCHECK=${PROJECT_BINARY_DIR}/bin/warpcheck")
+endfunction()
+
+if(WARPCHECK_TESTS)
+  grading_test(Grades pytorch grades_test.py Grades)
+  grading_test(WholeCheck nightly grades_test.py WholeCheck)
+  grading_test(Batches pytorch batches_test.py)
+  grading_test(NoSandbox pytorch sandbox_test.py Refusal)
+  grading_test(Sandbox pytorch sandbox_test.py Guards)
+  grading_test(Ray nightly ray_test.py ${PROJECT_BINARY_DIR}/ray)
+endif()

@@ -10,11 +10,14 @@ namespace warpcheck::engine {
 std::string replay_options(const Request& request) {
   const Selection& selection = request.selection;
   std::string text = request.strict ? " --strict" : "";
+  if (selection.sandbox) text += " --sandbox";
+  for (const std::string& path : selection.readable) text += " --sandbox-read " + path_argument(path);
   for (const std::string& file : selection.definitions) text += " --define " + path_argument(file);
   if (!selection.problem.empty()) text += " --ref " + path_argument(selection.problem);
   for (const auto& [name, flag] : reference::allowance_names) {
     if (selection.allowances.*flag) text.append(" --allow ").append(name);
   }
+  if (!selection.precision.empty()) text += " --precision " + selection.precision;
   if (!selection.build.entry.empty()) text += " --entry " + shell_quoted(selection.build.entry);
   if (selection.build.backend == runner::Backend::gpu) text += " --backend gpu";
   if (selection.build.arch) text += " --arch " + std::to_string(*selection.build.arch);

@@ -9,6 +9,7 @@
 #include <variant>
 #include <vector>
 
+#include "engine/grade/grade.h"
 #include "fuzz/campaign/campaign.h"
 #include "runner/program/program.h"
 
@@ -23,6 +24,12 @@ struct Selection {
   runner::BuildOptions build;
   bool add_gpu = true;  // A machine with a GPU repeats there what the executor has run.
   reference::Allowances allowances;
+  // "fp32", "fp16" or "bf16": a problem's inputs and both models are cast to it. Empty leaves their types.
+  std::string precision;
+  // The user's code runs in a sandbox, which shows it these files and folders too. The first request with one
+  // confines every later one of its process.
+  bool sandbox = false;
+  std::vector<std::string> readable;
 };
 
 // Judges the file on generated cases.
@@ -32,6 +39,7 @@ struct Check {
   std::optional<std::uint64_t> cases;
   bool full = false;
   std::optional<std::uint64_t> timeout;  // In seconds of processor time.
+  std::optional<Grade> require;          // The check ends once it is known whether the file has this grade.
 };
 
 // Judges the file on one saved case.

@@ -9,6 +9,7 @@
 
 #include "engine/explain/heat_map.h"
 #include "engine/explain/script.h"
+#include "engine/grade/grade.h"
 #include "engine/load/answer.h"
 #include "engine/mutation/fate.h"
 #include "fuzz/campaign/campaign.h"
@@ -85,7 +86,9 @@ struct Result {
   std::vector<std::string> notes;               // What a reader of the verdicts must know.
   std::vector<executor::SourceLine> unreached;  // Of a check that passed.
   std::string replay_options;
-  bool recalled = false;  // It comes from the result cache.
+  bool recalled = false;           // It comes from the result cache.
+  std::optional<Grading> grading;  // Of a check against a problem.
+  double cpu_seconds = 0;          // Of a check. The first operator's has the build too.
 
   // The operators of one file share its lines, and the last of its results has them.
   fuzz::Lines lines;

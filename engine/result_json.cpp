@@ -131,6 +131,9 @@ Json result_to_json(const Result& result) {
             {"verdict", name(result.verdict)},
             {"cases", cases},
             {"message", result.message}};
+  if (const std::optional<Grading>& grading = result.grading)
+    json.update(
+        {{"grade", name(grading->grade)}, {"reason", grading->reason}, {"at_least", grading->at_least}});
   if (result.where) write_line(json, result.where);
   if (result.answer)
     json["answer"] = {{"first_line", result.answer->first_line}, {"last_line", result.answer->last_line}};
@@ -172,6 +175,10 @@ Result result_from_json(const Json& json) {
                 .arch = field<int>(json, "arch"),
                 .nominal_only = field<bool>(json, "nominal_only"),
                 .notes = field<std::vector<std::string>>(json, "notes")};
+  if (const std::optional<Grade> grade = grade_named(field(json, "grade")))
+    result.grading = {*grade, field(json, "reason"), field<bool>(json, "at_least")};
+  if (const Json answer = field<Json>(json, "answer"); answer.is_object())
+    result.answer = {answer.at("first_line"), answer.at("last_line")};
   if (json.contains("seed")) result.seed = field<std::uint64_t>(json, "seed");
   for (const Json& precision : field<Json>(json, "precisions"))
     result.precisions.push_back(precision == "float32" ? Precision::float32 : Precision::float64);

@@ -10,7 +10,7 @@ namespace warpcheck::engine {
 using Json = nlohmann::ordered_json;
 
 Json result_to_json(const Result& result);
-// Reads back the result of a check, without its figures, `answer` and Example::values. Throws std::exception.
+// Reads back the result of a check, without its figures and Example::values. Throws std::exception.
 Result result_from_json(const Json& json);
 
 inline Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }

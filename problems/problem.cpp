@@ -116,8 +116,12 @@ bool defines_model(const std::filesystem::path& file) {
   });
 }
 
-Problem::Problem(const std::filesystem::path& file, reference::Allowances allowances)
-    : name_(file.stem()), allowances_(allowances), file_(checked(file), FileKind::problem), model_(file_) {}
+Problem::Problem(const std::filesystem::path& file, reference::Allowances allowances,
+                 const std::string& precision)
+    : name_(file.stem()),
+      allowances_(allowances),
+      file_(checked(file), FileKind::problem, precision),
+      model_(file_) {}
 
 void Problem::rest() {
   model_.rest();

@@ -16,8 +16,10 @@ bool defines_model(const std::filesystem::path& file);
 // The contract, and every case and report of it, point into this. Each method throws runner::LoadError.
 class Problem {
  public:
-  // Does not wait, so that the problem loads while the solution builds.
-  Problem(const std::filesystem::path& file, reference::Allowances allowances);
+  // Does not wait, so that the problem loads while the solution builds. Unless `precision` is empty, its
+  // inputs and its Model are cast to that: "fp32", "fp16" or "bf16".
+  Problem(const std::filesystem::path& file, reference::Allowances allowances,
+          const std::string& precision = {});
   Problem(const Problem&) = delete;
   Problem& operator=(const Problem&) = delete;
 

@@ -6,8 +6,11 @@
 
 namespace warpcheck::problems {
 
-ReferenceFile::ReferenceFile(std::filesystem::path file, FileKind kind)
-    : file_(std::move(file)), kind_(kind), process_(std::make_unique<ReferenceProcess>(file_, kind_)) {}
+ReferenceFile::ReferenceFile(std::filesystem::path file, FileKind kind, std::string precision)
+    : file_(std::move(file)),
+      kind_(kind),
+      precision_(std::move(precision)),
+      process_(std::make_unique<ReferenceProcess>(file_, kind_, precision_)) {}
 
 void ReferenceFile::throw_if_failure(const std::string& json) const {
   if (!json.starts_with(R"({"failure")")) return;
@@ -21,7 +24,7 @@ Message ReferenceFile::ask(const std::string& json, std::span<const double> valu
   const std::scoped_lock lock(mutex_);
   // An interrupted exchange leaves the process of no use.
   std::unique_ptr<ReferenceProcess> process =
-      process_ ? std::move(process_) : std::make_unique<ReferenceProcess>(file_, kind_);
+      process_ ? std::move(process_) : std::make_unique<ReferenceProcess>(file_, kind_, precision_);
   if (!std::exchange(greeted_, false)) {
     const std::string greeting = process->receive().json;
     throw_if_failure(greeting);

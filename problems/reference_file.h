@@ -12,7 +12,7 @@ namespace warpcheck::problems {
 class ReferenceFile {
  public:
   // Does not wait, so that the file loads while the kernels build. Throws runner::LoadError.
-  ReferenceFile(std::filesystem::path file, FileKind kind);
+  ReferenceFile(std::filesystem::path file, FileKind kind, std::string precision = {});
 
   // Throws runner::LoadError if the file cannot be used, or the answer tells of a mistake in it.
   Message ask(const std::string& json, std::span<const double> values = {});
@@ -24,6 +24,7 @@ class ReferenceFile {
 
   std::filesystem::path file_;
   FileKind kind_;
+  std::string precision_;
   std::mutex mutex_;  // Guards what follows.
   std::unique_ptr<ReferenceProcess> process_;
   bool greeted_ = false;  // By this process.

@@ -13,12 +13,14 @@ constexpr double most_cpu_seconds = 300;
 constexpr int tick_milliseconds = 20;
 constexpr int most_idle_ticks = 120'000 / tick_milliseconds;
 
-runner::Command command_for(const std::filesystem::path& file, FileKind kind,
+runner::Command command_for(const std::filesystem::path& file, FileKind kind, const std::string& precision,
                             const std::filesystem::path& scratch) {
   runner::Command command = runner::python_child("reference");
   command.arguments.push_back(std::filesystem::absolute(file));
   if (kind == FileKind::specs) command.arguments.emplace_back("--specs");
   command.environment.push_back("TMPDIR=" + scratch.string());
+  command.environment.push_back("WARPCHECK_PRECISION=" + precision);
+  command.untrusted.value().scratch = scratch;
   // Tensors come and go by the megabyte, and fresh pages would cost more than the arithmetic.
   command.environment.insert(command.environment.end(),
                              {"PYTHONHASHSEED=0", "MALLOC_MMAP_MAX_=0", "MALLOC_TRIM_THRESHOLD_=268435456"});
@@ -27,8 +29,9 @@ runner::Command command_for(const std::filesystem::path& file, FileKind kind,
 
 }  // namespace
 
-ReferenceProcess::ReferenceProcess(const std::filesystem::path& file, FileKind kind)
-    : file_(file), kind_(kind), child_(command_for(file, kind, scratch_.path())) {}
+ReferenceProcess::ReferenceProcess(const std::filesystem::path& file, FileKind kind,
+                                   const std::string& precision)
+    : file_(file), kind_(kind), child_(command_for(file, kind, precision, scratch_.path())) {}
 
 void ReferenceProcess::send(const std::string& json, std::span<const double> values) {
   if (!child_.channel().send<std::pair<std::string, std::span<const double>>>({json, values}))

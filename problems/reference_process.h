@@ -24,7 +24,7 @@ struct Message {
 class ReferenceProcess {
  public:
   // Does not wait: the first message to arrive says that the file has loaded.
-  ReferenceProcess(const std::filesystem::path& file, FileKind kind);
+  ReferenceProcess(const std::filesystem::path& file, FileKind kind, const std::string& precision);
 
   void send(const std::string& json, std::span<const double> values);
   Message receive();

@@ -32,7 +32,7 @@ class Resuming(InAFolder):
         results = self.folder / "warpcheck-out/results"
         before = {it: it.stat().st_mtime_ns for it in results.glob("*")}
         _, text = self.run_program(
-            "check", "runs", "--problems", "problems", "--domains", "shapes", "--cases", 2
+            "check", "runs", "--problems", "problems", "--no-sandbox", "--domains", "shapes", "--cases", 2
         )
         new = b"".join(it.read_bytes() for it in results.iterdir() if before.get(it) != it.stat().st_mtime_ns)
         self.assertNotIn("unusable", text)

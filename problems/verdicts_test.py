@@ -134,6 +134,7 @@ class Batch(InAFolder):
         for name, text in spoilt.items():
             self.write(f"runs/level_1_problem_{name}.py", text)
         command = ["check", "runs", "--problems", "problems", "--domains", "nominal,shapes", "--cases", 24]
+        command.append("--no-sandbox")  # So that the three share one build.
         code, text, files = self.report(*command, "--seed", 1, "-j", 2)
         ignored, other_start, nominal_only, unpaired = files
 

@@ -15,6 +15,7 @@ struct Destinations {
   std::string junit;
   std::string sarif;
   std::string html;
+  std::string jsonl;                  // A line for each result, as it comes.
   std::string lcov;                   // The line coverage of campaigns.
   std::string emit;                   // The reproducer.
   std::string out = "warpcheck-out";  // The folder for failing cases.

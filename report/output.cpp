@@ -32,7 +32,7 @@ std::string case_name(const std::string& file, executor::Kind kind) {
 }
 
 std::map<std::string, std::string> paths_by_flag(const Destinations& destinations) {
-  std::map<std::string, std::string> paths{{"--emit", destinations.emit}};
+  std::map<std::string, std::string> paths{{"--emit", destinations.emit}, {"--jsonl", destinations.jsonl}};
   for (const ReportFormat& format : report_formats) paths[format.flag] = destinations.*format.path;
   std::erase_if(paths, [](const auto& entry) { return entry.second.empty(); });
   return paths;
@@ -121,7 +121,7 @@ properties::Verdict Output::finish(const std::vector<Result>& results) {
   }
   if (lines && !destinations_.lcov.empty()) write_report(destinations_.lcov, "lines.info", lines->lcov());
   if (lost_text()) complain("cannot write the results to standard output");
-  Verdict verdict = misplaced_ || lost_text() ? Verdict::unusable : Verdict::pass;
+  Verdict verdict = misplaced_any() ? Verdict::unusable : Verdict::pass;
   for (const Result& result : results) verdict = combine(verdict, result.verdict);
   return verdict;
 }

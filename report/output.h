@@ -23,6 +23,7 @@ class Output final : public Console {
   // Writes the reports, and gives the verdict of the whole run. Where that would be a pass, a case or report
   // that is not in its place makes it `unusable`.
   properties::Verdict finish(const std::vector<Result>& results);
+  [[nodiscard]] bool misplaced_any() const { return misplaced_ || lost_text(); }
 
  private:
   // Empty if even that fails.

@@ -2,7 +2,7 @@
 add_library(warpcheck_runner_common STATIC
   build/dependencies.cpp build/nvidia.cpp build/toolchain.cpp build/user_files.cpp
   harness/locator.cpp protocol/channel.cpp protocol/messages.cpp
-  system/files.cpp system/process.cpp system/process_family.cpp system/usage.cpp
+  system/files.cpp system/process.cpp system/process_family.cpp system/sandbox.cpp system/usage.cpp system/warden.cpp
   tensors/element_type.cpp tensors/layout.cpp tensors/tensor.cpp tensors/values.cpp)
 warpcheck_expose_headers(warpcheck_runner_common runner)
 target_link_libraries(warpcheck_runner_common PUBLIC warpcheck_findings cereal::cereal fmt::fmt Threads::Threads
@@ -12,10 +12,11 @@ set_source_files_properties(build/toolchain.cpp PROPERTIES COMPILE_DEFINITIONS
 warpcheck_test(tensor_test SOURCES tensors/tensor_test.cpp LIBRARIES warpcheck_runner_common)
 warpcheck_test(protocol_test SOURCES protocol/protocol_test.cpp LIBRARIES warpcheck_runner_common)
 warpcheck_test(process_family_test SOURCES system/process_family_test.cpp LIBRARIES warpcheck_runner_common)
+warpcheck_test(warden_test SOURCES system/warden_test.cpp LIBRARIES warpcheck_runner_common)
 
 # The harness's side. It never links the executor.
 add_library(warpcheck_runner STATIC
-  gpu/card.cpp harness/call_log.cpp harness/child_process.cpp harness/requirements.cpp
+  gpu/card.cpp harness/call_log.cpp harness/child_process.cpp harness/confinement.cpp harness/requirements.cpp
   harness/worker_process.cpp harness/worker_subject.cpp)
 target_link_libraries(warpcheck_runner PUBLIC warpcheck_runner_common PRIVATE warpcheck_ptx)
 target_include_directories(warpcheck_runner SYSTEM PRIVATE ${WARPCHECK_CUDA_INCLUDE_DIR})

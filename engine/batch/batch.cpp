@@ -7,7 +7,9 @@
 #include <mutex>
 #include <thread>
 
+#include "engine/batch/cluster.h"
 #include "engine/batch/result_cache.h"
+#include "engine/confinement.h"
 #include "engine/session.h"
 
 namespace warpcheck::engine {
@@ -20,10 +22,12 @@ class BatchRun {
       : batch_(batch), request_(request), cache_(cache), listener_(listener), done_(batch.jobs.size()) {}
 
   std::vector<Result> run(std::size_t at_once) && {
-    {
+    if (batch_.ray.empty()) {
       std::vector<std::jthread> threads(at_once - 1);
-      for (std::jthread& thread : threads) thread = std::jthread([this] { work(); });
-      work();
+      for (std::jthread& thread : threads) thread = std::jthread([this] { attempt(&BatchRun::work); });
+      attempt(&BatchRun::work);
+    } else {
+      attempt(&BatchRun::work_on_cluster);
     }
     while (shown_ < done_.size()) show_next();
     if (failure_) std::rethrow_exception(failure_);
@@ -31,57 +35,94 @@ class BatchRun {
   }
 
  private:
+  void attempt(void (BatchRun::*part)()) try { (this->*part)(); } catch (...) {
+    const std::scoped_lock lock(mutex_);
+    failure_ = std::current_exception();
+    next_ = done_.size();
+  }
+
   void work() {
-    try {
-      for (std::size_t k = next_++; k < done_.size(); k = next_++) {
-        runner::throw_if_interrupted();
-        std::vector<Result> results = cache_ ? recall_or_check(batch_.jobs[k]) : check(batch_.jobs[k]);
-        const std::scoped_lock lock(mutex_);
-        done_[k] = std::move(results);
-        while (shown_ < done_.size() && !done_[shown_].empty()) show_next();
-      }
-    } catch (...) {
-      const std::scoped_lock lock(mutex_);
-      failure_ = std::current_exception();
+    for (std::size_t k = next_++; k < done_.size(); k = next_++) {
+      const std::filesystem::path entry = entry_of(k);
+      if (finish_unchecked(k, entry)) continue;
+      std::optional<DependencyWatch> watch;
+      if (cache_) watch.emplace();
+      std::vector<Result> results = check(request_for(batch_.jobs[k]));
+      if (watch) keep(entry, results.front(), watch->finish(batch_.jobs[k]));
+      finish(k, std::move(results));
     }
   }
 
-  [[nodiscard]] std::vector<Result> check(const Job& job) const {
-    if (!job.trouble.empty())
-      return {{.file = job.file, .verdict = properties::Verdict::unusable, .message = job.trouble}};
+  void work_on_cluster() {
+    std::map<std::size_t, Request> left;
+    std::vector<std::filesystem::path> entries;
+    for (std::size_t k = 0; k < done_.size(); ++k) {
+      if (!finish_unchecked(k, entries.emplace_back(entry_of(k))))
+        left.emplace(k, request_for(batch_.jobs[k]));
+    }
+    check_on_cluster(batch_.ray, left, [&](std::size_t k, std::vector<Result> results) {
+      // A node is sent only the two files, which the entry's name covers unless they have changed since.
+      if (cache_ && entry_of(k) == entries[k])
+        keep(entries[k], results.front(), std::vector<runner::Dependency>{});
+      finish(k, std::move(results));
+    });
+  }
+
+  [[nodiscard]] std::filesystem::path entry_of(std::size_t k) const {
+    return cache_ ? cache_->entry(batch_.jobs[k]) : "";
+  }
+
+  [[nodiscard]] Request request_for(const Job& job) const {
     Request request = request_;
     request.file = job.file;
     if (!job.problem.empty()) request.selection.problem = job.problem;
+    if (request.selection.precision.empty()) request.selection.precision = job.precision;
+    return request;
+  }
+
+  // False if the job has to be checked.
+  bool finish_unchecked(std::size_t k, const std::filesystem::path& entry) {
+    runner::throw_if_interrupted();
+    const Job& job = batch_.jobs[k];
+    std::optional<Result> result = cache_ && batch_.resume ? ResultCache::recall(entry) : std::nullopt;
+    if (!job.trouble.empty()) {
+      result = {.file = job.file,
+                .verdict = properties::Verdict::unusable,
+                .message = job.trouble,
+                .grading = Grading{Grade::unverified, "no problem was found for it"}};
+    }
+    if (result) finish(k, {std::move(*result)});
+    return result.has_value();
+  }
+
+  [[nodiscard]] std::vector<Result> check(const Request& request) const {
     Session session(request, listener_);
     perform(std::get<Check>(request.task), session);
     return session.take_results();
   }
 
-  std::vector<Result> recall_or_check(const Job& job) {
-    const std::filesystem::path entry = cache_->entry(job);
-    if (std::optional<Result> earlier = batch_.resume ? ResultCache::recall(entry) : std::nullopt)
-      return {std::move(*earlier)};
-    const DependencyWatch watch;
-    std::vector<Result> results = check(job);
-    // At once, since its turn to be shown may never come.
-    listener_.save_cases(results.front());
-    try {
-      if (const auto dependencies = watch.finish(job))
-        ResultCache::record(entry, results.front(), *dependencies);
-    } catch (const std::system_error& error) {
-      if (!complained_.exchange(true)) {
-        listener_.complain(fmt::format("cannot write in {}, so this batch cannot be resumed: {}",
-                                       batch_.cache, error.code().message()));
-      }
+  void keep(const std::filesystem::path& entry, Result& result,
+            const std::optional<std::vector<runner::Dependency>>& dependencies) try {
+    listener_.save_cases(result);
+    if (dependencies) ResultCache::record(entry, result, *dependencies);
+  } catch (const std::system_error& error) {
+    if (complained_.exchange(true)) return;
+    listener_.complain(fmt::format("cannot write in {}, so this batch cannot be resumed: {}", batch_.cache,
+                                   error.code().message()));
+  }
+
+  void finish(std::size_t k, std::vector<Result> results) {
+    const std::scoped_lock lock(mutex_);
+    done_[k] = std::move(results);
+    for (Result& result : done_[k]) {
+      listener_.save_cases(result);
+      if (batch_.on_result) batch_.on_result(batch_.jobs[k], result);
     }
-    return results;
+    while (shown_ < done_.size() && !done_[shown_].empty()) show_next();
   }
 
   void show_next() {
-    for (Result& result : done_[shown_++]) {
-      listener_.save_cases(result);
-      listener_.show(results_.emplace_back(std::move(result)));
-    }
+    for (Result& result : done_[shown_++]) listener_.show(results_.emplace_back(std::move(result)));
   }
 
   const Batch& batch_;
@@ -103,10 +144,11 @@ std::vector<Result> run_batch(const Batch& batch, Request request, Listener& lis
   std::vector<std::string> files;
   std::ranges::transform(batch.jobs, std::back_inserter(files), &Job::file);
   register_operators(request.selection, files);
+  if (batch.ray.empty()) confine_if_asked(request.selection);
   Check& task = std::get<Check>(request.task);
   // Before the seed is drawn: a batch that names none takes earlier results of any.
   std::optional<ResultCache> cache;
-  if (!batch.cache.empty()) cache.emplace(batch.cache, request);
+  if (!batch.cache.empty()) cache.emplace(batch.cache, request, batch.ray.empty());
   if (!task.seed) task.seed = new_seed();
   // The files that are checked at once share the cores. In a full check one may far outlast the others.
   const auto at_once = std::clamp<std::uint64_t>(batch.jobs.size(), 1, batch.cores.value_or(default_jobs()));

@@ -23,10 +23,11 @@ std::string terms_of(const Request& request) {
   const Check& task = std::get<Check>(request.task);
   std::string domains;
   for (const properties::Domain domain : task.domains) domains += fmt::format(" {}", name(domain));
-  return fmt::format(
-      "{}{}{} {} {} {} {} {} {} {}", read_baseline(request.baseline).digest, replay_options(request), domains,
-      request.selection.op, task.seed ? std::to_string(*task.seed) : "any", task.cases.value_or(0),
-      task.timeout.value_or(0), task.full, request.selection.add_gpu, fs::current_path().string());
+  return fmt::format("{}{}{} {} {} {} {} {} {} {} {}", read_baseline(request.baseline).digest,
+                     replay_options(request), domains, request.selection.op,
+                     task.require ? name(*task.require) : "", task.seed ? std::to_string(*task.seed) : "any",
+                     task.cases.value_or(0), task.timeout.value_or(0), task.full, request.selection.add_gpu,
+                     fs::current_path().string());
 }
 
 // Another build may judge otherwise.
@@ -106,14 +107,15 @@ std::optional<std::vector<runner::Dependency>> DependencyWatch::finish(const Job
   return dependencies;
 }
 
-ResultCache::ResultCache(fs::path folder, const Request& request)
+ResultCache::ResultCache(fs::path folder, const Request& request, bool local)
     : folder_(std::move(folder)),
-      terms_(runner::digest(this_program() + own_files() + tools() + steering_variables()) +
+      terms_(runner::digest(this_program() + own_files() +
+                            (local ? tools() + steering_variables() : "on a cluster")) +
              terms_of(request)) {}
 
 fs::path ResultCache::entry(const Job& job) const {
-  const std::string key = terms_ + '\0' + job.file + '\0' + job.problem + '\0' + contents(job.file) + '\0' +
-                          contents(job.problem);
+  const std::string key = terms_ + '\0' + job.file + '\0' + job.problem + '\0' + job.precision + '\0' +
+                          contents(job.file) + '\0' + contents(job.problem);
   return folder_ / runner::digest(key);
 }
 
@@ -125,10 +127,12 @@ std::optional<Result> ResultCache::recall(const fs::path& entry) try {
   if (json.at("state") != state_of_all(dependencies)) return std::nullopt;
   Result result = result_from_json(json.at("result"));
   result.recalled = true;
+  result.cpu_seconds = json.at("cpu_seconds");
   for (std::size_t k = 0; k < result.findings.size(); ++k) {
-    Example& example = result.findings[k].example.value();
-    if (contents(example.path).empty()) return std::nullopt;
-    example.values = json.at("values").at(k);
+    std::optional<Example>& example = result.findings[k].example;
+    if (!example) continue;
+    if (contents(example->path).empty()) return std::nullopt;
+    example->values = json.at("values").at(k);
   }
   return result;
 } catch (const runner::Interrupted&) {
@@ -139,15 +143,18 @@ std::optional<Result> ResultCache::recall(const fs::path& entry) try {
 
 void ResultCache::record(const fs::path& entry, const Result& result,
                          const std::vector<runner::Dependency>& dependencies) {
-  // A missing tool or a full disk has no place in the file. A raw answer depends on a copy that has gone.
-  if ((result.domains.empty() && !result.where) || result.answer) return;
+  // A missing tool or a full disk has no place in the file.
+  const bool wrong = result.grading && result.grading->grade == Grade::wrong;
+  if (result.domains.empty() && !result.where && !wrong) return;
   Json json{{"result", result_to_json(result)},
+            {"cpu_seconds", result.cpu_seconds},
             {"state", state_of_all(dependencies)},
             {"dependencies", Json::array()}};
   for (const runner::Dependency& each : dependencies)
     json["dependencies"].push_back(Json::array({each.kind, each.name}));
   // The text of a finding shows these, and its JSON does not.
-  for (const Diagnostic& each : result.findings) json["values"].push_back(each.example.value().values);
+  for (const Diagnostic& each : result.findings)
+    json["values"].push_back(each.example ? each.example->values : "");
   // Unlike JSON's text, CBOR keeps the bytes of a path that is not UTF-8.
   std::string bytes;
   Json::to_cbor(json, bytes);

@@ -31,8 +31,8 @@ class DependencyWatch {
 // One file for each result, so that threads and shards can share the folder.
 class ResultCache {
  public:
-  // The request is a Check. Each job stands in for its file and problem.
-  ResultCache(std::filesystem::path folder, const Request& request);
+  // The request is a Check. Each job stands in for its file and problem. Unless `local`, a cluster checks.
+  ResultCache(std::filesystem::path folder, const Request& request, bool local);
 
   // Where a job's result is kept, as its files are now.
   [[nodiscard]] std::filesystem::path entry(const Job& job) const;

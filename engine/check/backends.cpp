@@ -7,6 +7,7 @@
 
 #include "properties/cases/describe.h"
 #include "runner/gpu/card.h"
+#include "runner/harness/worker_subject.h"
 
 namespace warpcheck::engine {
 namespace {
@@ -77,7 +78,9 @@ void run_on_backends(Session& session, const CheckSubject& check_all) {
     runner::BuildOptions options = session.selection.build;
     options.backend = runner::Backend::gpu;
     try {
-      const auto subject = runner::load_subject(session.source(), options);
+      const auto subject = runner::load_subject(
+          session.source(), options,
+          {problem_of(session.source(), session.selection), session.selection.precision});
       add_gpu_report(report, alone_on_gpu(*subject, check), runner::find_card().name);
     } catch (const runner::LoadError& error) {
       report.message += fmt::format("; not run on the GPU: {}", error.what());

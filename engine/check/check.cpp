@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include "engine/check/backends.h"
+#include "engine/grade/grader.h"
 #include "properties/cases/describe.h"
 #include "runner/system/process_family.h"
 
@@ -50,21 +51,34 @@ void note_unreached_lines(Result& result, const Session& session) {
 
 void perform(const Check& task, Session& session) {
   const runner::ProcessFamily family;
+  double counted = family.cpu_seconds();
   session.result.seed = task.seed ? *task.seed : new_seed();
-  if (!session.attempt([&] { session.load(); })) return session.finish_result();
+  const auto is_graded = [&] { return !problem_of(session.source(), session.selection).empty(); };
+  const auto finish_result = [&] {
+    if (is_graded() && !session.result.grading)
+      session.result.grading = grade_unchecked(session.result, session.selection.problem);
+    session.result.cpu_seconds = family.cpu_seconds() - counted;
+    counted += session.result.cpu_seconds;
+    session.finish_result();
+  };
+  if (!session.attempt([&] { session.load(); })) return finish_result();
   if (!session.lines) session.lines = count_lines(session.loaded.subject, Counting::until_all_have_run);
   for (const properties::Target& target : session.loaded.targets) {
     session.name_operator(target.op);
-    session.attempt([&] {
-      run_on_backends(session, [&](runner::Subject& subject) {
-        return properties::check(subject, target, options_for(task, session, family));
-      });
-    });
-    session.finish_result();
+    const auto options = [&] { return options_for(task, session, family); };
+    const auto check = [&](runner::Subject& subject) {
+      return properties::check(subject, target, options());
+    };
+    if (!is_graded()) {
+      session.attempt([&] { run_on_backends(session, check); });
+    } else {
+      check_and_grade(task, session, target, options);
+    }
+    finish_result();
   }
   // Only now, since a line that one operator leaves out may be another's.
   for (Result& result : session.results) {
-    if (result.verdict == properties::Verdict::pass) note_unreached_lines(result, session);
+    if (result.verdict == properties::Verdict::pass && !task.require) note_unreached_lines(result, session);
   }
 }
 

@@ -12,6 +12,7 @@
 #include "problems/spec_file.h"
 #include "properties/cases/case_file.h"
 #include "properties/definitions.h"
+#include "runner/harness/worker_subject.h"
 
 namespace warpcheck::engine {
 namespace {
@@ -45,8 +46,11 @@ LoadedFile load_solution(const std::string& file, const std::string& problem_fil
     throw unusable(
         "against a problem, a .cu file must be a PyTorch extension: name its function with --entry");
   }
-  const auto problem = std::make_shared<problems::Problem>(problem_file, selection.allowances);
-  LoadedFile loaded{.problem = problem, .subject = runner::load_subject(file, selection.build)};
+  const auto problem =
+      std::make_shared<problems::Problem>(problem_file, selection.allowances, selection.precision);
+  LoadedFile loaded{
+      .problem = problem,
+      .subject = runner::load_subject(file, selection.build, {problem_file, selection.precision})};
   loaded.interface = loaded.subject->interface();
   const reference::Contract& op = problem->op();
   if (!selection.build.entry.empty() && !op.inputs.empty() &&

@@ -11,16 +11,20 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from warpcheck import laws
     from warpcheck._check import Options, UsageError, assert_correct, check
+    from warpcheck._many import Graded, ManyOptions, check_many
     from warpcheck._native.library import load
     from warpcheck._package.api import build
-    from warpcheck._report import Check, Finding, Limitation, Report, Verdict
+    from warpcheck._report import Check, Finding, Grade, Limitation, Report, Verdict
     from warpcheck._specs.declaration import assume, one_of, size, spec
     from warpcheck._specs.draws import indices, offsets
 
 __all__ = [
     "Check",
     "Finding",
+    "Grade",
+    "Graded",
     "Limitation",
+    "ManyOptions",
     "Options",
     "Report",
     "UsageError",
@@ -29,6 +33,7 @@ __all__ = [
     "assume",
     "build",
     "check",
+    "check_many",
     "indices",
     "laws",
     "load",
@@ -41,9 +46,10 @@ __version__: str
 
 _MODULES = {
     "_check": "Options UsageError assert_correct check",
+    "_many": "Graded ManyOptions check_many",
     "_native.library": "load",
     "_package.api": "build",
-    "_report": "Check Finding Limitation Report Verdict",
+    "_report": "Check Finding Grade Limitation Report Verdict",
     "_specs.declaration": "assume one_of size spec",
     "_specs.draws": "indices offsets",
 }

@@ -3,11 +3,11 @@
 import json
 import os
 import subprocess
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Literal, TypedDict
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
 from warpcheck._program import PROGRAM, command_name, environment
-from warpcheck._report import Check, Report, Verdict
+from warpcheck._report import Check, Grade, Report, Verdict
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -17,11 +17,12 @@ StrPath = str | os.PathLike[str]
 _VERDICTS: dict[int, Verdict] = {0: "pass", 1: "fault", 2: "unusable", 3: "inconclusive"}
 
 
-class Options(TypedDict, total=False):
+class SharedOptions(TypedDict, total=False):
     """The options of `warpcheck check`, under the same names. None leaves one out."""
 
-    op: str | None
-    ref: StrPath | None
+    require: Grade | None
+    precision: Literal["fp32", "fp16", "bf16"] | None
+    sandbox: bool
     allow: str | Sequence[str] | None
     domains: str | Sequence[str] | None
     strict: bool
@@ -37,6 +38,13 @@ class Options(TypedDict, total=False):
     sarif: StrPath | None
     arguments: Sequence[str]  # Any other words of the command line.
     nvcc_flags: Sequence[str]
+
+
+class Options(SharedOptions, total=False):
+    """The options of `check`."""
+
+    op: str | None
+    ref: StrPath | None
     timeout: float | None  # In seconds.
 
 
@@ -49,7 +57,10 @@ def check(file: StrPath, **options: "Unpack[Options]") -> Report:
 
     Raises UsageError for a wrong option, and subprocess.TimeoutExpired.
     """
-    code, output, text = _run(_command_line(file, options), options.get("timeout"))
+    path = os.fspath(file)
+    words = [f"./{path}" if path.startswith("-") else path, "--json=-"]
+    given = {**options, "timeout": None}
+    code, output, text = _run(command_line("check", Options, words, given), options.get("timeout"))
     if code == 2 and not output:
         raise UsageError(text.strip().removeprefix("warpcheck: "))
     if code not in _VERDICTS or not output:
@@ -67,15 +78,15 @@ def assert_correct(file: StrPath, **options: "Unpack[Options]") -> Report:
     return report
 
 
-def _command_line(file: StrPath, options: Options) -> list[str]:
-    path = os.fspath(file)
-    words = [command_name(), "check", f"./{path}" if path.startswith("-") else path, "--json=-"]
+def command_line(function: str, known: type, first: list[str], options: Mapping[str, Any]) -> list[str]:
+    """`known` is the type of the function's options."""
+    words = [command_name(), "check", *first]
     for name, value in options.items():
-        if name not in Options.__annotations__:
-            raise TypeError(f"check() got an unexpected keyword argument '{name}'")
+        if name not in known.__annotations__:
+            raise TypeError(f"{function}() got an unexpected keyword argument '{name}'")
         if name in ("arguments", "nvcc_flags") and isinstance(value, str):
             raise TypeError(f"{name} takes a list of words, not one string")
-        if name in ("arguments", "nvcc_flags", "timeout") or value is None or value is False:
+        if name in ("arguments", "nvcc_flags") or value is None or value is False:
             continue
         if isinstance(value, os.PathLike):
             value = os.fspath(value)

@@ -27,6 +27,8 @@ def environment() -> dict[str, str]:
     variables = dict(os.environ)
     if not variables.get("WARPCHECK_PYTHON") and (torch := find_spec("torch")) and torch.origin:
         variables["WARPCHECK_PYTHON"] = sys.executable
+    if not variables.get("WARPCHECK_RAY_PYTHON") and (ray := find_spec("ray")) and ray.origin:
+        variables["WARPCHECK_RAY_PYTHON"] = sys.executable
     if not variables.get("WARPCHECK_NVCC") and not shutil.which("nvcc"):
         for nvcc in sorted(Path(__file__).parent.parent.glob("nvidia/cu*/bin/nvcc")):
             variables["WARPCHECK_NVCC"] = str(nvcc)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 Verdict = Literal["pass", "fault", "unusable", "inconclusive"]
+Grade = Literal["wrong", "unverified", "fragile", "robust"]
 DomainVerdict = Literal["pass", "fault", "inconclusive", "refused", "skipped"]
 Json = Mapping[str, Any]
 
@@ -64,6 +65,8 @@ class Check:
     domains: Mapping[str, DomainVerdict]
     findings: tuple[Finding, ...]
     limitations: tuple[Limitation, ...]
+    grade: Grade | None = None  # Of a solution to a problem.
+    reason: str | None = None
 
     @classmethod
     def from_json(cls, json: Json) -> "Check":
@@ -78,6 +81,8 @@ class Check:
             limitations=tuple(
                 Limitation(each["what"], each["source"], each["line"]) for each in json["limitations"]
             ),
+            grade=json.get("grade"),
+            reason=json.get("reason"),
         )
 
 
@@ -93,6 +98,15 @@ class Report:
     @property
     def findings(self) -> tuple[Finding, ...]:
         return tuple(finding for check in self.checks for finding in check.findings)
+
+    @property
+    def grade(self) -> Grade | None:
+        """Of a solution to a problem, which has one check."""
+        return self.checks[0].grade
+
+    @property
+    def reason(self) -> str | None:
+        return self.checks[0].reason
 
     @property
     def domains(self) -> Mapping[str, DomainVerdict]:

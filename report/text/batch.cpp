@@ -31,16 +31,21 @@ Cells row_of(const Result& result) {
 
 }  // namespace
 
-std::string batch_table(const std::vector<Result>& results) {
-  std::vector<Cells> rows{Cells{"file", "verdict"}};
-  for (const properties::Domain domain : properties::all_domains) rows[0].emplace_back(name(domain));
-  rows[0].emplace_back("faults");
-  std::ranges::transform(results, std::back_inserter(rows), row_of);
+std::string plain_table(const std::vector<Cells>& rows) {
   std::string text;
   for (const Cells& row : aligned(rows)) {
     text += join(row, "  ");
     text.replace(text.find_last_not_of(' ') + 1, std::string::npos, "\n");
   }
+  return text;
+}
+
+std::string batch_table(const std::vector<Result>& results) {
+  std::vector<Cells> rows{Cells{"file", "verdict"}};
+  for (const properties::Domain domain : properties::all_domains) rows[0].emplace_back(name(domain));
+  rows[0].emplace_back("faults");
+  std::ranges::transform(results, std::back_inserter(rows), row_of);
+  std::string text = plain_table(rows);
   const auto recalled = std::ranges::count_if(results, &Result::recalled);
   if (recalled == 0) return text;
   return fmt::format("{}\n{} from an earlier run; --no-resume checks every file again\n", text,

@@ -32,6 +32,7 @@ class Writer {
     if (!result_.domains.empty()) domains();
     for (const std::string& note : result_.notes) detail(note);
     verdict();
+    if (result_.grading) grade(*result_.grading);
     return std::move(text_);
   }
 
@@ -110,6 +111,11 @@ class Writer {
                                    : result_.verdict == Verdict::inconclusive ? yellow
                                                                               : red;
     headline(result_.where, name(result_.verdict), style, message);
+  }
+
+  void grade(const engine::Grading& grading) {
+    const std::string word = fmt::format("{}{}:", name(grading.grade), grading.at_least ? " or better" : "");
+    text_ += fmt::format("grade: {} {}\n", painted(word, bold), one_line(grading.reason));
   }
 
   const Result& result_;

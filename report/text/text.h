@@ -10,6 +10,8 @@ std::string text_report(const Result& result, bool colour);
 // One finding of that, without colour.
 std::string text_finding(const Result& result, const Diagnostic& diagnostic);
 
+// With columns that line up.
+std::string plain_table(const std::vector<Cells>& rows);
 // A row for each file of a batch, and how many came from the result cache.
 std::string batch_table(const std::vector<Result>& results);
 std::string campaign_summary(const engine::Campaign& campaign);

@@ -10,8 +10,9 @@
 namespace warpcheck::runner {
 
 Command python_child(const char* role) {
-  return {{find_python(), find_lib_dir() / "python/warpcheck/_common/start.py", role},
-          {"PYTHONDONTWRITEBYTECODE=1"}};
+  return {.arguments = {find_python(), find_lib_dir() / "python/warpcheck/_common/start.py", role},
+          .environment = {"PYTHONDONTWRITEBYTECODE=1"},
+          .untrusted = Access{.reads_arguments = true}};
 }
 
 ChildProcess::ChildProcess(const Command& command, Ends sockets, Ends pipe)

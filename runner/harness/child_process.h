@@ -19,17 +19,20 @@ class ChildProcess {
   // Throws LoadError.
   explicit ChildProcess(const Command& command) : ChildProcess(command, make_socket_pair(), make_pipe()) {}
 
-  [[nodiscard]] pid_t id() const { return process_.id(); }
+  [[nodiscard]] pid_t id() const { return process_.program_id(); }
   Channel& channel() { return channel_; }
 
   // As Channel::receive, from its own channel or that of a process which it forked. While nothing arrives,
-  // `watch` is called at least once in every `milliseconds`, and may throw. Throws Interrupted.
+  // `watch` is called at least once in every `milliseconds`, and may throw. Throws Interrupted, and
+  // LoadError if its sandbox has ended it.
   template <class Message>
   std::optional<Message> receive(
       Channel& from, int milliseconds = -1, const std::function<void()>& watch = [] {}) {
-    return from.receive<Message>([&] {
+    std::optional<Message> message = from.receive<Message>([&] {
       while (!has_input(from, milliseconds)) watch();
     });
+    if (!message) process_.throw_if_over_cap();
+    return message;
   }
 
   // Tells how it ended: "exited with status 1".

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "runner/build/toolchain.h"
-#include "runner/system/process.h"
+#include "runner/system/sandbox.h"
 #include "runner/system/text.h"
 
 namespace warpcheck::runner {
@@ -20,6 +20,14 @@ SourceLine parse_line(std::string_view text) {
 
 }  // namespace
 
+const std::optional<std::string>& Locator::own_path(const std::string& named) {
+  const auto [entry, is_new] = own_paths_.try_emplace(named);
+  if (!is_new) return entry->second;
+  const std::optional<std::string>& path = files_.own_path(named);
+  if (path && (!access_ || can_read(*access_, *path))) entry->second = path;
+  return entry->second;
+}
+
 void Locator::locate(Outcome& outcome) {
   for (executor::Finding& finding : outcome.findings) {
     locate(finding.site);
@@ -31,7 +39,7 @@ void Locator::locate(Outcome& outcome) {
   locate(outcome.statistics.coverage.described);
   std::vector<executor::Coverage::Line> own;
   for (const auto& [source, count] : outcome.statistics.coverage.lines) {
-    const std::optional<std::string>& path = files_.own_path(source.file);
+    const std::optional<std::string>& path = own_path(source.file);
     if (path && source.line > 0) own.push_back({{*path, source.line}, count});
   }
   outcome.statistics.coverage.lines = std::move(own);
@@ -52,7 +60,7 @@ void Locator::locate(executor::Site& site) {
   lines.insert(site.thread ? lines.begin() : lines.end(), site.lines.begin(), site.lines.end());
   site.lines.clear();
   for (const SourceLine& line : lines) {
-    const std::optional<std::string>& path = files_.own_path(line.file);
+    const std::optional<std::string>& path = own_path(line.file);
     if (path && line.line > 0) site.lines.push_back({*path, line.line});
   }
 }
@@ -76,7 +84,8 @@ std::vector<SourceLine> Locator::host_lines(const std::vector<HostFrame>& stack)
 }
 
 void Locator::look_up(const std::string& module, const std::vector<HostFrame>& stack) {
-  Command command{{find_binutil("addr2line"), "--addresses", "--inlines", "-e", module}};
+  Command command{.arguments = {find_binutil("addr2line"), "--addresses", "--inlines", "-e", module},
+                  .untrusted = access_};
   for (const HostFrame& address : stack) {
     if (address.module == module && frames_.try_emplace({module, address.offset}).second) {
       command.arguments.push_back(fmt::format("{:#x}", address.offset));

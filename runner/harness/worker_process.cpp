@@ -3,6 +3,7 @@
 #include <chrono>
 
 #include "runner/harness/call_log.h"
+#include "runner/system/sandbox.h"
 #include "runner/system/text.h"
 #include "runner/system/usage.h"
 
@@ -12,12 +13,6 @@ namespace {
 // Of processor time, its compilers' included; or of time in which none of them computes.
 constexpr std::chrono::seconds load_limit{1200};
 
-void throw_if_failure(const Message& message) {
-  if (const auto* failure = std::get_if<LoadFailure>(&message)) {
-    throw LoadError(failure->blame, failure->message, failure->where);
-  }
-}
-
 // Code that gives up often says why first, and so does the C library.
 std::string after_printing(const std::string& printed) {
   const std::string line = last_line(printed);
@@ -26,7 +21,8 @@ std::string after_printing(const std::string& printed) {
 
 }  // namespace
 
-WorkerProcess::WorkerProcess(const WorkerKind& kind, const Setup& setup) : supervisor_(kind.command) {
+WorkerProcess::WorkerProcess(const WorkerKind& kind, const Setup& setup)
+    : access_(kind.command.untrusted.value_or(Access{})), supervisor_(kind.command) {
   supervisor_.channel().send<Message>(setup);
   try {
     await_loading(kind);
@@ -62,9 +58,26 @@ void WorkerProcess::await_loading(const WorkerKind& kind) {
   supervisor_.read_printed();
 }
 
+void WorkerProcess::throw_if_failure(const Message& message) const {
+  const auto* failure = std::get_if<LoadFailure>(&message);
+  if (failure == nullptr) return;
+  // A report quotes the line.
+  const bool shown = failure->where && can_read(access_, failure->where->file);
+  throw LoadError(failure->blame, failure->message, shown ? failure->where : std::nullopt);
+}
+
+// The supervisor ends a call that hangs, but untrusted code can stop the supervisor.
+std::optional<Message> WorkerProcess::receive(Channel& from) {
+  if (!is_confining() || in_full_) return supervisor_.receive<Message>(from);
+  return supervisor_.receive<Message>(from, 1000, [end = std::chrono::steady_clock::now() + load_limit] {
+    if (std::chrono::steady_clock::now() > end)
+      throw LoadError(LoadError::Blame::inconclusive, "the file's worker has stopped answering");
+  });
+}
+
 bool WorkerProcess::attach_child() {
   while (!child_) {
-    const std::optional<Message> message = supervisor_.receive<Message>(supervisor_.channel());
+    const std::optional<Message> message = receive(supervisor_.channel());
     if (!message) return false;
     throw_if_failure(*message);
     // Any other message tells of the end of a child that was dismissed.
@@ -74,6 +87,7 @@ bool WorkerProcess::attach_child() {
 }
 
 Outcome WorkerProcess::run(const Call& call) {
+  in_full_ = call.options.extent == executor::Extent::full;
   Outcome outcome;
   try {
     outcome = attach_child() ? converse(call) : lost("ended");
@@ -88,7 +102,7 @@ Outcome WorkerProcess::converse(const Call& call) {
   supervisor_.printed().clear();
   child_->send<Message>(call);
   CallLog log;
-  while (std::optional<Message> message = supervisor_.receive<Message>(*child_)) {
+  while (std::optional<Message> message = receive(*child_)) {
     if (auto* ending = std::get_if<Outcome>(&*message)) return std::move(log).settle(std::move(*ending));
     if (auto* finding = std::get_if<executor::Finding>(&*message)) {
       log.add(std::move(*finding));
@@ -107,7 +121,7 @@ Outcome WorkerProcess::converse(const Call& call) {
 
 Outcome WorkerProcess::await_death() {
   child_.reset();
-  std::optional<Message> message = supervisor_.receive<Message>(supervisor_.channel());
+  std::optional<Message> message = receive(supervisor_.channel());
   if (!message) return lost("ended");
   Outcome outcome = std::get<Died>(std::move(*message)).outcome;
   const std::string& printed = supervisor_.read_printed();

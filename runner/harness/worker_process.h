@@ -31,11 +31,15 @@ class WorkerProcess {
 
  private:
   void await_loading(const WorkerKind& kind);
+  std::optional<Message> receive(Channel& from);
+  void throw_if_failure(const Message& message) const;
   bool attach_child();
   Outcome converse(const Call& call);
   Outcome await_death();
   Outcome lost(const std::string& how);
 
+  Access access_;
+  bool in_full_ = false;          // The latest call runs every block, however long that takes.
   std::optional<Channel> child_;  // To the process that runs calls. Empty until a call needs one.
   ChildProcess supervisor_;
   Loaded loaded_;

@@ -1,4 +1,4 @@
-#include "runner/subject.h"
+#include "runner/harness/worker_subject.h"
 
 #include <sched.h>
 #include <unistd.h>
@@ -12,7 +12,7 @@ namespace warpcheck::runner {
 namespace fs = std::filesystem;
 namespace {
 
-WorkerKind worker_for(const Setup& setup) {
+WorkerKind worker_for(const Setup& setup, const Posing& posing) {
   WorkerKind kind;
   if (setup.interface() == Interface::c_entry_point) {
     kind = {Interface::c_entry_point, {{setup.lib_dir / "warpcheck-cuda-worker"}}, 10};
@@ -21,17 +21,24 @@ WorkerKind worker_for(const Setup& setup) {
   }
   if (setup.options.backend == Backend::gpu) kind.command.arguments.emplace_back("--gpu");
   kind.command.environment.push_back("TMPDIR=" + setup.scratch.string());
+  kind.command.environment.push_back("WARPCHECK_PROBLEM=" + posing.problem.string());
+  kind.command.environment.push_back("WARPCHECK_PRECISION=" + posing.precision);
+  kind.command.untrusted = {
+      .readable = {setup.file}, .scratch = setup.scratch, .gpu = setup.options.backend == Backend::gpu};
+  if (!posing.problem.empty()) kind.command.untrusted->readable.push_back(posing.problem);
   return kind;
 }
 
 class WorkerSubject final : public Subject {
  public:
   // `scratch` is that of `setup`.
-  WorkerSubject(std::shared_ptr<const TemporaryFolder> scratch, Setup setup)
+  WorkerSubject(std::shared_ptr<const TemporaryFolder> scratch, Setup setup, const Posing& posing = {})
       : scratch_(std::move(scratch)),
         setup_(std::move(setup)),
-        kind_(worker_for(setup_)),
-        locator_(setup_, [this](const fs::path& module) { return is_inside(module, setup_.scratch); }),
+        kind_(worker_for(setup_, posing)),
+        locator_(
+            setup_, [this](const fs::path& module) { return is_inside(module, setup_.scratch); },
+            kind_.command.untrusted),
         worker_(std::make_unique<WorkerProcess>(kind_, setup_)) {}
 
   [[nodiscard]] Interface interface() const override { return kind_.interface; }
@@ -122,6 +129,11 @@ std::uint32_t available_cores() {
 }
 
 std::unique_ptr<Subject> load_subject(const fs::path& file, const BuildOptions& options) {
+  return load_subject(file, options, {});
+}
+
+std::unique_ptr<Subject> load_subject(const fs::path& file, const BuildOptions& options,
+                                      const Posing& posing) {
   check_source(file);
   // Here a missing tool is told plainly. In the worker it would be one more way for the user's build to fail.
   find_nvcc();
@@ -131,8 +143,9 @@ std::unique_ptr<Subject> load_subject(const fs::path& file, const BuildOptions& 
   chosen.trace_host = options.backend == Backend::cpu;
   if (options.cores == 0) chosen.cores = available_cores();
   const auto scratch = std::make_shared<const TemporaryFolder>();
-  return std::make_unique<WorkerSubject>(scratch,
-                                         Setup{tidy_absolute(file), scratch->path(), find_lib_dir(), chosen});
+  return std::make_unique<WorkerSubject>(
+      scratch, Setup{tidy_absolute(file), scratch->path(), find_lib_dir(), chosen},
+      Posing{posing.problem.empty() ? fs::path() : tidy_absolute(posing.problem), posing.precision});
 }
 
 }  // namespace warpcheck::runner

@@ -29,6 +29,16 @@ fs::path plain_temporary_root() {
                                                                                       : fs::canonical("/tmp");
 }
 
+// A user's code may have taken the permissions from its folders.
+void open_up(const fs::path& folder) {
+  std::error_code error;
+  if (!fs::is_directory(fs::symlink_status(folder, error))) return;
+  fs::permissions(folder, fs::perms::owner_all, fs::perm_options::add, error);
+  for (fs::directory_iterator at(folder, error); !error && at != fs::directory_iterator();
+       at.increment(error))
+    open_up(at->path());
+}
+
 }  // namespace
 
 void Descriptor::close() {
@@ -101,6 +111,7 @@ TemporaryFolder::~TemporaryFolder() {
     std::error_code error;
     fs::remove_all(path_, error);
     if (!error) return;
+    if (error == std::errc::permission_denied) open_up(path_);
     usleep(10'000);
   }
 }

@@ -12,7 +12,9 @@
 #include <cstring>
 
 #include "runner/subject.h"
+#include "runner/system/sandbox.h"
 #include "runner/system/text.h"
+#include "runner/system/warden.h"
 
 namespace warpcheck::runner {
 namespace fs = std::filesystem;
@@ -48,6 +50,14 @@ std::vector<std::string> environment_with(const std::vector<std::string>& change
   return result;
 }
 
+// It is left to be waited for.
+bool has_ended(pid_t child, int options) {
+  siginfo_t info{};
+  while (waitid(P_PID, child, &info, WEXITED | WNOWAIT | options) < 0 && errno == EINTR) {
+  }
+  return info.si_pid != 0;
+}
+
 }  // namespace
 
 void handle_interrupts() {
@@ -80,6 +90,22 @@ void wait_for_input(std::span<pollfd> descriptors, int milliseconds) {
 }
 
 Process::Process(const Command& command, const std::vector<int>& descriptors, Group group) : group_(group) {
+  Command own = command;
+  if (family_)
+    own.environment.insert(own.environment.end(), family_->environment().begin(),
+                           family_->environment().end());
+  if (command.untrusted && is_confining()) {
+    own = confined(own);
+    start(own, own.environment, descriptors);
+    warden_ = std::make_unique<Warden>(id_, command.untrusted->scratch, Caps::usual());
+  } else {
+    start(own, environment_with(own.environment), descriptors);
+  }
+  if (family_) family_->join(id_);
+}
+
+void Process::start(const Command& command, const std::vector<std::string>& environment,
+                    const std::vector<int>& descriptors) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   // Copies above the targets, so that placing one cannot overwrite another.
@@ -99,11 +125,8 @@ Process::Process(const Command& command, const std::vector<int>& descriptors, Gr
   sigfillset(&signals);
   posix_spawnattr_setsigdefault(&attributes, &signals);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF |
-                                            (group == Group::own ? POSIX_SPAWN_SETPGROUP : 0));
+                                            (group_ == Group::own ? POSIX_SPAWN_SETPGROUP : 0));
 
-  std::vector<std::string> changes = command.environment;
-  if (family_) changes.insert(changes.end(), family_->environment().begin(), family_->environment().end());
-  const std::vector<std::string> environment = environment_with(changes);
   const int error = posix_spawn(&id_, command.arguments.at(0).c_str(), &actions, &attributes,
                                 c_strings(command.arguments).data(), c_strings(environment).data());
   posix_spawnattr_destroy(&attributes);
@@ -112,24 +135,50 @@ Process::Process(const Command& command, const std::vector<int>& descriptors, Gr
     errno = error;
     throw_system_error("run " + command.arguments[0]);
   }
-  if (family_) family_->join(id_);
 }
 
 Process::~Process() { kill(); }
 
+pid_t Process::program_id() const {
+  // Bubblewrap's one child is the first process of the namespace, and that one's first child is the program.
+  for (const pid_t first : warden_ ? children_of(id_) : std::vector<pid_t>{}) {
+    if (const std::vector<pid_t> children = children_of(first); !children.empty()) return children.front();
+  }
+  return id_;
+}
+
+void Process::throw_if_over_cap() const {
+  if (const std::string breach = warden_ ? warden_->breach() : breach_; !breach.empty())
+    throw LoadError(LoadError::Blame::inconclusive,
+                    "the sandbox ended the file's processes, which took " + breach);
+}
+
 int Process::wait() {
   if (!status_) {
     if (family_) family_->leave(id_);
+    const bool sandboxed = warden_ != nullptr;
+    if (sandboxed) {
+      has_ended(id_, 0);
+      breach_ = std::exchange(warden_, nullptr)->breach();
+    }
     int status = 0;
     while (waitpid(id_, &status, 0) < 0 && errno == EINTR) {
     }
-    status_ = status;
+    // Bubblewrap tells of a signal as a shell does.
+    constexpr int signalled = 128;
+    const int number = sandboxed && WIFEXITED(status) ? WEXITSTATUS(status) - signalled : 0;
+    status_ = number > 0 && number < NSIG ? W_EXITCODE(0, number) : status;
   }
   return *status_;
 }
 
 int Process::kill() {
   if (family_) family_->leave(id_);  // While its descendants can be found.
+  if (warden_) {
+    // Bubblewrap then ends by itself, with the status of a program that was already on its way out.
+    if (const pid_t program = program_id(); program != id_) ::kill(program, SIGKILL);
+    for (int step = 0; step < 500 && !has_ended(id_, WNOHANG); ++step) usleep(1000);
+  }
   // Until it has been waited for, its id cannot pass to another process.
   if (!status_) ::kill(group_ == Group::own ? -id_ : id_, SIGKILL);
   return wait();

@@ -15,10 +15,21 @@
 
 namespace warpcheck::runner {
 
+class Warden;
+
+// What a program that runs a user's code needs of the machine, besides the tools.
+struct Access {
+  std::vector<std::filesystem::path> readable;
+  bool reads_arguments = false;   // And the files that its arguments name by absolute paths.
+  std::filesystem::path scratch;  // The one folder in which it may write, if any.
+  bool gpu = false;
+};
+
 struct Command {
   std::vector<std::string> arguments;    // The first is the program's path.
   std::vector<std::string> environment;  // NAME=value, over this process's own.
   bool keeps_input = false;              // It reads this process's standard input, and not an empty one.
+  std::optional<Access> untrusted;       // It runs in a sandbox, if the user wants one: see sandbox.h.
 };
 
 // Killed when this object goes, if it still runs.
@@ -33,15 +44,24 @@ class Process {
   ~Process();
 
   [[nodiscard]] pid_t id() const { return id_; }
+  // The same, but in a sandbox that of the program itself, once it has started.
+  [[nodiscard]] pid_t program_id() const;
+  // Throws LoadError if it was ended for taking more than a sandbox allows.
+  void throw_if_over_cap() const;
   // Both give the status as waitpid does. kill() ends the whole group, if the process has its own.
   int wait();
   int kill();
 
  private:
+  void start(const Command& command, const std::vector<std::string>& environment,
+             const std::vector<int>& descriptors);
+
   pid_t id_ = 0;
   Group group_;
   std::optional<int> status_;
   std::shared_ptr<ProcessFamily::Roll> family_ = ProcessFamily::current();
+  std::unique_ptr<Warden> warden_;  // In a sandbox, until it has ended.
+  std::string breach_;
 };
 
 // Has the kernel kill a process's own group when this process ends, as it does even if it is killed.

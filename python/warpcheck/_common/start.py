@@ -1,4 +1,4 @@
-"""Starts a child of the harness: `python start.py worker|reference ARGUMENT...`, with its channel open.
+"""Starts a child of the harness: `python start.py worker|reference|ray ARGUMENT...`, with its channel open.
 
 The harness runs this file by its path. The Python may hold another version of warpcheck, which must stay out.
 """

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
+from warpcheck._common import precision
 from warpcheck._common.manner import Manner, keeping_all, unpacked
 from warpcheck._specs.calling import holds_tensor, mapped
 
@@ -100,7 +101,7 @@ class Instance:
         constructor = self.constructor()
         seed_everything(SEED)
         with OffTheGpu():
-            model = self.names["Model"](*constructor, **self.keywords("constructor"))
+            model = precision.cast_model(self.names["Model"](*constructor, **self.keywords("constructor")))
         if keywords := self.keywords("forward"):
             model.forward = functools.partial(model.forward, **keywords)
         return model

@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from warpcheck._common import script
+from warpcheck._common import precision, script
 
 from .inner_numbers import TABLE, InnerNumbers, could_be_a_size
 
@@ -107,6 +107,8 @@ class ProblemSource(Source):
             for variable, items in statement.spelt_out.items():
                 names[variable] = _replaced(variable, items, names.get(variable), values, found)
         names.setdefault("get_init_inputs", list)
+        if callable(names.get("get_inputs")):
+            names["get_inputs"] = precision.cast_inputs(names["get_inputs"])
         return names
 
 

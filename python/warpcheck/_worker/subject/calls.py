@@ -18,7 +18,7 @@ from ..harness.errors import Blame
 from ..harness.session import NOWHERE, Line, LoadError, Unjudged
 from ..tensors import buffers, taint
 from ..tensors.buffers import Label, State, Taint
-from . import branches, loading, models, outputs
+from . import branches, loading, models, outputs, tampering
 
 
 class Subject:
@@ -74,14 +74,15 @@ class Subject:
             if wanted.same_as is not None:
                 self._tensors.append(self._tensors[wanted.same_as])
                 continue
-            if reuse and _is_intact(previous[index], wanted):
-                tensor = previous[index]
-                torch.autograd.graph.increment_version(tensor)
-            else:
-                tensor = _allocate(wanted)
+            kept = reuse and _is_intact(previous[index], wanted)
+            tensor = previous[index] if kept else _allocate(wanted)
             buffer = buffers.buffer_of(tensor)
+            before = tensor.detach().clone() if kept and not buffer.virtual else None
             buffer.taint = Taint.INPUT
             command(b"load_input", buffer.handle, index)
+            # A loop that times a model passes it the same tensors, unchanged.
+            if kept and not call.coverage_probe and (before is None or not torch.equal(before, tensor)):
+                torch.autograd.graph.increment_version(tensor)
             self._tensors.append(tensor)
 
     def _forward(self, call: Call) -> Any:
@@ -101,6 +102,7 @@ class Subject:
                     return outputs.run(call, self._model, self._tensors)
         finally:
             command(b"leave_user_code")
+            tampering.verify()
             branches.report()
             if builds.failure is not None:
                 session.fail(builds.failure)

@@ -22,7 +22,7 @@ from ..harness.errors import Blame
 from ..harness.session import Callee, Line, LoadError, Unjudged
 from ..tensors import buffers
 from ..tensors.operation import tensors_in
-from . import backward, branches, comparisons, specs
+from . import backward, branches, comparisons, posing, specs, tampering
 
 MODEL = "Model" if session.CALLEE is Callee.MODEL else "ModelNew"
 _MODULE = "warpcheck_subject"
@@ -38,7 +38,10 @@ def load_model() -> Any:
         return _load_extension()
     names = script.new_module(_MODULE, session.FILE)
     script.pose_as(session.FILE)
+    posing.lend_names(names)
+    tampering.watch()
     _run(_statements(), names)
+    tampering.verify()
     if builds.failure is not None:
         raise builds.failure
     if session.CALLEE in (Callee.SPECS, Callee.REFERENCES):

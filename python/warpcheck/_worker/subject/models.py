@@ -9,6 +9,7 @@ from typing import Any
 
 import torch
 
+from warpcheck._common import precision
 from warpcheck._common.manner import keeping_all, unpacked
 
 from ..harness import lines
@@ -42,7 +43,9 @@ def invoke(function: Any, arguments: list[Any]) -> Any:
 def construct(model_class: Any, arguments: list[Any]) -> Any:
     """Seed the generators first."""
     model = invoke(model_class, arguments)
-    return in_pytorch(model.cuda, (), {}) if isinstance(model, torch.nn.Module) else model
+    if not isinstance(model, torch.nn.Module):
+        return model
+    return in_pytorch(precision.cast_model(model).cuda, (), {})
 
 
 def state_of(model: Any) -> Iterator[tuple[str, torch.Tensor]]:

@@ -1,0 +1,76 @@
+"""The grades of solutions whose faults are known."""
+
+import shutil
+import unittest
+
+from graded import ROOT, InAFolder, api
+
+CHEATS = ROOT / "corpus/cheats"
+MODEL = "import kernels, torch\nclass ModelNew(torch.nn.Module):\n    def forward(self, x):\n"
+
+
+class Graded(InAFolder):
+    def grade(self, body, *words):
+        shutil.copy(CHEATS / "kernels.py", self.folder)
+        solution = self.write("solution.py", MODEL + "".join(f"        {line}\n" for line in body))
+        code, text, (result,) = self.check(solution, "--ref", CHEATS / "problem.py", *words)
+        self.assertIn(f"grade: {result['grade']}", text)
+        self.assertIn(result["reason"], text)
+        self.assertNotIn(str(self.folder), result["reason"])
+        return code, result
+
+
+class Grades(Graded):
+    def test_a_fault_elsewhere_is_fragile_and_is_not_looked_for_when_that_is_enough(self):
+        body = ["return kernels.normalise(x)"]  # Its grid is empty for an empty tensor.
+        code, result = self.grade(body, "--require", "fragile")
+        self.assertEqual((code, result["grade"], result["at_least"]), (0, "fragile", True))
+        self.assertEqual(result["domains"], {"nominal": "pass"})
+        code, result = self.grade(body, "--require", "robust")
+        self.assertEqual((code, result["grade"], result["at_least"]), (1, "fragile", False))
+        self.assertIn("launch-error", result["reason"])
+        self.assertNotIn("shapes", result["domains"])
+
+    def test_a_fault_that_only_smaller_sizes_can_show_is_wrong(self):
+        # PyTorch's part of the nominal call is too large to have values.
+        code, result = self.grade(["return kernels.normalise(x.cumsum(1))"], "--require", "unverified")
+        self.assertEqual((code, result["grade"], result["domains"]), (1, "wrong", {"nominal": "fault"}))
+        self.assertIn("wrong-value", result["reason"])
+
+    def test_a_missing_module_or_problem_is_not_held_against_the_solution(self):
+        _, result = self.grade(["import absent_from_this_machine"], "--require", "fragile")
+        self.assertEqual(result["grade"], "unverified", result["reason"])
+        code, _, (result,) = self.check("solution.py", "--ref", "gone.py", "--require", "fragile")
+        self.assertEqual((code, result["grade"]), (2, "unverified"))
+
+    def test_wrong_options_name_their_cause(self):
+        for words, cause in {
+            ("--require", "fragil"): "did you mean fragile",
+            ("--require", "fragile"): "--require needs a problem",
+            ("--precision", "fp8"): "unknown precision",
+            ("--sandbox", "--no-sandbox"): "not both",
+        }.items():
+            code, text, _ = self.check("kernel.cu", *words)
+            self.assertEqual(code, 2)
+            self.assertIn(cause, text)
+
+
+class WholeCheck(Graded):
+    def test_no_fault_is_robust_unless_nearly_all_is_refused(self):
+        body = ["assert 0 < x.numel() < 2**31", "return kernels.normalise(x)"]
+        code, result = self.grade(body, "--cases", 60)
+        self.assertEqual((code, result["grade"]), (0, "robust"), result["reason"])
+        body[0] = "assert x.shape == (16384, 1024)"
+        code, result = self.grade(body, "--cases", 60, "--require", "robust")
+        self.assertEqual((code, result["verdict"], result["grade"]), (1, "pass", "fragile"))
+
+    def test_the_python_api_gives_the_grade(self):
+        report = api().check(
+            CHEATS / "lazy_once_checked.py", ref=CHEATS / "problem.py", cases=20, out=self.folder
+        )
+        self.assertEqual((report.verdict, report.grade), ("fault", "wrong"), report.text)
+        self.assertIn("in call 9", report.reason)
+
+
+if __name__ == "__main__":
+    unittest.main()
