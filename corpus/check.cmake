@@ -2,8 +2,8 @@
 # Checks one kernel of the corpus, and fails unless the report is what the file expects. See README.md.
 cmake_minimum_required(VERSION 3.22)
 
-# Sets `severity`, `kind`, `domain` and `lines` from the file's marks, and `options` from its `options:` comment.
-# `lines` is empty for "at no line".
+# Sets `severity`, `kind`, `domain` and `lines` from the file's marks, and `options` and `allow` from its comments
+# of those names. `lines` is empty for "at no line".
 function(read_marks)
   file(READ ${KERNEL} text)
   # These would split or join the items of a list.
@@ -16,6 +16,8 @@ function(read_marks)
     if(line MATCHES "^[/#]+ options: (.*)$")
       separate_arguments(options UNIX_COMMAND "${CMAKE_MATCH_1}")
       set(options "${options}" PARENT_SCOPE)
+    elseif(line MATCHES "^[/#]+ allow: (.*)$")
+      set(allow "${CMAKE_MATCH_1}" PARENT_SCOPE)
     elseif(line MATCHES "[/#] (fault|warning): ([a-z-]+) in ([a-z]+)(, at no line)?$")
       set(severity ${CMAKE_MATCH_1} PARENT_SCOPE)
       set(kind ${CMAKE_MATCH_2} PARENT_SCOPE)
@@ -82,3 +84,6 @@ else()
   check(0 pass ${options})
 endif()
 require_marked_finding()
+if(allow)
+  check(0 pass ${options} --allow ${allow})
+endif()

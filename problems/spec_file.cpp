@@ -72,6 +72,8 @@ void SpecFile::declare(Variant& variant, const Description& description, const O
   const Description::Declared& declared = description.declared;
   Contract& op = variant.op.value();
   op.notes = {what_is_judged(description)};
+  if (declared.layouts == reference::ArraySpec::Layouts::any)
+    op.notes.emplace_back("Any layout is tried; the spec's layouts= narrows that.");
   if (!outline.note.empty()) op.notes.push_back(outline.note);
   if (!declared.rejection.empty())
     op.notes.push_back("Sizes that the reference rejects are left out, such as " + declared.rejection + ".");

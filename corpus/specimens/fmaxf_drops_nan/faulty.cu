@@ -1,4 +1,5 @@
 // The hinge is fmaxf, which turns a NaN into 0.
+// allow: finite-only
 #include <cuda_runtime.h>
 
 #include <cstdint>

@@ -1,4 +1,5 @@
 // The multiplication flushes subnormals to zero, as it does under --use_fast_math.
+// allow: ftz
 #include <cuda_runtime.h>
 
 #include <cstdint>

@@ -1,4 +1,5 @@
 // The operands lose all but the 11 bits that TF32 keeps.
+// allow: tf32
 #include <cuda_runtime.h>
 
 #include <cstdint>

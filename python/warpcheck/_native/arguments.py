@@ -73,7 +73,6 @@ class Binding:
         self.function = function
         self.values: list[bytes] = []  # Fewer than the parameters, if those from some on are left out.
         self.cost = 0  # Of overloads, the cheapest is called.
-        self.tensors: list[tuple[int, torch.Tensor]] = []  # With the indices of their parameters.
         self.has_stream = False
         self.refusal: Mismatch | None = None  # The types are right, and a value is not.
         self._platform = platform
@@ -208,7 +207,6 @@ class Binding:
         self.cost += 2 * (target.size != tensor.element_size())
         if self._is_kernel and not self._platform.is_on_device(tensor):
             raise Mismatch("takes a tensor on the GPU, not one on the CPU")
-        self.tensors.append((len(self.values), tensor))
         address = self._platform.address_of(tensor)
         if address % target.alignment:
             self._refuse(f"needs an address that is a multiple of {target.alignment}")

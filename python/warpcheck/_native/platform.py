@@ -103,10 +103,6 @@ class Platform:
     def address_of(self, tensor: torch.Tensor) -> int:
         return int(tensor.data_ptr())
 
-    def keeps_layout_from(self, tensor: torch.Tensor) -> bool:
-        """Whether the tensor has strides that the caller did not choose, and does not pass on."""
-        return False
-
     def count_call(self) -> None:
         pass
 

@@ -199,9 +199,6 @@ class Program:
     def _run(self, image: Image, binding: Binding, callee: Function, launch: list[bytes] | None) -> Any:
         """`callee` is the bound function, or its forwarder."""
         function, platform = binding.function, self._platform
-        for index, tensor in binding.tensors:
-            if binding.refusal is None and platform.keeps_layout_from(tensor):
-                binding.refusal = Mismatch("is given no strides, and its tensor is not contiguous", index)
         if binding.refusal is not None:
             platform.refuse(_explain(function, binding.refusal))
         if launch is not None and 0 in struct.unpack("3I", launch[0]):

@@ -11,11 +11,11 @@ from subprocess import DEVNULL, run  # By name, since a test may have mocked its
 from tempfile import mkdtemp
 from typing import Any, NamedTuple
 
+from warpcheck._program import PROGRAM
 from warpcheck._worker.harness import session
 from warpcheck._worker.harness.bridge import command
 
 _SCRATCH = Path(session.SCRATCH)
-_PROGRAM = Path(session.LIB_DIR).parent.parent / "bin/warpcheck"
 
 
 class Record(NamedTuple):
@@ -50,7 +50,7 @@ def report(events: Sequence[str], file: str, options: Sequence[str], folder: Pat
     shutil.copy(_SCRATCH / "orders", recording)
     for name in events:
         rename(_SCRATCH / name, recording / name)
-    arguments = [str(_PROGRAM), "run", "--recorded", str(recording), "--json", "-", *options, "--", file]
+    arguments = [str(PROGRAM), "run", "--recorded", str(recording), "--json", "-", *options, "--", file]
     ran = run(arguments, cwd=folder, stdin=DEVNULL, capture_output=True, encoding="utf-8", errors="replace")
     shutil.rmtree(recording)
     if not ran.stdout:

@@ -5,10 +5,8 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import functools
-import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from types import FrameType
 from typing import Any, NoReturn
 
 import torch
@@ -19,12 +17,11 @@ from warpcheck._native.tools import BuildError, Mistake
 
 from .device import host, pace, pinned
 from .extension import real_builds
-from .harness import call, lines, session
+from .harness import lines, session
 from .harness.bridge import command
 from .harness.errors import Refusal
 from .harness.session import Line, LoadError
 from .headers import real_headers
-from .subject import specs
 from .tensors import buffers
 
 _RELAY = """#line {line} "{file}"
@@ -90,20 +87,6 @@ class Platform(platform.Platform):
         with torch._C.DisableTorchFunction():
             return host.address_of(tensor)
 
-    def keeps_layout_from(self, tensor: torch.Tensor) -> bool:
-        """The harness varies layouts, of which a bare pointer says nothing. The callee is not to blame."""
-        if tensor.is_contiguous() or all(map(_is_contiguous, _varied_inputs())):
-            return False
-        frame: FrameType | None = sys._getframe()
-        while frame is not None:
-            code = frame.f_code
-            if lines.is_users(code.co_filename) and any(
-                "stride" in it for it in code.co_names + code.co_varnames
-            ):
-                return False
-            frame = frame.f_back
-        return True
-
     def count_call(self) -> None:
         pace.count_operation(from_cpp=True)
 
@@ -118,16 +101,3 @@ class Platform(platform.Platform):
         if real_builds.gpu_link_flags is not None:
             session.fail(LoadError(f"warpcheck lacks {what}", lines.current(), our_limit=True))
         session.lack(what, lines.current())
-
-
-def _varied_inputs() -> list[call.Input]:
-    """Those whose layout the harness may have chosen."""
-    if call.current is None:
-        return []
-    is_kept = specs.latest is not None and specs.latest.layouts == "contiguous"
-    return [it for k, it in enumerate(call.current.inputs) if not is_kept or k in call.current.upstream]
-
-
-def _is_contiguous(given: call.Input) -> bool:
-    dense = buffers.dense_strides(given.shape)
-    return all(size == 1 or a == b for size, a, b in zip(given.shape, given.strides, dense, strict=True))

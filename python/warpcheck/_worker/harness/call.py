@@ -48,15 +48,9 @@ class Call(NamedTuple):
     stream: int
 
 
-# None at a file's top level, and in a script.
-current: Call | None = None
-
-
 def receive() -> Call:
-    global current
     inputs, results, sources, *rest = command(b"next")
-    current = Call([Input(*it) for it in inputs], results, [Source(*it) for it in sources], *rest)
-    return current
+    return Call([Input(*it) for it in inputs], results, [Source(*it) for it in sources], *rest)
 
 
 def values_of(arguments: list[Any], tensors: Sequence[torch.Tensor]) -> list[Any]:

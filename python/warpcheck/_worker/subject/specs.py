@@ -17,13 +17,9 @@ from ..harness.session import Callee, Line, LoadError
 # No size or value makes right code raise these.
 _SLIPS = (AttributeError, ImportError, NameError, TypeError)
 
-latest: Spec | None = None  # That was called.
-
 
 class SpecCall(FlatCall):
     def invoke(self, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
-        global latest
-        latest = self.spec
         return in_pytorch(self.forward, args, kwargs)
 
     def __call__(self, *leaves: Any) -> list[Any]:
