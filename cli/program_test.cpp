@@ -219,9 +219,9 @@ TEST_F(CheckCommand, ReplaysACaseFromAPipe) {
 }
 
 TEST_F(CheckCommand, AnInstructionThatWeLackExitsWithThreeByName) {
-  const Result result = run({"check", right, "--cases", "10", "--", "-DBEYOND_US", "-arch=sm_90a"});
+  const Result result = run({"check", right, "--cases", "10", "--", "-DBEYOND_US"});
   EXPECT_EQ(result.code, 3);
-  EXPECT_THAT(result.out, HasSubstr("scale.cu:9: inconclusive: warpcheck lacks the instruction wgmma"));
+  EXPECT_THAT(result.out, HasSubstr("scale.cu:9: inconclusive: warpcheck lacks the instruction vadd"));
 }
 
 TEST_F(CheckCommand, GoesOnAfterHostCodeCrashesExitsAndHangs) {

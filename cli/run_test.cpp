@@ -51,7 +51,9 @@ class RunCommand : public ::testing::Test {
   // "12 fault race" for each finding.
   static std::vector<std::string> findings_of(const fs::path& file, std::string_view scenario,
                                               const std::string& seed) {
-    const Result result = run({file, "--seed", seed, "--", std::string(scenario)});
+    const std::string source = runner::read_file(file).value();
+    const std::string flags(runner::before(runner::after(source, "// flags: "), "\n"));
+    const Result result = run({file, "--nvcc=-w " + flags, "--seed", seed, "--", std::string(scenario)});
     EXPECT_LE(result.code, 1) << result.out;
     static const std::regex headline(R"(\S*\.(?:cu|h)(?::(\d+))?: (warning: )?([a-z-]+): .*)");
     std::vector<std::string> findings;
@@ -73,7 +75,7 @@ class Scenarios : public RunCommand, public ::testing::WithParamInterface<std::s
 
 INSTANTIATE_TEST_SUITE_P(Files, Scenarios,
                          ::testing::Values("scenarios", "handover_scenarios", "layout_scenarios",
-                                           "stream_scenarios"),
+                                           "stream_scenarios", "hopper_scenarios"),
                          [](const auto& test) { return test.param; });
 
 TEST_P(Scenarios, EachGivesItsOneFindingAndTheRightOnesNone) {

@@ -35,6 +35,22 @@ target_link_options(warpcheck_runtime PRIVATE
 set_target_properties(warpcheck_runtime PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${WARPCHECK_LIB_DIR}
                                                    LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/api/exports.map)
 
+# The driver API and cuBLAS, on top of the runtime. They are apart because a worker has the runtime loaded even on
+# a GPU, where the driver's functions, which have no versions, would bind to ours.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS libraries/*.cpp)
+add_library(warpcheck_libraries_objects OBJECT ${sources})
+target_link_libraries(warpcheck_libraries_objects PUBLIC warpcheck_executor ${CMAKE_DL_LIBS})
+target_include_directories(warpcheck_libraries_objects SYSTEM PRIVATE ${WARPCHECK_CUDA_INCLUDE_DIR})
+list(FILTER sources EXCLUDE REGEX "arithmetic\\.cpp$")
+set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -O1)
+
+add_library(warpcheck_libraries SHARED $<TARGET_OBJECTS:warpcheck_libraries_objects>)
+target_link_libraries(warpcheck_libraries PRIVATE warpcheck_runtime warpcheck_ptx fmt::fmt ${CMAKE_DL_LIBS})
+target_link_options(warpcheck_libraries PRIVATE
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/libraries/exports.map,--no-undefined,-Bsymbolic)
+# With no name of its own, it is found by the path with which a user's code was linked.
+set_target_properties(warpcheck_libraries PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${WARPCHECK_LIB_DIR} NO_SONAME ON)
+
 if(NOT WARPCHECK_TESTS)
   return()
 endif()
@@ -66,4 +82,4 @@ foreach(form plain compressed)
 endforeach()
 warpcheck_test(executor_test
   SOURCES ${tests} fatbin_test.cpp parser_test.cpp supported_test.cpp plain.fatbin compressed.fatbin
-  LIBRARIES warpcheck_executor_testing DEPENDS warpcheck_runtime)
+  LIBRARIES warpcheck_executor_testing DEPENDS warpcheck_runtime warpcheck_libraries)

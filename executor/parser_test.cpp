@@ -56,12 +56,12 @@ TEST(Parser, ScopesLabelsAndCommentsMeanWhatTheySay) {
 
 TEST(Parser, AnInstructionThatWeLackMattersOnlyWhereItRuns) {
   executor::testing::Rig rig(
-      kernel_with("mov.u32 %r0, %tid.x; setp.eq.u32 %p, %r0, 1; @%p wgmma.fence.sync.aligned;"));
+      kernel_with("mov.u32 %r0, %tid.x; setp.eq.u32 %p, %r0, 1; @%p tcgen05.fence::after_thread_sync;"));
   rig.launch("k", 1, 1, {0});
   EXPECT_TRUE(rig.limitations.empty());
   rig.launch("k", 1, 2, {0});
   ASSERT_EQ(rig.limitations.size(), 1U);
-  EXPECT_EQ(rig.limitations[0].what, "the instruction wgmma.fence.sync.aligned");
+  EXPECT_EQ(rig.limitations[0].what, "the instruction tcgen05.fence::after_thread_sync");
 }
 
 TEST(Parser, InlinedCodeKnowsWhereItWasInlinedAlsoInADebugBuild) {

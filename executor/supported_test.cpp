@@ -13,16 +13,16 @@
 namespace warpcheck::executor {
 namespace {
 
-std::set<std::string> runtime_functions() {
+std::set<std::string> functions_of(const std::string& library) {
   std::set<std::string> names;
   FILE* listing =
-      popen("nm -D --defined-only '" WARPCHECK_BINARY_DIR "/lib/warpcheck/libwarpcheck_runtime.so'", "r");
+      popen(("nm -D --defined-only '" WARPCHECK_BINARY_DIR "/lib/warpcheck/" + library + "'").c_str(), "r");
   std::array<char, 4096> line{};
   while (std::fgets(line.data(), line.size(), listing) != nullptr) {
     const std::string text = line.data();
-    const std::size_t start = text.find(" cuda");
+    const std::size_t start = text.find(" cu");
     if (start != std::string::npos)
-      names.insert(text.substr(start + 1, text.find_first_of("_@", start) - start - 1));
+      names.insert(text.substr(start + 1, text.find_first_of("_@\n", start) - start - 1));
   }
   pclose(listing);
   return names;
@@ -52,8 +52,9 @@ check inconclusive once it runs, and is named.
   for (const Builtin& builtin : builtins()) text += fmt::format(" `{}`", builtin.name);
   return text + fmt::format(
                     " |\n\n## Runtime functions\n\nEach also under its name for per-thread default "
-                    "streams.\n\n`{}`\n",
-                    fmt::join(runtime_functions(), "`\n`"));
+                    "streams.\n\n`{}`\n\n## The driver API, cuBLAS and cuBLASLt\n\n`{}`\n",
+                    fmt::join(functions_of("libwarpcheck_runtime.so"), "`\n`"),
+                    fmt::join(functions_of("libwarpcheck_libraries.so"), "`\n`"));
 }
 
 TEST(Manual, ListsWhatTheCodeSupports) {

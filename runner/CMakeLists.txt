@@ -35,6 +35,7 @@ set_source_files_properties(gpu/allocator.cpp gpu/arguments.cpp gpu/calls.cpp gp
 
 # Everything in lib/warpcheck that the harness starts or loads.
 add_custom_target(warpcheck_helpers)
+add_dependencies(warpcheck_helpers warpcheck_libraries)
 add_dependencies(warpcheck_runner warpcheck_helpers)
 
 add_executable(warpcheck_cuda_worker cuda/buffers.cpp cuda/entry_point.cpp cuda/main.cpp)

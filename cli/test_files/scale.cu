@@ -6,7 +6,7 @@
 __global__ void scale(const float* x, float s, float* y, int64_t count) {
   const int64_t i = blockIdx.x * int64_t{blockDim.x} + threadIdx.x;
 #ifdef BEYOND_US
-  asm volatile("wgmma.fence.sync.aligned;");
+  asm volatile("{ .reg .b32 r; vadd.s32.s32.s32 r, 1, 2; }");
 #endif
   if (i < count) y[i] = x[i] * s;
 }

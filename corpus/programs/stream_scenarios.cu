@@ -4,6 +4,7 @@
 // right: beside_in_large file_beside registered_beside system_atomics managed_set padded_bytes waited_copy
 #include <unistd.h>
 
+#include <cublas_v2.h>
 #include <cuda_pipeline.h>
 #include <atomic>
 #include <cstring>
@@ -241,6 +242,39 @@ void on_unwritten_memory(const char* scenario) {
   OK(cudaFreeHost(fresh));
 }
 
+__global__ void mark(int* v) { v[threadIdx.x] = threadIdx.x + blockDim.x; }  // graph_branches: fault race
+
+void on_graphs(const char* scenario) {
+  cudaGraph_t graph;
+  cudaGraphExec_t executable;
+  const auto fork = [] { cudaStreamBeginCapture(a, cudaStreamCaptureModeGlobal), cudaEventRecord(event, a), cudaStreamWaitEvent(b, event); };
+  SCENARIO(graph_branches) {
+    fork();
+    mark<<<1, 1, 0, a>>>(v), mark<<<1, 2, 0, b>>>(v);
+    cudaEventRecord(event, b), cudaStreamWaitEvent(a, event), cudaStreamEndCapture(a, &graph);
+    cudaGraphInstantiate(&executable, graph), cudaGraphLaunch(executable, a), cudaStreamSynchronize(a);
+  }
+  SCENARIO(graph_unjoined) fork(), mark<<<1, 1, 0, b>>>(v), cudaStreamEndCapture(a, &graph);  // graph_unjoined: fault stream
+  SCENARIO(wait_in_capture) fork(), cudaStreamSynchronize(b), cudaStreamEndCapture(a, &graph);  // wait_in_capture: fault stream
+  SCENARIO(null_stream_in_capture) {
+    cudaStreamBeginCapture(blocking, cudaStreamCaptureModeGlobal);
+    cudaMemsetAsync(v, 0, bytes);  // null_stream_in_capture: fault stream
+    cudaStreamEndCapture(blocking, &graph);
+  }
+}
+
+void on_cublas(const char* scenario) {
+  const float one = 1;
+  float* const x = reinterpret_cast<float*>(v);
+  float* const y = reinterpret_cast<float*>(w);
+  cublasHandle_t handle;
+  cublasCreate(&handle);
+  SCENARIO(cublas_overrun) cublasSgemm(handle, CUBLAS_OP_N, CUBLAS_OP_N, 100, 2, 101, &one, x, 100, x, 101, &one, y, 100);  // cublas_overrun: fault out-of-bounds
+  SCENARIO(cublas_leading) cublasSgemm(handle, CUBLAS_OP_T, CUBLAS_OP_N, 2, 2, 4, &one, x, 2, x, 4, &one, y, 2);  // cublas_leading: fault launch-error
+  SCENARIO(cublas_unordered) fill<<<1, 1, 0, a>>>(v), cublasSgemm(handle, CUBLAS_OP_N, CUBLAS_OP_N, 2, 2, 2, &one, x, 2, x, 2, &one, y, 2);  // cublas_unordered: fault stream
+  cublasDestroy(handle);
+}
+
 int main(int, char** argv) {
   OK(cudaStreamCreateWithFlags(&a, cudaStreamNonBlocking));
   OK(cudaStreamCreateWithFlags(&b, cudaStreamNonBlocking));
@@ -252,7 +286,7 @@ int main(int, char** argv) {
   OK(cudaMallocHost(&pinned, large * sizeof(int)));
   std::memset(pinned, 0, large * sizeof(int));
   fill<<<1, 1>>>(w);
-  for (const auto group : {on_bytes, on_waits, on_host_functions, on_host_memory, on_unwritten_memory}) {
+  for (const auto group : {on_bytes, on_waits, on_host_functions, on_host_memory, on_unwritten_memory, on_graphs, on_cublas}) {
     OK(cudaDeviceSynchronize());
     group(argv[1]);
   }

@@ -18,8 +18,8 @@ Device::Device() {
 }
 
 void Device::choose_observers() {
-  machine.observers = {&unwritten_host,  &races,       &stream_order,  &inputs,
-                       &poisoned_stores, &host_memory, &skipped_blocks};
+  machine.observers = {&unwritten_host, &races,           &async_order, &stream_order,
+                       &inputs,         &poisoned_stores, &host_memory, &skipped_blocks};
   if (machine.options.coverage_probe) machine.observers = {&unwritten_host, &skipped_blocks};
   if (machine.options.trace_writers) machine.observers.push_back(&writers);
   if (machine.options.coverage || machine.options.line_coverage || machine.options.statement_coverage ||

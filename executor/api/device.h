@@ -9,9 +9,11 @@
 
 #include "executor/api/allocations.h"
 #include "executor/api/backlog.h"
+#include "executor/api/graphs.h"
 #include "executor/api/host_functions.h"
 #include "executor/api/modules.h"
 #include "executor/api/streams.h"
+#include "executor/checks/async/async_order.h"
 #include "executor/checks/coverage/device_coverage.h"
 #include "executor/checks/data/host_memory.h"
 #include "executor/checks/data/inputs.h"
@@ -63,11 +65,13 @@ class Device {
   cudaError_t sticky_error = cudaSuccess;
   Timeline timeline;
   Streams streams{timeline};
+  Graphs graphs{*this};
   Modules modules{*this};
   Allocations allocations{*this};
   HostFunctions host_functions;
 
   Races races{timeline};
+  AsyncOrder async_order;
   StreamOrder stream_order{machine, timeline};
   InFlight in_flight{machine, timeline, stream_order};
   CachedBlocks cached_blocks{machine, timeline, stream_order};
@@ -119,6 +123,12 @@ cudaError_t run_work(const Body& body) {
     device.check_health();
     body(device);
   });
+}
+
+// Calls work(device, stream) now, or at each launch of the graph for which the stream is being captured.
+template <class Work>
+void queue_or_capture(Device& device, cudaStream_t stream, const Work& work) {
+  if (!device.graphs.capture(stream, work)) work(device, stream);
 }
 
 // Stores what `compute` returns.

@@ -66,6 +66,7 @@ auto facts_of(const Card& card) {
       Fact{cudaDevAttrCanUseHostPointerForRegisteredMem, 1, {684, 664}},
       Fact{cudaDevAttrHostRegisterSupported, 1, {728, 704}},
       Fact{cudaDevAttrMemoryPoolsSupported, 1, {744, 720}},
+      Fact{cudaDevAttrClusterLaunch, architecture >= 90 ? 1U : 0U, {772, 748}},
       Fact{cudaDevAttrPageableMemoryAccess, 0},
       Fact{cudaDevAttrPageableMemoryAccessUsesHostPageTables, 0},
       Fact{cudaDevAttrDirectManagedMemAccessFromHost, 0},

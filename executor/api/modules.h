@@ -33,6 +33,7 @@ struct Kernel {
   std::shared_ptr<const Program> program;  // Null until it is needed.
   std::optional<std::uint32_t> max_dynamic_shared;
   std::uint32_t registers = 0;  // For each thread, if known.
+  bool allows_large_clusters = false;
 };
 
 class Modules {
@@ -40,6 +41,8 @@ class Modules {
   explicit Modules(Device& device) : device_(device) {}
 
   LoadedModule& add(const void* fatbin_wrapper);
+  // The caller gives it its syntax, or its problem.
+  LoadedModule& add_empty() { return modules_.emplace_back(); }
   void add_kernel(LoadedModule& module, const void* host_function, const char* symbol);
   void add_variable(LoadedModule& module, const void* host_variable, const char* symbol);
 

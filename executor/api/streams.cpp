@@ -44,6 +44,12 @@ bool Streams::exists(cudaStream_t handle) const {
 }
 
 StreamId Streams::find(cudaStream_t handle) {
+  const StreamId stream = identify(handle);
+  Device::instance().graphs.check_uncaptured(stream);
+  return stream;
+}
+
+StreamId Streams::identify(cudaStream_t handle) {
   if (handle == cudaStreamPerThread || (handle == nullptr && PerThreadDefault::active)) {
     thread_local const StreamId own = timeline_.create_stream(true);
     return own;
@@ -55,7 +61,7 @@ StreamId Streams::find(cudaStream_t handle) {
 }
 
 int Streams::priority(cudaStream_t handle) {
-  find(handle);
+  identify(handle);
   return streams_.contains(handle) ? streams_.at(handle).priority : 0;
 }
 
@@ -84,7 +90,10 @@ constexpr int highest_priority = -5;
 }  // namespace
 
 cudaError_t cudaDeviceSynchronize() {
-  return run_work([](Device& device) { device.synchronise(); });
+  return run_work([](Device& device) {
+    device.graphs.check_wait({});
+    device.synchronise();
+  });
 }
 
 cudaError_t cudaDeviceGetStreamPriorityRange(int* least, int* greatest) {
@@ -114,7 +123,7 @@ cudaError_t cudaStreamDestroy(cudaStream_t stream) {
 
 cudaError_t cudaStreamGetFlags(cudaStream_t stream, unsigned* flags) {
   return answer(flags, [&](Device& device) {
-    return Timeline::is_blocking(device.streams.find(stream)) ? cudaStreamDefault : cudaStreamNonBlocking;
+    return Timeline::is_blocking(device.streams.identify(stream)) ? cudaStreamDefault : cudaStreamNonBlocking;
   });
 }
 
@@ -123,17 +132,19 @@ cudaError_t cudaStreamGetPriority(cudaStream_t stream, int* priority) {
 }
 
 cudaError_t cudaStreamGetId(cudaStream_t stream, unsigned long long* id) {
-  return answer(id, [&](Device& device) { return device.streams.find(stream); });
+  return answer(id, [&](Device& device) { return device.streams.identify(stream); });
 }
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
   return run_work([&](Device& device) {
+    device.graphs.check_wait(device.streams.identify(stream));
     device.timeline.host_waits(device.timeline.backlog(device.streams.find(stream)));
   });
 }
 
 cudaError_t cudaStreamQuery(cudaStream_t handle) {
   return run_work([&](Device& device) {
+    device.graphs.check_wait(device.streams.identify(handle));
     const StreamId stream = device.streams.find(handle);
     require(device.streams.polls(stream).is_complete(device.timeline, device.timeline.backlog(stream)),
             cudaErrorNotReady);
@@ -142,24 +153,17 @@ cudaError_t cudaStreamQuery(cudaStream_t handle) {
 
 cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned) {
   return run_work([&](Device& device) {
+    if (device.graphs.capture_wait(stream, event)) return;
     device.timeline.stream_waits(device.streams.find(stream), device.streams.find(event).clock);
   });
-}
-
-// Nothing can begin a capture.
-cudaError_t cudaStreamIsCapturing(cudaStream_t, cudaStreamCaptureStatus* status) {
-  return answer_with(status, cudaStreamCaptureStatusNone);
-}
-
-cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode* mode) {
-  thread_local cudaStreamCaptureMode current = cudaStreamCaptureModeGlobal;
-  return answer(mode, [&](Device&) { return std::exchange(current, *mode); });
 }
 
 cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t function, void* data) {
   return run_work([&](Device& device) {
     require(function != nullptr);
-    device.host_functions.add([=] { function(data); }, device.timeline.queue(device.streams.find(stream)));
+    queue_or_capture(device, stream, [=](Device& own, cudaStream_t on) {
+      own.host_functions.add([=] { function(data); }, own.timeline.queue(own.streams.find(on)));
+    });
   });
 }
 
@@ -186,13 +190,17 @@ cudaError_t cudaEventDestroy(cudaEvent_t event) {
 cudaError_t cudaEventRecord(cudaEvent_t handle, cudaStream_t stream) {
   return run_work([&](Device& device) {
     Event& event = device.streams.find(handle);
+    if (device.graphs.capture_record(handle, stream)) return;
     event.clock = device.timeline.mark(device.streams.find(stream));
     event.recorded = std::chrono::steady_clock::now();
   });
 }
 
-cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, unsigned) {
-  return cudaEventRecord(event, stream);
+cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, unsigned flags) {
+  // An external event would be a step of the graph that the host can wait for.
+  const cudaError_t error =
+      flags != 0 ? run_work([&](Device& device) { device.streams.find(stream); }) : cudaSuccess;
+  return error != cudaSuccess ? error : cudaEventRecord(event, stream);
 }
 
 cudaError_t cudaEventSynchronize(cudaEvent_t event) {

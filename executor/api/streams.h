@@ -52,6 +52,8 @@ class Streams {
 
   [[nodiscard]] bool exists(cudaStream_t handle) const;
   // These report a handle that is not, or no longer, valid.
+  StreamId identify(cudaStream_t handle);
+  // For work that is to run on it now, which a capture may forbid.
   StreamId find(cudaStream_t handle);
   int priority(cudaStream_t handle);
   Event& find(cudaEvent_t handle);

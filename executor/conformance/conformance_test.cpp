@@ -82,7 +82,8 @@ std::string first_differences(const Experiment& experiment, std::size_t number,
 std::string disagreement(const Experiment& experiment, std::size_t number, const std::string& answer) {
   executor::testing::Rig rig(experiment.ptx);
   const auto buffer = rig.buffer("memory", experiment.initial_memory());
-  rig.launch("experiment", experiment.threads() / block_threads, block_threads, {buffer});
+  rig.launch("experiment", experiment.threads() / experiment.block_threads, experiment.block_threads,
+             {buffer});
   if (!rig.limitations.empty()) return "we lack " + rig.limitations[0].what;
   if (!rig.findings.empty()) return "false alarm: " + rig.findings[0].message;
   const std::vector<uint64_t> results = experiment.results(rig.read<uint64_t>(buffer));

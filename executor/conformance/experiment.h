@@ -10,16 +10,13 @@
 
 namespace warpcheck::conformance {
 
-inline constexpr std::uint32_t block_threads = 64;
-
 // An array that the kernel reads or writes.
 struct Operand {
   std::string type;  // As forms.txt names it.
+  bool source = false;
   bool result = false;
   bool moderate = false;
-  bool tile = false;  // 64 bytes for each thread, of which its warp gets the address. Else 8.
-
-  [[nodiscard]] std::uint32_t words_per_thread() const { return tile ? 8 : 1; }
+  std::uint32_t words_per_thread = 1;  // More for a tile, of which a warp or a block gets the address.
 };
 
 // The kernel `experiment` takes one pointer: to its operands' arrays in order, and then 16 bytes for each
@@ -30,6 +27,7 @@ struct Experiment {
   std::vector<Operand> operands;
   // For an approximate form: the units in the last place by which a result may miss.
   std::optional<std::uint64_t> tolerance;
+  std::uint32_t block_threads = 64;
 
   // The answers hold an approximate form's results in full, so it has fewer.
   [[nodiscard]] std::uint32_t threads() const { return tolerance ? 256 : 2048; }
@@ -44,7 +42,7 @@ struct Experiment {
 // From a form's text, with its choices made. `body` may use labels, and %shared_start.
 Experiment make_experiment(std::string name, std::string_view body);
 
-// Those of forms.txt, whose text this takes, and then the random kernels.
+// Those of forms.txt, whose text this takes.
 std::vector<Experiment> all_experiments(std::string_view forms);
 
 }  // namespace warpcheck::conformance

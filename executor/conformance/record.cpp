@@ -47,8 +47,8 @@ std::vector<std::uint64_t> run(const Experiment& experiment) {
   if (buffer == 0) check(DRIVER(cuMemAlloc)(&buffer, room), experiment.name);
   check(DRIVER(cuMemcpyHtoD)(buffer, memory.data(), bytes), experiment.name);
   void* argument = &buffer;
-  check(DRIVER(cuLaunchKernel)(kernel, experiment.threads() / block_threads, 1, 1, block_threads, 1, 1, 0,
-                               nullptr, &argument, nullptr),
+  check(DRIVER(cuLaunchKernel)(kernel, experiment.threads() / experiment.block_threads, 1, 1,
+                               experiment.block_threads, 1, 1, 0, nullptr, &argument, nullptr),
         experiment.name);
   check(DRIVER(cuMemcpyDtoH)(memory.data(), buffer, bytes), experiment.name);
   return experiment.results(memory);

@@ -1,4 +1,6 @@
 // Follows values back to all that they may be computed from, whatever the order of the steps.
+#include <algorithm>
+
 #include "executor/decode/draft.h"
 #include "ptx/analysis/def_use.h"
 
@@ -27,6 +29,20 @@ void strengthen_guesses(Draft& draft, const ptx::DefUse& def_use) {
   });
 }
 
+// A test of a barrier object may fail at any time, so one whose answer has no effect orders nothing.
+void weaken_unheeded_tests(Draft& draft, const ptx::DefUse& def_use) {
+  std::vector<Reg> needed;
+  for (const Step& step : draft.steps) {
+    if (step.instruction.impure || step.instruction.results == 0 || step.instruction.flow != Flow::next)
+      std::ranges::copy(sources_of(step), std::back_inserter(needed));
+  }
+  for (const std::uint32_t at : draft.tests) draft.steps[at].instruction.semantics.observes = false;
+  def_use.slice(needed, [&](Reg, std::uint32_t at) {
+    if (std::ranges::binary_search(draft.tests, at)) draft.steps[at].instruction.semantics.observes = true;
+    return sources_of(draft.steps[at]);
+  });
+}
+
 }  // namespace
 
 void trace_dependences(Draft& draft) {
@@ -41,6 +57,7 @@ void trace_dependences(Draft& draft) {
     if (instruction.results == 0) steering.insert(steering.end(), operands.begin(), operands.end());
   }
   strengthen_guesses(draft, def_use);
+  if (!draft.tests.empty()) weaken_unheeded_tests(draft, def_use);
   program.control_is_pure = true;
   program.control_registers = def_use.slice(steering, [&](Reg, std::uint32_t at) {
     program.control_is_pure &= !draft.steps[at].instruction.impure;

@@ -1,6 +1,7 @@
 #include "executor/decode/linker.h"
 
 #include "executor/decode/form.h"
+#include "executor/instructions/collective/wgmma_order.h"
 #include "executor/machine/grid/launch.h"
 
 namespace warpcheck::executor {
@@ -16,6 +17,7 @@ void decode_statement(Draft& draft, Symbols& symbols, const ptx::Statement& stat
   const std::size_t first = draft.steps.size();
   try {
     Form form(draft, symbols, statement);
+    if (draft.program.fragment_registers != 0) watch_fragments(form);
     decoder(form);
     // A hint decodes to nothing, yet coverage must see its line run.
     if (draft.steps.size() == first) form.emit([](Warp&, const Instruction&, Mask) {}, {}, {});

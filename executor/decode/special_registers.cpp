@@ -1,6 +1,7 @@
 // The special registers (§10).
 #include "executor/decode/symbols.h"
 #include "executor/machine/grid/block.h"
+#include "executor/machine/grid/cluster.h"
 #include "executor/machine/grid/launch.h"
 #include "executor/machine/hardware.h"
 
@@ -23,10 +24,9 @@ constexpr auto block_index = [](const Warp& warp, int, Bits axis) { return compo
 constexpr auto grid_size = [](const Warp& warp, int, Bits axis) {
   return component(warp.launch.config.grid, axis);
 };
-template <Bits Constant>
-Bits always(const Warp&, int, Bits) {
-  return Constant;
-}
+constexpr auto cluster_size = [](const Warp& warp, int, Bits axis) {
+  return component(warp.launch.config.cluster_extent(), axis);
+};
 
 const std::array rows{
     Row{"%tid.", Varies::by_lane,
@@ -59,26 +59,37 @@ const std::array rows{
         [](const Warp& warp, int, Bits) { return warp.launch.config.grid_workspace >> 32; }},
     Row{"%envreg2", Varies::by_launch,
         [](const Warp& warp, int, Bits) { return warp.launch.config.grid_workspace & UINT32_MAX; }},
-    // Without a launch in clusters, each block is one.
-    Row{"%clusterid.", Varies::by_block, block_index},
-    Row{"%nclusterid.", Varies::by_launch, grid_size},
-    Row{"%cluster_ctaid.", Varies::by_launch, always<0>},
-    Row{"%cluster_nctaid.", Varies::by_launch, always<1>},
-    Row{"%cluster_ctarank", Varies::by_launch, always<0>},
-    Row{"%cluster_nctarank", Varies::by_launch, always<1>},
-    Row{"%is_explicit_cluster", Varies::by_launch, always<0>},
+    Row{"%clusterid.", Varies::by_block,
+        [](const Warp& warp, int lane, Bits axis) {
+          return block_index(warp, lane, axis) / cluster_size(warp, lane, axis);
+        }},
+    Row{"%nclusterid.", Varies::by_launch,
+        [](const Warp& warp, int lane, Bits axis) {
+          return grid_size(warp, lane, axis) / cluster_size(warp, lane, axis);
+        }},
+    Row{"%cluster_ctaid.", Varies::by_block,
+        [](const Warp& warp, int lane, Bits axis) {
+          return block_index(warp, lane, axis) % cluster_size(warp, lane, axis);
+        }},
+    Row{"%cluster_nctaid.", Varies::by_launch, cluster_size},
+    Row{"%cluster_ctarank", Varies::by_block,
+        [](const Warp& warp, int, Bits) -> Bits {
+          return rank_in(warp.launch.config.cluster_extent(), warp.block.id);
+        }},
+    Row{"%cluster_nctarank", Varies::by_launch,
+        [](const Warp& warp, int, Bits) { return warp.launch.config.cluster_extent().volume(); }},
+    Row{"%is_explicit_cluster", Varies::by_launch,
+        [](const Warp& warp, int, Bits) -> Bits { return warp.launch.config.cluster ? 1 : 0; }},
 };
 
 // Cooperative groups keep the barriers of tiles wider than a warp here.
 Bits reserved_shared(Program& program) {
   constexpr std::uint32_t size = 288;
   if (program.reserved_slot == 0) {
-    if (program.shared.size() == small_slots) throw Unsupported("room for so many shared variables");
-    program.reserved_slot = program.shared.size();
-    program.shared.push_back(
-        {"the shared memory of cooperative groups", program.shared[dynamic_shared_slot].offset, size});
+    program.reserved_slot = add_shared(program, {"the shared memory of cooperative groups",
+                                                 program.shared[dynamic_shared_slot].offset, size});
   }
-  return program.shared[program.reserved_slot].start(program.reserved_slot);
+  return program.shared[program.reserved_slot].address;
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "executor/machine/addresses.h"
+#include "ptx/analysis/fragment_registers.h"
 #include "ptx/analysis/whole_numbers.h"
 #include "ptx/ptxas/local_variables.h"
 
@@ -26,7 +27,26 @@ ByteRange append(std::uint32_t& end, const ptx::Variable& variable) {
   return {offset, variable.size};
 }
 
+// The least that a matrix descriptor can describe.
+constexpr std::uint32_t smallest_tile = 256;
+
+void give_address(const Program& program, SharedVariable& variable, std::uint32_t slot) {
+  const bool may_be_tile =
+      program.has_wgmma && (slot == dynamic_shared_slot || variable.size >= smallest_tile);
+  variable.address =
+      may_be_tile ? shared_period + variable.offset : slot_start(slot) + variable.offset % shared_period;
+}
+
 }  // namespace
+
+std::uint32_t add_shared(Program& program, SharedVariable variable) {
+  const auto slot = static_cast<std::uint32_t>(program.shared.size());
+  if (slot == (program.maps_shared ? slot_of(1U << rank_shift) : small_slots))
+    throw Unsupported("room for so many shared variables");
+  give_address(program, variable, slot);
+  program.shared.push_back(std::move(variable));
+  return slot;
+}
 
 Symbols::Symbols(Draft& draft, std::span<const Address> addresses, std::uint32_t kernel)
     : draft_(draft),
@@ -37,7 +57,24 @@ Symbols::Symbols(Draft& draft, std::span<const Address> addresses, std::uint32_t
   draft.program.shared[dynamic_shared_slot].name = "the dynamic shared array";
   draft.program.shared[dynamic_shared_slot].offset = std::min(shared_.dynamic, largest_in_slot);
   draft.program.static_shared = std::min(shared_.size, largest_in_slot);
+  survey(kernel);
   routine_of(kernel);
+}
+
+// What decides how shared memory is addressed, and so must be known before any statement is decoded.
+void Symbols::survey(std::uint32_t kernel) {
+  Program& program = draft_.program;
+  const ptx::Function& own = module_.functions[kernel];
+  program.knows_clusters = own.required_cluster || own.explicit_cluster;
+  for (const std::uint32_t function : ptx::reachable_functions(module_, kernel)) {
+    for (const ptx::Statement& statement : module_.functions[function].body) {
+      program.has_wgmma |= statement.is(ptx::op::wgmma);
+      program.maps_shared |= statement.is(ptx::op::mapa);
+      program.knows_clusters |= statement.is(ptx::op::barrier) && statement.has(ptx::mod::cluster);
+    }
+  }
+  program.knows_clusters |= program.maps_shared;
+  program.asynchronous = program.has_wgmma || program.knows_clusters;
 }
 
 std::uint32_t Symbols::routine_of(std::uint32_t function) {
@@ -58,6 +95,12 @@ void Symbols::enter(std::size_t index) {
   const std::vector<ptx::Variable>& variables = function_->variables;
   values_.assign(function_->registers.size(), std::nullopt);
   used_whole_ = ptx::bytes_used_whole(*function_);
+  fragment_registers_.clear();
+  // A debug build keeps fragments in memory, and ptxas then waits for each wgmma itself.
+  if (draft_.program.has_wgmma && !module_.debug) {
+    for (const std::uint32_t reg : ptx::fragment_registers(*function_))
+      fragment_registers_[reg] = draft_.program.fragment_registers++;
+  }
   carry_.reset();
   placements_.assign(variables.size(), std::nullopt);
 
@@ -154,6 +197,11 @@ std::uint32_t Symbols::bytes_used_whole(const Operand& operand) const {
   return operand.kind == Operand::Kind::reg ? used_whole_[operand.index] : 0;
 }
 
+std::optional<std::uint32_t> Symbols::fragment_register(std::uint32_t reg) const {
+  const auto found = fragment_registers_.find(reg);
+  return found != fragment_registers_.end() ? std::optional(found->second) : std::nullopt;
+}
+
 Reg Symbols::carry() {
   if (!carry_) carry_ = draft_.add_value(Width::predicate, Value::Kind::named);
   return *carry_;
@@ -164,18 +212,18 @@ Placement Symbols::place_shared(const ptx::Variable& variable) {
   std::uint32_t slot = dynamic_shared_slot;
   if (variable.external) {
     program.shared[slot].name = readable_name(variable.name);
+    give_address(program, program.shared[slot], slot);
   } else if (const auto known = shared_slots_.find(&variable); known != shared_slots_.end()) {
     slot = known->second;
   } else {
-    if (program.shared.size() == small_slots) throw Unsupported("room for so many shared variables");
     const std::uint64_t offset = shared_.offsets.at(&variable);
     if (offset + variable.size > largest_in_slot)
       throw Unsupported("room for the variable " + readable_name(variable.name));
-    slot = shared_slots_[&variable] = program.shared.size();
-    program.shared.push_back({readable_name(variable.name), static_cast<std::uint32_t>(offset),
-                              static_cast<std::uint32_t>(variable.size)});
+    slot = shared_slots_[&variable] =
+        add_shared(program, {readable_name(variable.name), static_cast<std::uint32_t>(offset),
+                             static_cast<std::uint32_t>(variable.size)});
   }
-  return {Placement::Kind::absolute, program.shared[slot].start(slot), variable.size, Space::shared};
+  return {Placement::Kind::absolute, program.shared[slot].address, variable.size, Space::shared};
 }
 
 Placement Symbols::place(const Operand& operand) {

@@ -39,6 +39,8 @@ class Symbols {
   Reg value_of(std::uint32_t reg);
   // See ptx::bytes_used_whole.
   [[nodiscard]] std::uint32_t bytes_used_whole(const ptx::Operand& operand) const;
+  // Its place among Program::fragment_registers, if it has one.
+  [[nodiscard]] std::optional<std::uint32_t> fragment_register(std::uint32_t reg) const;
   // Holds the carry of add.cc and its kin.
   Reg carry();
   // Of a variable of the routine or the module.
@@ -49,6 +51,7 @@ class Symbols {
   [[nodiscard]] const ptx::Function& function() const { return *function_; }
 
  private:
+  void survey(std::uint32_t kernel);
   Placement place_shared(const ptx::Variable& variable);
   void place_call_parameters(std::uint32_t start, std::uint32_t& end);
   [[nodiscard]] std::optional<std::uint32_t> machine_frame() const;
@@ -65,10 +68,14 @@ class Symbols {
   const ptx::Function* function_ = nullptr;
   std::vector<std::optional<Reg>> values_;
   std::vector<std::uint8_t> used_whole_;
+  std::map<std::uint32_t, std::uint32_t> fragment_registers_;
   std::optional<Reg> carry_;
   std::vector<std::optional<Placement>> placements_;
   std::map<std::uint32_t, std::uint32_t> local_addresses_;  // By the statement that takes one.
 };
+
+// Gives the variable the next slot, and its address there. Throws Unsupported if none is left.
+std::uint32_t add_shared(Program& program, SharedVariable variable);
 
 // Null unless it is one of the special registers whose values stay the same while a thread lives.
 std::optional<Reg> special_register(Draft& draft, std::string_view name, Width width);

@@ -8,10 +8,10 @@ namespace warpcheck::executor {
 
 const std::vector<Family>& families() {
   static const std::vector<Family> all{
-      integer_family(), bit_family(),        packed_integer_family(), logic_family(), float_family(),
-      half_family(),    comparison_family(), conversion_family(),     move_family(),  memory_family(),
-      atomic_family(),  async_family(),      control_family(),        stack_family(), barrier_family(),
-      warp_family(),    matrix_family()};
+      integer_family(), bit_family(),        packed_integer_family(), logic_family(),   float_family(),
+      half_family(),    comparison_family(), conversion_family(),     move_family(),    memory_family(),
+      atomic_family(),  async_family(),      barrier_object_family(), cluster_family(), control_family(),
+      stack_family(),   barrier_family(),    warp_family(),           matrix_family(),  warpgroup_family()};
   return all;
 }
 

@@ -40,10 +40,13 @@ Family move_family();
 Family memory_family();
 Family atomic_family();
 Family async_family();
+Family barrier_object_family();
+Family cluster_family();
 Family control_family();
 Family stack_family();
 Family barrier_family();
 Family warp_family();
 Family matrix_family();
+Family warpgroup_family();
 
 }  // namespace warpcheck::executor

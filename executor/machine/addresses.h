@@ -33,8 +33,14 @@ inline constexpr std::uint32_t shared_period = 1024;
 // Between the local variables of one frame.
 inline constexpr std::uint32_t local_gap = 1 << 14;
 
-// Slot 0 of shared memory stays empty, so that a null offset is in no variable.
+// Slot 0 of shared memory holds the tiles of a kernel with wgmma, at their addresses on a GPU, for a matrix
+// descriptor has no room for more bits. Else it stays empty.
 inline constexpr std::uint32_t dynamic_shared_slot = 1;
+
+// In a kernel with mapa, the bits from here up are zero for the block's own shared memory, and else one more
+// than the rank of the block whose it is.
+inline constexpr int rank_shift = 27;
+inline constexpr Address rank_bits = UINT32_MAX >> rank_shift << rank_shift;
 
 // `index` is into ptx::Module::functions.
 constexpr Address function_address(std::uint32_t index) { return function_window + Address{index} * 16; }

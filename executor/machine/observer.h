@@ -17,6 +17,7 @@ using ptx::Operation;
 struct Reach {
   Mask lanes = 0;
   Allocation* allocation = nullptr;  // Null for shared memory.
+  Block* remote = nullptr;           // Whose shared memory, unless it is the warp's own block's.
   std::uint64_t base = 0;
   const std::uint32_t* offsets = nullptr;  // From `base`, for all 32 lanes. Other lanes repeat one of these.
   std::uint32_t low = 0;                   // The least offset, and the end of the last lane's bytes.
@@ -63,6 +64,32 @@ struct Access : Reach {
   [[nodiscard]] bool keeps_value(int lane) const;
 };
 
+struct SharedRange {
+  std::uint32_t offset = 0;
+  std::uint32_t size = 0;
+};
+
+// Asynchronous operations complete in the order of their numbers within a queue: a barrier object, whose
+// phases are numbered, a thread's bulk groups, or a warpgroup's products.
+struct Ticket {
+  enum class Kind : std::uint8_t { phase, bulk_group, product };
+
+  Kind kind;
+  const void* queue = nullptr;
+  std::uint32_t number = 0;
+};
+
+// A lane starts an operation that touches shared memory at some time before it completes. All is in bounds.
+struct AsyncAccess {
+  Warp& warp;
+  const Instruction& instruction;
+  int lane;
+  Block& owner;
+  Operation operation;
+  std::span<const SharedRange> ranges;
+  Ticket ticket;
+};
+
 struct Sync {
   enum class Kind : std::uint8_t {
     block,    // A barrier of every live thread.
@@ -72,6 +99,14 @@ struct Sync {
     fence,
     wait_for_leader,  // For the launch before, where this one may start early.
     trigger,          // Lets the next launch start.
+    // These are about a barrier object of `block`, or the cluster's barrier. `warp` may be another block's.
+    object_init,
+    object_use,  // Precedes any other operation on it.
+    signal,      // Lanes arrive.
+    phase,       // It has completed `count` phases.
+    phase_wait,  // Lanes have seen the last of those complete.
+    group_wait,  // Lanes have seen `count` tickets of the queue `barrier` complete.
+    proxy_fence,
   };
 
   Kind kind;
@@ -81,6 +116,7 @@ struct Sync {
   Mask lanes = 0;
   std::span<const Mask> waited;   // For a barrier that opens, by warp.
   const void* barrier = nullptr;  // Tells a block's barriers apart.
+  std::uint32_t count = 0;
 };
 
 // Kinds of access, as bits.
@@ -112,6 +148,7 @@ class Observer {
   virtual void on_launch(Launch&) {}
   virtual void on_block_start(Block&) {}
   virtual void on_access(const Access&) {}
+  virtual void on_async(const AsyncAccess&) {}
   virtual void on_sync(const Sync&) {}
   virtual void on_block_end(Block&, bool /*finished*/) {}
   virtual void on_launch_end(Launch&) {}

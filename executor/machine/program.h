@@ -45,9 +45,11 @@ struct Semantics {
   bool system : 1 = false;  // The scope takes in the host too.
   bool acquire : 1 = false;
   bool release : 1 = false;
-  bool observes : 1 = true;  // False for `red`, which reads yet tells the thread nothing.
-  bool coherent : 1 = true;  // False for a load through the read-only cache.
-  bool cached : 1 = true;    // False for one that bypasses the multiprocessor's cache.
+  bool observes : 1 = true;          // False for `red`, which reads yet tells the thread nothing.
+  bool coherent : 1 = true;          // False for a load through the read-only cache.
+  bool cached : 1 = true;            // False for one that bypasses the multiprocessor's cache.
+  bool asynchronous : 1 = false;     // It goes on after the instruction: a bulk copy, a wgmma, st.async.
+  bool crosses_proxies : 1 = false;  // The async proxy sees this write without a fence.
 };
 
 struct Instruction {
@@ -121,11 +123,7 @@ struct SharedVariable {
   std::string name;
   std::uint32_t offset = 0;  // In the block's shared memory.
   std::uint32_t size = 0;
-
-  // Its address in the shared space, which is aligned just as on a GPU.
-  [[nodiscard]] std::uint32_t start(std::uint32_t slot) const {
-    return slot_start(slot) + offset % shared_period;
-  }
+  std::uint32_t address = 0;  // In the shared space. It is aligned just as on a GPU. Zero if it is not named.
 };
 
 struct Program {
@@ -157,9 +155,16 @@ struct Program {
   bool grows_stack = false;     // By alloca.
   bool loads_pointers = false;  // It may reach allocations that neither its arguments nor `variables` name.
   bool synchronises = false;    // It has a fence, an acquire or a release.
+  bool asynchronous = false;    // It has barrier objects, bulk copies, wgmma or a cluster's barrier.
+  bool maps_shared = false;     // It can reach the shared memory of other blocks, by mapa.
+  bool knows_clusters = false;  // It was written for clusters of several blocks.
+  bool has_wgmma = false;
+  std::uint32_t fragment_registers = 0;  // That hold operands of wgmma, or copies of them.
 
   // Some threads may be ordered before an access while their neighbours are not.
-  [[nodiscard]] bool orders_threads_apart() const { return synchronises || has_partial_barriers; }
+  [[nodiscard]] bool orders_threads_apart() const {
+    return synchronises || has_partial_barriers || asynchronous;
+  }
 
   static constexpr int spare_registers = 8;
   [[nodiscard]] Reg spare(int n, Width width) const { return spare_rows + 4 * n + static_cast<Reg>(width); }

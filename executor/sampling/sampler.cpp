@@ -1,8 +1,8 @@
 #include "executor/sampling/sampler.h"
 
 #include <bit>
-#include <cfenv>
 
+#include "executor/machine/default_arithmetic.h"
 #include "ptx/analysis/idle_blocks.h"
 
 namespace warpcheck::executor {
@@ -117,12 +117,7 @@ std::vector<std::uint64_t> chosen_blocks(Dim3 grid, std::uint64_t seed) {
 
 std::unique_ptr<Launch> Sampler::run(Machine& machine, std::shared_ptr<const Program> program,
                                      LaunchConfig config) {
-  // The user's host code may have changed the rounding, or flush subnormals.
-  std::fenv_t host_arithmetic{};
-  std::fegetenv(&host_arithmetic);
-  const std::unique_ptr<std::fenv_t, int (*)(const std::fenv_t*)> restore(&host_arithmetic, std::fesetenv);
-  std::fesetenv(FE_DFL_ENV);
-
+  const DefaultArithmetic arithmetic;
   std::uint64_t& kernel_spent = spent[program.get()];
   const Budget budget = budget_for(machine.options, config, kernel_spent);
   auto launch = std::make_unique<Launch>(machine, std::move(program), std::move(config), budget);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "executor/checks/async/async_order.h"
 #include "executor/checks/races/races.h"
 #include "executor/decode/linker.h"
 #include "executor/sampling/sampler.h"
@@ -18,6 +19,7 @@ struct Rig::Parts {
   Machine machine;
   Timeline timeline;
   Races races{timeline};
+  AsyncOrder async_order;
   Sampler sampler;
   SkippedBlocks skipped_blocks;
 
@@ -38,7 +40,7 @@ Rig::Rig(const std::string& ptx, const CallOptions& options) : parts_(std::make_
   parts_->module = std::make_shared<const ptx::Module>(std::move(module));
   parts_->machine.listener = this;
   parts_->machine.options = options;
-  parts_->machine.observers = {&parts_->races};
+  parts_->machine.observers = {&parts_->races, &parts_->async_order};
   if (options.extent == Extent::sampled) parts_->machine.observers.push_back(&parts_->skipped_blocks);
 }
 
@@ -84,6 +86,8 @@ void Rig::launch(const std::string& kernel, Dim3 grid, Dim3 block,
                  const std::vector<std::uint64_t>& arguments) {
   const std::shared_ptr<const Program> program = parts_->program(kernel);
   LaunchConfig config{.grid = grid, .block = block, .starts_early = starts_early};
+  if (const auto& cluster = program->kernel().required_cluster)
+    config.cluster = {(*cluster)[0], (*cluster)[1], (*cluster)[2]};
   config.parameters.resize(program->parameter_bytes);
   const std::vector<ByteRange>& parameters = program->routines[0].parameters;
   for (std::size_t n = 0; n < parameters.size(); ++n) {

@@ -69,9 +69,10 @@ std::vector<Entry> entries_of(Bytes fatbin, std::uint16_t kind) {
 
 Bytes unwrap_fatbin(const void* wrapper) {
   const Bytes fields(static_cast<const std::byte*>(wrapper), 16);
-  if (field<std::uint32_t>(fields, 0) != wrapper_magic)
+  const bool is_bare = field<std::uint32_t>(fields, 0) == header_magic;
+  if (!is_bare && field<std::uint32_t>(fields, 0) != wrapper_magic)
     throw FormatError("the fatbin's wrapper has a wrong magic");
-  const Bytes header(field<const std::byte*>(fields, 8), 16);
+  const Bytes header(is_bare ? fields.data() : field<const std::byte*>(fields, 8), 16);
   if (header.data() == nullptr || field<std::uint32_t>(header, 0) != header_magic) {
     throw FormatError("the fatbin has a wrong magic");
   }

@@ -1,5 +1,8 @@
 #include "ptx/ir/module.h"
 
+#include <algorithm>
+#include <utility>
+
 namespace warpcheck::ptx {
 
 std::vector<std::uint32_t> addressed_functions(const Module& module) {
@@ -18,6 +21,25 @@ std::vector<std::uint32_t> addressed_functions(const Module& module) {
     }
   }
   return found;
+}
+
+std::vector<std::uint32_t> reachable_functions(const Module& module, std::uint32_t kernel) {
+  std::vector<std::uint32_t> reached{kernel};
+  const auto reach = [&](std::uint32_t function) {
+    if (std::ranges::count(reached, function) == 0) reached.push_back(function);
+  };
+  bool calls_indirectly = false;
+  for (std::size_t next = 0; next < reached.size(); ++next) {
+    for (const Statement& statement : module.functions[reached[next]].body) {
+      if (!statement.is(op::call)) continue;
+      if (const Operand* callee = statement.find(Operand::Kind::function)) {
+        reach(callee->index);
+      } else if (!std::exchange(calls_indirectly, true)) {
+        std::ranges::for_each(addressed_functions(module), reach);
+      }
+    }
+  }
+  return reached;
 }
 
 }  // namespace warpcheck::ptx

@@ -61,7 +61,8 @@ struct Function {
   std::vector<Statement> body;  // Ends in a `ret`.
   std::uint64_t max_threads = 0;
   std::optional<std::array<std::uint32_t, 3>> required_block;
-  bool clustered = false;
+  std::optional<std::array<std::uint32_t, 3>> required_cluster;
+  bool explicit_cluster = false;  // A launch must say how large its clusters are.
 };
 
 // What only the machine code tells. Each is by a symbol.
@@ -93,5 +94,7 @@ struct Module {
 
 // The functions whose address the module takes.
 std::vector<std::uint32_t> addressed_functions(const Module& module);
+// The kernel, and the functions that it may call, however indirectly.
+std::vector<std::uint32_t> reachable_functions(const Module& module, std::uint32_t kernel);
 
 }  // namespace warpcheck::ptx

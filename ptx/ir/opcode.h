@@ -29,6 +29,7 @@ enum Effect : std::uint16_t {
 #define WARPCHECK_MNEMONICS(ROW)                                                                             \
   ROW(0, none)                                                                                               \
   ROW(opaque | loads | stores, other, call, cp, wmma, alloca, stacksave, griddepcontrol)                     \
+  ROW(opaque | loads, wgmma, mbarrier, mapa)                                                                 \
   ROW(computes | numeric, add, sub, mul, mad, fma, div, rem, min, max, abs, neg, rcp, sqrt, rsqrt, ex2, lg2) \
   ROW(computes | numeric, setp, cvt)                                                                         \
   ROW(computes, mov, cvta, set, selp, mul24, mad24, copysign, and_, or_, xor_, not_, cnot, lop3)             \
@@ -46,7 +47,9 @@ enum Effect : std::uint16_t {
 #define WARPCHECK_MODIFIERS(LIST)                                                                            \
   LIST(global, shared, local, const_, param, volatile_, relaxed, acquire, release, acq_rel, v2, v4, v8,      \
        lo, hi, wide, cc, sat, ftz, rn, rz, rm, rp, eq, ne, lt, le, gt, ge, ls, hs,                           \
-       add, inc, dec, min, max, or_, xor_, cas, exch, red, ca, cg, bulk, load, wait, wait_group, wait_all)
+       add, inc, dec, min, max, or_, xor_, cas, exch, red, ca, cg, bulk, load, wait, wait_group, wait_all,  \
+       mma_async, commit_group, fence, arrive, expect_tx, try_wait, test_wait, parity, mbarrier, cluster,    \
+       proxy, prefetch)
 // clang-format on
 
 #define WARPCHECK_ROW(effects, ...) __VA_ARGS__,

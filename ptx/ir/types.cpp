@@ -32,7 +32,7 @@ std::uint32_t size_of(Type type) { return types[static_cast<std::size_t>(type)].
 
 std::optional<Space> space_named(std::string_view name) {
   if (name == "global") return Space::global;
-  // Without a launch in clusters, each block is one.
+  // An address in shared memory tells whose it is.
   if (name == "shared" || name == "shared::cta" || name == "shared::cluster") return Space::shared;
   if (name == "local") return Space::local;
   if (name == "const") return Space::constant;

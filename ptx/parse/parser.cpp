@@ -115,7 +115,8 @@ class ModuleParser {
     }
     if (word == ".maxntid") function.max_threads = std::uint64_t{extents[0]} * extents[1] * extents[2];
     if (word == ".reqntid") function.required_block = extents;
-    function.clustered |= word == ".reqnctapercluster" || word == ".explicitcluster";
+    if (word == ".reqnctapercluster") function.required_cluster = extents;
+    function.explicit_cluster |= word == ".explicitcluster";
   }
 
   void function(bool entry) {

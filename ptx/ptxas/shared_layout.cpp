@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <set>
-#include <utility>
 
 namespace warpcheck::ptx {
 namespace {
@@ -16,14 +15,8 @@ std::uint64_t aligned(std::uint64_t offset, std::uint64_t alignment) {
 // Code that never runs counts too.
 std::set<const Variable*> named_by(const Module& module, std::uint32_t kernel) {
   std::set<const Variable*> named;
-  std::vector<std::uint32_t> pending{kernel};
-  std::set<std::uint32_t> seen;
-  bool calls_indirectly = false;
-  while (!pending.empty()) {
-    const std::uint32_t next = pending.back();
-    pending.pop_back();
-    if (!seen.insert(next).second) continue;
-    const Function& function = module.functions[next];
+  for (const std::uint32_t index : reachable_functions(module, kernel)) {
+    const Function& function = module.functions[index];
     const auto add = [&](const Variable& variable) {
       if (variable.space == Space::shared) named.insert(&variable);
     };
@@ -33,11 +26,6 @@ std::set<const Variable*> named_by(const Module& module, std::uint32_t kernel) {
         for_each_part(operand, Operand::Kind::module_variable,
                       [&](std::uint32_t n) { add(module.variables[n]); });
       }
-      if (!statement.is(op::call)) continue;
-      const Operand* callee = statement.find(Operand::Kind::function);
-      if (callee != nullptr) pending.push_back(callee->index);
-      if (callee != nullptr || std::exchange(calls_indirectly, true)) continue;
-      std::ranges::copy(addressed_functions(module), std::back_inserter(pending));
     }
   }
   return named;

@@ -16,7 +16,9 @@ bool stays_in_the_block(const Statement& statement) {
 }
 
 bool may_write_global(const Statement& statement) {
-  return statement.does(effect::stores) && statement.address() != nullptr && !stays_in_the_block(statement);
+  // A copy that signals a barrier object writes beside it.
+  return statement.does(effect::stores) && statement.address() != nullptr && !stays_in_the_block(statement) &&
+         !statement.has(mod::mbarrier, mod::prefetch);
 }
 
 struct GlobalAccess {

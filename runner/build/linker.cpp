@@ -52,7 +52,8 @@ std::vector<Symbol> list_symbols(std::vector<std::string> arguments) {
   return symbols;
 }
 
-std::set<std::string> missing_functions(const std::vector<fs::path>& objects, const fs::path& runtime) {
+std::set<std::string> missing_functions(const std::vector<fs::path>& objects,
+                                        const std::vector<std::string>& ours) {
   std::set<std::string> missing;
   const std::vector<Symbol> symbols = list_symbols({objects.begin(), objects.end()});
   for (const Symbol& symbol : symbols) {
@@ -61,7 +62,9 @@ std::set<std::string> missing_functions(const std::vector<fs::path>& objects, co
   for (const Symbol& symbol : symbols) {
     if (symbol.type != 'U') missing.erase(symbol.name);
   }
-  for (const Symbol& symbol : list_symbols({"-D", "--defined-only", runtime})) missing.erase(symbol.name);
+  std::vector<std::string> arguments{"-D", "--defined-only"};
+  arguments.insert(arguments.end(), ours.begin(), ours.end());
+  for (const Symbol& symbol : list_symbols(arguments)) missing.erase(symbol.name);
   return missing;
 }
 
@@ -89,10 +92,11 @@ bool has_newer_library(const fs::path& compiler) {
 fs::path link_library(const Setup& setup, const fs::path& host_compiler, const std::vector<fs::path>& objects,
                       const std::vector<std::string>& flags) {
   const fs::path folder = make_unique_folder(setup.scratch / "link-");
-  const fs::path runtime = setup.lib_dir / "libwarpcheck_runtime.so";
+  const std::vector<std::string> ours{setup.lib_dir / "libwarpcheck_runtime.so",
+                                      setup.lib_dir / "libwarpcheck_libraries.so"};
   const bool on_gpu = setup.options.backend == Backend::gpu;
-  write_file(folder / "glue.c", std::string(assertion_glue) +
-                                    (on_gpu ? "" : stand_ins_for(missing_functions(objects, runtime))));
+  write_file(folder / "glue.c",
+             std::string(assertion_glue) + (on_gpu ? "" : stand_ins_for(missing_functions(objects, ours))));
 
   fs::path library = folder / "library.so";
   // -Bsymbolic keeps the user's names, main among them, from binding to the worker's own.
@@ -103,7 +107,7 @@ fs::path link_library(const Setup& setup, const fs::path& host_compiler, const s
   const auto is_replaced = [&](const std::string& flag) {
     return on_gpu ? flag.starts_with("-lcudart") : links_cuda_library(flag);
   };
-  const std::vector<std::string> cuda = on_gpu ? nvidia_runtime_flags() : std::vector<std::string>{runtime};
+  const std::vector<std::string> cuda = on_gpu ? nvidia_runtime_flags() : ours;
   command.arguments.insert(command.arguments.end(), cuda.begin(), cuda.end());
   std::remove_copy_if(flags.begin(), flags.end(), std::back_inserter(command.arguments), is_replaced);
   // The host compiler may be a C one, which adds neither. PyTorch chooses it from $CC.

@@ -43,7 +43,7 @@ std::string binutils_found() {
 
 std::string helpers_found() {
   const fs::path folder = find_lib_dir();
-  for (const char* name : {"libwarpcheck_runtime.so", "warpcheck-cuda-worker"}) {
+  for (const char* name : {"libwarpcheck_runtime.so", "libwarpcheck_libraries.so", "warpcheck-cuda-worker"}) {
     if (!fs::exists(folder / name)) {
       throw_unusable((folder / name).string() + " is missing: build or install warpcheck again");
     }

@@ -18,7 +18,8 @@ add_library(warpcheck_preload_start STATIC preload.cpp)
 target_link_libraries(warpcheck_preload_start PRIVATE warpcheck_runner_common)
 
 add_library(warpcheck_preload MODULE ../worker/fault_address.cpp)
-target_link_libraries(warpcheck_preload PRIVATE warpcheck_monitor warpcheck_runtime_objects warpcheck_executor
+target_link_libraries(warpcheck_preload PRIVATE warpcheck_monitor warpcheck_runtime_objects
+                      warpcheck_libraries_objects warpcheck_executor
                       -Wl,--whole-archive warpcheck_preload_start -Wl,--no-whole-archive)
 target_link_options(warpcheck_preload PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/preload.map,--no-undefined,-Bsymbolic)

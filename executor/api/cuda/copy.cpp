@@ -192,13 +192,16 @@ class Transfer {
   bool always_waits_ = false;
 };
 
-// A synchronous function has no stream.
+// A synchronous function has no stream. A graph may keep `body`.
 template <class Body>
 cudaError_t transfer(const char* function, std::optional<cudaStream_t> stream, const Body& body) {
   return run_work([&](Device& device) {
-    Transfer work(device, function, stream.value_or(nullptr));
-    body(work);
-    work.finish(stream.has_value());
+    const auto run = [=](Device& own, cudaStream_t on) {
+      Transfer work(own, function, on);
+      body(work);
+      work.finish(stream.has_value());
+    };
+    stream ? queue_or_capture(device, *stream, run) : run(device, nullptr);
   });
 }
 
@@ -217,24 +220,24 @@ void copy_rows(Transfer& work, void* to, std::size_t to_pitch, const void* from,
 using std::size_t;
 
 cudaError_t cudaMemcpy(void* to, const void* from, size_t size, cudaMemcpyKind kind) {
-  return transfer("cudaMemcpy", {}, [&](Transfer& work) { work.copy(to, from, {size}, kind); });
+  return transfer("cudaMemcpy", {}, [=](Transfer& work) { work.copy(to, from, {size}, kind); });
 }
 
 cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t size, cudaMemcpyKind kind,
                             cudaStream_t stream) {
-  return transfer("cudaMemcpyAsync", stream, [&](Transfer& work) { work.copy(to, from, {size}, kind); });
+  return transfer("cudaMemcpyAsync", stream, [=](Transfer& work) { work.copy(to, from, {size}, kind); });
 }
 
 cudaError_t cudaMemcpy2D(void* to, size_t to_pitch, const void* from, size_t from_pitch, size_t width,
                          size_t height, cudaMemcpyKind kind) {
-  return transfer("cudaMemcpy2D", {}, [&](Transfer& work) {
+  return transfer("cudaMemcpy2D", {}, [=](Transfer& work) {
     copy_rows(work, to, to_pitch, from, from_pitch, width, height, kind);
   });
 }
 
 cudaError_t cudaMemcpy2DAsync(void* to, size_t to_pitch, const void* from, size_t from_pitch, size_t width,
                               size_t height, cudaMemcpyKind kind, cudaStream_t stream) {
-  return transfer("cudaMemcpy2DAsync", stream, [&](Transfer& work) {
+  return transfer("cudaMemcpy2DAsync", stream, [=](Transfer& work) {
     copy_rows(work, to, to_pitch, from, from_pitch, width, height, kind);
   });
 }
@@ -242,42 +245,42 @@ cudaError_t cudaMemcpy2DAsync(void* to, size_t to_pitch, const void* from, size_
 cudaError_t cudaMemcpyToSymbol(const void* symbol, const void* from, size_t size, size_t offset,
                                cudaMemcpyKind kind) {
   return transfer("cudaMemcpyToSymbol", {},
-                  [&](Transfer& work) { work.copy(in_symbol(symbol, offset), from, {size}, kind); });
+                  [=](Transfer& work) { work.copy(in_symbol(symbol, offset), from, {size}, kind); });
 }
 
 cudaError_t cudaMemcpyToSymbolAsync(const void* symbol, const void* from, size_t size, size_t offset,
                                     cudaMemcpyKind kind, cudaStream_t stream) {
   return transfer("cudaMemcpyToSymbolAsync", stream,
-                  [&](Transfer& work) { work.copy(in_symbol(symbol, offset), from, {size}, kind); });
+                  [=](Transfer& work) { work.copy(in_symbol(symbol, offset), from, {size}, kind); });
 }
 
 cudaError_t cudaMemcpyFromSymbol(void* to, const void* symbol, size_t size, size_t offset,
                                  cudaMemcpyKind kind) {
   return transfer("cudaMemcpyFromSymbol", {},
-                  [&](Transfer& work) { work.copy(to, in_symbol(symbol, offset), {size}, kind); });
+                  [=](Transfer& work) { work.copy(to, in_symbol(symbol, offset), {size}, kind); });
 }
 
 cudaError_t cudaMemcpyFromSymbolAsync(void* to, const void* symbol, size_t size, size_t offset,
                                       cudaMemcpyKind kind, cudaStream_t stream) {
   return transfer("cudaMemcpyFromSymbolAsync", stream,
-                  [&](Transfer& work) { work.copy(to, in_symbol(symbol, offset), {size}, kind); });
+                  [=](Transfer& work) { work.copy(to, in_symbol(symbol, offset), {size}, kind); });
 }
 
 cudaError_t cudaMemset(void* to, int value, size_t size) {
-  return transfer("cudaMemset", {}, [&](Transfer& work) { work.fill(to, value, {size}); });
+  return transfer("cudaMemset", {}, [=](Transfer& work) { work.fill(to, value, {size}); });
 }
 
 cudaError_t cudaMemsetAsync(void* to, int value, size_t size, cudaStream_t stream) {
-  return transfer("cudaMemsetAsync", stream, [&](Transfer& work) { work.fill(to, value, {size}); });
+  return transfer("cudaMemsetAsync", stream, [=](Transfer& work) { work.fill(to, value, {size}); });
 }
 
 cudaError_t cudaMemset2D(void* to, size_t pitch, int value, size_t width, size_t height) {
-  return transfer("cudaMemset2D", {}, [&](Transfer& work) { work.fill(to, value, {width, height, pitch}); });
+  return transfer("cudaMemset2D", {}, [=](Transfer& work) { work.fill(to, value, {width, height, pitch}); });
 }
 
 cudaError_t cudaMemset2DAsync(void* to, size_t pitch, int value, size_t width, size_t height,
                               cudaStream_t stream) {
-  return transfer("cudaMemset2DAsync", stream, [&](Transfer& work) {
+  return transfer("cudaMemset2DAsync", stream, [=](Transfer& work) {
     work.fill(to, value, {width, height, pitch});
   });
 }

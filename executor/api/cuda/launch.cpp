@@ -10,6 +10,10 @@ using namespace warpcheck::executor;
 
 namespace {
 
+// In blocks.
+constexpr std::uint32_t portable_cluster = 8;
+constexpr std::uint32_t max_cluster = 16;
+
 struct Request {
   dim3 grid;
   dim3 block;
@@ -17,6 +21,7 @@ struct Request {
   cudaStream_t stream = nullptr;
   bool cooperative = false;
   bool starts_early = false;
+  std::optional<Dim3> cluster;
 };
 
 // Between <<< >>> and the stub that it calls.
@@ -43,6 +48,39 @@ std::uint32_t blocks_per_multiprocessor(const Kernel& kernel, std::uint64_t thre
   if (threads > max_threads(kernel) || shared > max_dynamic_shared(kernel)) return 0;
   return hardware::blocks_per_multiprocessor(threads, kernel.program->static_shared + shared,
                                              kernel.registers);
+}
+
+std::optional<Dim3> required_cluster(const Kernel& kernel) {
+  const auto& extents = kernel.program->kernel().required_cluster;
+  return extents ? std::optional(Dim3{(*extents)[0], (*extents)[1], (*extents)[2]}) : std::nullopt;
+}
+
+std::optional<Dim3> cluster_of(const Kernel& kernel, const Request& request) {
+  return request.cluster ? request.cluster : required_cluster(kernel);
+}
+
+std::uint32_t largest_cluster(const Kernel& kernel) {
+  return hardware::card().architecture < 90 ? 1
+         : kernel.allows_large_clusters     ? max_cluster
+                                            : portable_cluster;
+}
+
+// Empty if all is well.
+std::string flaw_of_cluster(const Kernel& kernel, const Request& request) {
+  const std::optional<Dim3> cluster = cluster_of(kernel, request);
+  if (!cluster)
+    return kernel.program->kernel().explicit_cluster ? "it must be given the size of its clusters" : "";
+  if (required_cluster(kernel).value_or(*cluster) != *cluster)
+    return "its cluster " + text(*cluster) + " is not the one that it was compiled for";
+  if (cluster->volume() == 0 || cluster->volume() > largest_cluster(kernel)) {
+    return fmt::format(
+        "its cluster {} must have from 1 to {} blocks{}", text(*cluster), largest_cluster(kernel),
+        largest_cluster(kernel) == portable_cluster ? ", unless cudaFuncSetAttribute allows more" : "");
+  }
+  const Dim3 grid = extent(request.grid);
+  if (grid.x % cluster->x != 0 || grid.y % cluster->y != 0 || grid.z % cluster->z != 0)
+    return "its grid " + text(grid) + " is no multiple of its cluster " + text(*cluster);
+  return "";
 }
 
 void check_limits(Device& device, const Kernel& kernel, const Request& request) {
@@ -101,7 +139,8 @@ void check_limits(Device& device, const Kernel& kernel, const Request& request) 
                        grid.volume(), room),
            cudaErrorCooperativeLaunchTooLarge);
   }
-  if (program.kernel().clustered) device.lack("thread block clusters");
+  if (const std::string flaw = flaw_of_cluster(kernel, request); !flaw.empty())
+    refuse("cluster", flaw, cudaErrorInvalidClusterSize);
 }
 
 // Memory that lives as long as a launch.
@@ -125,9 +164,9 @@ class Temporary {
 
 void account(Device& device, const Launch& launch) {
   // In the order of Failure.
-  constexpr std::array errors{cudaSuccess,          cudaErrorIllegalAddress, cudaErrorMisalignedAddress,
-                              cudaErrorAssert,      cudaErrorLaunchFailure,  cudaErrorLaunchTimeout,
-                              cudaErrorNotSupported};
+  constexpr std::array errors{
+      cudaSuccess,     cudaErrorIllegalAddress, cudaErrorMisalignedAddress, cudaErrorIllegalInstruction,
+      cudaErrorAssert, cudaErrorLaunchFailure,  cudaErrorLaunchTimeout,     cudaErrorNotSupported};
   device.sticky_error = errors.at(static_cast<std::size_t>(launch.failure));
   CallStatistics& statistics = device.statistics;
   ++statistics.launches;
@@ -144,22 +183,16 @@ void account(Device& device, const Launch& launch) {
   }
 }
 
-void run_launch(Device& device, const void* function, const Request& request, void** arguments) {
+void run_launch(Device& device, const Kernel& kernel, const Request& request, cudaStream_t handle,
+                std::vector<std::byte> arguments) {
   const HostTrace trace = HostTrace::here();
-  const Kernel& kernel = device.modules.kernel(function);
   const Program& program = *kernel.program;
-  const StreamId stream = device.streams.find(request.stream);
-  check_limits(device, kernel, request);
-
-  LaunchConfig config{extent(request.grid), extent(request.block),
-                      static_cast<std::uint32_t>(request.shared)};
-  config.may_overlap = stream != null_stream && request.stream != call_stream();
+  const StreamId stream = device.streams.find(handle);
+  LaunchConfig config{extent(request.grid), extent(request.block), static_cast<std::uint32_t>(request.shared),
+                      std::move(arguments)};
+  config.may_overlap = stream != null_stream && handle != call_stream();
   config.starts_early = request.starts_early && hardware::card().architecture >= 90;
-  config.parameters.resize(program.parameter_bytes);
-  for (const ByteRange& range : program.routines[0].parameters) {
-    std::copy_n(static_cast<const std::byte*>(*arguments++), range.size,
-                config.parameters.begin() + range.offset);
-  }
+  config.cluster = cluster_of(kernel, request);
   GlobalMemory& memory = device.machine.memory;
   std::optional<Temporary> parameters;
   std::optional<Temporary> workspace;
@@ -177,7 +210,30 @@ void run_launch(Device& device, const void* function, const Request& request, vo
 }
 
 cudaError_t launch(const void* function, const Request& request, void** arguments) {
-  return run_work([&](Device& device) { run_launch(device, function, request, arguments); });
+  return run_work([&](Device& device) {
+    const Kernel& kernel = device.modules.kernel(function);
+    check_limits(device, kernel, request);
+    std::vector<std::byte> bytes(kernel.program->parameter_bytes);
+    for (const ByteRange& range : kernel.program->routines[0].parameters)
+      std::copy_n(static_cast<const std::byte*>(*arguments++), range.size, bytes.begin() + range.offset);
+    queue_or_capture(device, request.stream,
+                     [function, request, bytes = std::move(bytes)](Device& own, cudaStream_t stream) {
+                       run_launch(own, own.modules.kernel(function), request, stream, bytes);
+                     });
+  });
+}
+
+Request request_of(const cudaLaunchConfig_t& config) {
+  Request request{config.gridDim, config.blockDim, config.dynamicSmemBytes, config.stream};
+  for (const cudaLaunchAttribute& attribute : std::span(config.attrs, config.numAttrs)) {
+    const auto& cluster = attribute.val.clusterDim;
+    if (attribute.id == cudaLaunchAttributeCooperative) request.cooperative = attribute.val.cooperative != 0;
+    if (attribute.id == cudaLaunchAttributeProgrammaticStreamSerialization)
+      request.starts_early = attribute.val.programmaticStreamSerializationAllowed != 0;
+    if (attribute.id == cudaLaunchAttributeClusterDimension)
+      request.cluster = {cluster.x, cluster.y, cluster.z};
+  }
+  return request;
 }
 
 }  // namespace
@@ -193,20 +249,8 @@ cudaError_t cudaLaunchCooperativeKernel(const void* function, dim3 grid, dim3 bl
 }
 
 cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* function, void** arguments) {
-  return run_work([&](Device& device) {
-    require(config != nullptr);
-    Request request{config->gridDim, config->blockDim, config->dynamicSmemBytes, config->stream};
-    for (const cudaLaunchAttribute& attribute : std::span(config->attrs, config->numAttrs)) {
-      const auto& cluster = attribute.val.clusterDim;
-      if (attribute.id == cudaLaunchAttributeCooperative)
-        request.cooperative = attribute.val.cooperative != 0;
-      if (attribute.id == cudaLaunchAttributeProgrammaticStreamSerialization)
-        request.starts_early = attribute.val.programmaticStreamSerializationAllowed != 0;
-      if (attribute.id == cudaLaunchAttributeClusterDimension && cluster.x * cluster.y * cluster.z > 1)
-        device.lack("thread block clusters");
-    }
-    run_launch(device, function, request, arguments);
-  });
+  return config != nullptr ? launch(function, request_of(*config), arguments)
+                           : run_api([](Device&) { require(false); });
 }
 
 extern "C" {
@@ -243,6 +287,11 @@ cudaError_t __cudaLaunchKernel(const void* kernel, dim3 grid, dim3 block, void**
 cudaError_t cudaFuncSetAttribute(const void* function, cudaFuncAttribute attribute, int value) {
   return run_api([&](Device& device) {
     Kernel& kernel = device.modules.kernel(function);
+    if (attribute == cudaFuncAttributeNonPortableClusterSizeAllowed)
+      kernel.allows_large_clusters = value != 0;
+    if (attribute >= cudaFuncAttributeRequiredClusterWidth &&
+        attribute <= cudaFuncAttributeRequiredClusterDepth)
+      device.lack("the size of a cluster as an attribute of its kernel");
     if (attribute != cudaFuncAttributeMaxDynamicSharedMemorySize) return;
     require(value >= 0 && kernel.program->static_shared + value <= hardware::card().opt_in_shared());
     kernel.max_dynamic_shared = value;
@@ -284,4 +333,29 @@ cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks, 
                                                                    int threads, std::size_t shared,
                                                                    unsigned) {
   return cudaOccupancyMaxActiveBlocksPerMultiprocessor(blocks, function, threads, shared);
+}
+
+cudaError_t cudaOccupancyMaxPotentialClusterSize(int* size, const void* function, const cudaLaunchConfig_t*) {
+  return answer(size, [&](Device& device) {
+    const Kernel& kernel = device.modules.kernel(function);
+    return static_cast<int>(required_cluster(kernel) ? required_cluster(kernel)->volume()
+                                                     : largest_cluster(kernel));
+  });
+}
+
+// A card holds a few fewer of four blocks or more, since a cluster must lie within one group of
+// multiprocessors.
+cudaError_t cudaOccupancyMaxActiveClusters(int* count, const void* function,
+                                           const cudaLaunchConfig_t* config) {
+  return answer(count, [&](Device& device) {
+    require(config != nullptr);
+    const Kernel& kernel = device.modules.kernel(function);
+    const Request request = request_of(*config);
+    require(cluster_of(kernel, request) && flaw_of_cluster(kernel, request).empty(),
+            cudaErrorInvalidClusterSize);
+    return static_cast<int>(
+        hardware::card().multiprocessors *
+        blocks_per_multiprocessor(kernel, extent(request.block).volume(), request.shared) /
+        cluster_of(kernel, request)->volume());
+  });
 }

@@ -7,12 +7,11 @@
 namespace warpcheck::executor {
 namespace {
 
-std::uint64_t value_at(const Allocation& allocation, ByteRange range) {
-  std::array<std::byte, 8> bytes{};
-  std::array<ByteState, 8> states{};
-  allocation.storage->read(range.offset, std::span(bytes).first(range.size),
-                           std::span(states).first(range.size));
-  return std::bit_cast<std::uint64_t>(bytes);
+std::uint64_t digest_of(const Allocation& allocation, ByteRange range) {
+  std::string bytes(range.size, 0);
+  std::vector<ByteState> states(range.size);
+  allocation.storage->read(range.offset, std::as_writable_bytes(std::span(bytes)), states);
+  return std::hash<std::string>{}(bytes);
 }
 
 }  // namespace
@@ -35,7 +34,7 @@ void InputCheck::on_access(const Access& access) {
   for (const int lane : LanesOf{access.lanes}) {
     const ByteRange range{access.offset(lane), access.size};
     if (access.operation == Operation::update) {
-      suspects_.push_back({&instruction, access.allocation, range, value_at(*access.allocation, range),
+      suspects_.push_back({&instruction, access.allocation, range, digest_of(*access.allocation, range),
                            access.warp.site(instruction, lane)});
     } else if (!access.keeps_value(lane) && launch.first_report(Kind::input_modified, instruction)) {
       launch.report(describe("this write", *access.allocation, range, access.warp.site(instruction, lane)));
@@ -45,7 +44,7 @@ void InputCheck::on_access(const Access& access) {
 
 void InputCheck::settle(Launch& launch) {
   for (const Suspect& suspect : suspects_) {
-    if (value_at(*suspect.input, suspect.range) != suspect.before &&
+    if (digest_of(*suspect.input, suspect.range) != suspect.before &&
         launch.first_report(Kind::input_modified, *suspect.instruction)) {
       launch.report(describe("this atomic update", *suspect.input, suspect.range, suspect.site));
     }

@@ -13,6 +13,7 @@ void Causality::start(const Block& block) {
     warps_.assign(block.warps.size(), {LaneClocks{}});
   only_barriers_ = true;
   arrivals_.clear();
+  phases_.clear();
 }
 
 void Causality::LaneClocks::join(const LaneClocks& other) {
@@ -103,10 +104,33 @@ void Causality::synchronise(const Sync& sync) {
     }
     case Sync::Kind::fence:
       return fence(sync.warp->index, sync.lanes, sync.instruction.semantics);
-    case Sync::Kind::wait_for_leader:
-    case Sync::Kind::trigger:
+    case Sync::Kind::phase:
+      phases_[sync.barrier] = arrivals_[sync.barrier];
+      return;
+    case Sync::Kind::phase_wait:
+      return for_lanes(sync.warp->index, sync.lanes,
+                       [&, &passed = phases_[sync.barrier]](LaneClocks& group) { group.join(passed); });
+    default:
       return;
   }
+}
+
+void Causality::signal(const Sync& sync, Causality& owner, ReleaseLogs& logs) {
+  ++now;
+  LaneClocks& gathered = owner.arrivals_[sync.barrier];
+  const bool releases = sync.instruction.semantics.release;
+  if (releases && &owner == this) return bring(sync.warp->index, sync.lanes, false, gathered);
+  LaneClocks brought;
+  bring(sync.warp->index, sync.lanes, false, brought);
+  brought.clock.advance_block(last_barrier);
+  const auto released = releases ? std::make_shared<const VectorClock>(std::move(brought.clock))
+                                 : brought.fenced[static_cast<int>(Scope::block)];
+  if (!released) return;
+  if (&owner == this) return gathered.clock.join(*released);
+  ReleaseLog& log = logs.try_emplace({0, reinterpret_cast<std::uintptr_t>(sync.barrier), owner.serial}, false)
+                        .first->second;
+  log.append(serial, released);
+  gathered.clock.observe(log, true);
 }
 
 // All lanes release before any observes, since a lane of an atomic may read what its neighbour wrote.
@@ -119,7 +143,8 @@ void Causality::communicate(const Access& access, ReleaseLogs& logs) {
     for (const int lane : LanesOf{lanes}) {
       if (std::exchange(previous, access.offset(lane)) == access.offset(lane)) continue;
       const std::uint64_t buffer = is_global ? access.allocation->serial : 0;
-      visit(Scope::block, std::tuple(buffer, previous, serial));
+      visit(Scope::block,
+            std::tuple(buffer, previous, access.remote != nullptr ? access.remote->serial : serial));
       if (is_global && semantics.scope == Scope::device)
         visit(Scope::device, std::tuple(buffer, previous, 0U));
     }

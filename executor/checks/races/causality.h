@@ -12,12 +12,15 @@
 namespace warpcheck::executor {
 
 // By allocation (zero for shared memory), offset, and the block to which they are confined (zero for none).
+// The address of a barrier object stands for its offset.
 using ReleaseLogs = std::map<std::tuple<std::uint64_t, std::uint64_t, std::uint32_t>, ReleaseLog>;
 
 class Causality {
  public:
   void start(const Block& block);
   void synchronise(const Sync& sync);
+  // Lanes of this block arrive at a barrier object of `owner`, which may be this block too.
+  void signal(const Sync& sync, Causality& owner, ReleaseLogs& logs);
   // Call this after a strong access is checked.
   void communicate(const Access& access, ReleaseLogs& logs);
 
@@ -53,8 +56,9 @@ class Causality {
 
   std::vector<std::vector<LaneClocks>> warps_;
   std::map<const void*, LaneClocks>
-      arrivals_;               // Of the lanes that have passed each barrier since it last opened.
-  bool only_barriers_ = true;  // No group holds anything.
+      arrivals_;  // Of the lanes that have passed each barrier since it last opened.
+  std::map<const void*, LaneClocks> phases_;  // What the complete phases of each barrier object pass on.
+  bool only_barriers_ = true;                 // No group holds anything.
 };
 
 }  // namespace warpcheck::executor

@@ -47,7 +47,9 @@ void EarlyStart::synchronise(const Sync& sync, std::uint32_t time) {
     own_->holds_back |= !own_->triggers.contains({serial, sync.warp->index});
   }
   // A barrier of some warps is taken for one of all.
-  if ((sync.kind == Sync::Kind::block || sync.kind == Sync::Kind::named) && waited != 0) waited = UINT32_MAX;
+  const bool meets =
+      sync.kind == Sync::Kind::block || sync.kind == Sync::Kind::named || sync.kind == Sync::Kind::phase_wait;
+  if (meets && waited != 0) waited = UINT32_MAX;
 }
 
 void EarlyStart::communicate(const Block& block) {

@@ -133,6 +133,8 @@ std::string_view advice(Nature nature, const Conflict& conflict, bool same_launc
       break;
   }
   if (!same_launch) return "nothing orders their streams";
+  if (!same_block && conflict.access.allocation == nullptr)
+    return "no barrier of the cluster lies between them";
   if (!same_block) return "no fence and flag order the two blocks";
   return same_warp(conflict) ? "no __syncwarp() or barrier lies between them"
                              : "no barrier lies between them";
@@ -183,13 +185,19 @@ void RaceReports::add(const Conflict& conflict) {
                                  : conflict.own.thread == conflict.other.thread ? "the same thread"
                                  : same_warp(conflict)                          ? "another lane of the warp"
                                                                                 : "another warp";
+  const bool after_bulk_store =
+      history_.instruction(conflict.other).semantics.asynchronous
+          ? is_write(conflict.with)
+          : access.instruction.semantics.asynchronous && access.operation != Operation::read;
   const Finding finding{
       .kind = Kind::race,
       .severity = nature < Nature::race ? Severity::warning : Severity::fault,
       .message =
           fmt::format("{} at byte {} of {}{} races with {} by {}: {}", name(access.operation), place.offset,
                       place.buffer, access.allocation == nullptr ? " (shared memory)" : "",
-                      describe_other(conflict), whose, advice(nature, conflict, same_launch)),
+                      describe_other(conflict), whose, advice(nature, conflict, same_launch)) +
+          (after_bulk_store && same_launch ? ". A bulk store is complete only after cp.async.bulk.wait_group"
+                                           : ""),
       .variant = place.buffer,
       .site = access.warp.site(access.instruction, lane),
       .place = place,

@@ -53,8 +53,9 @@ class Races::Inspection {
         resident_(resident),
         access_(access),
         shadow_(shadow),
-        // Shared memory starts afresh with each block.
-        settled_(access.allocation != nullptr ? races.history_.settled() : resident.causality.serial) {}
+        // Shared memory starts afresh with each cluster.
+        settled_(access.allocation != nullptr ? races.history_.settled()
+                                              : resident.causality.serial - access.warp.block.rank) {}
 
   void run(const Stamp& first) {
     const bool strong = access_.instruction.semantics.strength != Strength::weak;
@@ -418,7 +419,7 @@ bool Races::needs_each_read(const Launch&, const Allocation& allocation) const {
 void Races::on_access(const Access& access) {
   Resident& resident = *residents_[access.warp.block.slot];
   if (access.allocation != nullptr || access.instruction.semantics.strength != Strength::weak ||
-      !resident.deferred.defer(access, resident.causality)) {
+      access.warp.program.maps_shared || !resident.deferred.defer(access, resident.causality)) {
     inspect(access, resident);
   }
 }
@@ -436,7 +437,8 @@ void Races::on_access(const Access& access) {
   }
   if (global != nullptr && global->deferred.defer(access, resident.causality, history_)) return;
 
-  Inspection inspection(*this, resident, access, global != nullptr ? global->shadow : resident.shared);
+  Resident& owner = access.remote != nullptr ? *residents_[access.remote->slot] : resident;
+  Inspection inspection(*this, resident, access, global != nullptr ? global->shadow : owner.shared);
   const auto record = [&](const auto& entry, const auto& shape) { inspection.record(entry, shape); };
   if (global != nullptr) {
     global->deferred.log.flush(record);
@@ -458,6 +460,8 @@ void Races::inspect_early(const Access& access, Resident& resident, Global& glob
 
 void Races::on_sync(const Sync& sync) {
   Resident& resident = *residents_[sync.block.slot];
+  if (sync.kind == Sync::Kind::signal)
+    return residents_[sync.warp->block.slot]->causality.signal(sync, resident.causality, releases_);
   resident.causality.synchronise(sync);
   early_.synchronise(sync, resident.causality.now);
   if (const Semantics semantics = sync.instruction.semantics;
@@ -465,7 +469,14 @@ void Races::on_sync(const Sync& sync) {
     resident.waits.fence(sync.warp->index, sync.lanes, semantics.scope, resident.causality.now);
   if (sync.kind != Sync::Kind::block) return;
   resident.deferred.clear();
-  resident.shared.clear_readers();
+  if (!sync.block.launch.program.maps_shared) resident.shared.clear_readers();
+}
+
+// A long pipeline leaves long logs at its barrier objects. Only a log in global memory can still lead to
+// them.
+void Races::on_block_end(Block& block, bool) {
+  if (!block.cluster || releases_.empty() || std::get<0>(releases_.rbegin()->first) != 0) return;
+  std::erase_if(releases_, [&](const auto& entry) { return std::get<2>(entry.first) == block.serial; });
 }
 
 }  // namespace warpcheck::executor

@@ -47,6 +47,7 @@ class Races final : public Observer {
   [[nodiscard]] bool needs_each_read(const Launch&, const Allocation& allocation) const override;
   void on_access(const Access& access) override;
   void on_sync(const Sync& sync) override;
+  void on_block_end(Block& block, bool finished) override;
 
  private:
   struct Resident {

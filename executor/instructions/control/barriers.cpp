@@ -1,5 +1,7 @@
 // Barriers and fences (§9.7.13.1–4).
 #include "executor/instructions/common.h"
+#include "executor/instructions/control/cluster.h"
+#include "executor/instructions/data/bulk.h"
 #include "executor/instructions/data/transfer.h"
 #include "executor/machine/grid/block.h"
 #include "executor/machine/grid/launch.h"
@@ -47,6 +49,7 @@ void decode_barrier(Form& form) {
     form.require({"sync"});
     return emit_gathering(form, order_lanes, {}, {form.source(0, Type::b32)});
   }
+  if (form.take("cluster")) return decode_cluster_barrier(form);
   form.take("cta");
   const int action = form.require({"sync", "arrive", "red"});
   const bool reduces = action == 2;
@@ -76,9 +79,20 @@ void announce(Warp& warp, const Instruction& instruction, Mask lanes) {
       {.kind = Kind, .block = warp.block, .instruction = instruction, .warp = &warp, .lanes = lanes});
 }
 
+void decode_proxy_fence(Form& form) {
+  if (form.take("tensormap::generic")) return decode_tensormap_fence(form);
+  // Aliases are not run, and only shared memory is held to the fence between the other two.
+  if (form.choose({"alias", "global"}) < 0) form.emit(announce<Sync::Kind::proxy_fence>, {}, {});
+  form.modifiers().clear();
+}
+
 void decode_fence(Form& form) {
-  // These order accesses of kinds that we do not run.
-  if (form.choose({"proxy", "mbarrier_init"}) >= 0) return form.modifiers().clear();
+  if (form.take("proxy")) return decode_proxy_fence(form);
+  if (form.take("mbarrier_init")) {
+    form.emit(announce<Sync::Kind::fence>, {}, {}).semantics.scope = Scope::block;
+    return form.modifiers().clear();
+  }
+  form.choose({"sync_restrict::shared::cta", "sync_restrict::shared::cluster"});
   Semantics semantics = take_semantics(form, Strength::atomic);
   if (!semantics.acquire && !semantics.release) semantics.acquire = semantics.release = true;
   form.draft.program.synchronises = true;
@@ -100,7 +114,7 @@ void order_lanes(Warp& warp, const Instruction& instruction, Mask lanes) {
 Family barrier_family() {
   return {"Barriers and fences",
           {{"bar", decode_barrier},
-           {"barrier", decode_barrier, ".cluster"},
+           {"barrier", decode_barrier},
            {"membar", decode_fence},
            {"fence", decode_fence},
            {"griddepcontrol", decode_grid_dependency}}};

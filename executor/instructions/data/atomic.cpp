@@ -1,7 +1,10 @@
 // atom and red (§9.7.13.5–6).
+#include "executor/instructions/data/atomic.h"
+
 #include <algorithm>
 
 #include "executor/instructions/arithmetic/rounding.h"
+#include "executor/instructions/data/bulk.h"
 #include "executor/instructions/data/transfer.h"
 #include "executor/instructions/table.h"
 
@@ -11,19 +14,7 @@ namespace {
 using ptx::Type;
 using std::uint64_t;
 
-// The low bits of the mode. The type lies above them.
-enum Change : std::uint8_t {
-  add,
-  least,
-  greatest,
-  increment,
-  decrement,
-  bit_and,
-  bit_or,
-  bit_xor,
-  exchange,
-  swap_if
-};
+using enum Change;
 
 uint64_t change_halves(Change change, Type type, uint64_t old, uint64_t operand) {
   const Type element = element_of(type);
@@ -39,17 +30,16 @@ uint64_t change_halves(Change change, Type type, uint64_t old, uint64_t operand)
   return result;
 }
 
-// In global memory a float32 sum flushes subnormals.
-uint64_t change_float(Change change, Type type, uint64_t old, uint64_t operand, bool global) {
+uint64_t change_float(Change change, Type type, uint64_t old, uint64_t operand, bool flushes) {
   if (type == Type::f64) return to_word(from_word<double>(old) + from_word<double>(operand));
   if (type != Type::f32) return change_halves(change, type, old, operand);
-  const Mode mode{global ? flag::ftz : 0};
+  const Mode mode{flushes ? flag::ftz : 0};
   return to_word(flushed(
       canonical(flushed(from_word<float>(old), mode) + flushed(from_word<float>(operand), mode)), mode));
 }
 
 // `old` and `operand` hold no bits beyond their type.
-uint64_t change_integer(Change change, Type type, uint64_t old, uint64_t operand, uint64_t replacement) {
+uint64_t change_integer(Change change, Type type, uint64_t old, uint64_t operand) {
   const uint64_t sign = is_signed(type) ? uint64_t{1} << (8 * size_of(type) - 1) : 0;
   switch (change) {
     case add:
@@ -68,10 +58,8 @@ uint64_t change_integer(Change change, Type type, uint64_t old, uint64_t operand
       return old | operand;
     case bit_xor:
       return old ^ operand;
-    case exchange:
-      return operand;
     default:
-      return old == operand ? replacement : old;
+      return operand;
   }
 }
 
@@ -80,6 +68,7 @@ ByteState state_of(TaintedLanes taint, int lane) {
   return (taint.poison & lane_bit[lane]) != 0 ? ByteState::computed : ByteState::defined;
 }
 
+// The low bits of the mode are a Change. In global memory a float32 sum flushes subnormals.
 void run_atomic(Warp& warp, const Instruction& instruction, Mask lanes) {
   Registers& registers = warp.registers;
   const auto change = static_cast<Change>(instruction.mode & 0xFF);
@@ -96,9 +85,8 @@ void run_atomic(Warp& warp, const Instruction& instruction, Mask lanes) {
     uint64_t old = 0;
     std::memcpy(&old, bytes, size);
     const uint64_t operand = registers.get(first, lane) & UINT64_MAX >> (64 - 8 * size);
-    const uint64_t value = is_float(type)
-                               ? change_float(change, type, old, operand, global)
-                               : change_integer(change, type, old, operand, registers.get(last, lane));
+    const uint64_t value = change == swap_if ? (old == operand ? registers.get(last, lane) : old)
+                                             : changed(change, type, old, operand, global);
     std::memcpy(bytes, &value, size);
     if (change == exchange) state = ByteState::defined;
     return (has(state, ByteState::unwritten) ? state | ByteState::computed : state) | state_of(taint, lane);
@@ -111,7 +99,8 @@ void run_atomic(Warp& warp, const Instruction& instruction, Mask lanes) {
 
 void decode_atomic(Form& form) {
   const bool returns = form.name() == "atom";
-  const int change = form.require({"add", "min", "max", "inc", "dec", "and", "or", "xor", "exch", "cas"});
+  if (form.take("async")) return decode_remote_store(form);
+  const Change change = take_change(form);
   const Semantics semantics = take_semantics(form, Strength::atomic);
   const std::uint32_t count = take_vector(form);
   const Type type = form.type();
@@ -129,7 +118,7 @@ void decode_atomic(Form& form) {
     }
     results.push_back(form.temporary(type));
     Instruction& step = emit_access(form, run_atomic, pointer, semantics, {results.back()}, sources);
-    step.mode = with_type(change, type);
+    step.mode = with_type(static_cast<std::uint32_t>(change), type);
     step.semantics.observes = returns;
     pointer.offset += size_of(type);
   }
@@ -139,8 +128,18 @@ void decode_atomic(Form& form) {
 
 }  // namespace
 
+Change take_change(Form& form) {
+  return static_cast<Change>(
+      form.require({"add", "min", "max", "inc", "dec", "and", "or", "xor", "exch", "cas"}));
+}
+
+uint64_t changed(Change change, Type type, uint64_t old, uint64_t operand, bool flushes) {
+  return is_float(type) ? change_float(change, type, old, operand, flushes)
+                        : change_integer(change, type, old, operand);
+}
+
 Family atomic_family() {
-  return {"Atomics", {{"atom", decode_atomic, ".b128"}, {"red", decode_atomic, ".async"}}};
+  return {"Atomics", {{"atom", decode_atomic, ".b128"}, {"red", decode_atomic, ".async to global memory"}}};
 }
 
 }  // namespace warpcheck::executor

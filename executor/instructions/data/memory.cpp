@@ -1,5 +1,6 @@
 // Loads and stores (§9.7.9.8–11).
 #include "executor/instructions/arithmetic/fours.h"
+#include "executor/instructions/data/bulk.h"
 #include "executor/instructions/data/transfer.h"
 #include "executor/instructions/table.h"
 #include "executor/machine/access/plain_access.h"
@@ -132,6 +133,7 @@ void decode_load(Form& form) {
 }
 
 void decode_store(Form& form) {
+  if (form.take("async")) return decode_remote_store(form);
   const Semantics semantics = take_semantics(form, Strength::weak);
   const auto sources = form.elements(1, take_vector(form));
   const Type type = form.type();
@@ -155,7 +157,7 @@ Family memory_family() {
   return {"Loads and stores",
           {{"ld", decode_load, ".b128"},
            {"ldu", decode_load},
-           {"st", decode_store, ".b128, .async, .bulk"},
+           {"st", decode_store, ".b128, .bulk, .async to global memory"},
            {"prefetch", ignore_hint},
            {"prefetchu", ignore_hint},
            {"applypriority", ignore_hint},

@@ -93,6 +93,10 @@ bool lies_in(uint64_t address, uint64_t window) {
                      : !in_window(address, shared_window) && !in_window(address, local_window);
 }
 
+bool lies_in_own(uint64_t address, uint64_t window) {
+  return in_window(address, window) && (address & rank_bits) == 0;
+}
+
 Address window_of(Space space) {
   return space == Space::shared ? shared_window : space == Space::local ? local_window : 0;
 }
@@ -109,11 +113,13 @@ void decode_cvta(Form& form) {
 }
 
 void decode_isspacep(Form& form) {
-  const Space space = form.space();
+  const bool of_cluster = form.take("shared::cluster");
+  const Space space = of_cluster ? Space::shared : form.space();
   if (space == Space::constant || space == Space::param) throw Unsupported();
-  form.assign(
-      form.compute(cold<lies_in>(), {form.source(1, Type::u64), form.constant(Type::u64, window_of(space))}),
-      Type::pred);
+  const bool only_own = space == Space::shared && !of_cluster && form.draft.program.maps_shared;
+  form.assign(form.compute(only_own ? cold<lies_in_own>() : cold<lies_in>(),
+                           {form.source(1, Type::u64), form.constant(Type::u64, window_of(space))}),
+              Type::pred);
 }
 
 }  // namespace

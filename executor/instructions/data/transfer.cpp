@@ -1,5 +1,7 @@
 #include "executor/instructions/data/transfer.h"
 
+#include "executor/instructions/common.h"
+
 namespace warpcheck::executor {
 
 Semantics take_semantics(Form& form, Strength strength) {
@@ -9,9 +11,9 @@ Semantics take_semantics(Form& form, Strength strength) {
     semantics.strength = order < 5 ? Strength::atomic : order == 5 ? Strength::volatile_ : Strength::weak;
   semantics.acquire = order == 1 || order == 3 || order == 4;
   semantics.release = order == 2 || order == 3 || order == 4;
-  // Without a launch in clusters, each block is one.
+  // The scope of a cluster counts as the device's, unless each block is a cluster of its own.
   const int scope = form.choose({"cta", "cluster", "gpu", "gl", "sys"});
-  if (scope == 0 || scope == 1) semantics.scope = Scope::block;
+  if (scope == 0 || (scope == 1 && !form.draft.program.knows_clusters)) semantics.scope = Scope::block;
   semantics.system = scope == 4;
   form.take("mmio");
   const int cache = form.choose({"cg", "cv", "ca", "cs", "lu", "wb", "wt"});
@@ -24,6 +26,16 @@ Semantics take_semantics(Form& form, Strength strength) {
 }
 
 std::uint32_t take_vector(Form& form) { return 1U << (form.choose({"v2", "v4", "v8"}) + 1); }
+
+Reg whole_address(Form& form, std::size_t operand, ptx::Space& space) {
+  const Pointer pointer = form.pointer(operand, space);
+  space = pointer.space;
+  if (pointer.offset == 0) return pointer.base;
+  const ptx::Type type =
+      form.draft.values[pointer.base].width == Width::word ? ptx::Type::u32 : ptx::Type::u64;
+  return form.compute(for_words(type, []<class T>(T) { return cold<plus<T>>(); }),
+                      {pointer.base, form.constant(type, pointer.offset)});
+}
 
 Instruction& emit_access(Form& form, Handler run, const Pointer& pointer, Semantics semantics,
                          std::vector<Reg> results, std::vector<Reg> sources) {

@@ -14,6 +14,9 @@ Semantics take_semantics(Form& form, Strength strength);
 // 1, or what .v2, .v4 or .v8 says.
 std::uint32_t take_vector(Form& form);
 
+// A register with the whole address of an operand in brackets. The space of a variable replaces `space`.
+Reg whole_address(Form& form, std::size_t operand, ptx::Space& space);
+
 // A step whose first source is the pointer's base, and whose immediate is its offset.
 Instruction& emit_access(Form& form, Handler run, const Pointer& pointer, Semantics semantics,
                          std::vector<Reg> results, std::vector<Reg> sources);

@@ -109,6 +109,7 @@ bool next_group(const Addresses& addresses, Mask rest, Group& access, const Regi
     return false;
   }
   access.allocation = region.allocation;
+  access.remote = region.remote;
   access.base = offset > reach ? offset - reach : 0;
   select_lanes(addresses, rest & region.lanes, region.start + access.base,
                static_cast<std::uint32_t>(std::min(region.size - size - access.base, 2 * reach)),
@@ -193,6 +194,7 @@ Mask for_each_group(const Addresses& addresses, Group& access, Visit visit) {
 [[gnu::noinline]] void note_strong_read(const Access& access, Parcel& parcel) {
   Launch& launch = access.warp.launch;
   launch.order_matters = true;
+  ++access.warp.strong_reads;
   launch.polls_host |= access.allocation != nullptr && access.allocation->on_host();
   const int lane = first_lane(access.lanes);
   std::uint64_t value = 0;
@@ -285,13 +287,14 @@ void write_one(const Access& access, const Region& region, int lane, std::span<c
 }  // namespace
 
 bool Access::keeps_value(int lane) const {
-  std::array<std::byte, max_access_size> old{};
-  std::array<ByteState, max_access_size> old_states{};
+  std::vector<std::byte> old(size);
+  std::vector<ByteState> old_states(size);
   if (allocation != nullptr) {
-    allocation->storage->read(offset(lane), {old.data(), size}, {old_states.data(), size});
+    allocation->storage->read(offset(lane), old, old_states);
   } else {
-    std::copy_n(&warp.block.shared_bytes[offset(lane)], size, old.data());
-    std::copy_n(&warp.block.shared_states[offset(lane)], size, old_states.data());
+    const Block& owner = remote != nullptr ? *remote : warp.block;
+    std::copy_n(&owner.shared_bytes[offset(lane)], size, old.data());
+    std::copy_n(&owner.shared_states[offset(lane)], size, old_states.data());
   }
   if (has(old_states[0], ByteState::unknown) ||
       (states != nullptr && has(states[lane * size], ByteState::unknown))) {

@@ -62,7 +62,7 @@ DenseBytes locate(Access& access, Mask lanes, const Footprint& footprint) {
   if (Known != Pointing::anywhere || in_window(lowest, shared_window)) {
     const SharedVariable* variable = warp.block.shared_slot(slot_of(lowest));
     if (variable == nullptr || (space != Space::shared && space != Space::generic)) return {};
-    const Address start = shared_window + variable->start(slot_of(lowest));
+    const Address start = shared_window + variable->address;
     if (!holds(start, variable->size)) return {};
     access.base = lowest - start + variable->offset;
     return {warp.block.shared_bytes.data() + access.base, warp.block.shared_states.data() + access.base};

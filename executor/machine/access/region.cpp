@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "executor/machine/grid/block.h"
+#include "executor/machine/grid/cluster.h"
 #include "executor/machine/grid/launch.h"
 
 namespace warpcheck::executor {
@@ -72,14 +73,19 @@ Region region_of(Allocation* allocation) {
 Region find_region(Warp& warp, Address address, Space space, int lane) {
   const bool any = space == Space::generic;
   if (in_window(address, shared_window)) {
-    const SharedVariable* variable = warp.block.shared_slot(slot_of(address));
+    const Address mapping = warp.program.maps_shared ? address & rank_bits : 0;
+    const auto rank = static_cast<std::uint32_t>(mapping >> rank_shift) - 1;
+    if (mapping != 0 && rank >= warp.block.cluster->size()) return {};
+    Block& owner = mapping != 0 ? warp.block.cluster->block(rank) : warp.block;
+    const SharedVariable* variable = owner.shared_variable_near(address - mapping);
     if (variable == nullptr || !(any || space == Space::shared)) return {};
     return {.space = Space::shared,
-            .start = shared_window + variable->start(slot_of(address)),
+            .start = shared_window + mapping + variable->address,
             .size = variable->size,
-            .bytes = warp.block.shared_bytes.data(),
-            .states = warp.block.shared_states.data(),
+            .bytes = owner.shared_bytes.data(),
+            .states = owner.shared_states.data(),
             .variable = variable,
+            .remote = &owner != &warp.block ? &owner : nullptr,
             .offset = variable->offset};
   }
   if (in_window(address, local_window)) {
@@ -109,16 +115,23 @@ std::string describe_overrun(std::int64_t offset, std::uint64_t size, std::uint6
 }
 
 void report_bad_access(Warp& warp, const Instruction& instruction, int lane, Operation operation,
-                       Address address, std::uint32_t size, const Region& region) {
+                       Address address, std::uint32_t size, const Region& region, std::uint32_t alignment,
+                       std::string_view subject) {
+  if (alignment == 0) alignment = size;
   const auto offset = static_cast<std::int64_t>(address - region.start);
   const bool wild = region.space == Space::generic;
   const bool inside =
       !wild && size <= region.size && static_cast<std::uint64_t>(offset) <= region.size - size;
   const bool starts_inside = !wild && static_cast<std::uint64_t>(offset) < region.size;
-  const Kind kind = starts_inside && address % size != 0 ? Kind::misaligned : Kind::out_of_bounds;
+  const Kind kind = starts_inside && address % alignment != 0 ? Kind::misaligned : Kind::out_of_bounds;
   if (warp.launch.first_report(kind, instruction)) {
-    std::string message = fmt::format("{} of {}", name(operation), byte_count(size));
-    if (wild) {
+    std::string message =
+        fmt::format("{} of {}", subject.empty() ? name(operation) : subject, byte_count(size));
+    if (wild && warp.program.maps_shared && in_window(address, shared_window) &&
+        (address & rank_bits) >> rank_shift > warp.block.cluster->size()) {
+      message += fmt::format(" in the shared memory of a block that its cluster of {} does not have",
+                             warp.block.cluster->size());
+    } else if (wild) {
       message += ' ' + describe_wild(address, instruction.semantics.space);
     } else if (region.allocation != nullptr && !region.allocation->storage) {
       message += fmt::format(" in {}, which has been freed", long_name(region));
@@ -126,9 +139,9 @@ void report_bad_access(Warp& warp, const Instruction& instruction, int lane, Ope
       message += ", " + describe_overrun(offset, size, region.size, long_name(region));
     } else if (kind == Kind::misaligned) {
       message += fmt::format(" at byte {} of {}: the address is a multiple of {}, not of {}", offset,
-                             long_name(region), address & (0 - address), size);
-      if (region.allocation == nullptr && region.start % size != 0)
-        message += fmt::format(". The variable itself is not aligned: declare it __align__({})", size);
+                             long_name(region), address & (0 - address), alignment);
+      if (region.allocation == nullptr && region.start % alignment != 0)
+        message += fmt::format(". The variable itself is not aligned: declare it __align__({})", alignment);
     } else {
       message += fmt::format(" in {}, which is constant", long_name(region));
     }

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "executor/machine/grid/block_order.h"
+#include "executor/machine/grid/cluster.h"
 #include "executor/machine/grid/launch.h"
 #include "executor/machine/warp/gathering.h"
 
@@ -83,7 +84,7 @@ void Block::check_budget(const Warp& warp) {
 
 bool Block::stuck() const {
   return std::ranges::all_of(warps, [&](const Warp& warp) {
-    return warp.paths.runnable() == 0 || warp.loops.stuck(launch.changes);
+    return (warp.paths.runnable() & ~warp.suspended) == 0 || warp.loops.stuck(launch.changes);
   });
 }
 
@@ -107,9 +108,20 @@ void Block::exited(Warp& warp, const Instruction& instruction, Mask lanes) {
   exit_instruction_ = &instruction;
   exit_thread_ = warp.thread(first_lane(lanes));
   for (Barrier& barrier : barriers_) barrier.try_open(*this);
+  if (cluster) cluster->exited(warp, instruction, lanes);
 }
 
 Site Block::last_exit() const { return launch.site(*exit_instruction_, id, exit_thread_); }
+
+const SharedVariable* Block::shared_variable_near(std::uint32_t address) const {
+  if (slot_of(address) != 0) return shared_slot(slot_of(address));
+  const SharedVariable* nearest = nullptr;
+  for (const SharedVariable& variable : variables_) {
+    if (variable.address == 0 || variable.address > address) continue;
+    if (nearest == nullptr || variable.address > nearest->address) nearest = &variable;
+  }
+  return nearest;
+}
 
 const SharedVariable& Block::shared_variable_at(std::uint64_t offset) const {
   const auto found = std::ranges::find_if(

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <memory>
 #include <vector>
 
 #include "executor/machine/grid/barrier.h"
@@ -9,6 +10,7 @@
 
 namespace warpcheck::executor {
 
+class Cluster;
 class Launch;
 
 // Thrown when a block meets an unknown value or spends its budget. It then counts as skipped.
@@ -38,13 +40,17 @@ class Block {
   [[nodiscard]] const SharedVariable* shared_slot(std::uint32_t slot_number) const {
     return slot_number != 0 && slot_number < variables_.size() ? &variables_[slot_number] : nullptr;
   }
+  // The same for any address in the block's shared space, even one in slot 0.
+  [[nodiscard]] const SharedVariable* shared_variable_near(std::uint32_t address) const;
   [[nodiscard]] const SharedVariable& shared_variable_at(std::uint64_t offset) const;
 
   Launch& launch;
   const std::uint32_t slot;  // Among the resident blocks.
   Dim3 id;
   std::uint64_t linear = 0;
-  std::uint32_t serial = 0;  // Rises with each block that the device runs.
+  std::uint32_t serial = 0;          // Rises with each block that the device runs.
+  std::shared_ptr<Cluster> cluster;  // Null unless Launch::has_clusters().
+  std::uint32_t rank = 0;            // There. The serials of a cluster follow each other.
   std::uint32_t live_threads = 0;
   std::uint64_t cost = 0;
   std::deque<Warp> warps;

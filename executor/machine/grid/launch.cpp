@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "executor/machine/grid/block.h"
+#include "executor/machine/grid/cluster.h"
 #include "executor/machine/grid/lookahead.h"
 #include "executor/machine/hardware.h"
 
@@ -96,16 +97,32 @@ Block& Launch::next_resident() {
   return *resident_.back();
 }
 
+// The blocks of a cluster take the turn of their first, and retire together.
 bool Launch::step(Block& block) {
+  if (block.rank != 0) return false;
+  bool finished = true;
   try {
-    const bool worked = block.step();
-    if (block.live_threads != 0) return worked;
-    retire(block, true);
+    const bool worked = block.cluster ? block.cluster->step() : block.step();
+    if (block.cluster ? !block.cluster->has_ended() : block.live_threads != 0) return worked;
   } catch (const BlockAbandoned&) {
     blocks_missing_ = true;
-    retire(block, false);
+    finished = false;
   }
+  if (!block.cluster) retire(block, finished);
+  for (std::uint32_t rank = block.cluster ? block.cluster->size() : 0; rank-- > 0;)
+    retire(block.cluster->block(rank), finished);
   return true;
+}
+
+void Launch::start_cluster(std::uint64_t member) {
+  const std::vector<std::uint64_t> ids = cluster_around(member, config);
+  if (ids.size() > 1 && !started_clusters_.insert(ids.front()).second) return;
+  std::vector<Block*> blocks;
+  for (const std::uint64_t id : ids) blocks.emplace_back(&next_resident())->start(id, ++machine.block_serial);
+  Cluster::form(blocks);
+  for (Block* block : blocks) {
+    for (Observer* observer : machine.observers) observer->on_block_start(*block);
+  }
 }
 
 bool Launch::admit(std::size_t count) {
@@ -117,6 +134,10 @@ bool Launch::admit(std::size_t count) {
   while (resident_.size() < std::min(before + count, room) && cost < budget.launch) {
     const std::optional<std::uint64_t> id = order_.next();
     if (!id) break;
+    if (has_clusters()) {
+      start_cluster(*id);
+      continue;
+    }
     Block& block = next_resident();
     block.start(*id, ++machine.block_serial);
     for (Observer* observer : machine.observers) observer->on_block_start(block);
@@ -140,17 +161,19 @@ void Launch::break_stall() {
     while (!resident_.empty()) retire(*resident_.back(), false);
     return;
   }
-  for (const Warp& warp : resident_.front()->warps) {
-    const Path path = warp.paths.next();
-    if (path.lanes == 0) continue;
-    if (polls_host || (config.may_overlap && order_matters)) {
-      stop(Limitation{"a way to run the host or another stream while a kernel waits, as this one does",
-                      warp.site(*path.pc, first_lane(path.lanes), path.depth)});
+  for (const Block* block : resident_) {
+    for (const Warp& warp : block->warps) {
+      if ((warp.paths.runnable() & ~warp.suspended) == 0) continue;
+      const Path path = warp.paths.next();
+      const Site site = warp.site(*path.pc, first_lane(path.lanes), path.depth);
+      if (polls_host || (config.may_overlap && order_matters))
+        stop(Limitation{"a way to run the host or another stream while a kernel waits, as this one does",
+                        site});
+      stop(Failure::timeout,
+           {.kind = Kind::hang,
+            .message = "this loop never ends: no thread that can run changes what it waits for",
+            .site = site});
     }
-    stop(Failure::timeout,
-         {.kind = Kind::hang,
-          .message = "this loop never ends: no thread that can run changes what it waits for",
-          .site = warp.site(*path.pc, first_lane(path.lanes), path.depth)});
   }
 }
 

@@ -26,6 +26,9 @@ struct LaunchConfig {
   Address grid_workspace = 0;     // For the barrier of a cooperative launch.
   bool may_overlap = false;       // With work that is queued after it.
   bool starts_early = false;      // A programmatic dependent launch.
+  std::optional<Dim3> cluster;    // In blocks, if the launch or the kernel names it.
+
+  [[nodiscard]] Dim3 cluster_extent() const { return cluster.value_or(Dim3{1, 1, 1}); }
 };
 
 // Why a GPU would have failed the launch, or why we could not finish it.
@@ -33,6 +36,7 @@ enum class Failure : std::uint8_t {
   none,
   illegal_address,
   misaligned_address,
+  illegal_instruction,
   assertion,
   trap,
   timeout,
@@ -110,6 +114,9 @@ class Launch {
                                                                 : 3;
     for (Observer* observer : watchers_[kind]) observer->on_access(access);
   }
+  void notify(const AsyncAccess& access) const {
+    for (Observer* observer : machine.observers) observer->on_async(access);
+  }
   void notify(const Sync& sync) const {
     for (Observer* observer : machine.observers) observer->on_sync(sync);
   }
@@ -133,6 +140,10 @@ class Launch {
   bool polls_host = false;  // It has read pinned or managed memory with a strong access.
   Tally* tally = nullptr;   // Counts what runs, if an observer has set it.
 
+  // Its blocks then run as members of a Cluster, if only of one block.
+  [[nodiscard]] bool has_clusters() const {
+    return program.asynchronous || config.cluster_extent().volume() > 1;
+  }
   [[nodiscard]] bool skipped_blocks() const {
     return failure == Failure::none && blocks_finished < config.grid.volume();
   }
@@ -145,6 +156,7 @@ class Launch {
   void run_blocks();
   Block& next_resident();
   bool admit(std::size_t count);
+  void start_cluster(std::uint64_t member);
   bool step(Block& block);
   void retire(Block& block, bool finished);
   void break_stall();
@@ -155,6 +167,7 @@ class Launch {
   std::vector<std::unique_ptr<Block>> blocks_;
   std::vector<Block*> resident_;
   std::vector<Block*> idle_;
+  std::set<std::uint64_t> started_clusters_;  // By their first blocks, if they have several.
   std::uint32_t failures_ = 0;
   bool ahead_ = false;
   std::vector<Footprint> own_footprints_;  // If it runs ahead.

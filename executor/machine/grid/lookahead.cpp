@@ -29,7 +29,8 @@ constexpr std::uint64_t growth_before_retry = 8;
 constexpr std::uint64_t never = UINT64_MAX;
 
 unsigned threads_for(const Launch& launch) {
-  if (launch.options.extent != Extent::full || launch.options.coverage || launch.program.synchronises)
+  if (launch.options.extent != Extent::full || launch.options.coverage || launch.program.synchronises ||
+      launch.has_clusters())
     return 1;
   if (launch.options.threads != 0) return launch.options.threads;
   cpu_set_t cores;

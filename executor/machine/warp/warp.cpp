@@ -61,6 +61,7 @@ void Warp::start() {
     stack.open(0, present, kernel);
   }
   live = present;
+  suspended = 0;
   executed = 0;
   paths.start({&program.code[kernel.entry], live, 0});
   loops.reset();
@@ -94,14 +95,22 @@ void Warp::run_until(std::uint64_t end) {
 
 bool Warp::run(std::uint64_t slice) {
   stalled_ = false;
+  suspended = suspensions_ = 0;
   paths.wake();
   if (paths.current.lanes == 0) return false;
+  const std::uint64_t before = executed;
   if (launch.tally != nullptr) {
     run_until<true>(executed + slice);
   } else {
     run_until<false>(executed + slice);
   }
-  return !stalled_ || paths.current.lanes != 0;
+  return (!stalled_ && executed - before > suspensions_) || paths.current.lanes != 0;
+}
+
+void Warp::suspend(const Instruction& instruction, Mask lanes) {
+  suspended |= lanes;
+  ++suspensions_;
+  paths.yield(lanes, &instruction);
 }
 
 Mask Warp::guarded_lanes(const Instruction& instruction, Mask lanes) {

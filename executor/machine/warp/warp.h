@@ -39,6 +39,8 @@ struct Warp {
     stall(instruction, lanes, target, verdict);
   }
   void exit(const Instruction& instruction, Mask lanes);
+  // The lanes try the instruction again in the warp's next turn. It must have Flow::pause.
+  void suspend(const Instruction& instruction, Mask lanes);
 
   // A value that steers the lanes must be sound. Poison is reported as `use` ("a branch depends on") and its
   // lanes are returned; an unknown value ends the block.
@@ -61,7 +63,9 @@ struct Warp {
   const std::uint32_t index;
   const Mask present;  // The last warp of a block may be short.
   Mask live = 0;
+  Mask suspended = 0;  // In the last turn.
   std::uint64_t executed = 0;
+  std::uint64_t strong_reads = 0;
   Stack stack;
   LoopWatch loops;
   std::vector<Path> gathering;  // Lanes that wait at a warp-level operation for the rest of its mask.
@@ -78,6 +82,7 @@ struct Warp {
   Mask report_unsound(const Instruction& instruction, Reg reg, Mask lanes, std::string_view use);
 
   bool stalled_ = false;
+  std::uint32_t suspensions_ = 0;  // In this turn.
 };
 
 }  // namespace warpcheck::executor

@@ -1,0 +1,143 @@
+#include "executor/checks/async/async_report.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "executor/machine/access/region.h"
+#include "executor/machine/grid/block.h"
+#include "executor/machine/grid/launch.h"
+
+namespace warpcheck::executor {
+namespace {
+
+using Queue = Ticket::Kind;
+
+Site site_of(const SharedUse& use) { return use.warp->site(*use.instruction, use.lane, 0); }
+
+// "wgmma's read".
+std::string subject(const SharedUse& use) {
+  const char* whose = !use.queue                                   ? ""
+                      : use.queue == Queue::product                ? "wgmma's "
+                      : use.instruction->semantics.crosses_proxies ? "asynchronous "
+                                                                   : "bulk copy's ";
+  return fmt::format("{}{}", whose, name(use.operation));
+}
+
+std::string with_article(const std::string& noun) { return (noun.starts_with('a') ? "an " : "a ") + noun; }
+
+// Which of the two ran first here says little, so where a copy writes, the advice covers both orders.
+std::string_view advice(const SharedUse& later, const SharedUse& earlier) {
+  if (earlier.queue == Queue::bulk_group || (later.queue == Queue::bulk_group && !earlier.queue)) {
+    return "a barrier must lie between the writes of a copy's source and the copy; and before the source is "
+           "reused, its "
+           "thread must run cp.async.bulk.commit_group and cp.async.bulk.wait_group.read, and then a barrier";
+  }
+  if (earlier.queue == Queue::phase && earlier.writes()) {
+    return "an mbarrier.try_wait for the copy's phase must come first, and expect_tx must count the copy's "
+           "bytes";
+  }
+  if (earlier.queue == Queue::phase)
+    return "its source may be reused only after the target's wait for it, and a barrier of the cluster";
+  if (earlier.queue == Queue::product) {
+    return "a stage may be filled again only after wgmma.wait_group covers its readers, they arrive at a "
+           "barrier, and "
+           "the writer waits for that; or else the wgmma lacks a wait for this write";
+  }
+  if (later.queue == Queue::phase && later.writes()) {
+    return "the copy must wait for a barrier at which the other thread arrives afterwards, or else that "
+           "thread must "
+           "first wait for the copy with mbarrier.try_wait";
+  }
+  return "no barrier lies between them";
+}
+
+Finding about_bytes(const SharedUse& later, const SharedUse& earlier, const Block& owner,
+                    std::uint32_t offset, const std::string& rest) {
+  const SharedVariable& variable = owner.shared_variable_at(offset);
+  const Place place{variable.name, offset - variable.offset, 1};
+  return {.kind = Kind::race,
+          .message = fmt::format("{} at byte {} of {} (shared memory{}) {}", subject(later), place.offset,
+                                 place.buffer, &owner == &later.warp->block ? "" : " of another block", rest),
+          .variant = place.buffer,
+          .site = site_of(later),
+          .place = place,
+          .related = site_of(earlier)};
+}
+
+}  // namespace
+
+bool AsyncReports::is_new(Cause cause, const SharedUse& use, const SharedUse& other) {
+  const auto [first, second] = std::minmax(use.instruction->location, other.instruction->location);
+  return reported_.emplace(&use.warp->program, first, second, cause).second;
+}
+
+void AsyncReports::unordered(const SharedUse& later, const SharedUse& earlier, const Block& owner,
+                             std::uint32_t offset) {
+  if (!is_new(Cause::unordered, later, earlier)) return;
+  owner.launch.report(
+      about_bytes(later, earlier, owner, offset,
+                  fmt::format("races with {}: {}", with_article(subject(earlier)), advice(later, earlier))));
+}
+
+// Where the later one writes too, CUTLASS and Triton have shipped without the fence.
+void AsyncReports::unfenced(const SharedUse& later, const SharedUse& write, const Block& owner,
+                            std::uint32_t offset) {
+  if (!is_new(Cause::unfenced, later, write)) return;
+  const bool overwrites = later.operation == Operation::write;
+  Finding finding = about_bytes(
+      later, write, owner, offset,
+      fmt::format(
+          "is in the async proxy, and may {} an earlier write: put fence.proxy.async after that write, "
+          "before the barrier",
+          overwrites ? "overtake" : "not see"));
+  finding.variant += " proxy";
+  if (overwrites) finding.severity = Severity::warning;
+  owner.launch.report(finding);
+}
+
+void AsyncReports::before_init(const SharedUse& use, const SharedUse& init, const Block& owner) {
+  if (!is_new(Cause::before_init, use, init)) return;
+  owner.launch.report(
+      {.kind = Kind::race,
+       .message = fmt::format(
+           "this use of an mbarrier races with its mbarrier.init: {} must lie between them",
+           &owner == &use.warp->block ? "a barrier"
+                                      : "barrier.cluster, after fence.mbarrier_init if it is relaxed,"),
+       .variant = "mbarrier.init",
+       .site = site_of(use),
+       .related = site_of(init)});
+}
+
+void AsyncReports::before_start(const SharedUse& use) {
+  if (!is_new(Cause::before_start, use, use)) return;
+  use.warp->launch.report({.kind = Kind::race,
+                           .message = "this touches the shared memory of a block that may not have started: "
+                                      "barrier.cluster must come first",
+                           .variant = "unstarted block",
+                           .site = site_of(use)});
+}
+
+// An H200 keeps a block's shared memory until the block's own copies have ended.
+void AsyncReports::after_exit(const SharedUse& use, const Block& owner) {
+  if (!is_new(Cause::after_exit, use, use)) return;
+  const bool own = &use.warp->block == &owner;
+  const char* wait = use.queue == Queue::bulk_group ? "cp.async.bulk.wait_group.read"
+                     : use.writes()                 ? "mbarrier.try_wait"
+                                                    : "barrier.cluster";
+  owner.launch.report(
+      {.kind = Kind::race,
+       .severity = own ? Severity::warning : Severity::fault,
+       .message =
+           own ? fmt::format(
+                     "the block may exit while this copy still uses its shared memory: wait with {} first",
+                     wait)
+               : "this touches the shared memory of a block that may have exited: that block must wait for "
+                 "it, at "
+                 "barrier.cluster or at an mbarrier, before it exits",
+       .variant = "exited block",
+       .site = site_of(use),
+       .related = owner.last_exit()});
+}
+
+}  // namespace warpcheck::executor
