@@ -29,7 +29,9 @@ class Mutator {
     if (is(op::bar, op::barrier) && !has(mod::red)) drop(dropped_barrier);
     if (is(op::cp, op::griddepcontrol) && has(mod::wait, mod::wait_group, mod::wait_all) && !has(mod::bulk))
       drop(dropped_barrier);
-    if (is(op::membar, op::fence)) drop(dropped_fence);
+    if (is(op::membar, op::fence) || (is(op::wgmma) && has(mod::fence))) drop(dropped_fence);
+    if (is(op::wgmma) || (is(op::cp) && has(mod::bulk))) upset_groups();
+    if (is(op::mbarrier)) upset_phases();
     if (is(op::st, op::red) && !has(mod::param)) drop(dropped_store);
     if (is(op::atom, op::red)) lose_atomicity();
     if (is(op::sub, op::div, op::rem, op::selp)) swap(1, 2);
@@ -72,6 +74,44 @@ class Mutator {
   void drop(std::string_view kind) {
     add(kind, fmt::format("{} is left out", opcode_),
         {{.location = statement_.location, .labelled = statement_.labelled}});
+  }
+
+  void upset_groups() {
+    if (has(mod::commit_group)) drop(dropped_commit);
+    if (!has(mod::wait_group) || statement_.operands.empty()) return;
+    drop(dropped_wait);
+    shift(shifted_wait, "leaves one more group pending", 0, "add.u32", 1, -1);
+  }
+
+  void upset_phases() {
+    if (statement_.operands.size() < 2) return;
+    if (has(mod::try_wait, mod::test_wait)) {
+      Statement passes = statement_;
+      passes.opcode = "mov.pred";
+      passes.operands = {statement_.operands[0], integer(1)};
+      add(dropped_wait, fmt::format("{} passes at once", opcode_), {passes});
+      if (has(mod::parity)) shift(shifted_wait, "takes the other parity", 2, "xor.b32", 1, 1);
+    }
+    if (has(mod::arrive, mod::expect_tx)) drop(dropped_arrival);
+    if (has(mod::expect_tx))
+      shift(shifted_arrival, "expects 16 bytes more", statement_.operands.size() - 1, "add.u32", 16, -16);
+  }
+
+  // Changes an operand by `change` with `by`. A register gets its value back by the same with `back`.
+  void shift(std::string_view kind, std::string_view what, std::size_t n, const Opcode& change, int by,
+             int back) {
+    if (n >= statement_.operands.size()) return;
+    std::vector replacement{statement_};
+    if (const Operand operand = statement_.operands[n]; is_reg(operand)) {
+      replacement = {{change, {operand, operand, integer(by)}, {}, statement_.location, statement_.labelled},
+                     statement_,
+                     {change, {operand, operand, integer(back)}, {}, statement_.location}};
+      replacement[1].labelled = false;
+    } else {
+      replacement[0].operands[n].value =
+          change.mnemonic() == op::xor_ ? operand.value ^ by : operand.value + by;
+    }
+    add(kind, fmt::format("{} {}", opcode_, what), std::move(replacement));
   }
 
   // The executor takes .weak on an atomic as a plain read and write.

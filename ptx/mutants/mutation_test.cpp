@@ -33,14 +33,17 @@ TEST(Mutation, EveryKindOfFaultIsPlanted) {
   std::set<std::string_view> kinds;
   for (const Statement& statement : kernel("setp.lt.s32 %p0, %r0, %r1; bar.sync 0; membar.gl;"
                                            "st.global.u32 [%d0], %r0; sub.f32 %f0, %f1, %f2;"
-                                           "mul.wide.u32 %d0, %r0, 4; atom.global.add.u32 %r0, [%d0], %r1;")
+                                           "mul.wide.u32 %d0, %r0, 4; atom.global.add.u32 %r0, [%d0], %r1;"
+                                           "wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;"
+                                           "mbarrier.arrive.expect_tx.b64 _, [%d0], 64;")
                                         .body) {
     for (const Mutation& mutation : mutations(statement)) kinds.insert(mutation.kind);
   }
-  EXPECT_EQ(kinds, (std::set<std::string_view>{"off-by-one bound", "flipped comparison", "dropped barrier",
-                                               "dropped fence", "dropped store", "swapped operands",
-                                               "changed operator", "index cut to 32 bits", "changed constant",
-                                               "lost atomic", "reduced precision"}));
+  EXPECT_EQ(kinds, (std::set<std::string_view>{
+                       "off-by-one bound", "flipped comparison", "dropped barrier", "dropped fence",
+                       "dropped store", "swapped operands", "changed operator", "index cut to 32 bits",
+                       "changed constant", "lost atomic", "reduced precision", "dropped wait",
+                       "dropped commit", "dropped arrival", "shifted wait", "shifted arrival"}));
   EXPECT_EQ(kinds, std::set(mutant_kinds::all.begin(), mutant_kinds::all.end()));
 }
 
@@ -49,6 +52,14 @@ TEST(Mutation, BranchesKeepTheirTargetsPastALongerReplacement) {
   plant(function, 1, mutations(function.body[1]).back());
   EXPECT_EQ(function.body[2].opcode.text(), "and.b32");
   EXPECT_EQ(function.body.at(function.body[0].operands[0].index).opcode.text(), "membar.gl");
+}
+
+TEST(Mutation, AShiftedWaitLeavesTheParityAsItWasForTheNextTurn) {
+  Function function = kernel("TOP: mbarrier.try_wait.parity.b64 %p0, [%d0], %r0; @!%p0 bra TOP;");
+  plant(function, 0, mutations(function.body[0]).back());
+  EXPECT_TRUE(function.body[0].is(op::xor_) && function.body[1].is(op::mbarrier) &&
+              function.body[2].is(op::xor_));
+  EXPECT_EQ(function.body[3].target(), 0U);
 }
 
 TEST(Equivalence, AResultThatNoPathUsesIsProvedDead) {
