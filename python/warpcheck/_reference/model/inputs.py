@@ -17,6 +17,10 @@ _OTHER_DRAWS = frozenset(
     ("bernoulli", "bernoulli_", "exponential_", "multinomial", "normal", "normal_", "random_", "uniform_")
 )
 _EMPTY = {torch.empty, torch.empty_like, torch.empty_strided, torch.Tensor.new_empty}
+_CONSTANTS = (torch.empty, torch.zeros, torch.ones, torch.full)
+# No input that is built by itself has more elements, so a larger constant is another input's.
+_LARGEST_BUILT = 1 << 26
+
 # What a tensor of `torch.empty` holds for the reference. Every type has this number.
 BLANK = 96
 
@@ -92,6 +96,10 @@ class Draws(OffTheGpu):
     def call(self, func: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
         if kwargs.get("device") is not None and torch.device(kwargs["device"]).type == "cpu":
             del kwargs["device"]
+        if self._only is not None and func in _CONSTANTS:
+            shaped = func(*args, **{**kwargs, "device": "meta"})
+            if shaped.numel() > _LARGEST_BUILT:
+                return shaped
         if func in _EMPTY:
             tensor = func(*args, **kwargs)
             if not tensor.is_meta:
