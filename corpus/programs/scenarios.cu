@@ -107,6 +107,7 @@ __global__ void reader_left_out(int* v) {
   v[0] = 9;  // reader_left_out: fault race
 }
 
+__global__ void warps_apart(int* v) { if (threadIdx.x < 32) { v[threadIdx.x] = 1; __syncthreads(); v[threadIdx.x] = v[32 + threadIdx.x] * 2; } else { v[threadIdx.x] = 2; __syncthreads(); } }  // warps_apart: warning barrier
 __global__ void split_warp(int* v) { if (threadIdx.x < 16) { v[threadIdx.x] = 1; __syncthreads(); v[32 + threadIdx.x] = 3; } else { v[threadIdx.x] = 2; __syncthreads(); } }  // split_warp: fault barrier
 
 __global__ void copies_junk(int* v) {
@@ -204,6 +205,7 @@ int main(int, char** argv) {
   LAUNCH(masked_shuffles, 1, 32) LAUNCH(local_never_set, 1, 1) LAUNCH(short_circuit, 1, 64) LAUNCH(misaligned, 1, 1)
   LAUNCH(asserts, 1, 1) LAUNCH(arrives_early, 1, 64) LAUNCH(reader_left_out, 4, 1) LAUNCH(split_warp, 1, 32)
   LAUNCH(copies_junk, 1, 64) LAUNCH(padding, 1, 16) LAUNCH(warp_left_out, 1, 128) LAUNCH(swap_loop, 2, 64)
+  LAUNCH(warps_apart, 1, 64)
   SCENARIO(copies_junk) v.read();
   SCENARIO(padding) v.read();
   SCENARIO(too_many_registers) hungry<<<1, 1024>>>(v);  // too_many_registers: fault launch-error

@@ -44,20 +44,50 @@ void Barrier::arrive(Warp& warp, const Instruction& instruction, Mask lanes, con
   try_open(warp.block);
 }
 
+// A card counts the warps that arrive, wherever they stand. So whole warps may meet at different barriers, as
+// long as each passes as many as the others.
 void Barrier::check_same_place(const Waiter& waiter) const {
-  const Waiter& first = waiters_.front();
+  const bool is_split = waited_[waiter.warp->index] != 0;
+  const auto is_own_and_apart = [&](const Waiter& other) {
+    return other.warp == waiter.warp && other.path.pc != waiter.path.pc;
+  };
+  const auto own = is_split ? std::ranges::find_if(waiters_, is_own_and_apart) : waiters_.end();
+  const Waiter& first = own != waiters_.end() ? *own : waiters_.front();
   if (waiter.path.pc == first.path.pc) return;
   Launch& launch = waiter.warp->launch;
-  launch.stop(Failure::trap,
-              {.kind = Kind::barrier,
-               .message = "threads of one block wait at different barriers: all must reach the same one",
-               .variant = "divergent",
-               .site = first.site(),
-               .related = waiter.site()});
+  const bool reduces = waiter.path.pc->inner != nullptr || first.path.pc->inner != nullptr;
+  if (own != waiters_.end() || reduces) {
+    launch.stop(Failure::trap,
+                {.kind = Kind::barrier,
+                 .message = "threads of one block wait at different barriers: all must reach the same one",
+                 .variant = "divergent",
+                 .site = first.site(),
+                 .related = waiter.site()});
+  } else if (const auto [earlier, later] = std::minmax(
+                 first, waiter, [](const Waiter& a, const Waiter& b) { return a.path.pc < b.path.pc; });
+             launch.first_report(Kind::barrier, *earlier.path.pc, Severity::warning)) {
+    launch.report({.kind = Kind::barrier,
+                   .severity = Severity::warning,
+                   .message = "warps of one block meet at different barriers, which CUDA leaves undefined",
+                   .variant = "apart",
+                   .site = earlier.site(),
+                   .related = later.site()});
+  }
 }
 
 void Barrier::warn_of_exits(Block& block) const {
   const Waiter& first = waiters_.front();
+  const auto is_meeting_apart = [](const auto& report) {
+    return std::get<Kind>(report) == Kind::barrier && std::get<Severity>(report) == Severity::warning;
+  };
+  if (std::ranges::any_of(block.launch.machine.reported, is_meeting_apart)) {
+    block.launch.stop(Failure::trap, {.kind = Kind::barrier,
+                                      .message = "warps of one block have met at different barriers, and "
+                                                 "some never reach this one: all must pass the same ones",
+                                      .variant = "divergent",
+                                      .site = first.site(),
+                                      .related = block.last_exit()});
+  }
   if (!block.launch.first_report(Kind::barrier, *first.path.pc)) return;
   const std::uint64_t threads = block.launch.config.block.volume();
   block.launch.report({.kind = Kind::barrier,
