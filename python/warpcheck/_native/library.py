@@ -10,6 +10,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from warpcheck._specs.declaration import SpecError
+
 if TYPE_CHECKING:
     from .program import Program
 
@@ -93,6 +95,10 @@ class Library:
 
     @functools.cached_property
     def _program(self) -> Program:
+        if "warpcheck._reference.main" in sys.modules:
+            raise SpecError(
+                "the inputs and the reference must be plain PyTorch, and call nothing that is loaded"
+            )
         from .program import Program
 
         home = "warpcheck._worker.native" if _is_in_worker() else "warpcheck._native.platform"
