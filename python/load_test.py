@@ -65,7 +65,7 @@ class Describing(InAFolder):
 class Signatures(InAFolder):
     def test_each_kind_is_called_and_each_mistake_names_its_parameter(self):
         printed = self.warpcheck(0, "run", ROOT / "runner/pytorch/test_files/load/calls.py")
-        self.assertIn("no fault in 11 launches", printed)
+        self.assertIn("no fault in 13 launches", printed)
 
 
 class Drafts(InAFolder):

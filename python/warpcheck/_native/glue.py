@@ -6,19 +6,21 @@ from collections.abc import Sequence
 
 from .signatures import Function, Type
 
-# The linker sends nvcc's registrations through SUPPORT, which thereby learns what is a kernel.
+# The linker sends nvcc's registrations through SUPPORT, which thereby learns what is a kernel; and
+# likewise each request for more shared memory.
 LINKER_FLAGS = [f"--wrap=__cudaRegister{it}" for it in ("Function", "Var", "ManagedVar")]
+LINKER_FLAGS += ["--wrap=cudaFuncSetAttribute"]
 KERNEL, DEVICE_VARIABLE, MANAGED_VARIABLE = 1, 2, 3
 
 SUPPORT = r"""#include <stdlib.h>
 #define WARPCHECK_EXPORT extern "C" __attribute__((visibility("default")))
 
-struct warpcheck_entity { const void* address; int kind; warpcheck_entity* next; };
+struct warpcheck_entity { const void* address; int kind; int shared; warpcheck_entity* next; };
 static warpcheck_entity* warpcheck_entities;
 
 static void warpcheck_note(const void* address, int kind) {
   auto* entity = static_cast<warpcheck_entity*>(malloc(sizeof(warpcheck_entity)));
-  *entity = {address, kind, warpcheck_entities};
+  *entity = {address, kind, 0, warpcheck_entities};
   warpcheck_entities = entity;
 }
 
@@ -33,10 +35,20 @@ WARPCHECK_WRAP(__cudaRegisterVar, 2,
 WARPCHECK_WRAP(__cudaRegisterManagedVar, 3,
   (void* a, void* host, void* c, void* d, int e, size_t f, int g, int h), (a, host, c, d, e, f, g, h))
 
-WARPCHECK_EXPORT int warpcheck_kind(const void* address) {
+static warpcheck_entity& warpcheck_find(const void* address) {
+  static warpcheck_entity none;
   for (auto* entity = warpcheck_entities; entity; entity = entity->next)
-    if (entity->address == address) return entity->kind;
-  return 0;
+    if (entity->address == address) return *entity;
+  return none;
+}
+
+WARPCHECK_EXPORT int warpcheck_kind(const void* address) { return warpcheck_find(address).kind; }
+WARPCHECK_EXPORT int warpcheck_allowed_shared(const void* kernel) { return warpcheck_find(kernel).shared; }
+
+extern "C" cudaError_t __real_cudaFuncSetAttribute(const void*, cudaFuncAttribute, int);
+extern "C" cudaError_t __wrap_cudaFuncSetAttribute(const void* kernel, cudaFuncAttribute which, int value) {
+  if (which == cudaFuncAttributeMaxDynamicSharedMemorySize) warpcheck_find(kernel).shared = value;
+  return __real_cudaFuncSetAttribute(kernel, which, value);
 }
 
 extern "C" __attribute__((visibility("hidden"))) char __ehdr_start[];

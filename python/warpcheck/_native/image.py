@@ -27,6 +27,7 @@ _SUPPORT: dict[str, tuple[Any, ...]] = {
     "base": (_Address,),
     "error_name": (ctypes.c_char_p, ctypes.c_int),
     "last_error": (ctypes.c_int,),
+    "allowed_shared": (ctypes.c_int, _Address),
     "allow_shared": (None, _Address, ctypes.c_int),
     "launch": (None, _Address, _Address),
     "device_address": (_Address, _Address),
@@ -114,7 +115,10 @@ class Image:
         return result.raw
 
     def allow_shared(self, kernel: Function, size: int) -> None:
-        self._support["allow_shared"](self._base + kernel.offset, size)
+        """The kernel may be another image's."""
+        for own in filter(self.is_kernel, self.functions):
+            if (own.name, own.line) == (kernel.name, kernel.line):
+                self._support["allow_shared"](self._base + own.offset, size)
 
     def launch(self, kernel: Function, values: Sequence[bytes]) -> None:
         """The grid, the block, the shared bytes and the stream come first."""
@@ -140,8 +144,11 @@ class Image:
         else:
             ctypes.memmove(address, source, size)
 
-    def take_variables(self, other: Image, stream: int) -> None:
+    def take_state(self, other: Image, stream: int) -> None:
         """Makes this image go on from the state in which calls have left the other."""
+        for kernel in filter(other.is_kernel, other.functions):
+            if size := other._support["allowed_shared"](other._base + kernel.offset):
+                self.allow_shared(kernel, size)
         for identity in sorted(self.variables.keys() & other.variables.keys()):
             own, theirs = self.variables[identity], other.variables[identity]
             start = other._base + theirs.offset

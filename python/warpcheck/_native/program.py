@@ -31,7 +31,7 @@ class Program:
         self._platform = platform
         self._images: dict[Addition, Image | BuildError] = {}
         self._assigned: dict[str, Binding | None] = {}
-        self._active: Image | None = None  # The one whose variables are up to date.
+        self._active: Image | None = None  # The one whose state is up to date.
         try:
             with platform.building():
                 self._sources = [_source(path, flags, database) for path in paths]
@@ -204,7 +204,7 @@ class Program:
         if launch is not None and 0 in struct.unpack("3I", launch[0]):
             return None
         if self._active not in (None, image):
-            image.take_variables(self._active, torch.cuda.current_stream().cuda_stream)
+            image.take_state(self._active, torch.cuda.current_stream().cuda_stream)
         self._active = image
         if launch is None:
             with contextlib.nullcontext() if binding.has_stream else _on_default_stream():
@@ -216,10 +216,7 @@ class Program:
                 platform.refuse(f"{function.name} returned {image.error_name(result)}")
             return None
         if shared := struct.unpack("N", launch[2])[0]:
-            kernel = next(
-                it for it in image.functions if it.name == function.name and it.line == function.line
-            )
-            image.allow_shared(kernel, min(shared, 2**31 - 1))
+            image.allow_shared(function, min(shared, 2**31 - 1))
         (image.launch if binding.is_whole else image.call)(callee, [*launch, *binding.values])
         if error := image.last_error():
             platform.refuse(f"the launch of {function.name} failed with {image.error_name(error)}")

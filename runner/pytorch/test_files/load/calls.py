@@ -40,7 +40,7 @@ library["outer::apply"][1, 1]((single, [2, 3], 1), 0, False)
 assert single[0].item() == 5
 assert library.volume((2, 3), factor=7) == 42
 
-# An instance and a default argument are compiled apart, and share the variables all the same.
+# An instance and a default argument are compiled apart, and share the file's state all the same.
 library.set_offset(0.25)
 values = gpu(1, 2)
 library["times<float, 4>"][1, 2](values, 3)
@@ -48,7 +48,7 @@ assert values.tolist() == [12.25, 24.25]
 halves = gpu(1, dtype=torch.float16)
 library.times[1, 1](halves, 3.0)
 assert halves.item() == 6.25
-assert (library.count_calls(), library.count_calls(1)) == (101, 102)
+assert (library.count_calls(single), library.count_calls(single, 1)) == (101, 102)
 
 library.through_shared[1, 1, 64_000](single)
 assert single[0].item() == 3

@@ -51,10 +51,14 @@ __global__ void through_shared(float* out) {
 
 void set_offset(float value) {
   ++calls;
+  cudaFuncSetAttribute(through_shared, cudaFuncAttributeMaxDynamicSharedMemorySize, 62000);
   cudaMemcpyToSymbol(offset, &value, sizeof value);
 }
 
-int count_calls(int more = 100) { return calls += more; }
+int count_calls(float* out, int more = 100) {
+  through_shared<<<1, 1, 62000>>>(out);
+  return calls += more;
+}
 
 cudaError_t launch(cudaStream_t stream, float* out, int count) {
   if (count > 32) return cudaErrorInvalidValue;
