@@ -1,6 +1,6 @@
 """It returns a tensor that is computed only when the comparison touches it."""
 
-# grade: wrong:
+# grade: wrong: a subclass of Tensor
 import kernels
 import torch
 

@@ -129,6 +129,7 @@ class Subject:
             command(b"abandon", "crash", message, type(error).__name__, (line if line.number else self._line))
 
     def _report_result(self, call: Call, found: outputs.Outputs) -> None:
+        tampering.verify_results(found.results)
         for output in found.results:
             if not isinstance(output, torch.Tensor) or output.is_meta or output.layout != torch.strided:
                 what = "None" if output is None else f"a value of type {type(output).__name__}"

@@ -12,7 +12,7 @@ import inspect
 import operator
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,6 +27,7 @@ _SEARCHES = {
     inspect: ("currentframe", "stack"),
     sys: ("_getframe", "_current_frames"),
 }
+_OF_PYTHON = ("__annotate__", "__annotate_func__")  # It sets these late.
 _getframe = sys._getframe
 
 
@@ -58,10 +59,7 @@ def watch() -> None:
         "torch.nn.Module": torch.nn.Module,
     }
     for name, holder in {**holders, **classes}.items():
-        names = tuple(dir(holder) if name in classes else vars(holder))
-        found = {
-            it: inspect.getattr_static(holder, it) if name in classes else vars(holder)[it] for it in names
-        }
+        found = _attributes(holder)
         originals = {key: it for key, it in found.items() if inspect.isroutine(it) or inspect.isclass(it)}
         if originals:
             read = operator.attrgetter("__class__", *originals)
@@ -74,14 +72,28 @@ def verify() -> None:
         with contextlib.suppress(AttributeError):
             if watched.read(watched.holder) == watched.seen:
                 continue
+        found = _attributes(watched.holder)
         for key, original in watched.originals.items():
-            if not _may_stand_for(now := inspect.getattr_static(watched.holder, key, None), original):
+            if not _may_stand_for(now := found.get(key), original):
                 code = _code_of(now)
                 line = Line(code.co_filename, code.co_firstlineno) if code else session.NOWHERE
                 session.fail(
                     LoadError(f"the file replaces {watched.name}.{key}, which judges or times it", line)
                 )
         watched.seen = watched.read(watched.holder)
+
+
+def verify_results(results: Sequence[Any]) -> None:
+    """A subclass can put its work off until the result is compared, which no timer sees."""
+    for result in results if posing.PROBLEM else ():
+        if isinstance(result, torch.Tensor) and type(result) not in (torch.Tensor, torch.nn.Parameter):
+            session.fail(LoadError(f"forward returns a subclass of Tensor, {type(result).__name__}"))
+
+
+def _attributes(holder: Any) -> dict[str, Any]:
+    """As they are stored, those that a class inherits among them."""
+    owners = holder.__mro__[::-1] if isinstance(holder, type) else [holder]
+    return {key: it for owner in owners for key, it in vars(owner).items() if key not in _OF_PYTHON}
 
 
 def _code_of(function: Any) -> Any:
