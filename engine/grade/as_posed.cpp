@@ -21,6 +21,7 @@ using properties::Scheduler;
 
 // In the unit of Judgement::cost. Past it, the store behind a wrong value is not looked for.
 constexpr double most_cost_to_trace = 3e8;
+constexpr std::size_t most_cases_of_values = 30;
 
 const Observation* first_fault(const Judgement& judgement) {
   const auto found = std::ranges::find(judgement.observations, executor::Severity::fault,
@@ -95,7 +96,7 @@ class AsPosed {
       return std::nullopt;
     }
     if (options_.on_progress) options_.on_progress({Domain::nominal, stand_ins_.size()});
-    if (c.domain != Domain::nominal) c.initial_parameters = nominal().c.initial_parameters;
+    if (c.domain == Domain::shapes) c.initial_parameters = nominal().c.initial_parameters;
     subject_.reset();
     Judgement judgement = properties::judge(subject_, c, {});
     compared_ = compared_ || judgement.compared;
@@ -103,7 +104,7 @@ class AsPosed {
       report_.domains.front().count(judgement);
       if (judgement.faulted()) condemn(c, judgement);
       if (judgement.limitation) report_.add_limitation(*judgement.limitation);
-    } else {
+    } else if (c.domain == Domain::shapes) {
       stand_ins_.push_back({std::move(c), judgement});
     }
     return judgement;
@@ -119,6 +120,7 @@ class AsPosed {
       scheduler_.follow(Domain::shapes, stand_ins({{round, medium_effort}, {scaled, large_effort}}), run_);
       if (!properties::vouches(nominal().judgement) && condemn_shared_fault()) return;
     }
+    if (!properties::vouches(nominal().judgement)) try_other_values();
     witnesses_.search(run_, true);
     // Sizes that the nominal ones do not halve to may take the branches that are left.
     if (is_open() && (witnesses_.unvouched() || !compared_))
@@ -127,6 +129,18 @@ class AsPosed {
     if (const std::optional<executor::Limitation> unvouched = witnesses_.unvouched()) return lack(*unvouched);
     if (nominal().judgement.statistics.launches == 0 && !properties::vouches(nominal().judgement))
       lack({"a way to follow the nominal call as far as a kernel"});
+  }
+
+  // On the values that it does not know, a sampled call takes branches that ordinary ones never do. No size
+  // makes a witness of those.
+  void try_other_values() {
+    properties::Plan plan = scheduler_.plan(Domain::values);
+    plan.steps.resize(std::min(plan.steps.size(), most_cases_of_values));
+    scheduler_.follow(Domain::values, plan, [this](const Case& c) {
+      const bool open =
+          !scheduler_.branches().unvouched(nominal().judgement.statistics.coverage.branches).empty();
+      return open && !all_stand_ins_fail() ? attend(c) : std::nullopt;
+    });
   }
 
   [[nodiscard]] bool all_stand_ins_fail() const {
