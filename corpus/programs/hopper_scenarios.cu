@@ -13,7 +13,7 @@ enum Flaw {
   pipeline, peeks, fence_after_barrier, no_full_wait, wrong_parity, unheeded_try_wait, no_empty_wait, early_release, no_release, few_bytes, many_bytes,
   no_init_barrier, no_wgmma_fence, no_fence_after_scaling, no_commit, no_product_wait, no_proxy_fence, no_store_wait, no_last_store_wait,
   descriptor_overrun, map_overrun, misaligned_box, three_warps,
-  exchange, exchange_by_st_async, exchange_by_mbarrier, no_first_sync, no_middle_sync, no_last_sync, unfenced_init, absent_rank, ragged_grid
+  exchange, exchange_by_st_async, exchange_by_mbarrier, no_first_sync, no_middle_sync, no_last_sync, unfenced_init, absent_rank, ragged_grid, late_arrival
 };
 
 constexpr int steps = 8, stages = 2, rounds = 2, box_bytes = 96 * 64;
@@ -114,7 +114,7 @@ __global__ void __cluster_dims__(2, 1, 1) swap(int* out) {
   __shared__ Mbarrier arrived;
   const uint32_t other = flaw == absent_rank ? 2 : 1 - cluster_rank();
   const uint32_t place = in_block(&gift[threadIdx.x], other);
-  constexpr bool signals = flaw == exchange_by_st_async || flaw == exchange_by_mbarrier || flaw == unfenced_init;
+  constexpr bool signals = flaw == exchange_by_st_async || flaw == exchange_by_mbarrier || flaw == unfenced_init || flaw == late_arrival;
   if (flaw == no_middle_sync) gift[threadIdx.x] = -1;
   if (signals && threadIdx.x == 0) arrived.init(32);
   if (flaw == unfenced_init) relaxed_cluster_sync();
@@ -134,6 +134,8 @@ __global__ void __cluster_dims__(2, 1, 1) swap(int* out) {
   int given = blockIdx.x;
   if (!signals && flaw != absent_rank) PTX("ld.shared::cluster.b32 %0, [%1];" : "=r"(given) : "r"(place));  // no_last_sync: fault race
   out[blockIdx.x * 32 + threadIdx.x] = gift[threadIdx.x] + 1000 * given;
+  if (flaw == late_arrival) cluster_sync();
+  if (flaw == late_arrival) PTX("mbarrier.arrive.shared::cluster.b64 _, [%0];" ::"r"(in_block(&arrived, other)));  // late_arrival: warning race
   if (!signals && flaw != no_last_sync) cluster_sync();
 }
 
@@ -151,5 +153,5 @@ int main(int count, char** argv) {
   P(pipeline) P(peeks) P(fence_after_barrier) P(no_full_wait) P(wrong_parity) P(unheeded_try_wait) P(no_empty_wait) P(early_release) P(no_release)
   P(few_bytes) P(many_bytes) P(no_init_barrier) P(no_wgmma_fence) P(no_fence_after_scaling) P(no_commit) P(no_product_wait) P(no_proxy_fence)
   P(no_store_wait) P(no_last_store_wait) P(descriptor_overrun) P(map_overrun) P(misaligned_box) P(three_warps)
-  S(exchange) S(exchange_by_st_async) S(exchange_by_mbarrier) S(no_first_sync) S(no_middle_sync) S(no_last_sync) S(unfenced_init) S(absent_rank) S(ragged_grid)
+  S(exchange) S(exchange_by_st_async) S(exchange_by_mbarrier) S(no_first_sync) S(no_middle_sync) S(no_last_sync) S(unfenced_init) S(absent_rank) S(ragged_grid) S(late_arrival)
 }

@@ -107,7 +107,10 @@ class AsyncOrder::History {
     Clock last;
     for (const Warp& warp : block.warps) last.join(clock_of(warp));
     for (const auto& [agent, use] : members_[block.rank].must_outlive) {
-      if (!last.covers(use)) reports_.after_exit(use, block);
+      if (!last.covers(use)) reports_.after_exit(use, block, false);
+    }
+    for (const auto& [agent, use] : members_[block.rank].remote_arrivals) {
+      if (!last.covers(use)) reports_.after_exit(use, block, true);
     }
   }
 
@@ -121,8 +124,9 @@ class AsyncOrder::History {
 
   struct Member {
     UseMap uses;
-    std::map<std::uint32_t, SharedUse>
-        must_outlive;  // The last of each copy's queue, and of each other block's warp.
+    // By agent, the last use by each copy's queue and by each warp of another block.
+    std::map<std::uint32_t, SharedUse> must_outlive;
+    std::map<std::uint32_t, SharedUse> remote_arrivals;
   };
 
   [[nodiscard]] std::uint32_t agent_of(const Warp& warp) const {
@@ -181,7 +185,7 @@ class AsyncOrder::History {
     const SharedUse use = use_by(*sync.warp, sync.instruction, sync.lanes, Operation::update);
     if (!clock_of(*sync.warp).covers(*gate.init)) reports_.before_init(use, *gate.init, sync.block);
     if (&sync.block != &sync.warp->block && !sync.instruction.semantics.asynchronous)
-      members_[sync.block.rank].must_outlive[use.agent] = use;
+      members_[sync.block.rank].remote_arrivals[use.agent] = use;
   }
 
   [[nodiscard]] bool knows_started(const Clock& clock, const Block& block) const {

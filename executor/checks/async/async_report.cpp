@@ -74,7 +74,8 @@ bool AsyncReports::is_new(Cause cause, const SharedUse& use, const SharedUse& ot
 
 void AsyncReports::unordered(const SharedUse& later, const SharedUse& earlier, const Block& owner,
                              std::uint32_t offset) {
-  if (!is_new(Cause::unordered, later, earlier)) return;
+  // One copy races with each store of an unrolled loop, and they have one cure.
+  if (!is_new(Cause::unordered, later.queue ? later : earlier, earlier.queue ? earlier : later)) return;
   owner.launch.report(
       about_bytes(later, earlier, owner, offset,
                   fmt::format("races with {}: {}", with_article(subject(earlier)), advice(later, earlier))));
@@ -83,7 +84,7 @@ void AsyncReports::unordered(const SharedUse& later, const SharedUse& earlier, c
 // Where the later one writes too, CUTLASS and Triton have shipped without the fence.
 void AsyncReports::unfenced(const SharedUse& later, const SharedUse& write, const Block& owner,
                             std::uint32_t offset) {
-  if (!is_new(Cause::unfenced, later, write)) return;
+  if (!is_new(Cause::unfenced, later, later)) return;
   const bool overwrites = later.operation == Operation::write;
   Finding finding = about_bytes(
       later, write, owner, offset,
@@ -118,8 +119,9 @@ void AsyncReports::before_start(const SharedUse& use) {
                            .site = site_of(use)});
 }
 
-// An H200 keeps a block's shared memory until the block's own copies have ended.
-void AsyncReports::after_exit(const SharedUse& use, const Block& owner) {
+// An H200 keeps a block's shared memory until the block's own copies have ended, and lets a late arrival
+// pass.
+void AsyncReports::after_exit(const SharedUse& use, const Block& owner, bool only_arrives) {
   if (!is_new(Cause::after_exit, use, use)) return;
   const bool own = &use.warp->block == &owner;
   const char* wait = use.queue == Queue::bulk_group ? "cp.async.bulk.wait_group.read"
@@ -127,14 +129,15 @@ void AsyncReports::after_exit(const SharedUse& use, const Block& owner) {
                                                     : "barrier.cluster";
   owner.launch.report(
       {.kind = Kind::race,
-       .severity = own ? Severity::warning : Severity::fault,
+       .severity = own || only_arrives ? Severity::warning : Severity::fault,
        .message =
            own ? fmt::format(
                      "the block may exit while this copy still uses its shared memory: wait with {} first",
                      wait)
-               : "this touches the shared memory of a block that may have exited: that block must wait for "
-                 "it, at "
-                 "barrier.cluster or at an mbarrier, before it exits",
+               : std::string(only_arrives ? "this signals an mbarrier" : "this touches the shared memory") +
+                     " of a block that may have exited: that block must wait for "
+                     "it, at "
+                     "barrier.cluster or at an mbarrier, before it exits",
        .variant = "exited block",
        .site = site_of(use),
        .related = owner.last_exit()});

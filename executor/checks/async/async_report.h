@@ -15,7 +15,7 @@ class AsyncReports {
   void unfenced(const SharedUse& later, const SharedUse& write, const Block& owner, std::uint32_t offset);
   void before_init(const SharedUse& use, const SharedUse& init, const Block& owner);
   void before_start(const SharedUse& use);
-  void after_exit(const SharedUse& use, const Block& owner);
+  void after_exit(const SharedUse& use, const Block& owner, bool only_arrives);
 
   void clear() { reported_.clear(); }
 
