@@ -45,6 +45,7 @@ READERS_FILES = {
     "loss.cu": (ROOT / "corpus/specimens/constant_loss/faulty.cu").read_text(),
     "extension.cu": (ROOT / "runner/pytorch/test_files/scale_extension.cu").read_text(),
     "main.cu": PROGRAM,
+    "script.py": SOLUTION + "ModelNew()(torch.ones(4, device='cuda'), 2.0)\n",
     "util.cpp": "int unused() { return 0; }\n",
     "solution.py": SOLUTION,
     "problem.py": PROBLEM,
