@@ -68,17 +68,15 @@ class Suites(InCopy):
     def assert_outcomes_are_as_named(self, tests, output):
         self.assertGreaterEqual(len(tests), 23, output)
         for name, (outcome, text) in tests.items():
-            self.assertEqual(outcome, name.split("_")[1], text or name)
-
-    def test_pytorch_answers_as_with_a_card(self):
-        code, output, tests = self.pytest("test_card.py", "--warpcheck-arch=sm_80")
-        self.assertEqual((code, {outcome for outcome, _ in tests.values()}), (0, {"passed"}), output)
-        self.assertIn("compute capability (8, 0)", output)
+            named = name.split("_")[1]
+            self.assertEqual(
+                outcome, named if named in ("failed", "error", "skipped") else "passed", text or name
+            )
 
     def test_faults_and_crashes_fail_their_test_and_limits_skip_it(self):
-        files = ("test_outcomes.py", "test_module_beyond_us.py")
-        code, output, tests = self.pytest(*files, "--warpcheck-budget=1")
+        code, output, tests = self.pytest("--warpcheck-budget=1", "--warpcheck-arch=sm_80")
         self.assertEqual((code, tests.pop("test_module_beyond_us")[0]), (1, "skipped"), output)
+        self.assertIn("compute capability (8, 0)", output)
         self.assert_outcomes_are_as_named(tests, output)
         for name, text in {
             "failed_overrun_that_nothing_looks_at": line_of("kernels.py", "overrun") + " out-of-bounds",
@@ -101,14 +99,19 @@ class Suites(InCopy):
         ):
             self.assertIn(text, output)
 
-    def test_outcomes_are_the_same_under_xdist(self):
-        _, output, tests = self.pytest("test_outcomes.py", "--warpcheck-budget=1", "-n", "2")
+    def test_a_report_from_xdist_is_a_baseline_for_a_strict_run_that_stops_at_a_new_finding(self):
+        options = ("test_outcomes.py", "--warpcheck-budget=1")
+        _, output, tests = self.pytest(*options, "-n", "1", "--warpcheck-json=reports/known.json")
         self.assert_outcomes_are_as_named(tests, output)
         self.assertIn("Skipped by warpcheck: 8", output)
 
-    def test_a_strict_run_stops_at_the_first_warning_with_x(self):
-        code, output, tests = self.pytest("test_outcomes.py", "-xk", "warning or graph", "--warpcheck-strict")
-        self.assertEqual((code, list(tests)), (1, ["test_passed_with_a_warning"]), output)
+        with (self.folder / "test_outcomes.py").open("a") as file:
+            file.write("\ndef test_new(x): twice(x, more=-1).tolist()\ndef test_newer(): pass\n")
+        options += ("-xk", "race or in_unittest or new", "--warpcheck-strict")
+        code, output, tests = self.pytest(*options, "--warpcheck-baseline=reports/known.json")
+        outcomes = [outcome for outcome, _ in tests.values()]
+        self.assertEqual((code, outcomes), (1, ["passed", "skipped", "skipped", "failed"]), output)
+        self.assertIn("a known fault ends it", tests["test_failed_in_unittest"][1])
 
 
 class Scripts(InCopy):
@@ -116,7 +119,6 @@ class Scripts(InCopy):
         for how, status, text in (
             ("right", 0, "tensor([2., 2., 2.], device='cuda:0') ['--gpu'] 6.0"),
             ("overruns", 1, line_of("kernels.py", "overrun") + " out-of-bounds"),
-            ("falls short", 1, line_of("script.py", "print") + " uninitialised"),
             ("fails", 1, line_of("script.py", "assert") + " crash: the script ends with AssertionError"),
             (
                 "needs a graph",

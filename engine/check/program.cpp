@@ -1,6 +1,8 @@
 // The task runner::ProgramRequest: a whole program under the executor's checks.
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "engine/session.h"
 
 namespace warpcheck::engine {
@@ -8,6 +10,19 @@ namespace {
 
 using executor::Severity;
 using properties::Verdict;
+
+// A new fault explains a crash of the host or a failing status that follows it. A known one must not hide
+// them.
+void drop_echoes(std::vector<properties::Counterexample>& findings) {
+  const auto cause = std::ranges::find_if(findings, [](const properties::Counterexample& each) {
+    return each.finding.severity == Severity::fault && !each.known;
+  });
+  if (cause == findings.end()) return;
+  const auto is_echo = [](const properties::Counterexample& each) {
+    return each.finding.kind == executor::Kind::crash && !each.finding.site.thread;
+  };
+  findings.erase(std::remove_if(cause + 1, findings.end(), is_echo), findings.end());
+}
 
 properties::Report report_of(runner::ProgramOutcome outcome, const Session& session) {
   properties::Report report;
@@ -20,6 +35,7 @@ properties::Report report_of(runner::ProgramOutcome outcome, const Session& sess
   }
   report.limitations = std::move(outcome.limitations);
   session.known_findings().mark(report);
+  drop_echoes(report.findings);
   report.verdict = Verdict::inconclusive;
   if (report.count_new(Severity::fault) != 0) {
     report.verdict = Verdict::fault;

@@ -51,7 +51,7 @@ class Collector {
     if (status != 0)
       std::erase_if(outcome.findings,
                     [](const Finding& finding) { return finding.kind == executor::Kind::leak; });
-    if (status == 0 || !outcome.limitations.empty() || has_fault()) return;
+    if (status == 0 || !outcome.limitations.empty()) return;
     outcome.findings.push_back(
         {.kind = executor::Kind::crash, .message = "the program " + describe_status(status)});
   }
@@ -83,7 +83,6 @@ class Collector {
   }
 
   void add(Finding finding) {
-    if (finding.kind == executor::Kind::crash && !finding.site.thread && has_fault()) return;
     locator_.locate(finding.site);
     if (finding.related) locator_.locate(*finding.related);
     const auto same = [&](const Finding& known) {

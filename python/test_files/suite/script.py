@@ -3,13 +3,14 @@
 import sys
 
 import torch
-from kernels import twice
+from kernels import extension, twice
 
 if __name__ == "__main__":
     how = sys.argv[1]
     x = torch.ones(3, device="cuda")
-    y = twice(x, more={"overruns": 1, "falls short": -1}.get(how, 0))
+    y = twice(x, more=int(how == "overruns"))
     if how == "needs a graph":
         torch.cuda.CUDAGraph()  # graph
     print(y, sys.argv[2:], float(y.sum()))  # print
+    extension.excused(x)  # A known fault hides no failure.
     assert how != "fails", "as it was told"  # assert

@@ -82,6 +82,10 @@ def test_passed_with_a_warning(x):
     extension.last(x, 0)
 
 
+def test_passed_with_a_comment(x):
+    extension.excused(x)
+
+
 def test_error_in_teardown(racy_teardown):
     pass
 

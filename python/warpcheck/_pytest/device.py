@@ -36,6 +36,12 @@ class Device:
         self._folder = config.invocation_params.dir
         self._seconds = options.warpcheck_budget
         self._options = ["--strict"] * options.warpcheck_strict
+        if options.warpcheck_baseline is not None:
+            self._options += ["--baseline", options.warpcheck_baseline]
+            try:
+                records.report([], "conftest.py", self._options, self._folder)
+            except records.Unreported as error:
+                raise pytest.UsageError(str(error)) from error
         session.unjudged = Skipped
         for name, module in list(sys.modules.items()):
             if name.startswith("warpcheck._worker."):

@@ -49,6 +49,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     )
     add("--warpcheck-strict", action="store_true", help="Turn warpcheck's warnings into faults")
     add("--warpcheck-json", metavar="FILE", help="Write the findings as a JSON report")
+    add("--warpcheck-baseline", metavar="FILE", help="An earlier such report, whose findings fail no test")
 
 
 def _start(config: pytest.Config, options: argparse.Namespace) -> None:

@@ -46,4 +46,4 @@ def start(config: pytest.Config, options: argparse.Namespace) -> None:
     device = Device(config, options)
     config.pluginmanager.register(device, "warpcheck-device")
     config.pluginmanager.register(Isolation(config, device.explain_crash), "warpcheck-isolation")
-    config.pluginmanager.register(Summary(config), "warpcheck-summary")
+    config.pluginmanager.register(Summary(config, options), "warpcheck-summary")

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import argparse
 import json
+from pathlib import Path
 from typing import Any
 
 import pytest
@@ -12,8 +14,9 @@ _WORST_FIRST = ("fault", "unusable", "inconclusive", "pass")
 
 
 class Summary:
-    def __init__(self, config: pytest.Config) -> None:
+    def __init__(self, config: pytest.Config, options: argparse.Namespace) -> None:
         self._config = config
+        self._file = _destination(config.invocation_params.dir, options)
         self._launches: dict[str, int] = {}  # By test.
         self._skips: dict[str, str] = {}
         self._head: dict[str, Any] = {"format": 1}
@@ -45,21 +48,18 @@ class Summary:
         )
         self._entries[entry["file"]] = merged
 
-    def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        path = self._config.option.warpcheck_json
-        if path is None or hasattr(self._config, "workerinput"):
-            return
-        file = self._config.invocation_params.dir / path
-        report = {**self._head, "files": [entry for _, entry in sorted(self._entries.items())]}
-        file.write_text(json.dumps(report, indent=2) + "\n")
+    def pytest_sessionfinish(self) -> None:
+        if self._file is not None and not hasattr(self._config, "workerinput"):
+            report = {**self._head, "files": [entry for _, entry in sorted(self._entries.items())]}
+            self._file.write_text(json.dumps(report, indent=2) + "\n")
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         write = terminalreporter.write_line
         terminalreporter.section("warpcheck")
         findings = {_identity(it): it for entry in self._entries.values() for it in entry["findings"]}
         for it in findings.values():
-            if it["severity"] == "warning":
-                write(f"{it['source']}:{it['line']}: warning: {it['kind']}: {it['message']}", yellow=True)
+            if label := "known" if "known" in it else "warning" if it["severity"] == "warning" else "":
+                write(f"{it['source']}:{it['line']}: {label}: {it['kind']}: {it['message']}", yellow=True)
         listed = list(self._skips.items())[: None if self._config.option.verbose > 0 else _MOST_LISTED]
         for test, reason in listed:
             write(f"{self._config.cwd_relative_nodeid(test)}: not checked: {reason}")
@@ -69,6 +69,21 @@ class Summary:
         write(
             f"Launches: {launches}. Tests with a launch: {tests}. Skipped by warpcheck: {len(self._skips)}."
         )
+
+
+def _destination(folder: Path, options: argparse.Namespace) -> Path | None:
+    """Refuses now what would fail, or do harm, after the last test."""
+    if options.warpcheck_json is None:
+        return None
+    file: Path = (folder / options.warpcheck_json).resolve()
+    is_baseline = options.warpcheck_baseline and file == (folder / options.warpcheck_baseline).resolve()
+    if is_baseline or file.suffix == ".py" or file.is_dir():
+        raise pytest.UsageError(f"--warpcheck-json names a file to write, and would overwrite {file}")
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise pytest.UsageError(f"--warpcheck-json cannot write {file}: {error.strerror}") from error
+    return file
 
 
 def _identity(finding: dict[str, Any]) -> tuple[Any, ...]:
