@@ -29,6 +29,8 @@ if(WARPCHECK_TESTS AND WARPCHECK_PYTHON)
   plugin_test(Specs python3 -B ${PROJECT_SOURCE_DIR}/problems/specs_test.py Pytest)
   # One test, since both build the same extension.
   plugin_test(SuitesAndScripts python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/plugin_test.py Suites Scripts)
+  plugin_test(Packages python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/plugin_test.py Packages)
+  set_tests_properties(Pytest.Packages PROPERTIES LABELS nightly)
 endif()
 
 function(load_test name label)

@@ -11,6 +11,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 SUITE = Path(__file__).parent / "test_files/suite"
+PACKAGE = Path(__file__).resolve().parent.parent / "runner/pytorch/test_files/package"
 
 PYTEST = [
     os.environ.get("WARPCHECK_PYTHON") or sys.executable,
@@ -53,8 +54,6 @@ class InCopy(unittest.TestCase):
         self.assertEqual(list(self.scratch.glob("warpcheck*")), [])
         return ran.returncode, ran.stdout + ran.stderr
 
-
-class Suites(InCopy):
     def pytest(self, *arguments):
         """The status, the output, and each test's outcome and text in the JUnit report."""
         code, output = self.start(*PYTEST, "--warpcheck", "--junitxml=out.xml", *arguments)
@@ -65,6 +64,8 @@ class Suites(InCopy):
             tests[case.get("name")] = (outcome, "".join(it.get("message") + (it.text or "") for it in marks))
         return code, output, tests
 
+
+class Suites(InCopy):
     def assert_outcomes_are_as_named(self, tests, output):
         self.assertGreaterEqual(len(tests), 23, output)
         for name, (outcome, text) in tests.items():
@@ -112,6 +113,25 @@ class Suites(InCopy):
         outcomes = [outcome for outcome, _ in tests.values()]
         self.assertEqual((code, outcomes), (1, ["passed", "skipped", "skipped", "failed"]), output)
         self.assertIn("a known fault ends it", tests["test_failed_in_unittest"][1])
+
+
+class Packages(InCopy):
+    def test_a_package_is_built_before_a_conftest_imports_it(self):
+        (self.folder / "conftest.py").write_text("import scaling\n")
+        (self.folder / "test_it.py").write_text(
+            "import scaling, torch\n"
+            "x = torch.ones(3, device='cuda')\n"
+            "def test_dense(): assert scaling.scale(x, 2.0).tolist() == [2, 2, 2]\n"
+            "def test_expanded(): scaling.scale(x[:1].expand(9), 2.0)\n"
+        )
+        code, output, tests = self.pytest("test_it.py", f"--warpcheck-build={PACKAGE}")
+        self.assertEqual((code, tests["test_dense"][0]), (1, "passed"), output)
+        self.assertRegex(tests["test_expanded"][1], r"csrc/scale.cu:\d+: out-of-bounds")
+
+    def test_a_folder_that_holds_no_package_is_refused(self):
+        code, output = self.start(*PYTEST, "--warpcheck", "--warpcheck-build=absent")
+        self.assertEqual(code, 4, output)
+        self.assertIn("--warpcheck-build: absent: ", output)
 
 
 class Scripts(InCopy):

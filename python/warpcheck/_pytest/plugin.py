@@ -47,6 +47,13 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         default=0,
         help="Chooses the order of blocks and warps (default: 0, ascending)",
     )
+    add(
+        "--warpcheck-build",
+        metavar="DIR",
+        action="append",
+        default=[],
+        help="First build the extensions of the setup.py in this folder; may be repeated",
+    )
     add("--warpcheck-strict", action="store_true", help="Turn warpcheck's warnings into faults")
     add("--warpcheck-json", metavar="FILE", help="Write the findings as a JSON report")
     add("--warpcheck-baseline", metavar="FILE", help="An earlier such report, whose findings fail no test")

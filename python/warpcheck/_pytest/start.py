@@ -14,10 +14,8 @@ from warpcheck import _program
 
 
 def start(config: pytest.Config, options: argparse.Namespace) -> None:
-    # A wheel holds the worker in its program's folder. In a build tree or under a prefix it lies beside us.
-    bundled = _program.PROGRAM.parent.parent / "lib/warpcheck/python/warpcheck"
-    if bundled.is_dir():
-        warpcheck.__path__.insert(0, str(bundled))
+    # A wheel holds the worker in its program's folder.
+    warpcheck.__path__.insert(0, str(_program.PROGRAM.parent.parent / "lib/warpcheck/python/warpcheck"))
     os.environ.update(_program.environment(), CUDA_VISIBLE_DEVICES="")
     try:
         importlib.import_module("torch")
@@ -47,3 +45,10 @@ def start(config: pytest.Config, options: argparse.Namespace) -> None:
     config.pluginmanager.register(device, "warpcheck-device")
     config.pluginmanager.register(Isolation(config, device.explain_crash), "warpcheck-isolation")
     config.pluginmanager.register(Summary(config, options), "warpcheck-summary")
+    for folder in options.warpcheck_build:
+        try:
+            warpcheck.build(config.invocation_params.dir / folder)
+        except (session.LoadError, session.Unjudged) as error:
+            line = getattr(error, "line", session.NOWHERE)
+            place = f"{line.file}:{line.number}" if line.number else folder
+            raise pytest.UsageError(f"--warpcheck-build: {place}: {error}") from error
