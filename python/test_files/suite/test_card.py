@@ -7,6 +7,8 @@ import pytest
 import torch
 import torch.nn.functional as F
 from kernels import twice
+from torch._subclasses import FakeTensorMode
+from torch.testing._internal.two_tensor import TwoTensor
 from torch.utils import checkpoint, dlpack
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a card")
@@ -113,6 +115,13 @@ def test_operators_of_torch_library_launch_kernels():
     assert (y.tolist(), x.grad.tolist()) == ([0, 8, 16, 24], [8] * 4)
 
 
+def test_subclasses_wrap_tensors_on_the_card():
+    pair = TwoTensor(AT_IMPORT, AT_IMPORT + 1) * 2
+    assert twice(pair.b).tolist() == [4, 8, 12, 16]
+    with FakeTensorMode():
+        assert torch.empty(5).shape == (5,)
+
+
 def test_storages_are_on_the_card():
     x = AT_IMPORT.clone()
     storage = x.untyped_storage()
@@ -137,6 +146,8 @@ def test_narrow_floats_are_computed():
     assert small.float()[:4].tolist() == [0, 1, 2, 3]
     ones = torch.ones(1, 4096, dtype=torch.bfloat16, device="cuda")
     assert (ones @ ones.T).item() == 4096
+    total = torch.ones(1, 1, device="cuda")
+    assert torch.addmm(total, ones, ones.T, torch.float32, out=total).item() == 4097
     assert F.avg_pool3d(ones.half().view(1, 16, 16, 16), 16).item() == 1
 
 

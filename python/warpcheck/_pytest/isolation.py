@@ -135,6 +135,7 @@ class Isolation:
         if not self._child:
             random.setstate(state)  # A fork seeds it anew.
             self._serve(session)
+        gc.unfreeze()
 
     def _serve(self, session: pytest.Session) -> NoReturn:
         self._is_child = True

@@ -62,7 +62,7 @@ class Summary:
                 write(f"{it['source']}:{it['line']}: {label}: {it['kind']}: {it['message']}", yellow=True)
         listed = list(self._skips.items())[: None if self._config.option.verbose > 0 else _MOST_LISTED]
         for test, reason in listed:
-            write(f"{self._config.cwd_relative_nodeid(test)}: not checked: {reason}")
+            write(f"{test}: not checked: {reason}")
         if len(listed) < len(self._skips):
             write(f"... and {len(self._skips) - len(listed)} more, which -v lists")
         launches, tests = sum(self._launches.values()), len(self._launches)

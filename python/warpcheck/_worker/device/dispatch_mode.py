@@ -26,6 +26,11 @@ class DispatchMode(Mode):
     def __torch_dispatch__(
         self, func: Any, types: Any, args: Sequence[Any] = (), kwargs: Mapping[str, Any] | None = None
     ) -> Any:
+        if function_mode.is_faking():
+            return in_pytorch(func, args, kwargs or {})
+        # A subclass that wraps tensors comes first, and we see what it does to those.
+        if any(it.__torch_dispatch__ is not torch.Tensor.__torch_dispatch__ for it in types):
+            return NotImplemented
         pace.count_operation()
         with torch._C.DisableTorchFunction():
             try:

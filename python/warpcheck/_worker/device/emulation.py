@@ -48,9 +48,9 @@ class _Engine:
             return placement.call(placement.BACKWARD, None, self._real.run_backward, args, kwargs)
 
 
-class _Graph:
-    def __init__(self, *_args: Any, **_kwargs: Any) -> None:
-        session.lack("CUDA graphs", lines.current())
+def _lacking(what: str) -> type:
+    """Stands in for a class or a function."""
+    return type("Lacking", (), {"__init__": lambda *_args, **_kwargs: session.lack(what, lines.current())})
 
 
 def _answer(value: Any) -> Callable[..., Any]:
@@ -84,7 +84,8 @@ def _install_cuda() -> None:
     )
     classes = {"Stream": streams.Stream, "ExternalStream": streams.ExternalStream, "Event": streams.Event}
     vars(torch.cuda.streams).update(classes)
-    graphs = {"CUDAGraph": _Graph, "graph_pool_handle": _Graph, "is_current_stream_capturing": _answer(False)}
+    graphs: dict[str, Any] = dict.fromkeys(("CUDAGraph", "graph_pool_handle"), _lacking("CUDA graphs"))
+    graphs.update(is_current_stream_capturing=_answer(False))
     vars(torch.cuda.graphs).update(graphs)
     vars(torch.cuda).update(
         card.QUERIES | classes | graphs,
@@ -141,6 +142,7 @@ def install() -> None:
     randomness.install()
     storages.install()
     compilers.install()
+    vars(torch.library).update(opcheck=_lacking("fake tensors on the device, which opcheck needs"))
     torch.autograd.Variable._execution_engine = _Engine(torch.autograd.Variable._execution_engine)
     for package in errors.FOREIGN_PACKAGES:
         sys.modules[package] = None  # type: ignore[assignment]

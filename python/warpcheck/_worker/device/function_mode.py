@@ -40,6 +40,11 @@ class FunctionMode(TorchFunctionMode):  # type: ignore[misc, unused-ignore]
         return call(func, getattr(func, "__name__", "function").partition(".")[0].strip("_"), args, kwargs)
 
 
+def is_faking() -> bool:
+    """Whether PyTorch is working out shapes on fake tensors, which have no memory."""
+    return torch._C._get_dispatch_mode(torch._C._TorchDispatchModeKey.FAKE) is not None
+
+
 def restored() -> contextlib.AbstractContextManager[Any]:
     """Turns the mode on for the user's code that a function of PyTorch's runs, unless it is on."""
     is_on = any(isinstance(it, FunctionMode) for it in torch.overrides._get_current_function_mode_stack())

@@ -106,7 +106,7 @@ def diagnose(error: BaseException) -> Diagnosis:
         inside = f"{os.path.basename(frame.filename)}:{frame.lineno}"
         return Diagnosis(Blame.OURS, f"a way to run this line ({named}, in {inside})", line)
     if (about_cuda and not isinstance(error, ValueError)) or _is_about_the_machine(error):
-        return Diagnosis(Blame.OURS, f"a stand-in for this use of the GPU ({named})", line)
+        return Diagnosis(Blame.OURS, f"a stand-in for this use of the GPU ({named.partition('. ')[0]})", line)
     if in_library and isinstance(error, (RuntimeError, IndexError, ValueError, AssertionError)):
         return Diagnosis(Blame.REFUSAL, named, line)
     return Diagnosis(Blame.MISTAKE, named, line)

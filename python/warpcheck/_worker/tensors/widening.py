@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 
+from ..harness.errors import in_pytorch
 from .operation import Operation, map_tensors
 
 _NARROW = (torch.float16, torch.bfloat16)
@@ -18,6 +19,8 @@ _PRODUCTS = {
 
 def run(operation: Operation) -> Any:
     types = {it.dtype for it in operation.reads if it.is_floating_point()}
+    if len(types) > 1 and "out_dtype" in operation.arguments:
+        types.discard(torch.float32)  # What is added to the product may have the result's type.
     if len(types) != 1 or (narrow := types.pop()) not in _NARROW:
         return operation.run()
     if operation.operator.name.rstrip("_") not in _PRODUCTS:
@@ -27,12 +30,11 @@ def run(operation: Operation) -> Any:
             if not re.search("not implemented for '(Half|BFloat16)'", str(error)):
                 raise
     wide = operation.on(lambda it: it.float() if it.dtype == narrow else it)
-    # Only CUDA has the products that are told their result's type.
-    if (wanted := wide.arguments.get("out_dtype")) and not wide.writes:
-        position = wide.operator.parameters.index("out_dtype")
-        plain = wide.operator.overload.overloadpacket
-        return plain(*wide.args[:position], **wide.kwargs).to(wanted)
-    result = wide.run()
+    if wanted := wide.arguments.get("out_dtype"):  # Only CUDA has the products that take this.
+        factors = wide.args[: wide.operator.parameters.index("out_dtype")]
+        result, narrow = in_pytorch(wide.operator.overload.overloadpacket, factors, wide.kwargs), wanted
+    else:
+        result = wide.run()
     written = {id(copy): it.copy_(copy) for copy, it in zip(wide.writes, operation.writes, strict=True)}
 
     def narrowed(tensor: torch.Tensor) -> torch.Tensor:
