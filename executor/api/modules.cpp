@@ -139,10 +139,15 @@ std::vector<const ptx::Module*> Modules::syntax() const {
   for (const LoadedModule& module : modules_) {
     if (module.syntax) all.push_back(module.syntax.get());
   }
+  // A large module's kernels each have a module of their own, from their first launch on.
+  for (const auto& [host_function, kernel] : kernels_) {
+    if (kernel.module->unparsed && kernel.program) all.push_back(kernel.program->module.get());
+  }
   return all;
 }
 
 void Modules::parse_every_kernel() {
+  bool parsed_any = false;
   for (LoadedModule& module : modules_) {
     if (!module.unparsed || !module.syntax) continue;
     try {
@@ -152,13 +157,14 @@ void Modules::parse_every_kernel() {
       module.problem = problem_of(error);
     }
     module.unparsed.reset();
-    for (auto& [host_function, kernel] : kernels_) kernel.program = nullptr;
+    parsed_any = true;
   }
+  if (!parsed_any) return;
+  for (auto& [host_function, kernel] : kernels_) kernel.program = nullptr;
 }
 
 void Modules::alter(const CallOptions& options) {
-  if (options.mutant != 0 || options.list_mutants || options.statement_coverage || options.line_coverage)
-    parse_every_kernel();
+  if (options.mutant != 0 || options.list_mutants || options.statement_coverage) parse_every_kernel();
   if (mutant_ == options.mutant && numbered_ == options.statement_coverage) return;
   mutant_ = options.mutant;
   numbered_ = options.statement_coverage;
