@@ -1,7 +1,5 @@
 #include "executor/api/host_branches.h"
 
-#include <dlfcn.h>
-
 #include <array>
 #include <atomic>
 #include <map>
@@ -9,6 +7,7 @@
 #include <utility>
 
 #include "executor/checks/coverage/branch_list.h"
+#include "executor/memory/host_frame.h"
 
 namespace warpcheck::executor {
 namespace {
@@ -30,14 +29,7 @@ std::array<std::atomic<std::uint64_t>, 1 << 13> recent;
 std::atomic<std::uint64_t> calls = 0;
 thread_local const void* last_block = nullptr;
 
-HostFrame frame_of(const void* address) {
-  Dl_info module{};
-  if (dladdr(address, &module) == 0) return {};
-  // The address follows the call that reported it.
-  return {module.dli_fname, static_cast<std::uint64_t>(static_cast<const char*>(address) -
-                                                       static_cast<const char*>(module.dli_fbase)) -
-                                1};
-}
+HostFrame frame_of(const void* address) { return frame_returned_to(address).value_or(HostFrame{}); }
 
 }  // namespace
 

@@ -1,13 +1,14 @@
 // The commands through which Python builds extensions. A failure is answered as real_headers.error_in reads
 // it.
-#include <dlfcn.h>
-
+#include "executor/memory/host_frame.h"
 #include "runner/build/compiler.h"
+#include "runner/build/dependencies.h"
 #include "runner/build/linker.h"
 #include "runner/build/toolchain.h"
 #include "runner/harness/locator.h"
 #include "runner/pytorch/bridge/commands.h"
 #include "runner/system/files.h"
+#include "runner/system/text.h"
 #include "runner/worker/session.h"
 
 namespace warpcheck::runner::pytorch {
@@ -30,17 +31,24 @@ auto or_its_error(const Arguments&... arguments)
 }
 
 // The innermost line of the user's in a stack of return addresses.
-executor::SourceLine native_line(const std::vector<const char*>& stack) {
-  static Locator locator(setup(), [](const auto& module) { return is_inside(module, setup().scratch); });
+executor::SourceLine native_line(const std::vector<const void*>& stack) {
   executor::Site site;
-  for (const char* address : stack) {
-    if (Dl_info module{}; dladdr(address, &module) != 0) {
-      const auto offset = static_cast<std::uint64_t>(address - static_cast<const char*>(module.dli_fbase));
-      site.host.push_back({module.dli_fname, offset - 1});
-    }
+  std::string key;
+  for (const void* address : stack) {
+    const std::optional<executor::HostFrame> frame = executor::frame_returned_to(address);
+    if (!frame || !is_inside(frame->module, setup().scratch)) continue;
+    site.host.push_back(*frame);
+    key += frame->module + ':' + std::to_string(frame->offset);
   }
-  locator.locate(site);
-  return site.lines.empty() ? executor::SourceLine{} : site.lines.front();
+  // The file outlives this process, and a look-up takes longer than most calls.
+  const std::filesystem::path record = setup().scratch / ("line-" + digest(key));
+  if (!std::filesystem::exists(record)) {
+    Locator(setup(), [](const auto& /*module*/) { return true; }).locate(site);
+    const executor::SourceLine line = site.lines.empty() ? executor::SourceLine{} : site.lines.front();
+    write_file(record, std::to_string(line.line) + ':' + line.file);
+  }
+  const std::string text = read_file(record).value_or("");
+  return {std::string(after(text, ":")), leading_number(text).value_or(0)};
 }
 
 // Nothing if there is no nvcc: the build says so.
