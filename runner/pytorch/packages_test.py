@@ -54,12 +54,12 @@ class PackagesAreChecked(WithAPackage):
         self.assertIn("x must be a CUDA tensor", self.printed)
 
     def test_a_source_that_does_not_compile_is_named(self):
-        package = self.copy("a package")
+        package = self.copy("a café")
         source = package / "csrc/module.c"
         source.write_bytes(b"\xef\xbb\xbf// caf\xe9\r\nint broken = missing;\r\n")
         self.edit(package / "setup.py", ', "csrc/operators.cpp", "csrc/scale.cu"', "")
         self.assertIn("missing", self.check(self.solution(package), "scalar_mul", "unusable")["message"])
-        self.assertIn("a package/csrc/module.c:2: ", self.printed)
+        self.assertIn("a café/csrc/module.c:2: ", self.printed)
 
 
 class PackagesAreImported(WithAPackage):

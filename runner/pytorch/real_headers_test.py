@@ -1,8 +1,10 @@
 """Extensions that only PyTorch's own headers compile. Each class is one ctest test."""
 
+import os
+import subprocess
 import unittest
 
-from verdicts_test import EXAMPLE, HERE, Check
+from verdicts_test import EXAMPLE, EXIT_CODES, HERE, Check
 
 FILES = HERE / "test_files/real_headers"
 SOLUTION = """
@@ -14,6 +16,17 @@ extension = load({arguments})
 class ModelNew(torch.nn.Module):
     def forward(self, x, s):
         return {result}
+"""
+PROBLEM = """
+import torch
+
+class Model(torch.nn.Module):
+    def forward(self, x, s):
+        return x * s
+
+count = 1000
+def get_inputs(): return [torch.randn(count), 2.5]
+def get_init_inputs(): return []
 """
 FEW = ("--domains", "shapes,layout,streams", "--cases", "45")
 
@@ -33,6 +46,16 @@ class RealHeadersServe(Check):
     def test_a_class_an_autograd_function_cub_and_8_bit_floats_pass(self):
         file = self.solution("extension.Scaler(s, s).apply(x)")
         self.assertEqual(self.check(file, "scalar_mul", "pass", *FEW)["findings"], [])
+
+    def test_the_gradient_of_an_autograd_function_is_checked(self):
+        problem = self.write(PROBLEM, "problem.py")
+        for slope, verdict in (("s", "pass"), ("s * 1.01", "fault")):
+            with self.subTest(slope):
+                file = self.solution(f"extension.Scaler(s, {slope}).apply(x)")
+                words = [os.environ["WARPCHECK"], "check", file, "--ref", problem, "--out", self.folder]
+                run = subprocess.run([*words, "--backend", "cpu", *FEW], capture_output=True, text=True)
+                self.assertEqual(run.returncode, EXIT_CODES[verdict], run.stdout)
+                self.assertIn("The backward pass ran in", run.stdout)
 
     def test_what_is_thrown_or_too_large_is_a_refusal(self):
         for result, message in (

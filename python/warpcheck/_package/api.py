@@ -34,9 +34,7 @@ def _outside_a_worker(tree: Path) -> None:
 
     from . import importing, native, setup_script, unbuilt
 
-    # pytest sets the first variable for its whole run, and the second while a test runs.
-    is_collecting = "PYTEST_VERSION" in os.environ and "PYTEST_CURRENT_TEST" not in os.environ
-    has_gpu = not is_collecting and torch.cuda.is_available()
+    has_gpu = torch.cuda.is_available()
     major, minor = torch.cuda.get_device_capability() if has_gpu else divmod(_DEFAULT_ARCH, 10)
     _folders.append(tempfile.TemporaryDirectory(prefix="warpcheck-"))
     plan = setup_script.plan_of(tree, Path(_folders[-1].name, "package").resolve(), 10 * major + minor)

@@ -43,7 +43,10 @@ _OF_THE_LANGUAGE = re.compile(
     r'namespace "(cub|thrust|nvcuda|cooperative_groups)\b[^"]*" has no member'
 )
 _UNDEFINED_SYMBOL = re.compile(r"undefined reference to .*\b((at|c10|caffe2|torch)::|(aoti_)?torch_|_?Py)")
-_BEYOND_THE_THIN = re.compile(r"torch/csrc/stable/|\bautograd\s*::\s*Function|\bclass_\s*<|Float8_e")
+_BEYOND_THE_THIN = re.compile(
+    r"torch/csrc/stable/|\bautograd\s*::\s*Function|\bclass_\s*<|Float8_e"
+    r"|\bcublas(?!(Create|Destroy|SetStream|[SD]gemm(StridedBatched)?)(_v2)?\b)[A-Z]\w*(?<!_t)\s*\("
+)
 _INCLUDE = re.compile(r"^\s*#\s*include\s*[<\"][\w/.]+[>\"]", re.MULTILINE)
 _MISSING_FILE = re.compile(r"(\S+): No such file or directory")
 _PYTORCH_WORDS = re.compile(

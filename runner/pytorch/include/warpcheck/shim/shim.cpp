@@ -127,7 +127,10 @@ struct Guard final : c10::impl::DeviceGuardImplInterface {
 };
 
 void* allocate(size_t size) { return reinterpret_cast<void*>(ask_from_here<uintptr_t>("allocate", size)); }
-void release(void* address) { ask("release", reinterpret_cast<uintptr_t>(address)); }
+// An extension's static workspace outlives Python.
+void release(void* address) {
+  if (Py_IsInitialized() != 0) ask("release", reinterpret_cast<uintptr_t>(address));
+}
 
 struct Allocator : c10::Allocator {
   c10::DataPtr allocate(size_t size) override {
