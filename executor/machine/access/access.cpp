@@ -287,8 +287,10 @@ void write_one(const Access& access, const Region& region, int lane, std::span<c
 }  // namespace
 
 bool Access::keeps_value(int lane) const {
-  std::vector<std::byte> old(size);
-  std::vector<ByteState> old_states(size);
+  thread_local std::vector<std::byte> old;  // Kept, since each lane of a harmless race comes here.
+  thread_local std::vector<ByteState> old_states;
+  old.resize(size);
+  old_states.resize(size);
   if (allocation != nullptr) {
     allocation->storage->read(offset(lane), old, old_states);
   } else {
