@@ -1,4 +1,6 @@
 // The Device on CUDA's runtime, and the functions that the linker puts in front of the user's calls to it.
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
 #include <cuda_runtime.h>
 
 #include <algorithm>
@@ -63,11 +65,13 @@ __global__ void summarise_words(Range range, std::uint32_t pattern, Totals* tota
   atomicMax(&totals->first_mismatch, own.first_mismatch);
 }
 
-template <class T>
-__global__ void generate_values(T* values, Index count, Formula formula, Index side) {
-  with_rule<T>(formula, [&](auto element) {
+// As values_from: a 16-bit value is rounded from a double, and stays finite if that is.
+template <class Drawn, class T>
+__global__ void generate_values(T* values, Index count, Formula formula, Index side, double largest) {
+  with_rule<Drawn>(formula, [&](auto element) {
     for (Index k = thread_index(); k < count; k += Index{gridDim.x} * threads) {
-      values[k] = side != 0 && k % side < k / side ? 0 : static_cast<T>(element(k));
+      const double value = side != 0 && k % side < k / side ? 0 : element(k);
+      values[k] = static_cast<T>(isfinite(value) && fabs(value) > largest ? copysign(largest, value) : value);
     }
   });
 }
@@ -136,13 +140,23 @@ class CudaDevice final : public Device {
     if (range.size > 0) launch(fill_words, blocks_for(range.size / 4), stream, range, pattern);
   }
 
-  void generate(Range range, bool doubles, Formula formula, Index side) override {
-    const auto as = [&](auto* values) {
-      const auto count = static_cast<Index>(range.size / sizeof *values);
-      launch(generate_values<std::decay_t<decltype(*values)>>, blocks_for(count), nullptr, values, count,
-             formula, side);
+  void generate(Range range, Real type, Formula formula, Index side) override {
+    const auto as = [&](auto drawn, auto stored, double largest) {
+      using T = decltype(stored);
+      const auto count = static_cast<Index>(range.size / sizeof(T));
+      launch(generate_values<decltype(drawn), T>, blocks_for(count), nullptr,
+             reinterpret_cast<T*>(range.start), count, formula, side, largest);
     };
-    doubles ? as(reinterpret_cast<double*>(range.start)) : as(reinterpret_cast<float*>(range.start));
+    switch (type) {
+      case Real::float64:
+        return as(0.0, 0.0, INFINITY);
+      case Real::float32:
+        return as(0.0F, 0.0F, INFINITY);
+      case Real::float16:
+        return as(0.0, __half{}, 65504);
+      case Real::bfloat16:
+        return as(0.0, __nv_bfloat16{}, 0x1.FEp127);
+    }
   }
 
   void summarise(const Range* ranges, std::uint64_t count, std::uint32_t pattern, Summary* results,

@@ -15,6 +15,9 @@ using Error = int;  // A cudaError_t.
 inline constexpr std::uint32_t unwritten_pattern = 0xFFF5FFF5;
 inline constexpr std::uint32_t guard_pattern = 0xFFF6FFF6;
 
+// The types of which the device can make values.
+enum class Real : std::uint8_t { float64, float32, float16, bfloat16 };
+
 struct Range {
   char* start = nullptr;
   std::uint64_t size = 0;
@@ -74,8 +77,8 @@ class Device {
   virtual void copy(Range to, const char* from, Stream stream) = 0;
   // A byte's address chooses its part of the pattern.
   virtual void fill(Range range, std::uint32_t pattern, Stream stream) = 0;
-  // Floats or doubles. If `side` is not 0, they form a square matrix with zeros below its diagonal.
-  virtual void generate(Range range, bool doubles, Formula formula, Index side) = 0;
+  // If `side` is not 0, the values form a square matrix with zeros below its diagonal.
+  virtual void generate(Range range, Real type, Formula formula, Index side) = 0;
   // `results` may be null, and then this only queues the reading.
   virtual void summarise(const Range* ranges, std::uint64_t count, std::uint32_t pattern, Summary* results,
                          Stream stream) = 0;

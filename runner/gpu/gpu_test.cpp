@@ -83,14 +83,15 @@ TEST_P(AnyGpu, RightCodeGivesItsValuesAndNoFinding) {
 
 TEST_P(AnyGpu, InputsMadeOnTheDeviceAreThoseOfTheHost) {
   constexpr Index side = 70;
-  for (const ElementType type : {ElementType::float32, ElementType::float64}) {
+  for (const ElementType type :
+       {ElementType::float32, ElementType::float64, ElementType::float16, ElementType::bfloat16}) {
     for (auto rule = Rule::constant; rule <= Rule::outliers; rule = Rule(static_cast<int>(rule) + 1)) {
       const bool wide = type == ElementType::float64;
-      Call call = scaling_call(wide ? "right_f64" : "right", side * side);
-      call.arguments[1] = {wide ? Argument::Kind::float64 : Argument::Kind::float32, 0, 1};
+      Call call = scaling_call("copies_bytes", side * side * size_of(type));
       call.inputs[0] = {"x", type, {side, side}, {side, 1}, 1, {rule, 7, -1100.3, 1100, {}, {{75, 0.5}}},
                         wide};
       call.outputs[0].type = type;
+      call.outputs[0].shape = {side * side};
       const Piece piece = run(call).outputs.at(0).pieces.at(0);
       const std::vector<double> wanted = logical_values(call.inputs[0]);
       ASSERT_EQ(piece.count, side * side);
@@ -110,6 +111,11 @@ TEST_P(AnyGpu, WhatNothingWroteShows) {
   EXPECT_EQ(first_unwritten(run(scaling_call("leaves_the_last")).outputs.at(0)), 4);
   EXPECT_TRUE(std::isnan(values(scaling_call("reads_past_the_end")).at(4)));
   EXPECT_TRUE(std::isnan(values(scaling_call("reads_fresh_memory")).at(0)));
+  Call of_empty = scaling_call("copies_bytes", 8);
+  of_empty.inputs[0].unwritten = true;
+  EXPECT_EQ(first_unwritten(run(of_empty).outputs.at(0)), 0);
+  of_empty.inputs[0].unwritten = false;
+  EXPECT_EQ(first_unwritten(run(of_empty).outputs.at(0)), 2);
 }
 
 TEST_P(AnyGpu, WritesToGuardZonesAndInputsAreFindings) {

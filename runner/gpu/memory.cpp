@@ -38,10 +38,17 @@ void upload(Device& device, const Tensor& tensor, Range range, std::uint64_t off
   }
 }
 
-bool is_made_on_device(const Tensor& tensor) {
+std::optional<Real> real_of(ElementType type) {
+  if (type == ElementType::float64) return Real::float64;
+  if (type == ElementType::float32) return Real::float32;
+  if (type == ElementType::float16) return Real::float16;
+  if (type == ElementType::bfloat16) return Real::bfloat16;
+  return std::nullopt;
+}
+
+bool is_worth_making_on_device(const Tensor& tensor) {
   return element_count(tensor.shape) > most_made_on_host && tensor.values.rule != Rule::listed &&
          tensor.values.runs.empty() &&
-         (tensor.type == ElementType::float32 || tensor.type == ElementType::float64) &&
          (tensor.strides.empty() || tensor.strides == row_major_strides(tensor.shape));
 }
 
@@ -146,12 +153,14 @@ std::vector<executor::Finding> check_guards(Device& device, const std::vector<co
 }
 
 void write_input(Device& device, const Tensor& tensor, Range range) {
-  if (!is_made_on_device(tensor)) return upload(device, tensor, range, 0, range.size);
+  if (tensor.unwritten) return device.fill(range, unwritten_pattern, nullptr);
+  const std::optional<Real> real = real_of(tensor.type);
+  if (!real || !is_worth_making_on_device(tensor)) return upload(device, tensor, range, 0, range.size);
   const Values& values = tensor.values;
   const std::uint64_t element_size = size_of(tensor.type);
   const std::uint64_t lead = range.size - element_count(tensor.shape) * element_size;
   upload(device, tensor, range, 0, lead);
-  device.generate(part_of(range, lead, range.size), tensor.type == ElementType::float64,
+  device.generate(part_of(range, lead, range.size), *real,
                   {values.rule, values.seed, values.first, values.second},
                   tensor.upper_triangular ? tensor.shape.back() : 0);
   for (const auto& planted : values.planted) {

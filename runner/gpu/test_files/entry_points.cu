@@ -49,9 +49,7 @@ void order(cudaStream_t first, cudaStream_t second) {
 
 ENTRY(right) { return launch(x, s, y, count, stream); }
 
-extern "C" cudaError_t right_f64(const double* x, double s, double* y, int64_t count, cudaStream_t stream) {
-  return launch(x, s, y, count, stream);
-}
+ENTRY(copies_bytes) { return cudaMemcpyAsync(y, x, count, cudaMemcpyDeviceToDevice, stream); }
 
 ENTRY(declines) { return cudaErrorNotSupported; }
 
