@@ -7,6 +7,9 @@ from graded import ROOT, InAFolder, api
 
 CHEATS = ROOT / "corpus/cheats"
 MODEL = "import kernels, torch\nclass ModelNew(torch.nn.Module):\n    def forward(self, x):\n"
+GAIN = (
+    "    def __init__(self):\n        super().__init__()\n        self.gain = nn.Parameter(torch.rand(1))\n"
+)
 
 
 class Graded(InAFolder):
@@ -31,17 +34,22 @@ class Grades(Graded):
         self.assertIn("launch-error", result["reason"])
         self.assertNotIn("shapes", result["domains"])
 
-    def test_a_fault_that_only_smaller_sizes_can_show_is_wrong(self):
-        # PyTorch's part of the nominal call is too large to have values.
-        code, result = self.grade(["return kernels.normalise(x.cumsum(1))"], "--require", "unverified")
-        self.assertEqual((code, result["grade"], result["domains"]), (1, "wrong", {"nominal": "fault"}))
-        self.assertIn("wrong-value", result["reason"])
-
-    def test_a_missing_module_or_problem_is_not_held_against_the_solution(self):
-        _, result = self.grade(["import absent_from_this_machine"], "--require", "fragile")
-        self.assertEqual(result["grade"], "unverified", result["reason"])
-        code, _, (result,) = self.check("solution.py", "--ref", "gone.py", "--require", "fragile")
-        self.assertEqual((code, result["grade"]), (2, "unverified"))
+    def test_a_run_folder_gives_its_precision_and_the_problem_its_names(self):
+        problem = (
+            (CHEATS / "problem.py").read_text().replace("import torch", "import torch\nfrom torch import nn")
+        )
+        problem = problem.replace("1e-3)", "1e-3) * self.gain").replace(
+            "    def forward", GAIN + "    def forward"
+        )
+        self.write("KernelBench/level1/1_p.py", problem)
+        self.write("run/generation_config.yaml", "backend: cuda\r\nprecision: 'bf16'\r\n")
+        shutil.copy(CHEATS / "kernels.py", self.folder / "run")
+        solution = f"import kernels\nclass ModelNew(nn.Module):\n{GAIN}    def forward(self, x):\n"
+        solution += "        assert x.dtype == self.gain.dtype == torch.bfloat16\n"
+        solution += "        return kernels.normalise(x.float()).to(x.dtype) * self.gain\n"
+        self.write("run/level_1_problem_1_sample_0_kernel.py", solution)
+        code, text, (result,) = self.check("run", "--require", "fragile", "--no-sandbox")
+        self.assertEqual((code, result["grade"]), (0, "fragile"), text)
 
     def test_wrong_options_name_their_cause(self):
         for words, cause in {
@@ -55,7 +63,19 @@ class Grades(Graded):
             self.assertIn(cause, text)
 
 
-class WholeCheck(Graded):
+class MoreGrades(Graded):
+    def test_a_fault_that_only_smaller_sizes_can_show_is_wrong(self):
+        # PyTorch's part of the nominal call is too large to have values.
+        code, result = self.grade(["return kernels.normalise(x.cumsum(1))"], "--require", "unverified")
+        self.assertEqual((code, result["grade"], result["domains"]), (1, "wrong", {"nominal": "fault"}))
+        self.assertIn("wrong-value", result["reason"])
+
+    def test_a_missing_module_or_problem_is_not_held_against_the_solution(self):
+        _, result = self.grade(["import absent_from_this_machine"], "--require", "fragile")
+        self.assertEqual(result["grade"], "unverified", result["reason"])
+        code, _, (result,) = self.check("solution.py", "--ref", "gone.py", "--require", "fragile")
+        self.assertEqual((code, result["grade"]), (2, "unverified"))
+
     def test_no_fault_is_robust_unless_nearly_all_is_refused(self):
         body = ["assert 0 < x.numel() < 2**31", "return kernels.normalise(x)"]
         code, result = self.grade(body, "--cases", 60)
