@@ -1,5 +1,7 @@
 #include "engine/batch/jobs.h"
 
+#include <strings.h>
+
 #include <algorithm>
 
 #include "engine/batch/manifest.h"
@@ -9,7 +11,9 @@
 namespace warpcheck::engine {
 namespace {
 
-bool is_manifest(const std::string& path) { return path.ends_with(".jsonl"); }
+bool is_manifest(const std::string& path) {
+  return strcasecmp(std::filesystem::path(path).extension().c_str(), ".jsonl") == 0;
+}
 
 }  // namespace
 

@@ -36,7 +36,8 @@ class Pair {
     if (has("precision")) job.precision = parse_precision(text("precision"));
     const std::string parent = fs::path(job.problem).parent_path().filename();
     if (has("level")) {
-      const std::string level = json_["level"].is_string() ? text("level") : json_["level"].dump();
+      std::string level = json_["level"].is_string() ? text("level") : json_["level"].dump();
+      if (level.ends_with(".0")) level.resize(level.size() - 2);  // As pandas writes a column with gaps.
       job.level = parse_number("level", level, 0, 1000);
     } else if (parent.starts_with("level")) {
       job.level = runner::leading_number(runner::after(parent, "level"));

@@ -46,12 +46,12 @@ class Manifest(InAFolder):
         self.write("sub/level3/p.py", PROBLEM)
         pairs = [
             {"id": "raw", "problem": "level3/p.py", "solution_text": f"Here it is:\n```python{NO_KERNEL}```"},
-            {"problem_text": PROBLEM, "solution": "gone.py", "level": 1, "model": "ignored"},
+            {"problem_text": PROBLEM, "solution": "gone.py", "level": 1.0, "model": "ignored"},
         ]
         # As Windows saves it.
-        (self.folder / "sub/a b.jsonl").write_text("\r\n\r\n".join(map(json.dumps, pairs)), "utf-8-sig")
+        (self.folder / "sub/a b.JSONL").write_text("\r\n\r\n".join(map(json.dumps, pairs)), "utf-8-sig")
         for recalled in (False, True):
-            code, text, lines = self.check("sub/a b.jsonl", "--require", "fragile", "-j", 1, *as_allowed())
+            code, text, lines = self.check("sub/a b.JSONL", "--require", "fragile", "-j", 1, *as_allowed())
             self.assertEqual(code, 1, text)
             self.assertEqual(
                 [(it["id"], it["level"], it["grade"], it["recalled"]) for it in lines],
