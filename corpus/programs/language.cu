@@ -82,6 +82,9 @@ __global__ void compute(const __grid_constant__ Record first, int* results, Reco
   results[n] =
       operations[n % 2](n) + fibonacci(n % 10) + choose(n) + local[n % 16] * int(scale) + stack[n % 4];
   records[n] = doubled(first, n % 3);
+  unsigned short_address = __cvta_generic_to_grid_constant(&first);  // As Triton keeps a tensor map's.
+  asm volatile("" : "+r"(short_address));
+  assert(static_cast<const Record*>(__cvta_grid_constant_to_generic(short_address))->tag == first.tag);
   atomicAdd(counter_address, shared_with_host);
   assert(n < blockDim.x);
   if (n == 1) printf("%s %d %5.2f %lld %c\n", "printed:", n, first.value, 1LL << 40, first.tag);

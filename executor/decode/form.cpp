@@ -157,6 +157,7 @@ Pointer Form::pointer(std::size_t n, Space space) {
   } else {
     const bool is_word =
         base.kind == Operand::Kind::reg && draft.values[symbols.value_of(base.index)].width == Width::word;
+    if (is_word && pointer.space == Space::constant) throw Unsupported("a 32-bit address of constant memory");
     pointer.base = source(base, is_word ? Type::u32 : Type::u64);
   }
   if (pointer.space == Space::generic || pointer.space == Space::global)

@@ -101,11 +101,21 @@ Address window_of(Space space) {
   return space == Space::shared ? shared_window : space == Space::local ? local_window : 0;
 }
 
+// Triton keeps only the low word of a parameter's address until it makes that generic.
+uint64_t parameter_window(const Warp& warp, int, uint64_t) {
+  return warp.launch.config.parameter_address >> 32 << 32;
+}
+
 void decode_cvta(Form& form) {
   const bool to_space = form.take("to");
-  const Address window = window_of(form.space());
+  const Space space = form.space();
+  const Address window = window_of(space);
   const Type type = form.type();
   const Reg address = form.source(1, type);
+  if (space == Space::param && !to_space) {
+    const Reg high = form.draft.fixed(Width::double_word, {.read = parameter_window});
+    return form.assign(form.compute(hot<into_window, copied_taint>(), {address, high}), type);
+  }
   if (window == 0) return form.assign(address, type);
   form.assign(
       form.compute(hot<into_window, copied_taint>(), {address, form.constant(type, to_space ? 0 : window)}),
