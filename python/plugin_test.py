@@ -96,7 +96,7 @@ class Suites(InCopy):
             "before the crash",
             "UserWarning: from the test",
             "warning: race",
-            "Skipped by warpcheck: 9",
+            "Skipped by warpcheck: 10",
         ):
             self.assertIn(text, output)
 
@@ -104,7 +104,7 @@ class Suites(InCopy):
         options = ("test_outcomes.py", "--warpcheck-budget=1")
         _, output, tests = self.pytest(*options, "-n", "1", "--warpcheck-json=reports/known.json")
         self.assert_outcomes_are_as_named(tests, output)
-        self.assertIn("Skipped by warpcheck: 8", output)
+        self.assertIn("Skipped by warpcheck: 9", output)
 
         with (self.folder / "test_outcomes.py").open("a") as file:
             file.write("\ndef test_new(x): twice(x, more=-1).tolist()\ndef test_newer(): pass\n")

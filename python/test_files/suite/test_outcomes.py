@@ -100,6 +100,10 @@ def test_skipped_graph():
         torch.cuda.CUDAGraph()
 
 
+def test_skipped_other_processes():
+    torch.multiprocessing.spawn(print)
+
+
 def test_skipped_other_library():
     import cupy  # noqa: F401
 

@@ -142,6 +142,10 @@ def install() -> None:
     randomness.install()
     storages.install()
     compilers.install()
+    for module in (torch.multiprocessing, sys.modules["torch.multiprocessing.spawn"]):
+        vars(module).update(
+            start_processes=_lacking("a card for the processes of torch.multiprocessing.spawn")
+        )
     vars(torch.library).update(opcheck=_lacking("fake tensors on the device, which opcheck needs"))
     torch.autograd.Variable._execution_engine = _Engine(torch.autograd.Variable._execution_engine)
     for package in errors.FOREIGN_PACKAGES:
