@@ -90,6 +90,7 @@ def _install_cuda() -> None:
     vars(torch.cuda).update(
         card.QUERIES | classes | graphs,
         _initialized=True,
+        _is_in_bad_fork=_answer(False),  # A CUDA build says so once it has looked for a card.
         is_available=_answer(True),
         device_count=_answer(1),
         _exchange_device=_exchange_device,
