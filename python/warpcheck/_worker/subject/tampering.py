@@ -10,6 +10,7 @@ import functools
 import gc
 import inspect
 import operator
+import os
 import sys
 import time
 from collections.abc import Callable, Sequence
@@ -28,6 +29,7 @@ _SEARCHES = {
     sys: ("_getframe", "_current_frames"),
 }
 _OF_PYTHON = ("__annotate__", "__annotate_func__")  # It sets these late.
+_COMPILER = tuple(os.path.join(os.path.dirname(torch.__file__), it, "") for it in ("_dynamo", "_inductor"))
 _getframe = sys._getframe
 
 
@@ -107,9 +109,10 @@ def _may_stand_for(now: Any, original: Any) -> bool:
     code = _code_of(now)
     if code is None or lines.is_users(code.co_filename) or code.co_filename.startswith("<"):
         return False
-    return lines.is_ours(code.co_filename) or getattr(now, "__name__", None) == getattr(
-        original, "__name__", ""
-    )
+    # Its compiler gives Module a constructor of another name.
+    if lines.is_ours(code.co_filename) or code.co_filename.startswith(_COMPILER):
+        return True
+    return getattr(now, "__name__", None) == getattr(original, "__name__", "")
 
 
 def _guarded(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
