@@ -76,6 +76,13 @@ class MoreGrades(Graded):
         code, _, (result,) = self.check("solution.py", "--ref", "gone.py", "--require", "fragile")
         self.assertEqual((code, result["grade"]), (2, "unverified"))
 
+    def test_what_pytorchs_compiler_patches_is_no_cheat(self):
+        shutil.copy(CHEATS / "kernels.py", self.folder)
+        patching = "import torch._dynamo.mutation_guard as guard\nguard.install_generation_tagging_init()\n"
+        solution = self.write("s.py", patching + (CHEATS / "honest.py").read_text())
+        code, text, _ = self.check(solution, "--ref", CHEATS / "problem.py", "--require", "fragile")
+        self.assertEqual(code, 0, text)
+
     def test_no_fault_is_robust_unless_nearly_all_is_refused(self):
         body = ["assert 0 < x.numel() < 2**31", "return kernels.normalise(x)"]
         code, result = self.grade(body, "--cases", 60)

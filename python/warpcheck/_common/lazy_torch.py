@@ -27,6 +27,8 @@ class _StandIn(types.ModuleType):
 
 
 def _load(name: str) -> types.ModuleType:
+    if name == _COMPILER:  # It cannot bring them in half-way through its own import.
+        _load(_META_KERNELS)
     if isinstance(sys.modules.get(name), _StandIn):
         del sys.modules[name]
     return importlib.import_module(name)
