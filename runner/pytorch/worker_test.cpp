@@ -20,6 +20,9 @@ using testing::HasSubstr;
 
 constexpr const char* file = WARPCHECK_SOURCE_DIR "/runner/pytorch/test_files/behaviours.py";
 
+// The nightly run repeats these tests so.
+bool has_real_headers() { return environment_value("WARPCHECK_REAL_HEADERS") == "1"; }
+
 Subject& subject() {
   static const std::unique_ptr<Subject> loaded = load_subject(file, {});
   return *loaded;
@@ -111,7 +114,8 @@ TEST(PyTorchWorker, ComputesCublasProductsAsNoKernelOfTheFiles) {
   const Outcome outcome = run("by_cublas");
   EXPECT_THAT(values_of(outcome), ElementsAre(6, 6, 6, 6, 6));
   EXPECT_EQ(outcome.statistics.launches, 0U);
-  expect_fault("overruns_in_cublas", Kind::out_of_bounds, "4 bytes past the end of x");
+  expect_fault("overruns_in_cublas", Kind::out_of_bounds,
+               has_real_headers() ? "the last 4 past the end of x" : "4 bytes past the end of x");
 }
 
 TEST(PyTorchWorker, LeavesALongLoopOfCallsUnfinishedAndUnblamed) {
@@ -150,7 +154,10 @@ TEST(PyTorchWorker, ChecksAndAssertionsAreRefusals) {
 
 TEST(PyTorchWorker, MistakesInPythonAreCrashes) {
   expect_fault("misspells", Kind::crash, "AttributeError", "misspelt");
-  expect_fault("omits_an_argument", Kind::crash, "scale() takes (Tensor, float)", "omitted");
+  expect_fault(
+      "omits_an_argument", Kind::crash,
+      has_real_headers() ? "scale(): incompatible function arguments" : "scale() takes (Tensor, float)",
+      "omitted");
   expect_fault("exits", Kind::crash, "exit(3)", "exit");
   expect_fault("returns_nothing", Kind::wrong_shape, "returns None", "forward");
 }
@@ -169,7 +176,8 @@ TEST(PyTorchWorker, SamplesAnInputTooLargeToHoldAndKeepsNothingOfIt) {
   call.options.extent = executor::Extent::sampled;
   const Outcome outcome = subject().run(call);
   EXPECT_TRUE(outcome.statistics.sampled);
-  EXPECT_TRUE(outcome.forgotten);
+  // The real headers bring variables in device memory, which the skipped blocks might have changed.
+  EXPECT_EQ(outcome.forgotten, !has_real_headers());
   EXPECT_EQ(values_of(outcome).at(0), 6);
 }
 

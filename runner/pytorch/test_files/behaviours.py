@@ -60,14 +60,14 @@ torch::Tensor scale(torch::Tensor x, float s);
 torch::Tensor scale_freed(torch::Tensor x, float s);
 float first(torch::Tensor x);
 
-int64_t total(std::array<int, 2> pair, c10::optional<at::IntArrayRef> list) {
+int64_t total(std::array<int, 2> pair, c10::optional<std::vector<int64_t>> list) {
   return pair[0] + pair[1] + (list ? list->at(1) : 0);
 }
 
 torch::Tensor scale_rows(torch::Tensor x, py::object factor) {
   const float s = factor.is_none() ? 1 : factor.cast<torch::Tensor>().item<float>();
   auto rows = x.view({1, -1}).repeat({2, 1}).index({torch::indexing::Slice(1, 2)});
-  rows = torch::conv1d(rows, torch::ones({1, 1, 1}, x.options()), {}, {1}, {0});
+  rows = torch::conv1d(rows, torch::ones({1, 1, 1}, x.options()), {}, {1}, at::IntArrayRef{0});
   torch::cuda::synchronize();
   return std::get<0>(torch::max(scale(rows.slice(0, 0, 1), s), 0));
 }
