@@ -130,6 +130,14 @@ provide_pytest() {
   "$python" -m pip install --quiet --no-compile --upgrade --target "$build/pytest" pytest pytest-xdist
 }
 
+# provide_triton FOLDER REQUIREMENT: the tests put it on the path. It takes 1 GB, so a build alone does without.
+provide_triton() {
+  [[ -d $build/$1/triton ]] && return 0
+  say "Installing with pip, into $build/$1: $2"
+  "$python" -m pip install --quiet --no-compile --no-deps --upgrade --target "$build/$1" "$2" ||
+    say "Triton could not be installed, so its tests will fail."
+}
+
 set_up() {
   install_packages g++:g++ cmake:cmake ninja:ninja-build pkg-config:pkg-config addr2line:binutils \
     libbenchmark-dev libboost-dev libcereal-dev libcli11-dev libffi-dev libfmt-dev libgmock-dev libgtest-dev \

@@ -25,6 +25,7 @@ if(WARPCHECK_TESTS)
   add_test(NAME Manual COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/manual_test.py)
   set_tests_properties(Manual PROPERTIES LABELS manual TIMEOUT 900 ENVIRONMENT
     "WARPCHECK_CACHE_DIR=${PROJECT_BINARY_DIR}/cache;WARPCHECK=${PROJECT_BINARY_DIR}/bin/warpcheck;NVCC=${WARPCHECK_NVCC}")
+  set_property(TEST Manual APPEND PROPERTY ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/triton)
   # The project of docs/operators.md, which links the engine.
   add_test(NAME Manual.OperatorsProject
            COMMAND ${CMAKE_CTEST_COMMAND} --build-and-test ${PROJECT_SOURCE_DIR}/examples/operators operators

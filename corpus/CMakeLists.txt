@@ -73,3 +73,14 @@ foreach(cheat ${cheats})
   endif()
   corpus_test(cheats.${name} ${label} python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/cheat_test.py ${cheat})
 endforeach()
+
+# triton_test(NAME LABEL FOLDER CLASS...): with the Triton that ci/setup.sh puts in that folder of the build.
+function(triton_test name label folder)
+  corpus_test(Triton.${name} ${label} python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/triton/triton_test.py ${ARGN})
+  set_property(TEST Triton.${name} APPEND PROPERTY ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/${folder})
+endfunction()
+
+triton_test(Verdicts pytorch triton Verdicts)
+triton_test(RightKernelsPass nightly triton RightKernelsPass)
+triton_test(PlantedFaultsAreCaught nightly triton PlantedFaultsAreCaught)
+triton_test(OldestRelease nightly triton-oldest Verdicts PlantedFaultsAreCaught)

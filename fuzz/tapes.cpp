@@ -142,7 +142,9 @@ double Tapes::expected_cost(const Case& c) const {
   return c.domain == Domain::empty ? 0 : cost(c.sizes);
 }
 
-void Tapes::observe(const Case& c, const executor::CallStatistics& statistics) {
+void Tapes::observe(const Case& c, const properties::Judgement& judgement) {
+  jit_.learn(c, judgement);
+  const executor::CallStatistics& statistics = judgement.statistics;
   // Later small cases would take as long to learn from as to run.
   const auto spent = static_cast<double>(statistics.cost);
   if (!statistics.sampled && statistics.launches > 0 &&
@@ -245,6 +247,7 @@ std::optional<TapedCase> Tapes::generate(const Tape& tape, Domain domain, const 
   std::optional<Case> c = lawful ? properties::generate_for_law(op.laws[law - 1], space, choices)
                                  : properties::generate(domain, space, {}, choices);
   if (!c || (lawful && properties::find_defect(*c))) return std::nullopt;
+  jit_.prepare(*c, c->seed);
   const double effort = properties::effort(op, sizes);
   if (c->extent == executor::Extent::automatic && effort > properties::small_effort &&
       (effort > properties::large_effort || cost(sizes) > most_cost_in_full)) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "fuzz/tape.h"
+#include "properties/plan/jit_record.h"
 #include "properties/plan/plan.h"
 #include "properties/target.h"
 
@@ -52,7 +53,7 @@ class Tapes {
   // In the unit of Judgement::cost.
   [[nodiscard]] double expected_cost(const Case& c) const;
   // Learns the kernel's block sizes and what it costs.
-  void observe(const Case& c, const executor::CallStatistics& statistics);
+  void observe(const Case& c, const properties::Judgement& judgement);
 
  private:
   [[nodiscard]] bool chosen(Domain domain) const;
@@ -67,6 +68,7 @@ class Tapes {
   std::vector<Domain> domains_;
   std::vector<properties::CaseSpace> spaces_;
   properties::CostModel costs_;
+  properties::JitRecord jit_;
   std::size_t observed_ = 0;
   mutable std::optional<std::pair<Sizes, double>> last_cost_;  // A case's is asked for several times.
 };

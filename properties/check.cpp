@@ -8,6 +8,7 @@
 #include "properties/cases/describe.h"
 #include "properties/cases/generate.h"
 #include "properties/cases/sizes.h"
+#include "properties/jit.h"
 #include "properties/judge/judge.h"
 #include "properties/judge/triage.h"
 #include "properties/plan/rehearsal.h"
@@ -167,7 +168,13 @@ class Checker {
       ++tally(Domain::nominal)->unsupported;
       report_->add_limitation(*unvouched);
     }
+    for (const executor::Limitation& unvouched :
+         try_each_configuration(subject_, scheduler_, options_.domains, run_afresh)) {
+      ++tally(Domain::nominal)->unsupported;
+      report_->add_limitation(unvouched);
+    }
     describe_reach();
+    for (const std::string& note : scheduler_.jit().notes()) report_->add_note(note);
   }
 
  private:
@@ -227,6 +234,8 @@ class Checker {
 
   Judgement record(const Case& c, Judgement judgement) {
     if (rehearsal_ && (judgement.faulted() || judgement.status == Status::refused)) rehearsal_->stop();
+    if (!judgement.jit.error.empty() && !std::exchange(tried_compiling_, true))
+      require_nominal_to_compile(subject_, scheduler_);
     tally(c.domain)->count(judgement);
     compared_ = compared_ || judgement.compared;
     accepted_ = accepted_ || judgement.status != Status::refused;
@@ -356,6 +365,7 @@ class Checker {
   bool compared_ = false;
   bool spoilt_ = false;    // A fault has made values wrong.
   bool accepted_ = false;  // Some case was not refused.
+  bool tried_compiling_ = false;
 };
 
 }  // namespace

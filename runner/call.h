@@ -67,6 +67,10 @@ struct Call {
   std::vector<Source> sources;  // Of the last outputs.
   // For each result, the input that is its upstream gradient, if any. Unless empty, a backward pass follows.
   std::vector<std::optional<std::size_t>> upstream;
+  // Each autotuner picks this one of its configurations, counted round and round.
+  std::uint32_t configuration = 0;
+  // Unless zero, a kernel that is heavier than this leaves the call unjudged. See Jit::weight.
+  std::uint32_t most_weight = 0;
 };
 
 // Consecutive row-major elements of an output.
@@ -103,6 +107,20 @@ struct Timing {
   bool other_streams = false;
 };
 
+// The kernels that are compiled for the very call that launches them, as Triton's are.
+struct Jit {
+  std::string compiler;  // "Triton 3.9.0 for sm_80". Empty if the call has no such kernel.
+  // Of the kernels that no earlier call on this subject has used, in the unit of CallStatistics::cost. No
+  // cache changes it.
+  std::uint64_t cost = 0;
+  std::uint32_t weight = 0;          // Of the heaviest: roughly the instructions of one thread.
+  std::uint32_t configurations = 0;  // Of the autotuner that has the most.
+  std::string configuration;         // Those that were picked.
+  std::string advice;                // For a wrong result.
+  std::string error;                 // The call ended because a kernel does not compile, or fit the card.
+  executor::SourceLine error_line;
+};
+
 struct Outcome {
   enum class Status : std::uint8_t {
     completed,    // `outputs` can be judged. There may be findings too.
@@ -131,6 +149,7 @@ struct Outcome {
   std::optional<executor::Site> idle_kernels;
   // The call was cut short, and the worker dropped all that it left on the device.
   bool forgotten = false;
+  Jit jit;
 };
 
 }  // namespace warpcheck::runner

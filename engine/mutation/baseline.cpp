@@ -1,5 +1,7 @@
 #include "engine/mutation/baseline.h"
 
+#include <algorithm>
+
 #include "properties/judge/judge.h"
 #include "runner/forwarding_subject.h"
 
@@ -15,10 +17,10 @@ class Recorder final : public runner::ForwardingSubject {
     covered.options.statement_coverage = true;
     runner::Outcome outcome = ForwardingSubject::run(covered);
     known_.calls.push_back({call, digest(outcome), outcome.statistics.cost});
-    for (const std::uint32_t statement : outcome.statistics.coverage.statements) {
-      if (statement >= known_.reached.size()) known_.reached.resize(statement + 1);
-      known_.reached[statement] = true;
-    }
+    std::vector<std::uint32_t>& reached = known_.reached;
+    std::ranges::copy(outcome.statistics.coverage.statements, std::back_inserter(reached));
+    std::ranges::sort(reached);
+    reached.erase(std::unique(reached.begin(), reached.end()), reached.end());
     return outcome;
   }
 

@@ -19,7 +19,7 @@ struct KnownCall {
 struct KnownCase {
   properties::Case c;
   std::vector<KnownCall> calls;
-  std::vector<bool> reached;  // By the number of a PTX statement.
+  std::vector<std::uint32_t> reached;  // The numbers of PTX statements, ascending.
   double cost = 0;
 };
 

@@ -73,7 +73,7 @@ class MutatedSubject final : public runner::ForwardingSubject {
 };
 
 bool is_reached(std::uint32_t statement, const KnownCase& known) {
-  return statement < known.reached.size() && known.reached[statement];
+  return std::ranges::binary_search(known.reached, statement);
 }
 
 // A sample's blocks depend on their cost, which a mutant may change.
@@ -85,12 +85,26 @@ Evidence evidence_of_departure(const properties::Judgement& judgement) {
 }  // namespace
 
 std::vector<Fate> MutantRunner::list_mutants(runner::Subject& subject) const {
-  runner::Call listing = allclose_.any_call();
-  listing.options.list_mutants = true;
-  runner::Outcome outcome = subject.run(listing);
   std::vector<Fate> all;
-  for (executor::Mutant& mutant : outcome.statistics.mutants) {
-    if (!mutant.site.lines.empty()) all.push_back({std::move(mutant)});
+  std::set<std::uint32_t> listed;
+  const auto list_after = [&](runner::Call call) {
+    call.options.list_mutants = true;
+    runner::Outcome outcome = subject.run(call);
+    for (executor::Mutant& mutant : outcome.statistics.mutants) {
+      if (!mutant.site.lines.empty() && listed.insert(mutant.number).second)
+        all.push_back({std::move(mutant)});
+    }
+    return outcome.jit.compiler.empty();
+  };
+  if (list_after(allclose_.any_call())) return all;
+  // A kernel that is compiled for its call is not there until that call is made.
+  std::set<std::uint32_t> seen;
+  for (const KnownCase& known : cases_) {
+    const std::size_t before = seen.size();
+    seen.insert(known.reached.begin(), known.reached.end());
+    if (seen.size() == before) continue;
+    subject.reset();
+    list_after(known.calls.front().call);
   }
   return all;
 }

@@ -54,6 +54,8 @@ class Modules {
   // Of those that can be run, in the order of their registration.
   [[nodiscard]] std::vector<const ptx::Module*> syntax() const;
 
+  [[nodiscard]] bool empty() const { return modules_.empty(); }
+
   // From now on kernels run with the mutant or the statement numbers that the options ask for.
   void alter(const CallOptions& options);
 

@@ -118,7 +118,7 @@ class CampaignJob final : public Job {
     spent_ += judgement.cost + case_cost + feature_cost * static_cast<double>(execution.features.size());
     if (tracer_.interface() == runner::Interface::pytorch) spent_ += python_call_cost;
     if (!whole || judgement.statistics.sampled) spent_ += reset_cost;
-    if (completed) tapes_.observe(c, judgement.statistics);
+    if (completed) tapes_.observe(c, judgement);
     return execution;
   }
 

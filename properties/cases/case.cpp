@@ -253,6 +253,11 @@ bool is_empty(const Contract& op, const Sizes& sizes) {
   return std::ranges::any_of(op.inputs, empty) || std::ranges::any_of(op.outputs, empty);
 }
 
+bool has_other_choices(const Case& c) {
+  return std::ranges::any_of(c.op->choices,
+                             [](const reference::Choice& choice) { return choice.chosen != 0; });
+}
+
 bool has_layout(const Case& c) {
   return std::ranges::any_of(c.inputs, [](const Input& in) { return in.same_as || in.layout != Layout{}; }) ||
          std::ranges::any_of(c.output_offsets, [](Index offset) { return offset != 0; });

@@ -71,6 +71,9 @@ struct Case {
   std::uint64_t schedule = 0;
   // If the order of blocks could matter, the call is repeated under this schedule and the results compared.
   std::optional<std::uint64_t> other_schedule;
+  // As in runner::Call. The second only saves time, so a case's file does not keep it.
+  std::uint32_t configuration = 0;
+  std::uint32_t most_weight = 0;
   bool side_stream = false;
   bool again = false;  // A second call follows, on the same addresses.
   // A law that needs related calls. Those that need none are checked on every small case.
@@ -106,6 +109,8 @@ double largest_array(const Contract& op, const Sizes& sizes);
 bool is_empty(const Contract& op, const Sizes& sizes);
 // Some input or output is placed otherwise than densely, aligned and apart.
 bool has_layout(const Case& c);
+// Some choice of a spec is not the nominal one.
+bool has_other_choices(const Case& c);
 
 const reference::Law* find_law(const Contract& op, const std::string& name);
 

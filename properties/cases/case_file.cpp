@@ -112,6 +112,7 @@ void write_case(const Case& c, Json& json) {
   if (c.needs_kernels_work) json["needs_kernels_work"] = true;
   if (c.schedule != 0) json["schedule"] = c.schedule;
   if (c.other_schedule) json["other_schedule"] = *c.other_schedule;
+  if (c.configuration != 0) json["configuration"] = c.configuration;
   if (c.side_stream) json["side_stream"] = true;
   if (c.initial_parameters) json["initial_parameters"] = true;
   if (c.again) json["again"] = true;
@@ -312,6 +313,7 @@ void read_options(const Field& field, Case& c) {
   if (const auto needed = field.find("needs_kernels_work")) c.needs_kernels_work = needed->flag();
   if (const auto schedule = field.find("schedule")) c.schedule = schedule->natural();
   if (const auto other = field.find("other_schedule")) c.other_schedule = other->natural();
+  if (const auto picked = field.find("configuration")) c.configuration = picked->natural();
   if (const auto side_stream = field.find("side_stream")) c.side_stream = side_stream->flag();
   if (const auto initial = field.find("initial_parameters")) c.initial_parameters = initial->flag();
   if (const auto again = field.find("again")) c.again = again->flag();
@@ -375,7 +377,7 @@ Case read_case(const Field& field, const Contract& forward, std::vector<std::str
   keys.insert(keys.end(), {"choices", "backward", "frozen"});
   keys.insert(keys.end(), {"domain", "precision", "sizes", "settings", "scalars", "inputs", "outputs",
                            "extent", "seed", "schedule", "other_schedule", "side_stream", "again", "law",
-                           "initial_parameters", "trace_all_writes", "needs_kernels_work"});
+                           "initial_parameters", "trace_all_writes", "needs_kernels_work", "configuration"});
   field.allow_only(keys);
   Case c{.op = &op, .precision = static_cast<Precision>(field["precision"].one_of(precision_names))};
   std::array<std::string_view, all_domains.size()> domain_names;

@@ -77,6 +77,7 @@ Cases plainer_options(const Case& c) {
   }
   if (c.other_schedule) next().other_schedule.reset();
   if (c.schedule != 0) next().schedule = 0;
+  if (c.configuration != 0) next().configuration = 0;
   if (c.seed != 0) next().seed = 0;
   const auto fresh = [](const reference::ArraySpec& spec) { return !spec.counterparts.empty(); };
   const auto& specs = c.op->inputs;

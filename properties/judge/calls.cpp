@@ -81,7 +81,9 @@ bool is_ordinary(const Case& c) {
 
 runner::Call make_call(const Case& c, runner::Interface interface, bool second_call) {
   const Contract& op = *c.op;
-  runner::Call call{.symbol = reference::symbol(op, c.precision)};
+  runner::Call call{.symbol = reference::symbol(op, c.precision),
+                    .configuration = c.configuration,
+                    .most_weight = c.most_weight};
   for (std::size_t k = 0; k < op.inputs.size(); ++k) {
     if (!is_passed(c, k)) continue;
     for (const std::string& path : op.inputs[k].counterparts)
@@ -137,6 +139,7 @@ Case related_case(const Case& origin, const reference::Inputs& inputs) {
   Case c = plain_case(*origin.op, inputs.precision, inputs.sizes);
   c.domain = origin.domain;
   c.schedule = origin.schedule;
+  c.configuration = origin.configuration;
   c.scalars = inputs.scalars;
   for (std::size_t k = 0; k < c.inputs.size(); ++k) {
     runner::Values& values = c.inputs[k].values;

@@ -44,14 +44,14 @@ bool needs_a_kernel(const Case& c, const Comparison& comparison) {
   return !(trivial && comparison.observations.empty() && c.op->reference->gives_values());
 }
 
-bool has_other_choices(const Case& c) {
-  return std::ranges::any_of(c.op->choices,
-                             [](const reference::Choice& choice) { return choice.chosen != 0; });
-}
-
 bool is_delegation(const Case& c, const Finding& finding) {
   return c.op->may_delegate && finding.kind == Kind::no_kernel && finding.variant != "refused again" &&
          (c.domain != Domain::nominal || c.op->forward != nullptr || has_other_choices(c));
+}
+
+void explain_by(const runner::Jit& jit, Finding& finding) {
+  if (!jit.configuration.empty()) finding.message += ", under " + jit.configuration;
+  if (!jit.advice.empty() && finding.kind != Kind::wrong_shape) finding.message += ". " + jit.advice;
 }
 
 std::optional<Observation> first_difference(const Case& c, runner::Interface interface,
@@ -128,8 +128,12 @@ class Judge {
     request.explain = options_.explain;
     request.options.trace_writers = options_.explain.has_value();
     request.options.branch_coverage = !called_;
-    called_ = true;
     runner::Outcome outcome = subject_.run(request);
+    if (std::exchange(called_, true)) {
+      result_.jit.cost += outcome.jit.cost;
+    } else {
+      result_.jit = outcome.jit;
+    }
     result_.cost += cost_of(outcome);
     if (c.extent != executor::Extent::sampled) result_.cost += 2 * volume(*c.op, c.sizes).inputs;
     if (outcome.limitation && !result_.limitation) result_.limitation = outcome.limitation;
@@ -152,7 +156,10 @@ class Judge {
                 outcome.outputs, options_.watch, subject_.cores());
     result_.cost += comparison.effort;
     result_.compared = result_.compared || comparison.informative > 0;
-    for (const Observation& observation : comparison.observations) add(observation);
+    for (Observation observation : comparison.observations) {
+      explain_by(outcome.jit, observation.finding);
+      add(std::move(observation));
+    }
     return comparison;
   }
 

@@ -35,6 +35,7 @@ struct Judgement {
   // Where a fault kept the values from being judged: whether they were wrong, if that can be told.
   std::optional<bool> spoilt;
   bool known = false;  // The user knows of each of its faults. The caller sets this.
+  runner::Jit jit;     // Of the first call, but with the cost of every call, which is no part of `cost`.
   std::vector<std::string> laws_held;
   reference::Outputs values;  // With `keep_values`: as Comparison::values, of the first call.
   // Of every call and comparison, in the unit of CallStatistics::cost. Budgets are kept in it and not in

@@ -13,6 +13,8 @@ constexpr double shrink_budget = 1e8;
 constexpr double all_shrinks_budget = 4e8;
 constexpr double least_shrink_budget = 2e6;
 constexpr double reset_cost = 1e6;
+// At its full price, compiling would leave a Triton kernel's case a few steps of shrinking.
+constexpr double share_of_compiling = 0.4;
 
 // A fault that comes and goes with a large size would otherwise be followed down in small steps.
 constexpr double most_shrink_runs = 2000;
@@ -60,7 +62,8 @@ Observation Triage::trace(const Case& c, Observation seen) {
 bool Triage::shows(const Case& c, Observation& seen, bool fresh) {
   if (fresh) subject_.reset();
   const Judgement judgement = judge(subject_, c, {.strict = strict_});
-  spent_ += judgement.cost + (fresh ? reset_cost : 0);
+  spent_ += judgement.cost + share_of_compiling * static_cast<double>(judgement.jit.cost) +
+            (fresh ? reset_cost : 0);
   const Observation* again = find_fault(judgement, seen);
   if (again != nullptr) seen = *again;
   return again != nullptr;

@@ -28,6 +28,7 @@ void Scheduler::follow(Domain domain, const Plan& plan, const Run& run,
                        const std::function<void()>& before_large) {
   double spent = 0;
   bool settled = false;
+  CompileBudget compiles(plan);
   for (std::size_t k = 0; k < plan.steps.size(); ++k) {
     Step step = plan.steps[k];
     if (before_large && step.aim.effort > medium_effort) before_large();
@@ -37,15 +38,25 @@ void Scheduler::follow(Domain domain, const Plan& plan, const Run& run,
         step = {.aim = {.effort = small_effort / 20, .memory_format = step.aim.memory_format},
                 .law = step.law};
     }
-    const std::optional<Case> c = draw(domain, step, k);
+    if (!step.essential && !compiles.allows(k)) continue;
+    std::optional<Case> c = draw(domain, step, k);
     if (!c) continue;
+    jit_.prepare(*c);
     const std::optional<Judgement> judgement = attend(*c, run);
     if (!judgement) break;
     spent += judgement->cost;
+    compiles.charge(judgement->jit);
     settled = settled || (judgement->faulted() && !judgement->known) || judgement->limitation;
     learn(*c, step.aim, *judgement);
   }
   if (domain == Domain::shapes && (faulted_ || refused_)) space_.sound_sizes = std::move(sound_sizes_);
+}
+
+Scheduler Scheduler::for_configuration(std::uint32_t configuration) const {
+  Scheduler other = *this;
+  other.nominal_.reset();
+  other.jit_.keep_to(configuration);
+  return other;
 }
 
 double Scheduler::cost_of(const Sizes& sizes) const {
@@ -53,10 +64,12 @@ double Scheduler::cost_of(const Sizes& sizes) const {
 }
 
 void Scheduler::follow_pairwise(Domain domain, const Run& run) {
-  for (const Case& c :
+  for (Case& c :
        pairwise_cases(domain, {space_, evidence_, branches_, costs_, seed_, std::min(share_, 1.0), spent_})) {
+    jit_.prepare(c);
     const std::optional<Judgement> judgement = run(c);
     if (!judgement) return;
+    jit_.learn(c, *judgement);
     evidence_.learn(c, *judgement, Evidence::Origin::pairwise);
     branches_.learn(c, *judgement);
     if (judgement->faulted() && !judgement->known) return;
@@ -67,6 +80,7 @@ std::optional<Judgement> Scheduler::attend(const Case& c, const Run& run) {
   std::optional<Judgement> judgement = run(c);
   if (!judgement) return judgement;
   evidence_.learn(c, *judgement);
+  jit_.learn(c, *judgement);
   spent_ += judgement->cost;
   // A sample of the nominal call is what the other cases must vouch for.
   const bool first = c.domain == Domain::nominal && !nominal_;
@@ -82,9 +96,10 @@ std::optional<Case> Scheduler::draw(Domain domain, Step step, std::uint64_t ordi
     const Case c = generate_for_law(*step.law, space_, tape);
     return find_defect(c) ? std::nullopt : std::optional(c);
   }
+  const std::optional<CaseSpace> compiled = jit_.compiled_part(space_, domain, step.aim);
   while (true) {
     Choices tape = choices(domain, ordinal);
-    std::optional<Case> c = generate(domain, space_, step.aim, tape);
+    std::optional<Case> c = generate(domain, compiled ? *compiled : space_, step.aim, tape);
     if (c && domain == Domain::nominal && full_) c->extent = Extent::full;
     const bool fixed = !c || c->extent != Extent::automatic || domain == Domain::empty;
     if (fixed || costs_.estimate(c->sizes) <= step.allowance) return c;

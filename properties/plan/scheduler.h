@@ -8,6 +8,7 @@
 #include "properties/cases/choices.h"
 #include "properties/plan/branch_record.h"
 #include "properties/plan/evidence.h"
+#include "properties/plan/jit_record.h"
 #include "properties/plan/plan.h"
 
 namespace warpcheck::properties {
@@ -41,6 +42,10 @@ class Scheduler {
   // The nominal case, once it has run.
   [[nodiscard]] const std::optional<Nominal>& nominal() const { return nominal_; }
   [[nodiscard]] BranchRecord& branches() { return branches_; }
+  [[nodiscard]] const JitRecord& jit() const { return jit_; }
+  // One that starts from what this one knows, has run no nominal case, and keeps to one autotune
+  // configuration.
+  [[nodiscard]] Scheduler for_configuration(std::uint32_t configuration) const;
   // Of running every block at these sizes.
   [[nodiscard]] double cost_of(const Sizes& sizes) const;
 
@@ -60,6 +65,7 @@ class Scheduler {
   CostModel costs_;
   Evidence evidence_;
   BranchRecord branches_;
+  JitRecord jit_;
   double spent_ = 0;  // On the domains' own cases.
   std::optional<Sizes> largest_compared_;
 

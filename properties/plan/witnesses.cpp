@@ -244,6 +244,7 @@ std::optional<Case> Witnesses::witness_at(const Sizes& sizes) const {
   if (!c) c = nominal;
   c->other_schedule.reset();
   c->initial_parameters = nominal.initial_parameters;
+  c->configuration = nominal.configuration;
   if (c->sizes == nominal.sizes) c->domain = Domain::nominal;
   const bool small = is_small(c->sizes);
   c->extent = small ? Extent::automatic : Extent::sampled;

@@ -8,10 +8,17 @@ namespace warpcheck::runner {
 namespace fs = std::filesystem;
 namespace {
 
-// Libraries are installed anywhere, even inside the user's folder, so each is known by a header at its root.
+// Libraries are installed anywhere, even inside the user's folder, so each is known by a file at its root.
 bool belongs_to_library(const fs::path& path) {
-  constexpr std::array landmarks{"cuda_runtime.h", "cub/cub.cuh",       "stdio.h", "stddef.h",
-                                 "cstddef",        "torch/extension.h", "Python.h"};
+  constexpr std::array landmarks{"cuda_runtime.h",
+                                 "cub/cub.cuh",
+                                 "stdio.h",
+                                 "stddef.h",
+                                 "cstddef",
+                                 "torch/extension.h",
+                                 "Python.h",
+                                 "language/semantic.py",
+                                 "runtime/triton_helpers.py"};
   std::error_code error;
   for (fs::path folder = path.parent_path(); folder.has_relative_path(); folder = folder.parent_path()) {
     for (const char* landmark : landmarks) {

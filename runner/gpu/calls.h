@@ -30,6 +30,11 @@ class Calls {
   // that has a type gets its pieces from the result of the same index.
   void end(Outcome outcome, const std::vector<Result>& results = {});
 
+  // The device does not see a launch through CUDA's driver, so its maker tells of it.
+  void add_launch(const Launch& launch, const executor::SourceLine& line) {
+    if (launches_ && call_->timings == 0) launches_->add(launch, {line});
+  }
+
   Allocator& allocator() { return allocator_; }
 
  private:

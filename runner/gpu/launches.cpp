@@ -41,7 +41,7 @@ std::string describe(Extents extents) { return fmt::format("({},{},{})", extents
 
 }  // namespace
 
-void Launches::on_launch(const Launch& launch) {
+void Launches::add(const Launch& launch, const std::vector<executor::SourceLine>& lines) {
   const std::lock_guard lock(mutex_);
   if (kind_of(launch.error)) return;  // An earlier kernel's fault.
   if (launch.error != cudaSuccess) {
@@ -53,9 +53,9 @@ void Launches::on_launch(const Launch& launch) {
              fmt::format("the launch failed with {}: grid {}, block {}, {} bytes of dynamic shared memory",
                          name, describe(launch.grid), describe(launch.block), launch.shared_bytes),
          .variant = name,
-         .site = {.host = executor::host_stack()}});
+         .site = {.lines = lines, .host = executor::host_stack()}});
   }
-  if (++statistics_.launches <= most_traced) site_ = {.host = executor::host_stack()};
+  if (++statistics_.launches <= most_traced) site_ = {.lines = lines, .host = executor::host_stack()};
   statistics_.blocks_run = statistics_.blocks += volume(launch.grid);
   const Extents block = launch.block;
   for (const unsigned size : {block.x, block.y, block.z, static_cast<unsigned>(volume(block))}) {

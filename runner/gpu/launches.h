@@ -15,7 +15,9 @@ class Launches final : public LaunchObserver {
   Launches(Device& device, Stream stream, executor::Listener& listener)
       : device_(device), stream_(stream), listener_(listener) {}
 
-  void on_launch(const Launch& launch) override;
+  void on_launch(const Launch& launch) override { add(launch, {}); }
+  // `lines` are those of a script that launched it.
+  void add(const Launch& launch, const std::vector<executor::SourceLine>& lines);
 
   [[nodiscard]] const executor::CallStatistics& statistics() const { return statistics_; }
   [[nodiscard]] bool any_failed() const { return any_failed_; }

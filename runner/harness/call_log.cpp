@@ -56,7 +56,8 @@ Outcome CallLog::settle(Outcome ending) && {
           .limitation = std::move(limitation_),
           .statistics = std::move(ending.statistics),
           .printed = std::move(ending.printed),
-          .forgotten = ending.forgotten};
+          .forgotten = ending.forgotten,
+          .jit = std::move(ending.jit)};
 }
 
 }  // namespace warpcheck::runner

@@ -57,6 +57,15 @@ std::string pytorch_found() {
                    python);
 }
 
+std::string triton_found() {
+  const fs::path python = find_python();
+  const ProgramResult result =
+      run_program({{python, "-W", "ignore", "-c", "import triton; print(triton.__version__)"}});
+  if (!result.succeeded)
+    throw_unusable(python.string() + " cannot import it; run `pip install 'warpcheck[triton]'` there");
+  return with_path(last_line(result.output), python);
+}
+
 std::string gpu_found() {
   const Card& card = find_card();
   find_cuda_runtime();
@@ -83,6 +92,7 @@ std::vector<Requirement> requirements() {
           probe("binutils", "linking, and the lines of host code", true, binutils_found),
           probe("runtime", "running kernels on the CPU", true, helpers_found),
           probe("PyTorch", "checking .py files", false, pytorch_found),
+          probe("Triton", "checking Triton kernels", false, triton_found),
           probe("GPU", "--backend gpu and `warpcheck bench` only", false, gpu_found)};
 }
 

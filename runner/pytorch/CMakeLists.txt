@@ -1,6 +1,7 @@
 # The bridge, through which the Python worker reaches the session, the compiler and the executor.
 add_library(warpcheck_pytorch SHARED bridge/buffers.cpp bridge/builds.cpp bridge/entry.cpp bridge/gpu.cpp bridge/session.cpp
-                                     bridge/program.cpp bridge/streams.cpp bridge/view.cpp)
+                                     bridge/program.cpp bridge/streams.cpp bridge/triton.cpp bridge/view.cpp)
+target_include_directories(warpcheck_pytorch SYSTEM PRIVATE ${WARPCHECK_CUDA_INCLUDE_DIR})
 target_link_libraries(warpcheck_pytorch PRIVATE warpcheck_worker)
 target_link_options(warpcheck_pytorch PRIVATE LINKER:--no-undefined,--exclude-libs,ALL)
 set_target_properties(warpcheck_pytorch PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${WARPCHECK_LIB_DIR})

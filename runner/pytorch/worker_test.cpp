@@ -163,7 +163,7 @@ TEST(PyTorchWorker, MistakesInPythonAreCrashes) {
 }
 
 TEST(PyTorchWorker, WhatItCannotEmulateIsNamedAsOurLimit) {
-  for (const std::string feature : {"triton", "graphs"}) {
+  for (const std::string feature : {"cupy", "graphs"}) {
     const Outcome outcome = run("uses_" + feature);
     ASSERT_EQ(outcome.status, Status::unsupported) << feature;
     EXPECT_THAT(outcome.limitation->what, HasSubstr(feature));

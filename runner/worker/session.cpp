@@ -73,6 +73,7 @@ struct Session::State final : executor::Listener {
     if (setup.options.backend == Backend::simulated_gpu) executor::end_call();
     outcome.statistics.cost += std::exchange(charged, 0);
     outcome.idle_kernels = std::exchange(idle_kernels, std::nullopt);
+    outcome.jit = std::move(jit);
     const bool faulted =
         outcome.status == Outcome::Status::failed || std::ranges::any_of(reported, [](const auto& entry) {
           return entry.first.second == executor::Severity::fault;
@@ -97,6 +98,7 @@ struct Session::State final : executor::Listener {
   std::uint64_t calls = 0;
   std::uint64_t charged = 0;
   std::optional<executor::Site> idle_kernels;
+  Jit jit;
   std::map<std::pair<executor::Kind, executor::Severity>, std::int64_t> reported;
   std::atomic<bool> past_judging{false};
 };
@@ -142,6 +144,7 @@ const Call& Session::next() {
   executor::CallOptions& options = state_.call.options;
   if (state_.calls == 0) options.again = false;  // The call to repeat died with an earlier child.
   state_.reported.clear();
+  state_.jit = {};
   state_.past_judging = false;
 
   Activity& activity = *state_.activity;
@@ -165,6 +168,8 @@ void Session::leave_user_code() { state_.activity->in_user_code = false; }
 void Session::charge(std::uint64_t cost) { state_.charged += cost; }
 
 void Session::note_idle_kernels(executor::Site site) { state_.idle_kernels = std::move(site); }
+
+Jit& Session::jit() { return state_.jit; }
 
 void Session::restart_clock() { state_.activity->call = ++state_.calls; }
 

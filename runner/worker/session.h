@@ -50,6 +50,8 @@ class Session {
   void charge(std::uint64_t cost);
   // Sets this call's Outcome::idle_kernels.
   void note_idle_kernels(executor::Site site);
+  // This call's Outcome::jit.
+  Jit& jit();
   // For a call that runs the user's code many times: each run gets the whole allowance.
   void restart_clock();
   // Slow work of our own inside the user's call (a build, a reference operation) goes between on_busy(true)

@@ -6,6 +6,7 @@
 
 #include "executor/machine/access/region.h"
 #include "executor/machine/grid/block.h"
+#include "executor/machine/triton_symbol.h"
 
 namespace warpcheck::executor {
 namespace {
@@ -173,6 +174,10 @@ bool is_librarys_own(const Finding& finding, Nature nature, const Program& progr
 void RaceReports::add(const Conflict& conflict) {
   const Access& access = conflict.access;
   const Nature nature = nature_of(conflict, history_);
+  const bool in_triton = is_triton(access.warp.program.kernel()) && history_.in_current(conflict.other);
+  if (in_triton && (nature == Nature::repeats_value ||
+                    (nature == Nature::race && triton_.is_harmless(conflict, history_))))
+    return;
   const auto [first, second] =
       std::minmax(access.instruction.location, history_.instruction(conflict.other).location);
   if (!reported_.emplace(&access.warp.program, first, second, static_cast<int>(nature)).second) return;
@@ -195,7 +200,8 @@ void RaceReports::add(const Conflict& conflict) {
       .message =
           fmt::format("{} at byte {} of {}{} races with {} by {}: {}", name(access.operation), place.offset,
                       place.buffer, access.allocation == nullptr ? " (shared memory)" : "",
-                      describe_other(conflict), whose, advice(nature, conflict, same_launch)) +
+                      describe_other(conflict), whose,
+                      in_triton ? advice_for_triton(conflict) : advice(nature, conflict, same_launch)) +
           (after_bulk_store && same_launch ? ". A bulk store is complete only after cp.async.bulk.wait_group"
                                            : ""),
       .variant = place.buffer,

@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "executor/checks/races/launch_history.h"
+#include "executor/checks/races/triton_races.h"
 
 namespace warpcheck::executor {
 
@@ -34,11 +35,15 @@ class RaceReports {
   explicit RaceReports(const LaunchHistory& history) : history_(history) {}
 
   void add(const Conflict& conflict);
-  void clear() { reported_.clear(); }
+  void clear() {
+    reported_.clear();
+    triton_ = {};
+  }
 
  private:
   const LaunchHistory& history_;
   std::set<std::tuple<const Program*, std::uint32_t, std::uint32_t, int>> reported_;
+  TritonRaces triton_;
 };
 
 }  // namespace warpcheck::executor

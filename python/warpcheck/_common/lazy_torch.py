@@ -49,6 +49,12 @@ def import_pytorch() -> None:
     sys.modules.setdefault(_COMPILER, compiler)
 
 
+def complete() -> None:
+    """Imports the parts that were left out."""
+    _load(_META_KERNELS)
+    _load(_COMPILER)
+
+
 def explain_absence(purpose: str, error: Exception) -> str:
     return (
         f"{purpose} needs PyTorch, which {sys.executable} cannot import ({error}); "

@@ -80,9 +80,19 @@ void give_up(const std::string& how, const std::string& message, const std::stri
   }
 }
 
+void add_launch(const gpu::Launch& launch, const executor::SourceLine& line) {
+  calls().add_launch(launch, line);
+}
+
 const Commands commands{
-    {"gpu_prepare", prepare}, {"gpu_start", [] { calls(); }}, {"gpu_begin", begin},
-    {"gpu_time", take_times}, {"gpu_finish", finish},         {"gpu_give_up", give_up},
+    {"gpu_launched", add_launch},
+    {"is_for_timing", [] { return Session::instance().setup().options.for_timing; }},
+    {"gpu_prepare", prepare},
+    {"gpu_start", [] { calls(); }},
+    {"gpu_begin", begin},
+    {"gpu_time", take_times},
+    {"gpu_finish", finish},
+    {"gpu_give_up", give_up},
 };
 
 }  // namespace

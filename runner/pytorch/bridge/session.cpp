@@ -103,7 +103,8 @@ auto next() {
   return std::tuple(std::move(inputs), results, std::move(sources), call->upstream,
                     values_of(call->constructor), values_of(call->arguments), call->state, call->list_state,
                     call->options.again, call->options.extent == executor::Extent::full,
-                    call->options.coverage_probe, executor::call_stream());
+                    call->options.coverage_probe, executor::call_stream(), call->configuration,
+                    call->most_weight, call->options.extent == executor::Extent::sampled);
 }
 
 std::optional<executor::Site> writer_of(const BufferView& of, Index index) {

@@ -207,7 +207,7 @@ class ModelNew(torch.nn.Module):
             assert (x[None] @ x[:, None]).dtype == torch.float16
             return extension.scale(x, s)
 
-    def uses_triton(self, x, s):
-        import triton  # triton
+    def uses_cupy(self, x, s):
+        import cupy  # cupy
 
-        return triton
+        return cupy

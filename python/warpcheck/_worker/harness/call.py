@@ -46,11 +46,20 @@ class Call(NamedTuple):
     full: bool
     coverage_probe: bool
     stream: int
+    configuration: int
+    most_weight: int
+    sampled: bool
+
+
+# None at a file's top level, and in a script.
+current: Call | None = None
 
 
 def receive() -> Call:
+    global current
     inputs, results, sources, *rest = command(b"next")
-    return Call([Input(*it) for it in inputs], results, [Source(*it) for it in sources], *rest)
+    current = Call([Input(*it) for it in inputs], results, [Source(*it) for it in sources], *rest)
+    return current
 
 
 def values_of(arguments: list[Any], tensors: Sequence[torch.Tensor]) -> list[Any]:

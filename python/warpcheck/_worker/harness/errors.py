@@ -15,7 +15,7 @@ from . import lines, session
 from .session import NOWHERE, Line
 
 # Other ways to a GPU, which never reach our runtime.
-FOREIGN_PACKAGES = ("triton", "cupy", "pycuda", "numba", "cuda", "cutlass", "tilelang")
+FOREIGN_PACKAGES = ("cupy", "pycuda", "numba", "cuda", "cutlass", "tilelang")
 
 _TORCH_CUDA = os.path.join("torch", "cuda", "")
 

@@ -9,6 +9,7 @@ from ..device import budget, emulation
 from ..extension import builds
 from ..harness import lines
 from ..harness.bridge import command
+from ..triton import triton_import
 
 _locate = ctypes.PYFUNCTYPE(None)(lambda: command(b"script_is_at", lines.current()))
 # Never left, so that handlers at exit see the device too.
@@ -19,6 +20,7 @@ def install() -> None:
     begin()
     emulation.install()
     builds.install()
+    triton_import.install()
     _modes.__enter__()
 
 

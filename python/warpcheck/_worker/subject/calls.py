@@ -18,6 +18,7 @@ from ..harness.errors import Blame
 from ..harness.session import NOWHERE, Line, LoadError, Unjudged
 from ..tensors import buffers, taint
 from ..tensors.buffers import Label, State, Taint
+from ..triton import triton_import
 from . import branches, loading, models, outputs, tampering
 
 
@@ -189,6 +190,7 @@ def _is_intact(tensor: torch.Tensor, wanted: Input) -> bool:
 def serve() -> None:
     emulation.install()
     builds.install()
+    triton_import.install()
     branches.install()
     command(b"begin_import")
     try:

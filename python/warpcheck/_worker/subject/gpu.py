@@ -18,6 +18,7 @@ from ..harness.bridge import command
 from ..harness.call import Call, Input, receive, values_of
 from ..harness.errors import Blame
 from ..harness.session import NOWHERE, Line, LoadError
+from ..triton import triton_import
 from . import loading, models, outputs
 
 _LOADED = 42  # An exit status that nothing else gives.
@@ -205,6 +206,7 @@ def serve() -> NoReturn:
             LoadError(f"warpcheck lacks support for kernels written with {foreign[1]}", line, our_limit=True)
         )
     builds.install(link_flags)
+    triton_import.install(on_gpu=True)
     command(b"begin_import")
     loading.announce(_try_loading(for_timing))
     # CUDA does not survive a fork, and the file's top level may start it. So each child imports for itself.

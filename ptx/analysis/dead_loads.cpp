@@ -1,0 +1,107 @@
+#include "ptx/analysis/dead_loads.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "ptx/analysis/def_use.h"
+
+namespace warpcheck::ptx {
+namespace {
+
+constexpr std::uint32_t lanes = 32;
+
+// Constant propagation for one thread. It keeps to numbers so small that no type or sign changes their
+// meaning.
+class ThreadConstants {
+ public:
+  using Value = std::optional<std::int64_t>;
+
+  ThreadConstants(const Function& kernel, const DefUse& uses, std::uint32_t thread)
+      : kernel_(kernel), uses_(uses), thread_(thread) {}
+
+  Value of(const Operand& operand) {
+    if (operand.kind == Operand::Kind::integer) return small(operand.value);
+    if (operand.name == "%tid.x") return thread_;
+    if (!is_reg(operand)) return std::nullopt;
+    // A register that depends on itself finds the empty entry.
+    if (known_.try_emplace(operand.index).second && uses_.writers(operand.index).size() == 1) {
+      const Value result = result_of(kernel_.body[uses_.writers(operand.index).front()]);
+      known_[operand.index] = result;
+    }
+    const Value value = known_[operand.index];
+    return value && operand.negated ? Value(*value == 0) : value;
+  }
+
+ private:
+  static Value small(std::int64_t value) {
+    return value >= 0 && value < 1 << 15 ? Value(value) : std::nullopt;
+  }
+
+  Value result_of(const Statement& statement) {
+    const std::vector<Operand>& operands = statement.operands;
+    const bool whole = !is_float(statement.type()) && !is_float(statement.opcode.first_type());
+    if (statement.guard || !whole || operands.size() < 2 || operands.size() > 3 || !is_reg(operands[0]))
+      return std::nullopt;
+    if (statement.is(op::mov)) return of(operands[1]);
+    if (operands.size() == 2 || !statement.is(op::and_, op::or_, op::shr, op::setp)) return std::nullopt;
+    const Value a = of(operands[1]);
+    const Value b = of(operands[2]);
+    if (statement.is(op::and_) && (a == 0 || b == 0)) return 0;
+    if (!a || !b) return std::nullopt;
+    if (statement.is(op::and_)) return *a & *b;
+    if (statement.is(op::or_)) return *a | *b;
+    if (statement.is(op::shr)) return *a >> std::min<std::int64_t>(*b, 31);
+    if (statement.has(mod::eq, mod::ne)) return (*a == *b) == statement.has(mod::eq);
+    if (statement.has(mod::lt, mod::ge)) return (*a < *b) == statement.has(mod::lt);
+    if (statement.has(mod::gt, mod::le)) return (*a > *b) == statement.has(mod::gt);
+    return std::nullopt;
+  }
+
+  const Function& kernel_;
+  const DefUse& uses_;
+  std::uint32_t thread_;
+  std::unordered_map<std::uint32_t, Value> known_;
+};
+
+bool only_sets_registers(const Statement& statement) {
+  return statement.is(op::ld) || (statement.address() == nullptr && !statement.is(op::call) &&
+                                  !statement.does(effect::jumps, effect::leaves, effect::synchronises));
+}
+
+}  // namespace
+
+bool are_dead_loads(const Function& kernel, std::uint32_t location, std::uint32_t warp) {
+  const DefUse uses(kernel);
+  std::vector<ThreadConstants> threads;
+  threads.reserve(lanes);
+  for (std::uint32_t lane = 0; lane < lanes; ++lane) threads.emplace_back(kernel, uses, warp * lanes + lane);
+  const auto never_runs = [&](const Statement& statement) {
+    return statement.guard && std::ranges::all_of(threads, [&](ThreadConstants& thread) {
+             return thread.of(*statement.guard) == 0;
+           });
+  };
+
+  // A forward slice.
+  Indices pending;
+  for (std::uint32_t at = 0; at < kernel.body.size(); ++at) {
+    const Statement& statement = kernel.body[at];
+    if (statement.location == location && statement.does(effect::loads) && !statement.loads_parameter())
+      pending.push_back(at);
+  }
+  if (pending.empty()) return false;
+  std::vector<bool> reached(kernel.registers.size());
+  while (!pending.empty()) {
+    const Statement& statement = kernel.body[pending.back()];
+    pending.pop_back();
+    if (never_runs(statement)) continue;
+    if (!only_sets_registers(statement)) return false;
+    for (const std::uint32_t index : statement.writes()) {
+      if (!reached[index])
+        pending.insert(pending.end(), uses.readers(index).begin(), uses.readers(index).end());
+      reached[index] = true;
+    }
+  }
+  return true;
+}
+
+}  // namespace warpcheck::ptx
