@@ -88,6 +88,9 @@ class Verdicts(Commands):
         result = self.check(INCONCLUSIVE, RIGHT / "add.py", PYTHONPATH=str(self.folder))
         self.assertIn("pip install 'warpcheck[triton]'", result["message"])
 
+    def test_copies_of_one_element_in_several_threads_do_not_race(self):
+        self.warpcheck(PASS, "run", Path(__file__).with_name("replicas.py"), "--strict")
+
     def test_a_script_tries_every_configuration_and_tells_races_from_unused_loads(self):
         file = Path(__file__).with_name("script.py")
         result = self.warpcheck(FAULT, "run", file)

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "ptx/analysis/control_flow.h"
 #include "ptx/analysis/def_use.h"
 
 namespace warpcheck::ptx {
@@ -90,10 +91,25 @@ bool are_dead_loads(const Function& kernel, std::uint32_t location, std::uint32_
   }
   if (pending.empty()) return false;
   std::vector<bool> reached(kernel.registers.size());
+  const ControlFlowGraph graph(kernel);
+  std::vector<bool> decided(kernel.body.size());  // By a branch of the slice.
   while (!pending.empty()) {
-    const Statement& statement = kernel.body[pending.back()];
+    const std::uint32_t at = pending.back();
+    const Statement& statement = kernel.body[at];
     pending.pop_back();
     if (never_runs(statement)) continue;
+    // As in the library's logarithm. All that the branch decides joins the slice.
+    if (statement.is(op::bra)) {
+      const std::uint32_t join = graph.post_dominator(at);
+      const auto is_new = [&](std::uint32_t node) {
+        return node != join && node != graph.end() && !decided[node];
+      };
+      for (const std::uint32_t node : graph.reach(graph.next(at), is_new)) {
+        decided[node] = true;
+        pending.push_back(node);
+      }
+      continue;
+    }
     if (!only_sets_registers(statement)) return false;
     for (const std::uint32_t index : statement.writes()) {
       if (!reached[index])
