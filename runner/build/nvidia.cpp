@@ -7,22 +7,6 @@
 #include <cctype>
 
 namespace warpcheck::runner {
-namespace {
-
-// NVTX's annotations do nothing unless a profiler listens, and a cuBLAS handle nothing until it computes.
-bool has_no_effect(std::string_view name) {
-  constexpr std::array starts{"nvtx",
-                              "cublasCreate",
-                              "cublasDestroy",
-                              "cublasLtCreate",
-                              "cublasLtDestroy",
-                              "cublasSetMathMode",
-                              "cublasSetStream",
-                              "cublasSetWorkspace"};
-  return std::ranges::any_of(starts, [&](const char* start) { return name.starts_with(start); });
-}
-
-}  // namespace
 
 bool is_nvidia_library(std::string_view name) {
   constexpr std::array starts{"cuda",     "cublas",   "cudnn",      "cufft",     "cufile",   "curand",
@@ -44,7 +28,8 @@ bool is_nvidia_function(std::string_view name) {
 std::string stand_ins_for(const std::set<std::string>& functions) {
   std::string source = "__attribute__((visibility(\"default\"))) int warpcheck_missing_call(const char*);\n";
   for (const std::string& name : functions) {
-    source += has_no_effect(name)
+    // NVTX's annotations do nothing unless a profiler listens.
+    source += name.starts_with("nvtx")
                   ? fmt::format("long {}(void) {{ return 0; }}\n", name)
                   : fmt::format("int {0}(void) {{ return warpcheck_missing_call(\"{0}\"); }}\n", name);
   }
