@@ -62,7 +62,7 @@ std::vector<reference::Law> make_laws(Model& model, const reference::Contract& o
   std::vector<reference::Law> laws;
   for (const Description::Law& law : described) {
     const auto check = [&model, &op, k = laws.size(), name = law.scaled](const reference::Trial& trial) {
-      const reference::LawResult not_applicable{reference::LawResult::Status::not_applicable};
+      reference::LawResult not_applicable{reference::LawResult::Status::not_applicable};
       // A sampled call has small outputs if it is a reduction.
       if (properties::largest_array(op, trial.inputs.sizes) > 64 * properties::most_elements_for_laws)
         return not_applicable;

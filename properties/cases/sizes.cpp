@@ -270,7 +270,7 @@ std::optional<Sizes> draw_empty_sizes(const CaseSpace& space, Choices& choices) 
 }
 
 std::optional<Sizes> draw_huge_sizes(const CaseSpace& space, Choices& choices) {
-  if (space.given_sizes) return *space.given_sizes;
+  if (space.given_sizes) return space.given_sizes;
   const Contract& op = *space.op;
   if (op.draw_sizes) {
     Chooser chooser(choices, [&](std::size_t request, Index limit) {

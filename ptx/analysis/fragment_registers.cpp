@@ -18,6 +18,7 @@ Indices fragment_registers(const Function& function) {
         for_each_part(operand, Operand::Kind::reg, add);
     }
   }
+  // NOLINTNEXTLINE(modernize-loop-convert): the loop appends to it.
   for (std::size_t next = 0; next < found.size(); ++next) {
     for (const Indices* users : {&def_use.readers(found[next]), &def_use.writers(found[next])}) {
       for (const std::uint32_t at : *users) {

@@ -29,6 +29,7 @@ std::vector<std::uint32_t> reachable_functions(const Module& module, std::uint32
     if (std::ranges::count(reached, function) == 0) reached.push_back(function);
   };
   bool calls_indirectly = false;
+  // NOLINTNEXTLINE(modernize-loop-convert): the loop appends to it.
   for (std::size_t next = 0; next < reached.size(); ++next) {
     for (const Statement& statement : module.functions[reached[next]].body) {
       if (!statement.is(op::call)) continue;

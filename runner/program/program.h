@@ -10,8 +10,9 @@
 namespace warpcheck::runner {
 
 struct ProgramRequest {
-  std::vector<std::filesystem::path> sources;  // To be built. If there are none, `command` names a program.
-  std::vector<std::string> command;            // With sources, only the arguments.
+  // Files to build, a Python script or a recording. If there are none, `command` names a program.
+  std::vector<std::filesystem::path> sources;
+  std::vector<std::string> command;  // With sources, only the arguments.
   BuildOptions build;
   std::uint64_t schedule = 0;
 };
