@@ -47,7 +47,7 @@ FAULTS = [
     Fault("grid_of_another_configuration", "matmul", 'triton.cdiv(m, meta["TILE"])', "triton.cdiv(m, 64)",
           "unwritten-output", "nominal", "tl.store", "TILE=32"),
     Fault("product_in_tf32", "projection", ', input_precision="ieee"', "",
-          "wrong-value", "shapes", "out_desc.store", 'input_precision="ieee"'),
+          "wrong-value", "nominal", "out_desc.store", 'input_precision="ieee"'),
     Fault("sum_without_atomics", "column_sum", "tl.atomic_add(out_ptr + col, part,",
           "tl.store(out_ptr + col, part + tl.load(out_ptr + col, mask=col < cols),",
           "race", "shapes", "tl.store", "tl.atomic_add"),
@@ -65,6 +65,6 @@ FAULTS = [
     Fault("rows_along_the_second_axis", "cumsum", "(len(x), 1)", "(1, len(x))",
           "launch-error", "huge", "cumsum[", "65535"),
     Fault("no_barrier", "mirror", "    tl.debug_barrier()\n", "",
-          "race", "shapes", "(work_ptr + start", "tl.debug_barrier()"),
+          "race", "nominal", "(work_ptr + start", "tl.debug_barrier()"),
 ]
 # fmt: on

@@ -40,7 +40,7 @@ class Commands(unittest.TestCase):
         )
         self.printed = ran.stdout
         self.assertEqual(ran.returncode, code, ran.stdout)
-        return json.loads(report.read_text())["files"][0]
+        return json.loads(report.read_text())["files"][0] if arguments[0] in ("check", "run") else None
 
     def check(self, code, file, *options, **environment):
         return self.warpcheck(code, "check", file, "--backend", "cpu", "--seed", "1", *options, **environment)
