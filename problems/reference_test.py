@@ -76,6 +76,11 @@ class Sizes(unittest.TestCase):
         self.assertEqual([it.name for it in of.space.axes], ["k", "get_inputs.1", "get_inputs.2"])
         self.assertEqual(of.shapes([3, 5, 7])["inputs"], [(5, 6), (6, 7)])
 
+    def test_sizes_inside_get_inputs_stay_if_spelt_out_indices_need_them(self):
+        for bound, names in ("50", ["n"]), ("1", ["n", "get_inputs.1"]):
+            of = problem("x[y]", f"torch.randn(50, 2), torch.randint(0, {bound}, (n,))", "n = 64")
+            self.assertEqual([it.name for it in of.space.axes], names)
+
     def test_so_do_those_of_a_tuple_that_also_reads_a_variable(self):
         of = problem("x", "torch.rand(shape)", "n = 8\nshape = (n, 3, 224)")
         self.assertEqual(of.shapes([2, 7])["inputs"], [(2, 3, 7)])

@@ -229,6 +229,28 @@ class Tolerance(unittest.TestCase):
         self.assertEqual(found.admits(torch.tensor([448, 96, 1.0])).tolist(), [True] * 3)
         self.assertEqual(found.admits(torch.tensor([224, 64, 0.0])).tolist(), [False] * 3)
 
+    def test_a_last_cast_to_8_bits_must_round_to_nearest_and_an_earlier_one_may_not(self):
+        x = torch.linspace(-2, 2, 1001)
+        right, scaled = (x.mul(it).to(torch.float8_e4m3fn).float() for it in (3, 3.03))
+        last = allowed(problem("return torch.randn(n)", "(x * 3).to(torch.float8_e4m3fn)"), x)
+        self.assertTrue(last.admits(right).all())
+        self.assertTrue(last.admits((x / (1 / 3)).to(torch.float8_e4m3fn).float()).all())
+        self.assertFalse(last.admits(scaled).all())
+        again = "((x * 3).to(torch.float8_e4m3fn).float() * 0.7).to(torch.float8_e4m3fn)"
+        earlier = allowed(problem("return torch.randn(n)", again), x)
+        for between in right, 3 * x:
+            self.assertTrue(earlier.admits((between * 0.7).to(torch.float8_e4m3fn).float()).all())
+
+    def test_integers_that_no_double_holds_are_our_limit(self):
+        for body, reference in (
+            ("torch.randint(0, 2**62, (n,))", "x & 7"),
+            ("torch.randint(9, 99, (n,))", "x << 55"),
+        ):
+            with self.assertRaisesRegex(ProblemError, "past 2") as raised:
+                problem(f"return {body}", reference)
+            self.assertTrue(raised.exception.our_limit)
+        problem("return torch.randint(9, (n,))", "x.masked_fill(x >= 0, -(2**63))")
+
 
 class Laws(unittest.TestCase):
     def breach(self, of, x, *outputs, factor=1):

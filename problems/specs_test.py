@@ -127,6 +127,16 @@ class Mistakes(Variants):
         for wrong in "least=0", "kernels.segment_sum(x)", "@warpcheck.spec(rows_and_gain":
             self.assertIn(f"specs.py:{self.line_of(wrong)}:", text)
 
+    def test_the_nominal_call_tells_shapes_that_disagree_and_any_error(self):
+        changes = {
+            "return kernels.rms_norm(": "return {}['gain'] + kernels.rms_norm(",
+            "kernels.gather(table, rows)": "kernels.gather(table, rows).flatten()",
+        }
+        for op, words in ("gather", "returns float32[1024, 64], and"), ("rms_norm", "KeyError"):
+            code, text, specs = self.check(changes, "--op", op, "--domains", "shapes,nominal", cases=2)
+            self.assertEqual((code, specs[op]["findings"]), (2, []), text)
+            self.assertIn(words, text)
+
     def test_an_unknown_option_or_name_is_told(self):
         self.varied({'layouts="rows"': 'layouts="row"'})
         line = self.line_of('layouts="row"')

@@ -17,7 +17,7 @@ from warpcheck._specs.calling import names_in
 
 from .model import patterns
 from .model.effects import find_effects
-from .model.inputs import is_scalar, same_values, seed_everything, tensors_of
+from .model.inputs import Draws, is_scalar, same_values, seed_everything, tensors_of
 from .model.instance import Runs, call, parameters_of, state_of
 from .model.origins import Origin, trace_origins
 from .model.source import ProblemError, ProblemSource
@@ -36,7 +36,11 @@ _TYPES = {
 
 def load_problem(path: str) -> Problem:
     """Raises ProblemError."""
-    space = FoundSpace(ProblemSource(path))
+    source = ProblemSource(path)
+    space = FoundSpace(source)
+    if space.outruns_its_indices():
+        source.constants = {it: value for it, value in source.constants.items() if not it.is_inner}
+        space = FoundSpace(source)
     base = space.instance(space.base)
     # An error shows again, and is explained, once the problem is described.
     with contextlib.suppress(Exception), keeping_all() as dropouts:
@@ -60,6 +64,7 @@ class Problem:
             self.origins = self._trace_origins()
             self.stateful = self._is_stateful()
             self.effects = find_effects(self._base)
+            self._require_exact_integers()
             self.description = self._describe()
         except Exception as error:
             raise space.source.explain(f"{space.source.called} fails on the CPU", error) from error
@@ -196,6 +201,19 @@ class Problem:
 
     def _has_nothing_to_judge(self) -> bool:
         return not self._form(tuple(self.space.base)).outputs and not self.effects.arguments
+
+    def _require_exact_integers(self) -> None:
+        """Values travel as doubles. A type's own ends are sentinels, which stay apart from all else."""
+        form, wide = self._form(tuple(self.space.base)), (torch.int64, torch.uint64)
+        if not any(it.dtype in wide for it in (*tensors_of(form.arguments), *form.outputs)):
+            return
+        for seed in range(3):
+            arguments = self._base.arguments(Draws(seed))
+            for tensor in (*call(self._base.model(), arguments), *tensors_of(arguments)):
+                if tensor.dtype in wide:
+                    sizes = tensor.double().abs()
+                    if ((sizes > 2**53) & (sizes != float(torch.iinfo(tensor.dtype).max))).any():
+                        raise ProblemError("warpcheck lacks integers past 2^53", our_limit=True)
 
     def _is_stateful(self) -> bool:
         """Whether a call depends on the one before it."""

@@ -27,6 +27,13 @@ def is_tensor(value: Any) -> bool:
     return isinstance(value, torch.Tensor)
 
 
+def form_of(value: Any) -> str:
+    """Such as "float32[4, 8]"."""
+    if not is_tensor(value):
+        return f"a value of type {type(value).__name__}"
+    return f"{str(value.dtype).removeprefix('torch.')}{list(value.shape)}"
+
+
 def leaves_of(value: Any) -> Iterator[Any]:
     """What tuples, lists and dicts hold at any depth, but for None."""
     if isinstance(value, (tuple, list, dict)):
@@ -59,7 +66,11 @@ def names_in(node: Any, name: str) -> Iterator[str]:
 
 
 class FlatCall:
-    def __init__(self, spec: Spec, template: Template, returns: Returns) -> None:
+    def __init__(
+        self, spec: Spec, template: Template, returns: Returns, forms: list[str] | None = None
+    ) -> None:
+        """Only the nominal call has `forms`, which are those of the reference's results."""
+        self.forms = forms
         self.spec = spec
         self.forward = spec.function
         self._template = template
@@ -87,6 +98,9 @@ class FlatCall:
         if self._returns == "results":
             if not tensors:
                 raise SpecError("the reference returns a tensor, and the spec's function none", self.spec)
+            if self.forms is not None and (found := list(map(form_of, results))) != self.forms:
+                wanted, given = " and ".join(self.forms), " and ".join(found)
+                raise SpecError(f"the reference returns {wanted}, and the spec's function {given}", self.spec)
             return results
         if isinstance(self._returns, list) and not all(
             any(_is_same(it, leaves[k]) for k in self._returns) for it in tensors

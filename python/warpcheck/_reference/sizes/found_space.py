@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from ..model.instance import Form, Instance, Slot
+from ..model.inputs import Draws, tensors_of
+from ..model.instance import Form, Instance, Slot, call
 from ..model.memory import reraise_if_out_of_memory
 from ..model.source import Constant
 from .settings import Setting, find_settings
 from .size_space import Axis, SizeSpace, needs_values
 
 _DIVISORS_TRIED = 12
+_DRAWS_TRIED = 8
 # Through many batch norms of fewer values, a change in the last bit changes the result altogether.
 _MANY_BATCH_NORMS = 6
 _STEADY_BATCH = 16
@@ -29,6 +31,22 @@ class FoundSpace(SizeSpace):
                 it.variable for it in self.source.constants if it.variable not in varied and not it.is_inner
             )
         )
+
+    def outruns_its_indices(self) -> bool:
+        """Whether a size inside get_inputs can fall below a bound of labels, which no shape shows."""
+        inner = [k for k, axis in enumerate(self.axes) if any(it.is_inner for it in axis.constants)]
+        if all(it.is_floating_point() for it in tensors_of(self.nominal.arguments)):
+            return False
+        for k in inner:
+            least = [it.least if n == k else it.base for n, it in enumerate(self.axes)]
+            instance = self.instance(least if self._valid(self.axes, least) else self.base)
+            try:
+                for seed in range(_DRAWS_TRIED):
+                    call(instance.model(), instance.arguments(Draws(seed)))
+            except Exception as error:
+                reraise_if_out_of_memory(error)
+                return True
+        return False
 
     def _find_sizes(self) -> None:
         candidates = self._candidates()

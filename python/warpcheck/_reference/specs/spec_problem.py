@@ -11,6 +11,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from warpcheck._specs.calling import form_of
+
 from ..model import patterns
 from ..model.inputs import Draws, OffTheGpu, tensors_of
 from ..model.instance import call
@@ -46,6 +48,17 @@ class SpecProblem(Problem):
     @functools.cached_property
     def laws(self) -> Laws:
         return Laws(self, self.space.source, self._argument_names())
+
+    def shapes(self, sizes: Sequence[int]) -> dict[str, Any]:
+        """The nominal call is also told the forms of the reference's results."""
+        shapes = super().shapes(sizes)
+        if list(sizes) == [it.nominal for it in self.space.axes] and not any(
+            self.space.source.chosen.values()
+        ):
+            pairs = zip(shapes["outputs"], self._form(tuple(self.space.base)).outputs, strict=False)
+            forms = [form_of(torch.empty(shape, dtype=it.dtype, device="meta")) for shape, it in pairs]
+            shapes["constructor"][-1] = repr(forms)
+        return shapes
 
     def estimate(
         self, sizes: Sequence[int], arguments: Sequence[Any], parameters: Mapping[str, Tensor], **options: Any

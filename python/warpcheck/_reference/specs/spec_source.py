@@ -52,7 +52,7 @@ class SpecSource(Source):
         sizes = {it.variable: values.get(it, nominal) for it, nominal in self.constants.items()}
         return {
             "get_inputs": lambda: self._inputs(sizes),
-            "get_init_inputs": lambda: [self._name, self.template, self.returns],
+            "get_init_inputs": lambda: [self._name, self.template, self.returns, None],
             "Model": lambda *_constructor: self._reference,
         }
 

@@ -92,8 +92,16 @@ class _Range:
         spread, size = (it.nan_to_num(0, 0, 0).sum() for it in (self.highest - self.lowest, self.exact.abs()))
         return bool(spread > _CHAOS * size)
 
+    def is_rounded_last(self, format: Format) -> bool:
+        """A tolerance of one rounding to 8 bits would admit a scale that is 10% off."""
+        return format.quantises_last and not self.whole and self.type.itemsize == 1
+
+    def _rounded(self, values: Tensor) -> Tensor:
+        largest = torch.finfo(self.type).max
+        return values.clamp(-largest, largest).to(self.type).double().where(values.isfinite(), values)
+
     def allowed(self, format: Format) -> Allowed:
-        lowest, highest = self.lowest, self.highest
+        value, lowest, highest = self.exact, self.lowest, self.highest
         if not self.whole:
             format = format.stored_as(self.type)
             size = self.exact.abs()
@@ -103,8 +111,11 @@ class _Range:
             self.unsettled |= (size > format.storage_largest) & size.isfinite()
             error = error.masked_fill(size.isinf(), 0).masked_fill(self.may_be_nan, math.nan)
             lowest, highest = self.exact - error, self.exact + error
+            if self.is_rounded_last(format):
+                lowest, highest = self._rounded(lowest), self._rounded(highest)
+                value = ((lowest + highest) / 2).where(error.isfinite(), value)
         return Allowed(
-            self.exact,
+            value,
             lowest.masked_fill(self.unsettled, -math.inf),
             highest.masked_fill(self.unsettled, math.inf),
         )
@@ -126,10 +137,14 @@ def estimate(
     ranges = [_Range(it) for it in runs.wide(arguments, widened)]
     reals = list(filter(is_real, arguments))
     types = {it.dtype for it in [*reals, *narrow] if it.is_floating_point()} | widened.named
-    format = Format.of(coarsest(types), runs.allowed)._replace(probable=ordinary and widened.depth >= _DEEP)
+    format = Format.of(coarsest(types), runs.allowed)._replace(
+        probable=ordinary and widened.depth >= _DEEP,
+        quantises_last=not widened.dequantises and not widened.differentiated,
+    )
     for each, output in zip(ranges, narrow, strict=False):
-        each.add(output)
         each.type = output.dtype
+        if not each.is_rounded_last(format):
+            each.add(output)
 
     numbers = [*reals, *(torch.tensor(it) for it in arguments if isinstance(it, float))]
     finite = all(it.double().isfinite().all() for it in numbers)
@@ -157,7 +172,7 @@ def estimate(
     n = mode.sum_length
     coarsest_type = coarsest(types | widened.seen)
     # No order of summation spares the rounding to 16 bits.
-    fixed = SLACK + format.stored_as(coarsest_type).storage_roundoff / format.roundoff
+    fixed = SLACK + Format.of(torch.float32).stored_as(coarsest_type).storage_roundoff / format.roundoff
     tree_share = (math.log2(n) + fixed) / (n + fixed) if n else 0
     return Estimate(
         [it.allowed(format) for it in ranges], tree_share, narrow, coarsest_type, widened.differentiated

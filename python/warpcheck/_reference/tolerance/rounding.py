@@ -62,6 +62,7 @@ class Format(NamedTuple):
     stores_each_term: bool = False
     allowed: frozenset[str] = frozenset()  # The names of the kernel's allowances.
     probable: bool = False  # A sum errs as much as it probably does, and not as much as it can.
+    quantises_last: bool = False  # Nothing computes with an 8-bit result, so its one rounding can wait.
 
     @staticmethod
     def of(dtype: torch.dtype, allowed: frozenset[str] = frozenset()) -> Format:
@@ -80,6 +81,8 @@ class Format(NamedTuple):
             return self
         # Values are scaled to fill the range of 8 bits, so its greatest one must fit as a sample moves it.
         largest = stored.max / 2 if stored.bits == 16 else stored.max * (1 + 0.65 * stored.eps)
+        if stored.bits == 8 and self.quantises_last:
+            return self._replace(storage_step=self.tiny, storage_largest=largest)
         return self._replace(
             storage_roundoff=stored.eps / 2, storage_step=stored.eps * stored.tiny, storage_largest=largest
         )
@@ -385,9 +388,15 @@ class Layered(Widened):
     """Counts the products and convolutions on the longest path from an input to any result."""
 
     depth = 0
+    dequantises = False  # An 8-bit result is an operand of a wider one.
 
     def run(self, call: Call) -> Any:
         result = call()
+        if self.result_type.itemsize == 1:
+            for tensor in reals_in([result]):
+                tensor.untyped_storage().__dict__["is_quantised"] = True
+        elif any(hasattr(it.untyped_storage(), "is_quantised") for it in reals_in(call.args)):
+            self.dequantises = True
         depths = (getattr(it.untyped_storage(), "depth", 0) for it in reals_in(call.args))
         depth = max(depths, default=0) + (name_of(call.func) in PRODUCTS and name_of(call.func) != "mul")
         self.depth = max(self.depth, depth)

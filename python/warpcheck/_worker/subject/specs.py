@@ -7,14 +7,14 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from warpcheck._common import script
-from warpcheck._specs.calling import FlatCall, OtherTensor, Returns, Template
+from warpcheck._specs.calling import FlatCall, OtherTensor
 from warpcheck._specs.declaration import Excluded, Spec, SpecError, specs_of
 
 from ..harness import errors, session
 from ..harness.errors import Blame, Refusal, in_pytorch
 from ..harness.session import Callee, Line, LoadError
 
-# No size or value makes right code raise these.
+# No size or value makes right code raise these. In the nominal call, any error is a slip.
 _SLIPS = (AttributeError, ImportError, NameError, TypeError)
 
 
@@ -35,7 +35,9 @@ class SpecCall(FlatCall):
             return []
         except SpecError as error:
             raise mistake(error) from error
-        except _SLIPS as error:
+        except Exception as error:
+            if self.forms is None and not isinstance(error, _SLIPS):
+                raise
             blame, message, line = errors.diagnose(error)
             if blame is Blame.MISTAKE and line.file in (self.spec.file, ""):
                 where = line if line.number else Line(self.spec.file, self.spec.line)
@@ -62,8 +64,8 @@ class Specs:
                 "the file defines no spec; put @warpcheck.spec(inputs, reference=…) above a function"
             )
 
-    def __call__(self, name: str, template: Template, returns: Returns) -> Callable[..., Any]:
-        call = SpecCall(self._specs[name], template, returns)
+    def __call__(self, name: str, *how: Any) -> Callable[..., Any]:
+        call = SpecCall(self._specs[name], *how)
         if session.CALLEE is Callee.REFERENCES and call.spec.reference is not None:
             call.forward = call.spec.reference
         return call
