@@ -1,6 +1,7 @@
 // Hopper's pipeline. Each float is split into three bfloat16. One thread copies their tiles by TMA, a
-// warpgroup multiplies them, and the two blocks of a cluster share each tile of B by multicast. options:
-// --cases 20 -- -arch=sm_90a
+// warpgroup multiplies them, and the two blocks of a cluster share each tile of B by multicast.
+//
+// options: --cases 20 -- -arch=sm_90a
 #include "../programs/hopper.h"
 
 namespace {

@@ -19,7 +19,8 @@ bool is_manifest(const std::string& path) {
 
 bool holds_pairs(const std::string& path) {
   std::error_code ignored;
-  return is_manifest(path) || std::filesystem::is_directory(path, ignored);
+  return is_manifest(path) ||
+         (std::filesystem::is_directory(path, ignored) && !RunFolders::solutions_in(path).empty());
 }
 
 Shard parse_shard(const std::string& text) {
@@ -47,6 +48,9 @@ std::vector<Job> find_jobs(const std::vector<std::string>& paths, const JobSearc
       for (const std::string& file : RunFolders::solutions_in(path)) {
         if (is_in_shard()) jobs.push_back(runs.job_for(file));
       }
+    } else if (std::error_code ignored;
+               !search.problems.empty() && std::filesystem::is_directory(path, ignored)) {
+      throw UsageError(path + " holds no file named level_L_problem_P_*.py");
     } else if (is_in_shard()) {
       jobs.push_back(search.problems.empty() ? Job{path} : runs.job_for(path));
     }

@@ -145,8 +145,6 @@ std::vector<std::string> RunFolders::solutions_in(const fs::path& folder) {
   } catch (const fs::filesystem_error& error) {
     throw UsageError(fmt::format("cannot read all of {}: {}", folder.string(), error.code().message()));
   }
-  if (found.empty())
-    throw UsageError(fmt::format("{} holds no file named level_L_problem_P_*.py", folder.string()));
   std::ranges::sort(found);
   std::vector<std::string> files;
   for (auto& [id, file] : found) files.push_back(std::move(file));

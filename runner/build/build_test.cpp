@@ -186,7 +186,8 @@ TEST_F(Loading, AMissingToolIsNamedByLoadingAndByTheRequirements) {
   const ScopedVariable nvcc("WARPCHECK_NVCC", folder_.path() / "nvcc");
   EXPECT_THAT(error_of(write("k.cu", "")).what(), HasSubstr("nvcc was not found"));
   for (const Requirement& requirement : requirements()) {
-    const bool missing = requirement.name == "nvcc" || requirement.name == "PyTorch";
+    const bool missing =
+        requirement.name == "nvcc" || requirement.name == "PyTorch" || requirement.name == "Triton";
     // Whether there is a GPU depends on the machine.
     if (requirement.name != "GPU") {
       EXPECT_EQ(requirement.found.has_value(), !missing) << requirement.name;
