@@ -1,5 +1,5 @@
-// Pipelines of TMA and wgmma, and clusters. Marks are as in scenarios.cu. Each scenario checks its result, and a
-// second argument gives it more blocks, to show what a card makes of it.
+// Pipelines of TMA and wgmma, and clusters. Marks are as in scenarios.cu. Each scenario checks its result,
+// and a second argument gives it more blocks, to show what a card makes of it.
 // flags: -arch=sm_90a
 // right: pipeline peeks fence_after_barrier exchange exchange_by_st_async exchange_by_mbarrier
 #include <cstring>
