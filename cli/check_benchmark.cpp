@@ -85,15 +85,17 @@ void check(benchmark::State& state, const std::string& file, const std::string& 
 void check_memory(benchmark::State& state, const std::string& file, const std::string& op) {
   for ([[maybe_unused]] auto iteration : state) {
     const runner::TemporaryFolder folder;
-    Program program({"check", source(file), "--op", op, "--seed", "1", "--out", folder.path()},
-                    {"WARPCHECK_CACHE_DIR=" + folder.path().string()});
-    double peak = 0;
-    while (is_running(program.id())) {
-      peak = std::max(peak, mebibytes_in_use(program.id()));
-      std::this_thread::sleep_for(std::chrono::milliseconds(50));
+    for (const char* name : {"first_MiB", "cached_MiB"}) {
+      Program program({"check", source(file), "--op", op, "--seed", "1", "--out", folder.path()},
+                      {"WARPCHECK_CACHE_DIR=" + folder.path().string()});
+      double peak = 0;
+      while (is_running(program.id())) {
+        peak = std::max(peak, mebibytes_in_use(program.id()));
+        std::this_thread::sleep_for(std::chrono::milliseconds(50));
+      }
+      if (const Result result = program.wait(); result.code > 1) state.SkipWithError(result.error.c_str());
+      state.counters[name] = peak;
     }
-    if (const Result result = program.wait(); result.code > 1) state.SkipWithError(result.error.c_str());
-    state.counters["peak_MiB"] = peak;
   }
 }
 
