@@ -44,12 +44,17 @@ std::vector<Job> find_jobs(const std::vector<std::string>& paths, const JobSearc
   for (const std::string& path : paths) {
     if (is_manifest(path)) {
       read_manifest(path, search.texts, is_in_shard, jobs);
-    } else if (holds_pairs(path)) {
-      for (const std::string& file : RunFolders::solutions_in(path)) {
+      continue;
+    }
+    std::error_code ignored;
+    const bool is_folder = std::filesystem::is_directory(path, ignored);
+    const std::vector<std::string> solutions =
+        is_folder ? RunFolders::solutions_in(path) : std::vector<std::string>{};
+    if (!solutions.empty()) {
+      for (const std::string& file : solutions) {
         if (is_in_shard()) jobs.push_back(runs.job_for(file));
       }
-    } else if (std::error_code ignored;
-               !search.problems.empty() && std::filesystem::is_directory(path, ignored)) {
+    } else if (is_folder && !search.problems.empty()) {
       throw UsageError(path + " holds no file named level_L_problem_P_*.py");
     } else if (is_in_shard()) {
       jobs.push_back(search.problems.empty() ? Job{path} : runs.job_for(path));
