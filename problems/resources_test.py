@@ -18,7 +18,7 @@ def get_init_inputs():
     return []
 """
 # It has no kernel, so it needs no compiler, and a fault is kept as any result is.
-SOLUTION = """
+NO_KERNEL = """
 import os, torch
 class ModelNew(torch.nn.Module):
     def forward(self, x):
@@ -43,12 +43,12 @@ class Resuming(InAFolder):
         self.write(f"problems/level1/{number}_p.py", problem)
 
     def test_a_result_is_kept_while_all_that_it_read_is_unchanged(self):
-        self.add(1, SOLUTION)
-        self.add(2, SOLUTION + "import helpers.inner\n")
-        self.add(3, SOLUTION, "import settings\n" + PROBLEM)
-        self.add(4, SOLUTION + "open('table.txt').read()\n")
-        self.add(5, SOLUTION + "os.environ.get('TILE')\n")
-        self.add(6, SOLUTION + "try:\n    import faster\nexcept ImportError:\n    pass\n")
+        self.add(1, NO_KERNEL)
+        self.add(2, NO_KERNEL + "import helpers.inner\n")
+        self.add(3, NO_KERNEL, "import settings\n" + PROBLEM)
+        self.add(4, NO_KERNEL + "open('table.txt').read()\n")
+        self.add(5, NO_KERNEL + "os.environ.get('TILE')\n")
+        self.add(6, NO_KERNEL + "try:\n    import faster\nexcept ImportError:\n    pass\n")
         extension = RIGHT.replace("functions=", "extra_include_paths=['include'], functions=")
         self.add(7, extension.replace("__global__", "#include <tile.h>\n__global__"), RIGHT)
         read = ["runs/helpers/inner.py", "problems/level1/settings.py", "table.txt", "include/tile.h"]
@@ -62,7 +62,7 @@ class Resuming(InAFolder):
             self.assertEqual(self.checked_again(), [2, 3, 4, 5, 6, 7])
 
     def test_flags_in_the_environment_count(self):
-        self.add(1, SOLUTION)
+        self.add(1, NO_KERNEL)
         self.assertEqual(self.checked_again(), [1])
         with mock.patch.dict(os.environ, NVCC_APPEND_FLAGS="-DFAST"):
             self.assertEqual(self.checked_again(), [1])

@@ -6,31 +6,15 @@ import os
 import shutil
 import subprocess
 import sys
-import tempfile
-import unittest
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent.parent
 PROGRAM = os.environ["WARPCHECK"]
 
-PROBLEM = """
-import torch
-class Model(torch.nn.Module):
-    def forward(self, x):
-        return 2 * x
-rows = 8
-def get_inputs():
-    return [torch.rand(rows)]
-def get_init_inputs():
-    return []
-"""
-# It needs no compiler, and is `wrong`.
-NO_KERNEL = """
-import os, torch
-class ModelNew(torch.nn.Module):
-    def forward(self, x):
-        return 2 * x
-"""
+sys.path.append(str(ROOT / "problems"))
+
+import verdicts_test  # noqa: E402
+from resources_test import NO_KERNEL, PROBLEM  # noqa: E402, F401
 
 
 @functools.cache
@@ -58,17 +42,7 @@ def lines_of(text):
     return [json.loads(line) for line in text.splitlines()]
 
 
-class InAFolder(unittest.TestCase):
-    def setUp(self):
-        folder = tempfile.TemporaryDirectory()
-        self.addCleanup(folder.cleanup)
-        self.folder = Path(folder.name)
-
-    def write(self, name, text):
-        (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (self.folder / name).write_text(text)
-        return name
-
+class InAFolder(verdicts_test.InAFolder):
     def manifest(self, pairs):
         return self.write("pairs.jsonl", "".join(json.dumps(pair) + "\n" for pair in pairs))
 
