@@ -170,14 +170,19 @@ TEST_F(RunCommand, AProgramThatFailsByItselfIsNoPass) {
 TEST_F(RunCommand, AProgramThatLaunchesNothingIsNoPass) { EXPECT_EQ(run({"--", "true"}).code, 3); }
 
 TEST_F(RunCommand, KillingItLeavesNoProcessAndNoFolder) {
+  const auto is_sleep = [](pid_t process) {
+    return runner::read_file("/proc/" + std::to_string(process) + "/comm") == "sleep\n";
+  };
   for (const int number : {SIGKILL, SIGTERM}) {
     const runner::TemporaryFolder temporary;
     // One grandchild leaves the session.
     Program program({"run", "--", "sh", "-c", "setsid sleep 600 & sleep 600; exit"},
                     {"TMPDIR=" + temporary.path().string()});
     std::vector<pid_t> tree;
-    ASSERT_TRUE(
-        testing::eventually([&] { return (tree = testing::process_tree(program.id())).size() == 5; }));
+    ASSERT_TRUE(testing::eventually([&] {
+      tree = testing::process_tree(program.id());
+      return std::ranges::count_if(tree, is_sleep) == 2;
+    }));
     kill(program.id(), number);
     program.wait();
     EXPECT_TRUE(testing::eventually([&] { return std::ranges::none_of(tree, testing::is_running); }))

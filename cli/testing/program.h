@@ -40,10 +40,11 @@ bool is_running(pid_t process);
 
 template <class Condition>
 bool eventually(Condition condition) {
-  for (int attempt = 0; attempt < 12'000 && !condition(); ++attempt) {
+  for (int attempt = 0; attempt < 12'000; ++attempt) {
+    if (condition()) return true;
     std::this_thread::sleep_for(std::chrono::milliseconds(10));
   }
-  return condition();
+  return false;
 }
 
 }  // namespace warpcheck::cli::testing
