@@ -62,8 +62,8 @@ class Verdicts(Commands):
     def test_what_tritons_compiler_leaves_unordered_draws_no_warning(self):
         options = ("--strict", "--domains", "nominal,shapes", "--cases", "12")
         result = self.check(PASS, RIGHT / "square_in_place.py", *options, TRITON_INTERPRET="1")
-        self.assertEqual(result["arch"], 80)
-        self.assertRegex(self.printed, r"compiled by Triton [\d.]+ for sm_80")
+        self.assertEqual(result["arch"], 90)
+        self.assertRegex(self.printed, r"compiled by Triton [\d.]+ for sm_90")
         self.assertIn("All 2 autotune configurations", self.printed)
 
     def test_a_fault_of_one_configuration_is_named_and_replays(self):
@@ -109,10 +109,10 @@ class RightKernelsPass(Commands):
                 # Atomics add in any order.
                 self.assertLessEqual({it["kind"] for it in findings}, {"nondeterministic"}, self.printed)
 
-    def test_on_hopper_with_tensor_maps_and_warpgroup_products(self):
+    def test_on_a_card_with_no_tensor_maps_or_warpgroup_products(self):
         for kernel in ("projection", "matmul"):
             with self.subTest(kernel):
-                self.check(PASS, RIGHT / f"{kernel}.py", "--arch", "90", "--strict", "--cases", "16")
+                self.check(PASS, RIGHT / f"{kernel}.py", "--arch", "80", "--strict", "--cases", "16")
 
     def test_the_kernels_of_torch_compile_are_launched(self):
         self.check(

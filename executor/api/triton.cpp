@@ -1,7 +1,6 @@
 #include "executor/api/triton.h"
 
 #include "executor/api/device.h"
-#include "executor/api/embedding.h"
 #include "executor/machine/triton_symbol.h"
 #include "ptx/parse/parser.h"
 #include "ptx/ptxas/contraction.h"
@@ -32,12 +31,6 @@ const void* load_triton_kernel(const std::string& ptx, const std::string& name,
     device.modules.add_kernel(module, handle = &module, symbol.c_str());
   });
   return handle;
-}
-
-bool prefer_device(int architecture) {
-  const bool is_free = Device::instance().modules.empty();
-  if (is_free) choose_device(architecture);
-  return is_free;
 }
 
 Listener& exchange_listener(Listener& listener) {

@@ -12,8 +12,6 @@ namespace {
 
 using executor::Finding;
 
-constexpr int default_arch = 80;
-
 // What Python knows of a launch, and the executor does not.
 struct Context {
   executor::SourceLine line;
@@ -101,15 +99,10 @@ std::string launch(const Launch& launch, std::vector<std::vector<Index>> argumen
   return cudaGetErrorString(error);
 }
 
-// Gives the architecture to compile for, and whether the device has become such a card.
-std::pair<int, bool> choose_arch() {
-  const std::optional<int> given = Session::instance().setup().options.arch;
-  return {given.value_or(default_arch), given || executor::prefer_device(default_arch)};
-}
-
 const Commands commands{
-    {"triton_arch", choose_arch},   {"triton_load", executor::load_triton_kernel},
-    {"triton_launch", launch},      {"set_jit", [](Jit jit) { Session::instance().jit() = std::move(jit); }},
+    {"triton_load", executor::load_triton_kernel},
+    {"triton_launch", launch},
+    {"set_jit", [](Jit jit) { Session::instance().jit() = std::move(jit); }},
     {"cache_folder", cache_folder},
 };
 

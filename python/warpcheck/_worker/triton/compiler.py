@@ -155,9 +155,10 @@ def _cache_folder() -> str:
 
 def _installation() -> str:
     """Stands in for Triton's own key, which reads half a gigabyte in every process."""
-    files = (triton._C.libtriton.__file__, __file__, advice.__file__, sources.__file__)
-    described = [(it, os.stat(it).st_size, os.stat(it).st_mtime_ns) for it in files]
-    return hashlib.sha256(ascii((triton.__version__, described)).encode()).hexdigest()
+    library = os.stat(triton._C.libtriton.__file__)
+    ours = [Path(it).read_bytes() for it in (__file__, advice.__file__, sources.__file__)]
+    described = (triton.__version__, triton.__file__, library.st_size, library.st_mtime_ns, ours)
+    return hashlib.sha256(ascii(described).encode()).hexdigest()
 
 
 def install(backend: type[Backend], driver: type[Any]) -> None:
@@ -170,5 +171,5 @@ def install(backend: type[Backend], driver: type[Any]) -> None:
     with dependencies.unwatched():
         _USED.mkdir(exist_ok=True)
         knobs.cache.dir = _cache_folder()
-    key = _installation()
+        key = _installation()
     triton.runtime.cache.triton_key = lambda: key

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import hashlib
 import json
 import re
@@ -25,15 +24,6 @@ _MOST_THREADS = 1024
 _REGISTERS = 64
 
 
-@functools.cache
-def _arch() -> int:
-    """Host code picks kernels by the card, so that follows Triton's target unless an extension is loaded."""
-    arch, is_the_cards = command(b"triton_arch")
-    if is_the_cards:
-        session.arch = arch
-    return int(arch)
-
-
 class _Utilities:
     """As in Triton's driver.c."""
 
@@ -47,7 +37,6 @@ class _Utilities:
         """A module stays, since findings may still speak of its code."""
 
     def get_device_properties(self, _device: int) -> dict[str, int]:
-        _arch()
         card = torch.cuda.get_device_properties(0)
         return {
             "max_shared_mem": card.shared_memory_per_block_optin,
@@ -85,7 +74,8 @@ class Driver(CudaDriver):  # type: ignore[misc, unused-ignore]
         return streams.current.handle
 
     def get_current_target(self) -> Any:
-        return GPUTarget("cuda", _arch(), 32)
+        major, minor = self.get_device_capability()
+        return GPUTarget("cuda", 10 * major + minor, 32)
 
     def get_benchmarker(self) -> Any:
         return autotune.run_once
@@ -93,7 +83,7 @@ class Driver(CudaDriver):  # type: ignore[misc, unused-ignore]
 
 def install() -> None:
     compiler.install(compiler.PtxBackend, Driver)
-    sources.install(on_definition=_arch)
+    sources.install()
     autotune.install()
     triton.runtime.driver.set_active(Driver())
     triton.testing.do_bench = triton.testing.do_bench_cudagraph = autotune.run_once

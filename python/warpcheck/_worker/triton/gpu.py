@@ -48,7 +48,7 @@ class _Driver(CudaDriver):  # type: ignore[misc, unused-ignore]
 
 def install() -> None:
     compiler.install(compiler.Backend, _Driver)
-    sources.install(on_definition=lambda: None)
+    sources.install()
     # `bench` wants the configuration that a card would pick.
     if not command(b"is_for_timing"):
         autotune.install()

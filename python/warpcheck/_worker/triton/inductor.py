@@ -81,7 +81,6 @@ def _launch_one(tuner: Any, *args: Any, **kwargs: Any) -> Any:
 
 def compiled(function: Callable[..., Any], dynamic: bool | None) -> Callable[..., Any]:
     """Call it with the modes off. It raises NotCompiled, or else what the running code raises."""
-    triton.runtime.driver.active.get_current_target()  # That chooses the card, which Inductor asks about.
     # A case stands for a process of its own, in which these would be the first sizes.
     dynamic = dynamic if session.WHOLE_PROGRAM else bool(dynamic)
 

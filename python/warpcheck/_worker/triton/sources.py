@@ -5,7 +5,6 @@ from __future__ import annotations
 import hashlib
 import os
 import re
-from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -26,8 +25,7 @@ _CALLER = re.compile(r"@\[ (.+?):(\d+)(?::(\d+))?(?= [@\]])")
 _definitions: dict[str, Line] = {}
 
 
-def install(on_definition: Callable[[], object]) -> None:
-    """`on_definition` hears of each function of the user's."""
+def install() -> None:
     define, key = JITCallable.__init__, JITCallable.cache_key.fget
 
     def noting(function: Any, *args: Any) -> None:
@@ -36,7 +34,6 @@ def install(on_definition: Callable[[], object]) -> None:
         if not file.startswith(_LIBRARIES):
             decorators = len(function.raw_src) - len(function.src.splitlines())
             _definitions[function.src] = Line(file, function.starting_line_number + decorators)
-            on_definition()
 
     def placed_key(function: Any) -> str:
         """PTX names files and lines. Triton's key covers neither the file nor the decorators' lines."""
