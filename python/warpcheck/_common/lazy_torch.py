@@ -34,16 +34,20 @@ def _load(name: str) -> types.ModuleType:
     return importlib.import_module(name)
 
 
-def import_pytorch() -> None:
+def import_whole() -> types.ModuleType:
     """Raises what importing it raises."""
-    sys.modules.setdefault(_META_KERNELS, _StandIn(_META_KERNELS))
     # Importing PyTorch makes a million objects, none of them garbage.
     gc.disable()
     try:
-        _complete_generator(importlib.import_module("torch"))
+        return importlib.import_module("torch")
     finally:
         gc.freeze()
         gc.enable()
+
+
+def import_pytorch() -> None:
+    sys.modules.setdefault(_META_KERNELS, _StandIn(_META_KERNELS))
+    _complete_generator(import_whole())
     compiler = _StandIn(_COMPILER)
     vars(compiler).update(disable=lambda function=None, *_args, **_kwargs: function or (lambda it: it))
     sys.modules.setdefault(_COMPILER, compiler)

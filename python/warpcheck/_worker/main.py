@@ -15,7 +15,7 @@ _BRIDGE_FIRST = "--bridge-first"
 def _import_pytorch() -> str | None:
     """Returns what is wrong, if anything is."""
     try:
-        importlib.import_module("torch") if _ON_GPU or _IS_SCRIPT else lazy_torch.import_pytorch()
+        lazy_torch.import_whole() if _ON_GPU or _IS_SCRIPT else lazy_torch.import_pytorch()
     except (ImportError, OSError) as error:
         return lazy_torch.explain_absence("checking a .py file", error)
     import torch
