@@ -70,7 +70,7 @@ sum_of_squares[(32,)](torch.arange(32 * 64, device="cuda").sin(), zeros(32, torc
 scaled = zeros(1, torch.float64)
 scale[(1,)]((counter, scaled), 1.5, 0.1, None, True)
 assert (counter.item(), total.tolist(), scaled.item()) == (1, [5] * 256, 1.6)
-assert torch.cuda.get_device_capability() == (8, 0)
+assert torch.cuda.get_device_capability() == (9, 0)
 
 count[(1,)](counter, zeros(128))
 scatter[(1,)](zeros(8))

@@ -61,7 +61,8 @@ class Commands(unittest.TestCase):
 class Verdicts(Commands):
     def test_what_tritons_compiler_leaves_unordered_draws_no_warning(self):
         options = ("--strict", "--domains", "nominal,shapes", "--cases", "12")
-        result = self.check(PASS, RIGHT / "square_in_place.py", *options, TRITON_INTERPRET="1")
+        environment = {"TRITON_INTERPRET": "1", "WARPCHECK_NVCC": "/nowhere"}
+        result = self.check(PASS, RIGHT / "square_in_place.py", *options, **environment)
         self.assertEqual(result["arch"], 90)
         self.assertRegex(self.printed, r"compiled by Triton [\d.]+ for sm_90")
         self.assertIn("All 2 autotune configurations", self.printed)
@@ -87,6 +88,17 @@ class Verdicts(Commands):
         self.write("import sys\nsys.modules['triton'] = None\n", "sitecustomize.py")
         result = self.check(INCONCLUSIVE, RIGHT / "add.py", PYTHONPATH=str(self.folder))
         self.assertIn("pip install 'warpcheck[triton]'", result["message"])
+
+    def test_only_cuda_needs_nvcc(self):
+        absent = {"WARPCHECK_NVCC": "/nowhere"}
+        doctor = [os.environ["WARPCHECK"], "doctor"]
+        said = subprocess.check_output(doctor, env={**os.environ, **absent}, text=True)
+        self.assertIn("Only Triton's kernels can be checked", said)
+        build = "try:\n    torch.utils.cpp_extension.load_inline('x', '')\nexcept Exception:\n    pass\n"
+        file = self.edited("add", "import triton\n", f"import triton, torch.utils.cpp_extension\n{build}")
+        result = self.check(UNUSABLE, file, **absent)
+        self.assertIn("nvcc was not found", result["message"])
+        self.assertEqual(result["grade"], "unverified")
 
     def test_copies_of_one_element_in_several_threads_do_not_race(self):
         self.warpcheck(PASS, "run", Path(__file__).with_name("replicas.py"), "--strict")

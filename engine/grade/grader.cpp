@@ -170,15 +170,18 @@ class Grader {
   std::optional<Diagnostic> wrong_;
 };
 
-// Without one of these, every solution would be unusable.
-bool has_tools() try {
-  runner::find_nvcc();
-  runner::find_host_compiler();
-  runner::find_binutil("addr2line");
-  runner::find_python();
-  return true;
-} catch (const runner::LoadError&) {
-  return false;
+// Any solution that needs the tool would be unusable.
+bool tells_of_a_missing_tool(const std::string& message) {
+  return std::ranges::any_of(std::array{runner::require_build_tools, +[] { runner::find_host_compiler(); },
+                                        +[] { runner::find_python(); }},
+                             [&](const auto find) {
+                               try {
+                                 find();
+                                 return false;
+                               } catch (const runner::LoadError& error) {
+                                 return message.find(error.what()) != std::string::npos;
+                               }
+                             });
 }
 
 }  // namespace
@@ -198,8 +201,8 @@ Grading grade_unchecked(const Result& result, const std::string& problem) {
                               std::filesystem::weakly_canonical(result.where->file, ignored) ==
                                   std::filesystem::weakly_canonical(problem, ignored);
   if (of_the_problem) return {Grade::unverified, shortened("the problem cannot be run: " + result.message)};
-  const bool wrong =
-      result.verdict == Verdict::unusable && !may_be_of_the_machine(result.message) && has_tools();
+  const bool wrong = result.verdict == Verdict::unusable && !may_be_of_the_machine(result.message) &&
+                     !tells_of_a_missing_tool(result.message);
   return {wrong ? Grade::wrong : Grade::unverified,
           shortened(at_line(result.where, result) + result.message)};
 }

@@ -141,4 +141,9 @@ fs::path find_binutil(const std::string& name) {
   throw_unusable(name + " was not found on PATH: install binutils");
 }
 
+void require_build_tools() {
+  find_nvcc();
+  find_binutil("addr2line");
+}
+
 }  // namespace warpcheck::runner

@@ -26,4 +26,7 @@ std::filesystem::path find_python();
 // nm or addr2line.
 std::filesystem::path find_binutil(const std::string& name);
 
+// Call it before a build of CUDA C++, whose own failure would not name the cause.
+void require_build_tools();
+
 }  // namespace warpcheck::runner

@@ -28,6 +28,15 @@ void add_installation(Paths& paths, const fs::path& tool) {
   }
 }
 
+void add_build_tools(Paths& paths) try {
+  add_installation(paths, find_nvcc());
+  setenv("WARPCHECK_NVCC", find_nvcc().c_str(), 1);
+  add_installation(paths, find_host_compiler());
+  add_installation(paths, find_binutil("addr2line"));
+} catch (const LoadError&) {
+  // Triton's kernels need none, and any other file says so.
+}
+
 // The program that was found may be a script that chooses another.
 void add_python(Paths& paths) {
   const char* probe =
@@ -66,9 +75,7 @@ void add_include_folders(Paths& paths, const std::vector<std::string>& flags) {
 
 void confine_users_code(Paths readable, const std::vector<std::string>& nvcc_flags) {
   readable.push_back(find_lib_dir());
-  for (const fs::path& tool : {find_nvcc(), find_host_compiler(), find_binutil("addr2line")})
-    add_installation(readable, tool);
-  setenv("WARPCHECK_NVCC", find_nvcc().c_str(), 1);
+  add_build_tools(readable);
   add_python(readable);
   add_include_folders(readable, nvcc_flags);
   for (const char* variable : {"LD_LIBRARY_PATH", "CPATH", "CPLUS_INCLUDE_PATH"}) {

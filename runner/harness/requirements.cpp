@@ -63,7 +63,12 @@ std::string triton_found() {
       run_program({{python, "-W", "ignore", "-c", "import triton; print(triton.__version__)"}});
   if (!result.succeeded)
     throw_unusable(python.string() + " cannot import it; run `pip install 'warpcheck[triton]'` there");
-  return with_path(last_line(result.output), python);
+  const std::string version = last_line(result.output);
+  if (std::pair(leading_number(version).value_or(0), leading_number(after(version, ".")).value_or(0)) <
+      std::pair(3, 6))
+    throw_unusable(
+        fmt::format("{} has only {}; run `pip install 'warpcheck[triton]'` there", python.string(), version));
+  return with_path(version, python);
 }
 
 std::string gpu_found() {
@@ -87,7 +92,7 @@ Requirement probe(std::string name, std::string needed_for, bool essential, std:
 }  // namespace
 
 std::vector<Requirement> requirements() {
-  return {probe("nvcc", "compiling kernels", true, nvcc_found),
+  return {probe("nvcc", "compiling CUDA C++", true, nvcc_found),
           probe("g++", "compiling host code", true, host_compiler_found),
           probe("binutils", "linking, and the lines of host code", true, binutils_found),
           probe("runtime", "running kernels on the CPU", true, helpers_found),

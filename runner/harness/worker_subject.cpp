@@ -135,9 +135,8 @@ std::unique_ptr<Subject> load_subject(const fs::path& file, const BuildOptions& 
 std::unique_ptr<Subject> load_subject(const fs::path& file, const BuildOptions& options,
                                       const Posing& posing) {
   check_source(file);
-  // Here a missing tool is told plainly. In the worker it would be one more way for the user's build to fail.
-  find_nvcc();
-  find_binutil("addr2line");
+  // A Python file may have only Triton's kernels, so its worker asks once it has something to build.
+  if (file.extension() != ".py" || options.backend == Backend::gpu) require_build_tools();
   BuildOptions chosen = options;
   if (options.backend == Backend::gpu) chosen.arch = find_card().arch;
   chosen.trace_host = options.backend == Backend::cpu;

@@ -56,6 +56,7 @@ class Platform(platform.Platform):
 
     @contextlib.contextmanager
     def building(self) -> Iterator[None]:
+        session.require_build_tools()
         with session.busy(), dependencies.unwatched():
             yield
 

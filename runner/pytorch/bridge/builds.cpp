@@ -58,6 +58,13 @@ std::optional<std::filesystem::path> cuda_home() try {
   return std::nullopt;
 }
 
+std::optional<std::string> missing_tool() try {
+  require_build_tools();
+  return std::nullopt;
+} catch (const LoadError& error) {
+  return error.what();
+}
+
 using Units = const std::vector<Unit>&;
 using Objects = const std::vector<std::filesystem::path>&;
 
@@ -76,6 +83,7 @@ const Commands commands{
     {"native_line", native_line},
     {"outlines", [](Units units) { return or_its_error<outlines>(units); }},
     {"cuda_home", cuda_home},
+    {"missing_tool", missing_tool},
     {"spellable_path", [](const std::filesystem::path& file) { return spellable_path(setup(), file); }},
 };
 

@@ -87,6 +87,7 @@ def _as_build(function: Callable[..., Any]) -> Callable[..., Any]:
     def build(*args: Any, **kwargs: Any) -> Any:
         global failure
         failure = None
+        session.require_build_tools()
         try:
             return in_pytorch(function, args, kwargs)
         except LoadError as error:

@@ -65,6 +65,12 @@ def fail(error: LoadError) -> NoReturn:
     os._exit(1)
 
 
+def require_build_tools() -> None:
+    """No `except` of the user's may take their absence for a build that failed."""
+    if missing := command(b"missing_tool"):
+        fail(LoadError(missing))
+
+
 def report(kind: str, variant: str, message: str, line: Line) -> None:
     command(b"finding", kind, message, variant, line)
 
