@@ -35,14 +35,19 @@ void ProbeBranches::add_branches(BranchList& list) const {
   for (const auto& entry : hulls_) {
     const bool written = entry.first.second;
     const dry_run::Hull& hull = entry.second;
-    for (const std::uint64_t parts : parts_left_out) {
-      if (hull.size - (hull.end - hull.begin) <= hull.size / parts) break;
-      list.add(branch_id(mix(std::hash<std::string>{}(hull.name), 2 * parts + (written ? 1 : 0)), true), [&] {
+    const auto add = [&](std::uint64_t kind) {
+      list.add(branch_id(mix(std::hash<std::string>{}(hull.name), 2 * kind + (written ? 1 : 0)), true), [&] {
         return Coverage::Branch{.what = fmt::format("a kernel that {} only a part of {}",
                                                     written ? "writes" : "reads", hull.name),
                                 .site = hull.site};
       });
+    };
+    for (const std::uint64_t parts : parts_left_out) {
+      if (hull.size - (hull.end - hull.begin) > hull.size / parts) add(parts);
     }
+    // Where the last block gets furthest, the least gap is none of the sample's making. A kernel that stops
+    // short of each row's end leaves no other.
+    if (hull.end_of_last_blocks == hull.end && hull.end < hull.size) add(0);
   }
 }
 

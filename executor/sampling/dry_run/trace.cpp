@@ -8,6 +8,7 @@
 
 #include "executor/machine/access/region.h"
 #include "executor/machine/grid/block.h"
+#include "executor/machine/grid/launch.h"
 #include "executor/memory/byte_set.h"
 
 namespace warpcheck::executor::dry_run {
@@ -102,7 +103,11 @@ void Trace::widen_hull(const Warp& warp, const Instruction& instruction, const A
   if (is_new)
     hull = {.size = allocation.size, .name = allocation.label.name, .site = warp.site(instruction, lane)};
   hull.begin = std::min(hull.begin, address - allocation.address);
-  hull.end = std::max(hull.end, address - allocation.address + size_of(instruction));
+  const std::uint64_t end = address - allocation.address + size_of(instruction);
+  hull.end = std::max(hull.end, end);
+  const Dim3 block = warp.block.id;
+  if (Dim3{block.x + 1, block.y + 1, block.z + 1}.volume() == warp.launch.config.grid.volume())
+    hull.end_of_last_blocks = std::max(hull.end_of_last_blocks, end);
 }
 
 void Trace::compare(Warp& warp, const Instruction& instruction, Mask lanes, const PerLane<Address>& addresses,

@@ -18,7 +18,8 @@ using Writes = std::map<std::uint64_t, std::vector<ByteRange>>;
 struct Hull {
   std::uint64_t begin = UINT64_MAX;
   std::uint64_t end = 0;
-  std::uint64_t size = 0;  // Of the allocation.
+  std::uint64_t end_of_last_blocks = 0;  // Those that are the last of their grids.
+  std::uint64_t size = 0;                // Of the allocation.
   std::string name;
   Site site;  // Of the first access.
 };
