@@ -69,6 +69,15 @@ TEST(AsyncOrder, ARightPipelineHasNoFindingInAnyOrderOfItsWarps) {
     EXPECT_TRUE(findings_of(std::string(pipeline), schedule).empty()) << schedule;
 }
 
+TEST(AsyncOrder, AStoreThatCpAsyncHasOverwrittenNeedsNoProxyFence) {
+  constexpr std::string_view fence = "fence.proxy.async;";
+  std::string text(pipeline);
+  text.replace(text.find(fence), fence.size(),
+               "@%first st.global.b32 [%out], %d0; bar.sync 1, 128;"
+               "cp.async.ca.shared.global [%at], [%out], 4; cp.async.wait_all;");
+  EXPECT_TRUE(findings_of(text, 0).empty());
+}
+
 TEST(AsyncOrder, EachSlipIsFoundInAnyOrderAndItsCureIsNamed) {
   const std::array slips{Slip{"@!%ready bra filled;", "", Kind::race, "wait for"},
                          Slip{"@!%free bra drained;", "", Kind::race, "bulk copy's write at"},

@@ -7,6 +7,7 @@
 #include "executor/machine/access/region.h"
 #include "executor/machine/grid/block.h"
 #include "executor/machine/grid/launch.h"
+#include "executor/machine/triton_symbol.h"
 
 namespace warpcheck::executor {
 namespace {
@@ -81,11 +82,13 @@ void AsyncReports::unordered(const SharedUse& later, const SharedUse& earlier, c
                   fmt::format("races with {}: {}", with_article(subject(earlier)), advice(later, earlier))));
 }
 
-// Where the later one writes too, CUTLASS and Triton have shipped without the fence.
+// Where the later one writes too, CUTLASS and Triton have shipped without the fence. Triton's users cannot
+// add one.
 void AsyncReports::unfenced(const SharedUse& later, const SharedUse& write, const Block& owner,
                             std::uint32_t offset) {
-  if (!is_new(Cause::unfenced, later, later)) return;
   const bool overwrites = later.operation == Operation::write;
+  if ((overwrites && is_triton(later.warp->program.kernel())) || !is_new(Cause::unfenced, later, later))
+    return;
   Finding finding = about_bytes(
       later, write, owner, offset,
       fmt::format(

@@ -26,7 +26,11 @@ std::uint32_t UseMap::extended(std::uint32_t list, SharedUse use, std::uint16_t 
   use.bytes = bytes;
   // An asynchronous write has been held to every earlier use.
   const bool replaces_all = use.queue && use.operation == Operation::write;
+  // What cp.async has overwritten needs no proxy fence any more. Their order is the race check's to judge.
+  const bool replaces_stores =
+      use.operation == Operation::write && use.instruction->semantics.crosses_proxies;
   for (SharedUse other : lists_[list].uses) {
+    if (replaces_stores && other.writes() && !other.queue) other.bytes &= ~bytes;
     if (alike(other) && other.time == use.time && other.instruction == use.instruction)
       use.bytes |= std::exchange(other.bytes, 0);
     if (replaces_all || (alike(other) && other.time <= use.time)) other.bytes &= ~bytes;
