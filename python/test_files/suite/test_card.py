@@ -66,6 +66,24 @@ def test_generators_repeat_and_are_not_the_hosts():
         torch.rand(4, device="cuda", generator=torch.Generator())
 
 
+def test_a_generators_state_is_a_seed_and_an_offset():
+    own = torch.Generator(device="cuda").manual_seed(7)
+    first, second = (torch.rand(4, device="cuda", generator=own) for _ in range(2))
+    seed, offset = own.get_state().view(torch.int64).tolist()
+    assert (seed, offset) == (7, own.get_offset()) and offset > 0 and not torch.equal(first, second)
+    own.set_offset(0)
+    assert torch.equal(torch.rand(4, device="cuda", generator=own), first)
+
+
+def test_code_that_inductor_wrote_allocates_on_the_device():
+    guards = torch._C._dynamo.guards
+    made = guards._empty_strided_cuda((2, 3), (3, 1), torch.float32).fill_(2)
+    guards.assert_size_stride(made, (2, 3), (3, 1))
+    for reinterpret in (guards._reinterpret_tensor, torch.ops.inductor._reinterpret_tensor):
+        view = reinterpret(made, (3,), (1,), 3)
+        assert view.is_cuda and view.sum().item() == 6
+
+
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
 def test_autocast_follows_the_cards_lists(dtype):
     layer, x = torch.nn.Linear(4, 4).cuda(), AT_IMPORT[None]

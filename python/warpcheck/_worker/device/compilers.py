@@ -26,6 +26,10 @@ class _Lacking(torch.nn.Module):  # type: ignore[misc, unused-ignore]
 def install() -> None:
     vars(torch).update(compile=_compile)
     vars(torch.jit).update(script=_checked_script, trace=_trace, trace_module=_trace)
+    # The code that Inductor writes allocates with this, and people paste that code into files of their own.
+    torch._C._dynamo.guards._empty_strided_cuda = lambda shape, strides, dtype: torch.empty_strided(
+        shape, strides, dtype=dtype, device="cuda"
+    )
 
 
 def _compile(model: Any = None, *_args: Any, **_options: Any) -> Any:

@@ -74,7 +74,7 @@ def call(func: Any, name: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -
         kwargs = {**kwargs, "device": buffers.CPU}
     if generator := kwargs.get("generator"):
         operands = tensors_in((args, list(kwargs.values())))
-        randomness.check_generator(generator, any(map(on_device, operands)) if wanted is None else wanted)
+        randomness.draw_from(generator, any(map(on_device, operands)) if wanted is None else wanted)
     pins = kwargs.get("pin_memory")
     if pins:
         kwargs = {**kwargs, "pin_memory": False}

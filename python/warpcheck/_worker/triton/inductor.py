@@ -129,6 +129,3 @@ def install() -> None:
     fake_tensor.FakeTensorMode.avoid_device_init = True
     fake_tensor.init_gpu_context = lambda _device: None
     MetaTensorDescriber.describe_tensor, CachingAutotuner.run = _described, _launch_one
-    torch._C._dynamo.guards._empty_strided_cuda = lambda shape, strides, dtype: torch.empty_strided(
-        shape, strides, dtype=dtype, device="cuda"
-    )
