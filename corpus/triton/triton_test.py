@@ -89,6 +89,10 @@ class Verdicts(Commands):
         result = self.check(INCONCLUSIVE, RIGHT / "add.py", PYTHONPATH=str(self.folder))
         self.assertIn("pip install 'warpcheck[triton]'", result["message"])
 
+    def test_short_rows_do_not_vouch_for_rows_that_outgrow_the_block(self):
+        result = self.check(INCONCLUSIVE, Path(__file__).with_name("long_rows.py"), "--require", "fragile")
+        self.assertIn("reads only a part of x", result["reason"])
+
     def test_only_cuda_needs_nvcc(self):
         absent = {"WARPCHECK_NVCC": "/nowhere"}
         doctor = [os.environ["WARPCHECK"], "doctor"]
@@ -131,6 +135,12 @@ class RightKernelsPass(Commands):
             PASS, Path(__file__).with_name("compiled.py"), "--domains", "nominal,values", "--cases", "3"
         )
         self.assertIn("compiled by Triton", self.printed)
+
+    @unittest.skipIf(len(os.sched_getaffinity(0)) < 2, "no core is spare")
+    def test_a_scripts_later_configurations_are_compiled_ahead(self):
+        file = Path(__file__).with_name("ahead.py")
+        self.warpcheck(PASS, "run", file, WARPCHECK_CACHE_DIR=str(self.folder / "cache"))
+        self.assertIn("no fault in 4 launches", self.printed)
 
     def test_a_campaign_finds_a_fault_of_one_configuration(self):
         file = self.write(PLANTED["grid_of_another_configuration"].source())

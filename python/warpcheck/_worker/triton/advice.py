@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import ctypes
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Set
+from typing import TYPE_CHECKING
 
 from torch import Tensor
 
 from ..tensors import buffers
-from . import autotune
+
+if TYPE_CHECKING:
+    from .autotune import Tuning
 
 _TF32_PRODUCT = re.compile(r"tt\.dot .*inputPrecision = tf32\b.*: tensor<(?:\d+x)+f32")
 _MASKED_LOAD_WITHOUT_OTHER = re.compile(r"tt\.load %[\w#.]+, %[\w#.]+ [{:a-z]")
@@ -26,8 +29,8 @@ def on_code(ttir: str) -> list[str]:
     advice = []
     if _TF32_PRODUCT.search(ttir):
         advice.append(
-            'tl.dot rounds float32 operands to TF32, which errs by 0.1%: input_precision="ieee" does not, '
-            "and --allow tf32 permits it."
+            "An error near 0.1% comes from tl.dot, which rounds float32 operands to TF32: "
+            'input_precision="ieee" does not, and --allow tf32 permits it.'
         )
     if _MASKED_LOAD_WITHOUT_OTHER.search(ttir, 0, max(ttir.rfind('"tt.reduce"'), ttir.rfind('"tt.scan"'))):
         advice.append(
@@ -40,14 +43,14 @@ def _is_long(tensor: Tensor) -> bool:
     return buffers.storage_span(tensor.shape, tensor.stride()) > 1 << 31
 
 
-def on_arguments(tensors: Mapping[str, Tensor]) -> Iterator[str]:
-    """For a wrong result. Call it after the launch."""
+def on_arguments(tensors: Mapping[str, Tensor], strides: Set[int], tuning: Tuning | None) -> Iterator[str]:
+    """For a wrong result. Call it after the launch. `strides` are those that the kernel is given."""
     if any(map(_is_long, tensors.values())):
         yield _WIDEN
     for parameter, tensor in tensors.items():
-        if not tensor.is_contiguous():
+        needed = {stride for size, stride in zip(tensor.shape, tensor.stride(), strict=True) if size > 1}
+        if not (tensor.is_contiguous() or needed <= strides):
             yield f"{parameter} is not contiguous, so the kernel needs each of its strides, or .contiguous()."
-    tuning = autotune.current.tuning
     if tuning is None:
         return
     digests = {name: _digest(tensor) for name, tensor in tensors.items()}
@@ -66,14 +69,16 @@ def _digest(tensor: Tensor) -> int:
 def on_faults(tensors: Mapping[str, Tensor]) -> list[tuple[str, str, str]]:
     """For the executor's findings: Context::advice in the bridge."""
     is_long = any(map(_is_long, tensors.values()))
-    overruns, names = [], []
+    by_label: dict[str, list[str]] = {}
     for parameter, tensor in tensors.items():
         if label := buffers.buffer_of(tensor).label:
-            strides = "" if tensor.is_contiguous() else f", with strides {tensor.stride()}"
-            cure = (
-                f"It is {parameter} here{strides}, and the mask= must be false for every offset outside it."
-            )
-            overruns.append(("out-of-bounds", label.name, _WIDEN if is_long else cure))
-            if not label.name.isidentifier():
-                names.append(("", label.name, f"It is {parameter} here."))
+            strides = "" if tensor.is_contiguous() else f" with strides {tensor.stride()}"
+            by_label.setdefault(label.name, []).append(parameter + strides)
+    overruns, names = [], []
+    for name, parameters in by_label.items():
+        it_is = f"It is {' or '.join(parameters)} here"
+        cure = f"{it_is}, and the mask= must be false for every offset outside it."
+        overruns.append(("out-of-bounds", name, _WIDEN if is_long else cure))
+        if not name.isidentifier():
+            names.append(("", name, f"{it_is}."))
     return [*overruns, ("out-of-bounds", "", _WIDEN if is_long else "Check the offsets."), _HINTS, *names]

@@ -7,7 +7,9 @@ configuration gets a trial.
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
+import functools
 import threading
 from collections.abc import Callable
 from typing import Any
@@ -16,7 +18,7 @@ from triton.runtime.autotuner import Autotuner
 
 from ..harness import call
 from ..harness.errors import in_pytorch
-from . import record
+from . import ahead, compiler, record
 
 _run, _bench, _prune = Autotuner.run, Autotuner._bench, Autotuner.prune_configs
 _DEFAULTS = {"num_ctas": 1}
@@ -30,6 +32,8 @@ class Tuning:
     on_trial: Any = None  # A configuration.
     has_winner: bool = False
     after_trial: dict[str, int] | None = None  # For the launcher: a digest of each argument.
+    candidates: list[Any] = dataclasses.field(default_factory=list)  # In the order of their trials.
+    at_the_end: contextlib.ExitStack = dataclasses.field(default_factory=contextlib.ExitStack)
 
     def configuration(self) -> str:
         config = self.on_trial or self.tuner.best_config
@@ -56,7 +60,8 @@ def _tuned_run(tuner: Any, *args: Any, **kwargs: Any) -> Any:
         it.configurations = max(it.configurations, len(tuner.configs))
     outer, current.tuning = current.tuning, Tuning(tuner)
     try:
-        kernel = in_pytorch(_run, (tuner, *args), kwargs)
+        with current.tuning.at_the_end:
+            kernel = in_pytorch(_run, (tuner, *args), kwargs)
         with record.amended() as it:
             it.picked[current.tuning.configuration()] = None
         return kernel
@@ -74,7 +79,10 @@ def _in_turn(tuner: Any, kwargs: Any) -> list[Any]:
         places = {id(config): place for place, config in enumerate(kept)}
     with record.amended() as it:
         it.configurations = max(it.configurations, len(places))
-    return sorted(kept, key=lambda config: (places[id(config)] - wanted) % len(places))
+    kept.sort(key=lambda config: (places[id(config)] - wanted) % len(places))
+    if current.tuning is not None:
+        current.tuning.candidates = kept
+    return kept
 
 
 def _trial(tuner: Any, *args: Any, config: Any, **meta: Any) -> Any:
@@ -87,6 +95,13 @@ def _trial(tuner: Any, *args: Any, config: Any, **meta: Any) -> Any:
     finally:
         tuning.on_trial = None
     tuning.has_winner |= times[0] != float("inf")
+    if call.current is None and config is tuning.candidates[0] and compiler.has_missed_the_cache():
+        # This process comes to the second at once. A hook may change the arguments, and must run only there.
+        later = [
+            {**meta, **it.all_kwargs(), "warmup": True} for it in tuning.candidates[2:] if not it.pre_hook
+        ]
+        jobs = [functools.partial(tuner.fn.run, *args, **it) for it in later]
+        tuning.at_the_end.enter_context(ahead.compiling(jobs))
     return times
 
 

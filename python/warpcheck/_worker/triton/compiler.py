@@ -44,6 +44,7 @@ class _Progress(threading.local):
 
 
 _progress = _Progress()
+_keeps_accounts = True
 
 
 class _TooHeavy(BaseException):
@@ -114,9 +115,22 @@ def _account(name: str, weight: int) -> None:
         it.cost += _LEAST_COST + _COST_OF_A_WEIGHT * min(weight, _limit())
 
 
+def keep_no_accounts() -> None:
+    """For a process that only fills the cache, and must tell the harness nothing."""
+    global _keeps_accounts
+    _keeps_accounts = False
+
+
+def has_missed_the_cache() -> bool:
+    """Of this thread's last kernel."""
+    return _progress.nodes > 0
+
+
 def _compile_and_account(source: Any, *args: Any, **kwargs: Any) -> Any:
     name = getattr(source, "name", source)
     _progress.nodes = 0
+    if not _keeps_accounts:
+        return _compile(source, *args, **kwargs)
     try:
         with session.busy(), dependencies.unwatched():
             kernel = in_pytorch(_compile, (source, *args), kwargs)

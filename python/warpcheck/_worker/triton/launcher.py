@@ -54,6 +54,7 @@ class _Arguments:
     def __init__(self) -> None:
         self.words: list[Sequence[int]] = []
         self.tensors: dict[str, Tensor] = {}
+        self.strides: set[int] = set()  # By the names of their parameters.
 
     def add(self, name: str, kind: str, value: Any) -> None:
         if kind.startswith(("fp", "bf", "f32")):
@@ -119,6 +120,8 @@ class Launcher:
         arguments = _Arguments()
         descriptors = iter(getattr(self._metadata, "tensordesc_meta", None) or ())
         for (parameter, kinds), whole in zip(self._signature.items(), values, strict=True):
+            if "stride" in str(parameter).lower() and type(whole) is int:
+                arguments.strides.add(whole)
             for name, kind, value in _flattened(str(parameter), kinds, whole):
                 if not kind.startswith("tensordesc"):
                     arguments.add(name, kind, value)
@@ -151,6 +154,7 @@ class Launcher:
             error = command(
                 b"triton_launch", (kernel.handle, grid, *block, *flags, stream), arguments.words, context
             )
-            it.advice.update(dict.fromkeys((*kernel.advice, *advice.on_arguments(arguments.tensors))))
+            on_arguments = advice.on_arguments(arguments.tensors, arguments.strides, tuning)
+            it.advice.update(dict.fromkeys((*kernel.advice, *on_arguments)))
         if error:
             raise Refusal(f"Triton Error [CUDA]: {error}")
