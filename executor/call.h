@@ -18,7 +18,7 @@ enum class Extent : std::uint8_t {
 struct CallOptions {
   std::uint64_t seed = 0;
   Extent extent = Extent::automatic;
-  // The multiply-adds or element visits that the call needs. The budget for hangs scales with it.
+  // The multiply-adds or element visits that the call needs. The watchdog's time limits scale with it.
   double work = 0;
   // Under Extent::full a large launch runs on this many, with the same results. Zero is one for each core.
   std::uint32_t threads = 0;
