@@ -312,9 +312,7 @@ class Mistakes(unittest.TestCase):
             size(64, max=32)
             size(2.5)
             one_of()
-            spec(lambda: 0, layouts="dense")
             spec(lambda: 0, allow="ftz")
-            spec(lambda: 0, allow=["ieee"])
             spec(lambda: 0, laws=["non_negative"])
             spec(lambda n: 0)(print)
             """).split("\n")[1:-1]:

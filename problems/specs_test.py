@@ -40,7 +40,7 @@ class Right(Variants):
         self.assertEqual(len(specs), 7)
         for name, each in specs.items():
             self.assertEqual(each["counts"]["shapes"]["compared"] > 0, name != "no_reference", name)
-        self.assertIn("only memory, races and launches", specs["no_reference"]["message"])
+        self.assertIn("only memory, races, launches and laws", specs["no_reference"]["message"])
         self.assertIn("The backward pass ran", text)
 
 
@@ -140,7 +140,10 @@ class Mistakes(Variants):
     def test_an_unknown_option_or_name_is_told(self):
         self.varied({'layouts="rows"': 'layouts="row"'})
         line = self.line_of('layouts="row"')
-        self.expect_unusable(["check", "specs.py"], f"specs.py:{line}:", "layouts has no 'row'")
+        _, text, specs = self.check({'layouts="rows"': 'layouts="row"'}, "--domains", "empty", cases=1)
+        (unusable,) = [it for it in specs.values() if it["verdict"] == "unusable"]
+        self.assertEqual((len(specs), unusable["line"]), (7, line), text)
+        self.assertIn("layouts has no 'row'", unusable["message"])
         self.expect_unusable(["check", self.varied({}), "--op", "gatter"], "did you mean gather?")
 
 
@@ -154,8 +157,10 @@ class Commands(Variants):
         )
         self.assertEqual(code, 1, text)
         self.assertIn("n=777, scaled=True", text)
-        code, text = self.run_program("corpus", "replay", "found", self.varied({}), *options)
+        # The other specs have no case.
+        code, text = self.run_program("corpus", "replay", "found", self.varied({}), *options[2:])
         self.assertEqual(code, 0, text)
+        self.assertIn("gather: there is no case for it", text)
 
     def test_mutants_of_a_backward_pass_die(self):
         options = "--op", "product", "--limit", 6, "--cases", 8, "--min-score", 50, "-j", 1

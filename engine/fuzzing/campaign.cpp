@@ -52,21 +52,26 @@ fuzz::CampaignOptions options_for(const Fuzz& task, const Session& session) {
   return options;
 }
 
-// False if it was interrupted.
-bool run_campaign(const Fuzz& task, const properties::Target& target, Session& session) {
+enum class End : std::uint8_t { finished, interrupted, nothing_to_replay };
+
+End run_campaign(const Fuzz& task, const properties::Target& target, Session& session) {
   fuzz::CampaignResult ended =
       fuzz::run_campaign(*session.loaded.subject, target, options_for(task, session));
+  if (!ended.interrupted && task.search == Fuzz::Search::none && ended.figures.cases == 0) {
+    const std::string absence = "there is no case for it in " + ended.folder.string();
+    if (session.loaded.targets.size() == 1) throw unusable(absence);
+    session.listener.complain(fmt::format("{}: {}: {}", session.request.file, target.op->name, absence));
+    return End::nothing_to_replay;
+  }
   session.result.campaign = Campaign{.figures = ended.figures, .lines = ended.lines, .folder = ended.folder};
   for (const auto& [file, counts] : ended.lines.counts()) {
     if (const std::string missed = ended.lines.missed(file); !missed.empty())
       session.result.campaign->never_ran.push_back(session.shown_path(file) + ": " + missed);
   }
-  if (!ended.interrupted && task.search == Fuzz::Search::none && ended.figures.cases == 0)
-    throw unusable("there is no case for it in " + ended.folder.string());
   if (session.known_findings().mark(ended.report)) ended.report.conclude();
   session.record(ended.report);
   if (!ended.interrupted) session.explain(ended.report);
-  return !ended.interrupted;
+  return ended.interrupted ? End::interrupted : End::finished;
 }
 
 }  // namespace
@@ -79,13 +84,18 @@ void perform(const Fuzz& task, Session& session) {
   session.selection.build.instrument_host = true;
   if (!session.attempt([&] { session.load(); })) return session.finish_result();
   for (const properties::Target& target : session.loaded.targets) {
-    bool go_on = true;
+    End end = End::finished;
     session.name_operator(target.op);
-    session.attempt([&] { go_on = run_campaign(task, target, session); });
+    session.attempt([&] { end = run_campaign(task, target, session); });
+    if (end == End::nothing_to_replay) continue;
     session.finish_result();
     session.show_results();
-    if (!go_on) return;
+    if (end == End::interrupted) return;
   }
+  if (!session.results.empty()) return;
+  session.name_operator(nullptr);
+  session.attempt([&] { throw unusable("there is no case for it in " + task.corpus); });
+  session.finish_result();
 }
 
 }  // namespace warpcheck::engine

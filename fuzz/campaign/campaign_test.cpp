@@ -355,6 +355,12 @@ TEST_F(Fuzz, MergingAddsEachCaseOnceAndKeepsRegressionsSuch) {
   EXPECT_EQ(lengths(), (std::vector<Index>{9, 1, 2}));
 }
 
+TEST_F(Fuzz, TheCaseOfASpecThatHasABuiltInOperatorsNameCanBeAdded) {
+  const fs::path path = scratch_.path() / "saved.json";
+  runner::write_file(path, R"({"format": 1, "op": "scalar_mul", "sizes": {"length": 3}})");
+  EXPECT_EQ(add_regression(root_, path).parent_path(), root_ / "scalar_mul/regressions");
+}
+
 TEST_F(Fuzz, ACaseCannotNameAFolderOutsideTheCorpus) {
   const fs::path path = scratch_.path() / "saved.json";
   runner::write_file(path, R"({"format": 1, "op": "../elsewhere"})");

@@ -134,14 +134,21 @@ bool write(const fs::path& path, const std::string& text) {
   return true;
 }
 
+// As to_json() writes it, if it is a case of a built-in operator. A spec or a problem may have the name of
+// one.
+std::string in_usual_form(const std::string& text) try {
+  return properties::to_json(properties::case_from_json(text));
+} catch (const properties::CaseError&) {
+  return text;
+}
+
 // Where the case belongs. Throws CaseError.
 fs::path place_of(const fs::path& root, const std::string& text, bool regression) {
   const std::string op = properties::operator_of(text);
   if (op.empty() || op.starts_with('.') || op.find_first_of(std::string_view("/\0", 2)) != std::string::npos)
     throw properties::CaseError("op: it is no name of an operator or a problem");
-  const bool built_in = reference::find_contract(op) != nullptr;
   const fs::path folder = regression ? folder_of(root, op) / regressions : folder_of(root, op);
-  return folder / file_name(built_in ? properties::to_json(properties::case_from_json(text)) : text);
+  return folder / file_name(in_usual_form(text));
 }
 
 }  // namespace

@@ -123,8 +123,11 @@ void Report::conclude() {
     verdict = Verdict::pass;
     message = describe_faults() + " in " + cases;
   }
-  if (without_values)
-    message += "; with no reference, only memory, races and launches were judged, and no value";
+  if (without_values) {
+    message += op->laws.empty()
+                   ? "; with no reference, only memory, races and launches were judged, and no value"
+                   : "; with no reference, only memory, races, launches and laws were judged";
+  }
   if (nominal_only && verdict != Verdict::inconclusive)
     message = "holds only at the nominal size; " + message;
   if (const std::uint64_t warnings = count_new(executor::Severity::warning))

@@ -132,6 +132,14 @@ class Spec:
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self.function(*args, **kwargs)
 
+    def objection(self) -> str | None:
+        """To a word in its options. That is no error of the file's, whose other specs can be checked."""
+        for option, given, words in ("layouts", [self.layouts], Layouts), ("allow", self.allow, Allowance):
+            for value in given:
+                if value not in get_args(words):
+                    return f"{option} has no {value!r}; it takes {', '.join(map(repr, get_args(words)))}"
+        return None
+
 
 def spec(
     inputs: Callable[..., Any],
@@ -148,8 +156,6 @@ def spec(
         raise SpecError("laws takes a list of those in warpcheck.laws, and of functions")
     if not isinstance(allow, (list, tuple, set)):
         raise SpecError(f"allow takes a list, as in allow=[{allow!r}]")
-    _require_known("layouts", [layouts], get_args(Layouts))
-    _require_known("allow", allow, get_args(Allowance))
     caller = inspect.stack(0)[1]
 
     def decorate(function: Callable[..., Any]) -> Spec:
@@ -159,12 +165,6 @@ def spec(
         return _made[-1]
 
     return decorate
-
-
-def _require_known(option: str, given: Sequence[Any], known: Sequence[str]) -> None:
-    for value in given:
-        if value not in known:
-            raise SpecError(f"{option} has no {value!r}; it takes {', '.join(map(repr, known))}")
 
 
 def specs_of(variables: Mapping[str, Any], file: str) -> dict[str, Spec]:

@@ -112,6 +112,8 @@ class SpecFile:
                 if self._failure
                 else ProblemError(f"{name} is defined only where there is a GPU")
             )
+        if objection := self._specs[name].objection():
+            raise ProblemError(objection, self._specs[name].line)
         return self._specs[name]
 
     def _unimported(self) -> ProblemError:
