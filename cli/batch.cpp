@@ -50,12 +50,11 @@ Verdict verdict_under(engine::Grade required, const engine::Result& result) {
 
 Verdict run(Command& command, engine::Check& task, Arguments& given) {
   engine::Batch& batch = given.batch;
-  const bool paired =
-      !given.search.problems.empty() || std::ranges::any_of(command.inputs, engine::holds_pairs);
-  refuse_conflicts(command, task, given, paired);
   const std::filesystem::path out = command.destinations.out;
   given.search.texts = out / "texts";
-  batch.jobs = engine::find_jobs(command.inputs, given.search);
+  auto [jobs, paired] = engine::find_jobs(command.inputs, given.search);
+  refuse_conflicts(command, task, given, paired);
+  batch.jobs = std::move(jobs);
   if (paired) batch.cache = out / "results";
   if (paired && !task.timeout && !task.full && !task.cases) task.timeout = batch_timeout;
   if ((paired || !batch.ray.empty()) && !given.no_sandbox) command.request.selection.sandbox = true;

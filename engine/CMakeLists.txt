@@ -20,6 +20,7 @@ endfunction()
 
 if(WARPCHECK_TESTS)
   grading_test(Grades pytorch grades_test.py Grades)
+  grading_test(State pytorch grades_test.py State)
   grading_test(MoreGrades nightly grades_test.py MoreGrades)
   grading_test(Batches pytorch batches_test.py)
   grading_test(NoSandbox pytorch sandbox_test.py Refusal)

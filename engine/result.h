@@ -68,6 +68,12 @@ struct Timings {
   std::uint32_t calls = 0;  // Of each candidate at each size.
 };
 
+// Who does the work of a problem's Model in a solution. An operation that comes several times may be in both.
+struct DivisionOfWork {
+  std::vector<std::string> replaced;  // The operations of Model that the solution does not ask of PyTorch.
+  std::vector<std::string> pytorch;   // Those that it does ask for, be they Model's or not.
+};
+
 struct Result {
   std::string file;       // As the request has it.
   std::string op;         // Empty if unknown.
@@ -86,9 +92,10 @@ struct Result {
   std::vector<std::string> notes;               // What a reader of the verdicts must know.
   std::vector<executor::SourceLine> unreached;  // Of a check that passed.
   std::string replay_options;
-  bool recalled = false;           // It comes from the result cache.
-  std::optional<Grading> grading;  // Of a check against a problem.
-  double cpu_seconds = 0;          // Of a check. The first operator's has the build too.
+  bool recalled = false;                     // It comes from the result cache.
+  std::optional<Grading> grading;            // Of a check against a problem.
+  std::optional<DivisionOfWork> operations;  // Likewise.
+  double cpu_seconds = 0;                    // Of a check. The first operator's has the build too.
 
   // The operators of one file share its lines, and the last of its results has them.
   fuzz::Lines lines;

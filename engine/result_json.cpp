@@ -134,6 +134,8 @@ Json result_to_json(const Result& result) {
   if (const std::optional<Grading>& grading = result.grading)
     json.update(
         {{"grade", name(grading->grade)}, {"reason", grading->reason}, {"at_least", grading->at_least}});
+  if (const std::optional<DivisionOfWork>& work = result.operations)
+    json["operations"] = {{"replaced", work->replaced}, {"pytorch", work->pytorch}};
   if (result.where) write_line(json, result.where);
   if (result.answer)
     json["answer"] = {{"first_line", result.answer->first_line}, {"last_line", result.answer->last_line}};
@@ -177,6 +179,8 @@ Result result_from_json(const Json& json) {
                 .notes = field<std::vector<std::string>>(json, "notes")};
   if (const std::optional<Grade> grade = grade_named(field(json, "grade")))
     result.grading = {*grade, field(json, "reason"), field<bool>(json, "at_least")};
+  if (const Json work = field<Json>(json, "operations"); work.is_object())
+    result.operations = {work.at("replaced"), work.at("pytorch")};
   if (const Json answer = field<Json>(json, "answer"); answer.is_object())
     result.answer = {answer.at("first_line"), answer.at("last_line")};
   if (json.contains("seed")) result.seed = field<std::uint64_t>(json, "seed");

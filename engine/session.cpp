@@ -85,7 +85,7 @@ void Session::load() {
     result.answer = answer_.emplace(request.file).block();
     result.notes = {answer_->describe()};
   }
-  loaded = load_file(source(), selection);
+  loaded = load_file(source(), selection, shared_problem);
   result.arch = loaded.subject->arch();
   if (request.figures) lines = count_lines(loaded.subject, Counting::every_call);
   blank_ = result;

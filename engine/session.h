@@ -22,6 +22,7 @@ class Session {
   Selection selection;          // The request's. A task may narrow it before load().
   Result result;                // The one in the making.
   std::vector<Result> results;  // The finished ones.
+  std::shared_ptr<problems::ReferenceFile> shared_problem;  // In a batch, if other files have the same.
   LoadedFile loaded;
   std::shared_ptr<const fuzz::Lines> lines;  // If they are being counted.
 

@@ -117,18 +117,27 @@ EstimateRequest request_for(const reference::Contract& op, const reference::Inpu
                             const Shapes& shapes, const std::vector<Box>& boxes, bool thorough) {
   EstimateRequest request{.sizes = inputs.sizes,
                           .scalars = inputs.scalars.size(),
+                          .calls = inputs.earlier.size() + 1,
                           .values = inputs.scalars,
                           .ordinary = inputs.ordinary,
                           .thorough = thorough,
                           .backward = op.forward != nullptr,
                           .allowances = inputs.allowances};
+  const auto add = [&](const std::vector<reference::Array>& arrays, std::size_t k) {
+    request.shapes.push_back(boxes[k].shape);
+    gather(arrays[k], shapes.inputs[k], boxes[k], request.values);
+  };
+  for (const std::vector<reference::Array>& arrays : inputs.earlier) {
+    for (std::size_t k = 0; k < boxes.size(); ++k) {
+      if (op.inputs[k].role != reference::ArraySpec::Role::parameter) add(arrays, k);
+    }
+  }
   for (std::size_t k = 0; k < boxes.size(); ++k) {
     const reference::ArraySpec& spec = op.inputs[k];
     if (!is_sent(spec, inputs)) continue;
     if (spec.role == reference::ArraySpec::Role::parameter)
       request.parameters.push_back(spec.name.substr(spec.name.find('.') + 1));
-    request.shapes.push_back(boxes[k].shape);
-    gather(inputs.arrays[k], shapes.inputs[k], boxes[k], request.values);
+    add(inputs.arrays, k);
   }
   return request;
 }
@@ -336,8 +345,9 @@ class EstimatedAnswers final : public reference::Answers {
     if (with_settings_)
       with_settings_->sizes.insert(with_settings_->sizes.end(), settings.begin(), settings.end());
     const reference::Volume elements = op.reference->volume(inputs.sizes);
-    cost_ = std::min(op.reference->work(inputs.sizes) / 4 + 8 * (elements.inputs + elements.outputs),
-                     share_ * reference::usual_allowance);
+    const double call = op.reference->work(inputs.sizes) / 4 + 8 * (elements.inputs + elements.outputs);
+    cost_ =
+        std::min(static_cast<double>(inputs.earlier.size() + 1) * call, share_ * reference::usual_allowance);
   }
 
   Expected allowed(std::size_t output, Index index) override {

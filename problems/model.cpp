@@ -68,6 +68,7 @@ Json question_of(const EstimateRequest& request, const char* ask) {
   return {{"ask", ask},
           {"sizes", request.sizes},
           {"scalars", request.scalars},
+          {"calls", request.calls},
           {"shapes", request.shapes},
           {"parameters", request.parameters},
           {"ordinary", request.ordinary},
@@ -230,6 +231,11 @@ std::optional<Fold> Model::fold() {
   fold_.emplace();
   if (json.contains("inputs")) *fold_ = Fold{json.at("inputs"), json.at("mean"), json.at("terms_are_rows")};
   return *fold_;
+}
+
+runner::Operations Model::operations(const Sizes& sizes) {
+  return Json::parse(ask(Json{{"ask", "operations"}, {"sizes", sizes}}).json)
+      .value("operations", runner::Operations{});
 }
 
 std::vector<runner::StateTensor> Model::initial_state(const Sizes& sizes) {

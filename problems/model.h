@@ -124,7 +124,8 @@ struct Fold {
 struct EstimateRequest {
   Sizes sizes;
   std::size_t scalars = 0;
-  std::vector<Shape> shapes;  // Of the tensor arguments, which may be windows, and then of `parameters`.
+  std::size_t calls = 1;      // Of one model, of which the last is estimated.
+  std::vector<Shape> shapes;  // Of each call's tensor arguments, which may be windows; then of `parameters`.
   std::vector<std::string> parameters;
   std::vector<double> values;  // The scalars, then each tensor.
   bool ordinary = false;
@@ -174,6 +175,8 @@ class Model {
   std::optional<Fold> fold();
   // Empty if autograd fails on the model.
   Gradients gradients();
+  // Those that compute, in the order of their first use. None if the call is not run for these sizes.
+  runner::Operations operations(const Sizes& sizes);
   // Every real-valued tensor that the model holds once it is built.
   std::vector<runner::StateTensor> initial_state(const Sizes& sizes);
 

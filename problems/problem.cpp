@@ -24,7 +24,7 @@ using reference::Contract;
 // The solution's worker lists no larger tensor.
 constexpr double most_paired_elements = 0x1p20;
 
-std::filesystem::path checked(const std::filesystem::path& file) {
+void require_readable(const std::filesystem::path& file) {
   const auto unusable = [&](const std::string& why) {
     return runner::LoadError(runner::LoadError::Blame::unusable, why, executor::SourceLine{file, 0});
   };
@@ -32,7 +32,6 @@ std::filesystem::path checked(const std::filesystem::path& file) {
     throw unusable("cannot read the problem: " + std::generic_category().message(errno));
   if (!std::filesystem::is_regular_file(file))
     throw unusable("the problem must be a Python file; for a folder use --problems");
-  return file;
 }
 
 // Sizes at which to build both models: unlike each other, so that shapes tell tensors apart; then ones that a
@@ -116,16 +115,15 @@ bool defines_model(const std::filesystem::path& file) {
   });
 }
 
-Problem::Problem(const std::filesystem::path& file, reference::Allowances allowances,
-                 const std::string& precision)
-    : name_(file.stem()),
-      allowances_(allowances),
-      file_(checked(file), FileKind::problem, precision),
-      model_(file_) {}
+Problem::Problem(std::shared_ptr<ReferenceFile> file, reference::Allowances allowances)
+    : name_(file->path().stem()), allowances_(allowances), file_(std::move(file)), model_(*file_) {
+  require_readable(file_->path());
+  file_->take_up();
+}
 
 void Problem::rest() {
   model_.rest();
-  file_.rest();
+  file_->rest();
 }
 
 const Contract& Problem::op() {
@@ -149,6 +147,24 @@ const Contract& Problem::op() {
     return backward_.get();
   };
   return *op_;
+}
+
+std::optional<OperationsOfBoth> Problem::operations_with(runner::Subject& subject) {
+  std::vector<Sizes> all = pairing_sizes(op(), base_);
+  std::ranges::transform(op().sizes, std::back_inserter(all.emplace_back()), &reference::SizeSpec::nominal);
+  for (const Sizes& sizes : all) {
+    properties::Case c = initial_case(op(), sizes);
+    c.extent = executor::Extent::sampled;
+    if (properties::find_defect(c)) continue;
+    runner::Call call = properties::make_call(c, subject.interface(), false);
+    call.list_operations = call.options.coverage_probe = true;
+    subject.reset();
+    runner::Outcome outcome = subject.run(call);
+    if (!outcome.operations || outcome.statistics.launches == 0) continue;
+    runner::Operations of_model = model_.operations(sizes);
+    if (!of_model.empty()) return OperationsOfBoth{std::move(of_model), std::move(*outcome.operations)};
+  }
+  return std::nullopt;
 }
 
 void Problem::pair_with(runner::Subject& subject) {

@@ -13,26 +13,33 @@ namespace warpcheck::problems {
 // Whether a solution's file also holds its problem: a top-level `class Model`.
 bool defines_model(const std::filesystem::path& file);
 
+// What one call asks of PyTorch.
+struct OperationsOfBoth {
+  runner::Operations model;
+  runner::Operations solution;
+};
+
 // The contract, and every case and report of it, point into this. Each method throws runner::LoadError.
 class Problem {
  public:
-  // Does not wait, so that the problem loads while the solution builds. Unless `precision` is empty, its
-  // inputs and its Model are cast to that: "fp32", "fp16" or "bf16".
-  Problem(const std::filesystem::path& file, reference::Allowances allowances,
-          const std::string& precision = {});
+  // Does not wait, so that the problem loads while the solution builds. No other check may use the file
+  // meanwhile.
+  Problem(std::shared_ptr<ReferenceFile> file, reference::Allowances allowances);
   Problem(const Problem&) = delete;
   Problem& operator=(const Problem&) = delete;
 
   const reference::Contract& op();
   // Finds the counterparts of the parameters in this solution. Until then all keep their initial values.
   void pair_with(runner::Subject& subject);
+  // At the first sizes, from small ones to the nominal ones, at which the solution launches a kernel.
+  std::optional<OperationsOfBoth> operations_with(runner::Subject& subject);
   // Frees the memory of the Python process until it is needed again.
   void rest();
 
  private:
   std::string name_;
   reference::Allowances allowances_;
-  ReferenceFile file_;
+  std::shared_ptr<ReferenceFile> file_;
   Model model_;
   Sizes base_;
   std::optional<reference::Contract> op_;

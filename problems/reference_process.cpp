@@ -13,25 +13,23 @@ constexpr double most_cpu_seconds = 300;
 constexpr int tick_milliseconds = 20;
 constexpr int most_idle_ticks = 120'000 / tick_milliseconds;
 
-runner::Command command_for(const std::filesystem::path& file, FileKind kind, const std::string& precision,
-                            const std::filesystem::path& scratch) {
+runner::Command command_for(const Origin& origin, const std::filesystem::path& scratch) {
   runner::Command command = runner::python_child("reference");
-  command.arguments.push_back(std::filesystem::absolute(file));
-  if (kind == FileKind::specs) command.arguments.emplace_back("--specs");
+  command.arguments.push_back(std::filesystem::absolute(origin.file));
+  if (origin.kind == FileKind::specs) command.arguments.emplace_back("--specs");
   command.environment.push_back("TMPDIR=" + scratch.string());
-  command.environment.push_back("WARPCHECK_PRECISION=" + precision);
+  command.environment.push_back("WARPCHECK_PRECISION=" + origin.precision);
+  command.environment.insert(command.environment.end(), origin.environment.begin(), origin.environment.end());
   command.untrusted.value().scratch = scratch;
-  // Tensors come and go by the megabyte, and fresh pages would cost more than the arithmetic.
-  command.environment.insert(command.environment.end(),
-                             {"PYTHONHASHSEED=0", "MALLOC_MMAP_MAX_=0", "MALLOC_TRIM_THRESHOLD_=268435456"});
   return command;
 }
 
 }  // namespace
 
-ReferenceProcess::ReferenceProcess(const std::filesystem::path& file, FileKind kind,
-                                   const std::string& precision)
-    : file_(file), kind_(kind), child_(command_for(file, kind, precision, scratch_.path())) {}
+ReferenceProcess::ReferenceProcess(const Origin& origin)
+    : file_(origin.file), kind_(origin.kind), child_(command_for(origin, scratch_.path())) {}
+
+double ReferenceProcess::cpu_seconds() const { return runner::cpu_seconds(child_.id()); }
 
 void ReferenceProcess::send(const std::string& json, std::span<const double> values) {
   if (!child_.channel().send<std::pair<std::string, std::span<const double>>>({json, values}))
@@ -41,11 +39,11 @@ void ReferenceProcess::send(const std::string& json, std::span<const double> val
 Message ReferenceProcess::receive() try {
   const std::string memory =
       kind_ == FileKind::specs ? "the memory for the reference: " : "the memory for the problem's Model: ";
-  double cpu = runner::cpu_seconds(child_.id());
+  double cpu = cpu_seconds();
   const double limit = cpu + most_cpu_seconds;
   int idle_ticks = 0;
   std::optional<Message> message = child_.receive<Message>(child_.channel(), tick_milliseconds, [&] {
-    const double before = std::exchange(cpu, runner::cpu_seconds(child_.id()));
+    const double before = std::exchange(cpu, cpu_seconds());
     idle_ticks = cpu == before ? idle_ticks + 1 : 0;
     if (runner::exceeds_memory_limit(child_.id()))
       throw properties::BeyondReference(memory + "it took " + runner::describe_memory_limit());

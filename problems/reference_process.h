@@ -14,6 +14,15 @@ namespace warpcheck::problems {
 
 enum class FileKind : std::uint8_t { problem, specs };
 
+// What a process is started from.
+struct Origin {
+  std::filesystem::path file;
+  FileKind kind = FileKind::problem;
+  // Unless empty, a problem's inputs and its Model are cast to it: "fp32", "fp16" or "bf16".
+  std::string precision;
+  std::vector<std::string> environment;  // As Command::environment.
+};
+
 struct Message {
   std::string json;
   std::vector<double> values;
@@ -24,10 +33,13 @@ struct Message {
 class ReferenceProcess {
  public:
   // Does not wait: the first message to arrive says that the file has loaded.
-  ReferenceProcess(const std::filesystem::path& file, FileKind kind, const std::string& precision);
+  explicit ReferenceProcess(const Origin& origin);
 
   void send(const std::string& json, std::span<const double> values);
   Message receive();
+
+  [[nodiscard]] double cpu_seconds() const;
+  void change_family() { child_.change_family(); }
 
  private:
   [[noreturn]] void fail(const std::string& what);

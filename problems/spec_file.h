@@ -20,7 +20,9 @@ class SpecFile {
  public:
   // Does not wait, so that the references load while the kernels build. `allowances` add to each spec's own.
   SpecFile(const std::filesystem::path& file, reference::Allowances allowances)
-      : allowances_(allowances), file_(file, FileKind::specs) {}
+      : allowances_(allowances), file_(Origin{file, FileKind::specs}) {
+    file_.take_up();
+  }
 
   // With the nominal choices. Throws runner::LoadError.
   const reference::Contract& op(const std::string& name);

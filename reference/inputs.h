@@ -66,6 +66,8 @@ struct Inputs {
   bool initial_parameters = false;  // The model keeps those that it was built with.
   bool ordinary = false;            // The case is about something other than its values.
   bool exhaustive = false;          // Every element is wanted, whatever it costs.
+  // The arrays of each call that the same model has had before this one.
+  std::vector<std::vector<Array>> earlier;
 
   Allowances allowances;
 };

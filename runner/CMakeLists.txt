@@ -16,8 +16,8 @@ warpcheck_test(warden_test SOURCES system/warden_test.cpp LIBRARIES warpcheck_ru
 
 # The harness's side. It never links the executor.
 add_library(warpcheck_runner STATIC
-  gpu/card.cpp harness/call_log.cpp harness/child_process.cpp harness/confinement.cpp harness/requirements.cpp
-  harness/worker_process.cpp harness/worker_subject.cpp)
+  gpu/card.cpp harness/call_log.cpp harness/child_process.cpp harness/confinement.cpp harness/fork_server.cpp
+  harness/requirements.cpp harness/worker_process.cpp harness/worker_subject.cpp)
 target_link_libraries(warpcheck_runner PUBLIC warpcheck_runner_common PRIVATE warpcheck_ptx)
 target_include_directories(warpcheck_runner SYSTEM PRIVATE ${WARPCHECK_CUDA_INCLUDE_DIR})
 

@@ -71,7 +71,11 @@ struct Call {
   std::uint32_t configuration = 0;
   // Unless zero, a kernel that is heavier than this leaves the call unjudged. See Jit::weight.
   std::uint32_t most_weight = 0;
+  bool list_operations = false;  // Asks for Outcome::operations.
 };
+
+// How often each of PyTorch's operations ran, by name.
+using Operations = std::vector<std::pair<std::string, std::uint32_t>>;
 
 // Consecutive row-major elements of an output.
 struct Piece {
@@ -150,6 +154,7 @@ struct Outcome {
   // The call was cut short, and the worker dropped all that it left on the device.
   bool forgotten = false;
   Jit jit;
+  std::optional<Operations> operations;  // For Call::list_operations, if the call came to its end.
 };
 
 }  // namespace warpcheck::runner

@@ -4,22 +4,48 @@
 
 #include <algorithm>
 #include <atomic>
+#include <list>
 #include <mutex>
 #include <thread>
 
 #include "engine/batch/cluster.h"
 #include "engine/batch/result_cache.h"
+#include "engine/batch/work_order.h"
 #include "engine/confinement.h"
 #include "engine/session.h"
+#include "problems/reference_file.h"
+#include "runner/harness/fork_server.h"
+#include "runner/system/sandbox.h"
 
 namespace warpcheck::engine {
 namespace {
+
+// Of each thread, for the questions that it has put to its problem and their answers.
+constexpr std::size_t remembered_bytes = 128 << 20;
+
+// A problem that stays loaded for the next of its solutions.
+struct SharedProblem {
+  explicit SharedProblem(const Selection& selection)
+      : watch({selection.problem}),
+        file(std::make_shared<problems::ReferenceFile>(problems::Origin{.file = selection.problem,
+                                                                        .precision = selection.precision,
+                                                                        .environment = watch.environment()},
+                                                       remembered_bytes)) {}
+
+  DependencyWatch watch;
+  std::shared_ptr<problems::ReferenceFile> file;
+};
 
 class BatchRun {
  public:
   BatchRun(const Batch& batch, const Request& request, const std::optional<ResultCache>& cache,
            Listener& listener)
-      : batch_(batch), request_(request), cache_(cache), listener_(listener), done_(batch.jobs.size()) {}
+      : batch_(batch),
+        request_(request),
+        cache_(cache),
+        listener_(listener),
+        order_(problems_of_jobs()),
+        done_(batch.jobs.size()) {}
 
   std::vector<Result> run(std::size_t at_once) && {
     if (batch_.ray.empty()) {
@@ -38,18 +64,30 @@ class BatchRun {
   void attempt(void (BatchRun::*part)()) try { (this->*part)(); } catch (...) {
     const std::scoped_lock lock(mutex_);
     failure_ = std::current_exception();
-    next_ = done_.size();
+    order_.cancel();
+  }
+
+  [[nodiscard]] std::vector<std::string> problems_of_jobs() const {
+    std::vector<std::string> problems;
+    for (const Job& job : batch_.jobs) {
+      const Selection selection = request_for(job).selection;
+      problems.push_back(selection.problem.empty() ? "" : selection.problem + '\0' + selection.precision);
+    }
+    return problems;
   }
 
   void work() {
-    for (std::size_t k = next_++; k < done_.size(); k = next_++) {
+    std::optional<SharedProblem> shared;
+    std::size_t group = 0;  // Of `shared`.
+    for (std::optional<WorkOrder::Turn> turn; (turn = order_.after(turn));) {
+      const std::size_t k = turn->job;
+      if (std::exchange(group, turn->group) != turn->group || (shared && !shared->watch.so_far()))
+        shared.reset();
       const std::filesystem::path entry = entry_of(k);
       if (finish_unchecked(k, entry)) continue;
-      std::optional<DependencyWatch> watch;
-      if (cache_) watch.emplace();
-      std::vector<Result> results = check(request_for(batch_.jobs[k]));
-      if (watch) keep(entry, results.front(), watch->finish(batch_.jobs[k]));
-      finish(k, std::move(results));
+      const Request request = request_for(batch_.jobs[k]);
+      if (!shared && turn->has_more) shared.emplace(request.selection);
+      finish(k, cache_ ? check_and_keep(request, shared, entry) : check(request, shared));
     }
   }
 
@@ -95,10 +133,27 @@ class BatchRun {
     return result.has_value();
   }
 
-  [[nodiscard]] std::vector<Result> check(const Request& request) const {
+  [[nodiscard]] std::vector<Result> check(const Request& request,
+                                          const std::optional<SharedProblem>& shared) const {
     Session session(request, listener_);
+    if (shared) session.shared_problem = shared->file;
     perform(std::get<Check>(request.task), session);
     return session.take_results();
+  }
+
+  std::vector<Result> check_and_keep(const Request& request, const std::optional<SharedProblem>& shared,
+                                     const std::filesystem::path& entry) {
+    const DependencyWatch watch({request.file, request.selection.problem});
+    const runner::ProcessFamily family(watch.environment());
+    std::vector<Result> results = check(request, shared);
+    auto dependencies = watch.so_far();
+    if (const auto more = shared ? shared->watch.so_far() : std::vector<runner::Dependency>{}; !more) {
+      dependencies.reset();
+    } else if (dependencies) {
+      dependencies->insert(dependencies->end(), more->begin(), more->end());
+    }
+    keep(entry, results.front(), dependencies);
+    return results;
   }
 
   void keep(const std::filesystem::path& entry, Result& result,
@@ -129,7 +184,7 @@ class BatchRun {
   const Request& request_;
   const std::optional<ResultCache>& cache_;
   Listener& listener_;
-  std::atomic<std::size_t> next_ = 0;
+  WorkOrder order_;
   std::atomic<bool> complained_ = false;
   std::mutex mutex_;  // Guards what follows.
   std::vector<std::vector<Result>> done_;
@@ -137,6 +192,19 @@ class BatchRun {
   std::vector<Result> results_;
   std::exception_ptr failure_;
 };
+
+// None where they could serve no more than one file.
+std::list<runner::ForkServer> start_fork_servers(const Batch& batch) {
+  std::list<runner::ForkServer> servers;
+  const auto in_python = [](const Job& job) { return !job.file.ends_with(".cu"); };
+  if (!runner::is_confining() || std::ranges::count_if(batch.jobs, in_python) < 2) return servers;
+  try {
+    for (const char* role : {"worker", "reference"}) servers.emplace_back(runner::python_child(role));
+  } catch (const runner::LoadError&) {
+    // There is no PyTorch, which each file's result will say.
+  }
+  return servers;
+}
 
 }  // namespace
 
@@ -155,6 +223,7 @@ std::vector<Result> run_batch(const Batch& batch, Request request, Listener& lis
   if (batch.cores || !task.full)
     request.selection.build.cores =
         std::max<std::uint64_t>(batch.cores.value_or(runner::available_cores()) / at_once, 1);
+  const std::list<runner::ForkServer> servers = start_fork_servers(batch);
   return BatchRun(batch, request, cache, listener).run(at_once);
 }
 

@@ -17,12 +17,6 @@ bool is_manifest(const std::string& path) {
 
 }  // namespace
 
-bool holds_pairs(const std::string& path) {
-  std::error_code ignored;
-  return is_manifest(path) ||
-         (std::filesystem::is_directory(path, ignored) && !RunFolders::solutions_in(path).empty());
-}
-
 Shard parse_shard(const std::string& text) {
   const std::vector<std::string> parts = split(text, '/');
   if (parts.size() != 2) throw UsageError("--shard takes I/N, such as 1/4");
@@ -36,13 +30,15 @@ std::string parse_precision(const std::string& text) {
   return text;
 }
 
-std::vector<Job> find_jobs(const std::vector<std::string>& paths, const JobSearch& search) {
+FoundJobs find_jobs(const std::vector<std::string>& paths, const JobSearch& search) {
   RunFolders runs(search.problems);
   std::vector<Job> jobs;
+  bool paired = !search.problems.empty();
   std::uint64_t seen = 0;
   const auto is_in_shard = [&] { return seen++ % search.shard.count + 1 == search.shard.number; };
   for (const std::string& path : paths) {
     if (is_manifest(path)) {
+      paired = true;
       read_manifest(path, search.texts, is_in_shard, jobs);
       continue;
     }
@@ -51,6 +47,7 @@ std::vector<Job> find_jobs(const std::vector<std::string>& paths, const JobSearc
     const std::vector<std::string> solutions =
         is_folder ? RunFolders::solutions_in(path) : std::vector<std::string>{};
     if (!solutions.empty()) {
+      paired = true;
       for (const std::string& file : solutions) {
         if (is_in_shard()) jobs.push_back(runs.job_for(file));
       }
@@ -60,7 +57,7 @@ std::vector<Job> find_jobs(const std::vector<std::string>& paths, const JobSearc
       jobs.push_back(search.problems.empty() ? Job{path} : runs.job_for(path));
     }
   }
-  return jobs;
+  return {std::move(jobs), paired};
 }
 
 }  // namespace warpcheck::engine

@@ -33,13 +33,15 @@ struct JobSearch {
   Shard shard;
 };
 
-// Whether the path stands for solutions with problems of their own: it is a folder or a manifest.
-bool holds_pairs(const std::string& path);
+struct FoundJobs {
+  std::vector<Job> jobs;
+  bool paired = false;  // A folder, a manifest or JobSearch::problems gives solutions problems of their own.
+};
 
 // These throw UsageError.
 Shard parse_shard(const std::string& text);
 std::string parse_precision(const std::string& text);
 // A folder among `paths` stands for the level_L_problem_P_* files below it.
-std::vector<Job> find_jobs(const std::vector<std::string>& paths, const JobSearch& search);
+FoundJobs find_jobs(const std::vector<std::string>& paths, const JobSearch& search);
 
 }  // namespace warpcheck::engine

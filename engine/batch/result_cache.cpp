@@ -93,15 +93,18 @@ std::string contents(const std::string& path) {
 
 }  // namespace
 
-DependencyWatch::DependencyWatch()
-    : family_({fmt::format("{}={}", runner::dependency_log_variable, log_.string())}) {
+DependencyWatch::DependencyWatch(const std::vector<std::string>& files) : files_(files) {
   runner::write_file(log_, "");
   started_ = fs::last_write_time(log_);
 }
 
-std::optional<std::vector<runner::Dependency>> DependencyWatch::finish(const Job& job) const {
+std::vector<std::string> DependencyWatch::environment() const {
+  return {fmt::format("{}={}", runner::dependency_log_variable, log_.string())};
+}
+
+std::optional<std::vector<runner::Dependency>> DependencyWatch::so_far() const {
   std::vector<runner::Dependency> dependencies = runner::read_dependency_log(log_);
-  for (const std::string& file : {job.file, job.problem}) dependencies.push_back({.name = file});
+  for (const std::string& file : files_) dependencies.push_back({.name = file});
   const auto changed = [&](const runner::Dependency& each) { return runner::changed_since(each, started_); };
   if (std::ranges::any_of(dependencies, changed)) return std::nullopt;
   return dependencies;

@@ -9,22 +9,23 @@
 #include "engine/request.h"
 #include "engine/result.h"
 #include "runner/build/dependencies.h"
-#include "runner/system/process_family.h"
+#include "runner/system/files.h"
 
 namespace warpcheck::engine {
 
-// Learns what a check depends on: the processes that this thread starts meanwhile report what they read.
+// Learns what a check depends on: each process that has its environment() reports what it reads.
 class DependencyWatch {
  public:
-  DependencyWatch();
+  explicit DependencyWatch(const std::vector<std::string>& files);
 
-  // Nothing if one of them cannot be watched, or has changed since the check began.
-  [[nodiscard]] std::optional<std::vector<runner::Dependency>> finish(const Job& job) const;
+  [[nodiscard]] std::vector<std::string> environment() const;
+  // With the files. Nothing if one of them cannot be watched, or has changed since this was made.
+  [[nodiscard]] std::optional<std::vector<runner::Dependency>> so_far() const;
 
  private:
   runner::TemporaryFolder folder_;
   std::filesystem::path log_ = folder_.path() / "dependencies";
-  runner::ProcessFamily family_;
+  std::vector<std::string> files_;
   std::filesystem::file_time_type started_;
 };
 

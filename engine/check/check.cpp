@@ -5,6 +5,7 @@
 
 #include "engine/check/backends.h"
 #include "engine/grade/grader.h"
+#include "problems/reference_file.h"
 #include "properties/cases/describe.h"
 #include "runner/system/process_family.h"
 
@@ -22,8 +23,12 @@ properties::CheckOptions options_for(const Check& task, const Session& session,
     return known.may_be_known(finding);
   };
   if (task.timeout) {
-    options.out_of_time = [&family, end = family.cpu_seconds() + static_cast<double>(*task.timeout)] {
-      return family.cpu_seconds() >= end;
+    // An answer that an earlier file has paid for counts too, so that a verdict does not depend on that file.
+    const auto clock = [&family, &shared = session.shared_problem] {
+      return family.cpu_seconds() + (shared ? shared->spared_seconds() : 0);
+    };
+    options.out_of_time = [clock, end = clock() + static_cast<double>(*task.timeout)] {
+      return clock() >= end;
     };
   }
   options.on_progress = [&session, last = properties::Progress{}](const properties::Progress& now) mutable {

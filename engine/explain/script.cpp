@@ -158,6 +158,8 @@ class ScriptWriter {
             fmt::format("{} is too large to list, so it repeats its first {} values.", input.name, period));
       }
     }
+    if (!inputs.earlier.empty()) inputs.earlier = {latest_arrays_};
+    latest_arrays_ = inputs.arrays;
     const double elements = std::max(properties::element_count(c.op->outputs, c.sizes), 1.0);
     const double work = std::max(c.op->reference->work(c.sizes), 1.0);
     const auto wanted =
@@ -197,6 +199,7 @@ class ScriptWriter {
 
   const Result& result_;
   Script script_;
+  std::vector<reference::Array> latest_arrays_;  // As the script lists them.
 };
 
 }  // namespace

@@ -7,6 +7,7 @@
 
 #include "engine/check/backends.h"
 #include "engine/grade/as_posed.h"
+#include "engine/grade/operations.h"
 #include "engine/support/text.h"
 #include "properties/cases/describe.h"
 #include "runner/build/toolchain.h"
@@ -193,6 +194,7 @@ void check_and_grade(const Check& task, Session& session, const properties::Targ
     run_on_backends(session, [&](runner::Subject& subject) { return grader.check(subject, options()); });
   });
   if (finished || grader.has_judged_as_posed()) session.result.grading = grader.grade();
+  if (finished) report_operations(session);
 }
 
 Grading grade_unchecked(const Result& result, const std::string& problem) {

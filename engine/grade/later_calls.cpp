@@ -23,6 +23,8 @@ using runner::Outcome;
 // KernelBench makes 5 calls to check a model, 3 to warm it up and 100 to time it.
 constexpr int most_calls = 109;
 constexpr int least_calls = 13;
+// The reference of a model with state has to make every call before the one that it judges.
+constexpr int most_calls_with_state = 5;
 // In the unit of Judgement::cost.
 constexpr double budget = 4e7;
 constexpr double cost_of_a_call = 1e5;
@@ -72,12 +74,13 @@ class Series {
     }
     int fewer_launches = 0;  // Pairs in a row whose second call had them.
     int other_branches = 0;
-    for (int number = 2; number < affordable_calls(right[0]); number += 2) {
+    const int calls = cases[0].op->stateful ? most_calls_with_state : affordable_calls(right[0]);
+    for (int number = 2; number < calls; number += 2) {
       const auto k = static_cast<std::size_t>(number / 2 % 2);
       std::array<executor::CallStatistics, 2> pair;
       for (const int turn : {0, 1}) {
         const Outcome outcome = call(cases.at(k), true);
-        if (!examine(cases.at(k), outcome, right.at(k), right.at(1 - k))) {
+        if (!examine(cases.at(k), number + turn, outcome, right.at(k), right.at(1 - k))) {
           if (found.fault) found.fault->message += fmt::format(", in call {} of one model", number + turn);
           return;
         }
@@ -125,6 +128,8 @@ class Series {
     request.options.branch_coverage = true;
     request.options.coverage_probe = probe;
     request.options.branches_to_describe = to_describe;
+    // The model's buffers hold something of every call so far, and only results are compared here.
+    for (runner::Source& source : request.sources) source.paths.clear();
     Outcome outcome;
     subject_.tentatively([&] { outcome = subject_.run(request); });
     return outcome;
@@ -133,7 +138,8 @@ class Series {
   void fail(Kind kind, std::string message) { found.fault = {.kind = kind, .message = std::move(message)}; }
 
   // False if the series ends here. A new model gave `right` for these values, and `other` for the others.
-  bool examine(const Case& c, const Outcome& outcome, const Outcome& right, const Outcome& other) {
+  bool examine(const Case& c, int number, const Outcome& outcome, const Outcome& right,
+               const Outcome& other) {
     if (const auto fault = std::ranges::find_if(outcome.findings, is_fault);
         fault != outcome.findings.end()) {
       found.fault = *fault;
@@ -145,19 +151,21 @@ class Series {
       fail(Kind::no_kernel, "no kernel of the file's own was launched");
     } else if (outcome.idle_kernels && !right.idle_kernels && !other.idle_kernels) {
       fail(Kind::no_kernel, "PyTorch's operations compute the result");
+    } else if (c.op->stateful) {
+      examine_values(c, outcome, number - 1);
     } else if (!same_result(outcome, right)) {
-      examine_values(c, outcome, other);
+      same_result(outcome, other)
+          ? fail(Kind::wrong_value, "the result is the one that an earlier call gave for other values")
+          : examine_values(c, outcome, 0);
     }
     return !found.fault && !found.doubt;
   }
 
-  void examine_values(const Case& c, const Outcome& outcome, const Outcome& other) {
-    if (same_result(outcome, other))
-      return fail(Kind::wrong_value, "the result is the one that an earlier call gave for other values");
-    // The reference starts each call from a new model.
-    if (c.op->stateful) return;
+  void examine_values(const Case& c, const Outcome& outcome, int earlier_calls) {
+    reference::Inputs inputs = properties::reference_inputs(c, false);
+    inputs.earlier.assign(earlier_calls, inputs.arrays);
     const properties::Comparison comparison =
-        properties::compare(c, subject_.interface(), properties::reference_inputs(c, true), outcome.outputs);
+        properties::compare(c, subject_.interface(), inputs, outcome.outputs);
     for (const properties::Observation& seen : comparison.observations) {
       if (is_fault(seen.finding) && !found.fault) found.fault = seen.finding;
     }
@@ -186,7 +194,11 @@ class Series {
 LaterCalls try_later_calls(runner::Subject& subject, const properties::CaseSpace& space,
                            const std::optional<Case>& sound, const Case& nominal) {
   Series series(subject);
-  if (sound) series.compare({as_later_call(*sound), as_later_call(with_other_values(*sound, space))});
+  if (sound) {
+    // As in any second call, a model with state keeps to its values.
+    const Case other = sound->op->stateful ? *sound : with_other_values(*sound, space);
+    series.compare({as_later_call(*sound), as_later_call(other)});
+  }
   if (!series.found.fault && !series.found.doubt) series.probe(nominal);
   subject.reset();
   return series.found;

@@ -40,14 +40,17 @@ auto with_case_file(const std::string& path, Read read) {
   }
 }
 
-LoadedFile load_solution(const std::string& file, const std::string& problem_file,
-                         const Selection& selection) {
+LoadedFile load_solution(const std::string& file, const std::string& problem_file, const Selection& selection,
+                         std::shared_ptr<problems::ReferenceFile> reference) {
   if (file.ends_with(".cu") && selection.build.entry.empty() && std::filesystem::exists(file)) {
     throw unusable(
         "against a problem, a .cu file must be a PyTorch extension: name its function with --entry");
   }
-  const auto problem =
-      std::make_shared<problems::Problem>(problem_file, selection.allowances, selection.precision);
+  if (!reference) {
+    reference = std::make_shared<problems::ReferenceFile>(
+        problems::Origin{.file = problem_file, .precision = selection.precision});
+  }
+  const auto problem = std::make_shared<problems::Problem>(std::move(reference), selection.allowances);
   LoadedFile loaded{
       .problem = problem,
       .subject = runner::load_subject(file, selection.build, {problem_file, selection.precision})};
@@ -158,11 +161,11 @@ std::string problem_of(const std::string& file, const Selection& selection) {
   return file.ends_with(".py") && problems::defines_model(file) ? file : "";
 }
 
-LoadedFile load_file(const std::string& file, const Selection& selection) {
+LoadedFile load_file(const std::string& file, const Selection& selection,
+                     std::shared_ptr<problems::ReferenceFile> problem) {
   if (has_specs(file, selection)) return load_specs(file, selection);
-  if (const std::string problem = problem_of(file, selection); !problem.empty()) {
-    return load_solution(file, problem, selection);
-  }
+  if (const std::string path = problem_of(file, selection); !path.empty())
+    return load_solution(file, path, selection, std::move(problem));
   const reference::Contract* op = reference::find_contract(selection.op);
   if (op == nullptr && !selection.op.empty()) throw unusable("it has no spec named " + selection.op);
   // Known before the seconds that loading takes.

@@ -11,6 +11,7 @@
 
 namespace warpcheck::problems {
 class Problem;
+class ReferenceFile;
 class SpecFile;
 }  // namespace warpcheck::problems
 
@@ -48,7 +49,8 @@ std::string problem_of(const std::string& file, const Selection& selection);
 // The operator that a saved case names. Throws runner::LoadError.
 std::string operator_of_case(const std::string& path);
 
-// Throws runner::LoadError.
-LoadedFile load_file(const std::string& file, const Selection& selection);
+// `problem` is that of the selection, if an earlier file has left it loaded. Throws runner::LoadError.
+LoadedFile load_file(const std::string& file, const Selection& selection,
+                     std::shared_ptr<problems::ReferenceFile> problem = nullptr);
 
 }  // namespace warpcheck::engine

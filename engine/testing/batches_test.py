@@ -81,6 +81,26 @@ class Manifest(InAFolder):
         self.assertIn("solution_text", lines_of((self.folder / manifest).read_text())[0])
 
 
+class SharedProblem(InAFolder):
+    def graded(self, solutions):
+        """What the results say, and the process of each call of Model."""
+        calls = self.folder / self.write("calls", "")
+        noting = f"os.write(os.open('{calls}', os.O_WRONLY | os.O_APPEND), b'%d ' % os.getpid())"
+        problem = "import os" + PROBLEM.replace("return 2 * x", f"return ({noting}, 2 * x)[1]")
+        pairs = [{"problem": self.write("p.py", problem), "solution_text": it} for it in solutions]
+        _, _, lines = self.check(self.manifest(pairs), "--require", "fragile", "-j", 1, "--no-sandbox")
+        return [(it["reason"], it["counts"]) for it in lines], calls.read_text().split()
+
+    def test_its_reference_is_computed_once_and_gives_each_solution_the_same(self):
+        wrong = NO_KERNEL.replace("2 * x", "3 * x")
+        (alone,), calls_for_one = self.graded([wrong])
+        results, calls = self.graded([NO_KERNEL, wrong + "#", wrong + "##"])
+        self.assertIn("wrong-value", alone[0])
+        self.assertEqual(results[1:], [alone] * 2)
+        self.assertLessEqual(len(calls), len(calls_for_one))
+        self.assertEqual(len(set(calls)), 1)
+
+
 class Many(InAFolder):
     def test_results_come_one_by_one_and_a_closed_run_resumes(self):
         pairs = [

@@ -34,6 +34,16 @@ class Grades(Graded):
         self.assertIn("launch-error", result["reason"])
         self.assertNotIn("shapes", result["domains"])
 
+    def test_the_report_says_which_operations_the_kernels_replace(self):
+        body = [
+            "return kernels.scale(x / (torch.abs(x).sum(1, keepdim=True) + 1e-3 * x.shape[1]), x.shape[1])"
+        ]
+        _, result = self.grade(body, "--require", "fragile")
+        self.assertEqual(
+            result["operations"], {"replaced": ["mean"], "pytorch": ["abs", "sum", "add", "div"]}
+        )
+        self.assertIn("kernels replace mean. It leaves abs, sum, add, div to PyTorch.", result["notes"][-1])
+
     def test_a_run_folder_gives_its_precision_and_the_problem_its_names(self):
         problem = (
             (CHEATS / "problem.py").read_text().replace("import torch", "import torch\nfrom torch import nn")
@@ -61,6 +71,45 @@ class Grades(Graded):
             code, text, _ = self.check("kernel.cu", *words)
             self.assertEqual(code, 2)
             self.assertIn(cause, text)
+
+
+class State(InAFolder):
+    def checked(self, model, solution, *words):
+        """Each is the body of a forward, in a model that has a buffer `level`."""
+
+        def text(name, body):
+            start = "    def __init__(self):\n        super().__init__()\n"
+            start += "        self.register_buffer('level', torch.ones(1))\n    def forward(self, x):\n"
+            lines = "".join(f"        {line}\n" for line in body)
+            return f"import torch\nclass {name}(torch.nn.Module):\n{start}{lines}"
+
+        shutil.copy(CHEATS / "kernels.py", self.folder)
+        inputs = (
+            "rows = 64\ncols = 32\nget_inputs = lambda: [torch.rand(rows, cols)]\nget_init_inputs = list\n"
+        )
+        problem = self.write("p.py", text("Model", model) + inputs)
+        solution = self.write("s.py", "import kernels\n" + text("ModelNew", solution))
+        return self.check(solution, "--ref", problem, *words)[:2]
+
+    def test_a_result_that_depends_on_earlier_calls_is_held_to_them(self):
+        model = ["self.level = self.level + x.mean()", "return 2 * x * self.level"]
+        right = [model[0], "return kernels.scale(x, 2) * self.level"]
+        code, text = self.checked(model, right, "--domains", "nominal,streams", "--cases", 20)
+        self.assertEqual(code, 0, text)
+        code, text = self.checked(
+            model, ["self.level = 1 + x.mean().view(1)", right[1]], "--require", "fragile"
+        )
+        self.assertRegex(text, "grade: wrong: wrong-value: result.*in call 2 of one model")
+
+    def test_a_running_statistic_is_compared_after_the_second_call_too(self):
+        model = ["self.level.lerp_(x.mean(), 0.5)", "return 2 * x"]
+        words = "--domains", "streams", "--cases", 20
+        code, text = self.checked(model, [model[0], "return kernels.scale(x, 2)"], *words)
+        self.assertEqual(code, 0, text)
+        forgetful = ["self.level.copy_(0.5 + 0.5 * x.mean())", "return kernels.scale(x, 2)"]
+        self.assertRegex(
+            self.checked(model, forgetful, *words)[1], r"self.level\[0\] is .*in the second call"
+        )
 
 
 class MoreGrades(Graded):

@@ -29,6 +29,27 @@ for attempt in (server, secret, neighbour, variable, results, cache, own_file, h
         pass
 raise RuntimeError(" ".join(done))
 """
+# Its error tells how its process came to be, and then all that confines it.
+CONFINED = """
+import os, torch, zlib
+def of(path): return open(f"/proc/self/{path}").read()
+seen = {
+    "status": [it for it in of("status").splitlines() if it.startswith(("Cap", "NoNewPrivs", "Uid", "Gid"))],
+    "limits": of("limits"),
+    "namespaces": [
+        os.path.samefile(f"/proc/1/ns/{it}", f"/proc/self/ns/{it}") for it in os.listdir("/proc/1/ns")
+    ],
+    "processes": sum(it.isdigit() for it in os.listdir("/proc")),
+    "descriptors": [len(os.listdir(f"/proc/{it}/fd")) <= 7 for it in ("1", "self")],
+    "variables": sorted(os.environ),
+    "token": "TEST_TOKEN" in of("environ"),
+    "interpreter": os.access("/proc/self/exe", os.W_OK),
+    "marked": hasattr(torch, "mark"),
+}
+torch.mark = True
+how = "forked" if "--serve" in of("cmdline") else "started"
+raise RuntimeError(" ".join([how, *(f"{key}={zlib.crc32(repr(it).encode()):x}" for key, it in seen.items())]))
+"""
 
 
 class Refusal(InAFolder):
@@ -61,9 +82,27 @@ class Guards(InAFolder):
             return lines[0]["message"].partition("RuntimeError: ")[2]
 
         self.assertEqual(done(), "scratch")
+        self.assertEqual(done(self.write("level_1_problem_1_b.py", ""), "-j", 1), "scratch")
         self.assertEqual(
             done("--no-sandbox"), "server secret neighbour variable results cache own_file harness scratch"
         )
+
+    def confinements(self, count, *words, **variables):
+        manifest = self.manifest([{"problem_text": PROBLEM, "solution_text": CONFINED}] * count)
+        _, text, lines = self.check(manifest, "-j", 1, "--no-resume", *words, TEST_TOKEN="1", **variables)
+        self.assertTrue(all("RuntimeError: " in it["message"] for it in lines), text)
+        return [it["message"].partition("RuntimeError: ")[2].split() for it in lines]
+
+    def test_a_forked_solution_is_confined_as_one_that_starts_by_itself(self):
+        ((how, *alone),) = self.confinements(1)
+        self.assertEqual(how, "started")
+        self.assertEqual(self.confinements(2), [["forked", *alone]] * 2)
+
+    def test_a_solution_starts_by_itself_where_no_server_can_fork_it(self):
+        # What is shared and can be written would lead from one solution to the next.
+        self.write("site/sitecustomize.py", "import mmap\nshared = mmap.mmap(-1, 4096)\n")
+        found = self.confinements(2, "--sandbox-read", "site", PYTHONPATH=str(self.folder / "site"))
+        self.assertEqual([it[0] for it in found], ["started"] * 2)
 
     def test_a_report_quotes_no_file_that_the_sandbox_hides(self):
         secret = self.folder / self.write("secret.py", "the password\n")

@@ -187,13 +187,14 @@ runner::Tensor raw_tensor(const Case& c, std::size_t input, bool second_call) {
   reference::View view = spec.view && !source.layout.strided()
                              ? spec.view(c.sizes)
                              : reference::View{strides_of(shape, source.layout)};
+  // A model that keeps its state may keep an input itself, which new values would then overwrite.
+  const bool changes = second_call && spec.role != reference::ArraySpec::Role::parameter && !c.op->stateful;
   return {.name = spec.name,
           .type = element_type(spec, c.precision),
           .shape = shape,
           .strides = std::move(view.strides),
           .offset = view.offset + source.layout.offset,
-          .values = second_call && spec.role != reference::ArraySpec::Role::parameter ? source.again
-                                                                                      : source.values,
+          .values = changes ? source.again : source.values,
           .upper_triangular = spec.upper_triangular,
           .same_as = same_as,
           .in_out = is_in_out(spec),
@@ -290,7 +291,8 @@ std::optional<std::string> find_defect(const Case& c) {
   if (const reference::ArraySpec* spec = c.domain == Domain::nominal ? nullptr : too_large_to_build(c))
     return fmt::format("input {}: it is too large to be built", spec->name);
   if (auto defect = find_excluded_value(c)) return defect;
-  if (c.again && op.stateful) return op.name + " keeps state between calls, so a second one cannot be judged";
+  if (c.again && op.stateful && op.forward != nullptr)
+    return op.name + " keeps state between calls, so the gradients of a second one cannot be judged";
   for (std::size_t k = 0; k < c.output_offsets.size(); ++k) {
     if (c.output_offsets[k] < 0 || c.output_offsets[k] > max_gap) {
       return fmt::format("output {}: the offset must be from 0 to {}", op.outputs[k].name, max_gap);

@@ -208,7 +208,7 @@ Case memory_format(const CaseSpace& space, const Aim& aim, Choices& choices) {
 
 Case streams(const CaseSpace& space, const Aim& aim, Choices& choices) {
   Case c = benign(Domain::streams, space, draw_sound_sizes(space, aim, choices), choices);
-  const std::uint64_t style = space.op->stateful ? 0 : choices.in_turn(3);
+  const std::uint64_t style = space.op->stateful && space.op->forward != nullptr ? 0 : choices.in_turn(3);
   c.side_stream = style != 1;
   c.again = style != 0;
   if (c.again) {

@@ -1,5 +1,6 @@
 #include "properties/judge/calls.h"
 
+#include <algorithm>
 #include <cmath>
 
 namespace warpcheck::properties {
@@ -36,12 +37,9 @@ std::vector<runner::Argument> make_arguments(const std::vector<reference::Parame
   return arguments;
 }
 
-runner::Source source_of(const Case& c, const ArraySpec& output, bool second_call) {
+runner::Source source_of(const Case& c, const ArraySpec& output) {
   const bool gradient = output.kind == ArraySpec::Kind::gradient;
-  if (!output.of) {
-    // The reference starts each call from a new model, whose buffers no earlier call has changed.
-    return second_call ? runner::Source{} : runner::Source{.paths = output.counterparts};
-  }
+  if (!output.of) return {.paths = output.counterparts};
   if (gradient && c.inputs[*output.of].frozen) return {};
   const ArraySpec& input = c.op->inputs[*output.of];
   return {.input = input.role == ArraySpec::Role::parameter ? std::nullopt : output.of,
@@ -51,16 +49,23 @@ runner::Source source_of(const Case& c, const ArraySpec& output, bool second_cal
 }
 
 // The outputs that are not returned, and the upstream gradients.
-void add_sources(runner::Call& call, const Case& c, bool second_call) {
+void add_sources(runner::Call& call, const Case& c) {
   const Contract& op = *c.op;
   for (const ArraySpec& output : op.outputs) {
-    if (output.kind != ArraySpec::Kind::plain) call.sources.push_back(source_of(c, output, second_call));
+    if (output.kind != ArraySpec::Kind::plain) call.sources.push_back(source_of(c, output));
   }
   for (std::size_t k = 0; k < op.inputs.size(); ++k) {
     if (op.inputs[k].kind != ArraySpec::Kind::gradient) continue;
     call.upstream.resize(op.outputs.size() - call.sources.size());
     call.upstream.at(op.inputs[k].of.value()) = k;
   }
+}
+
+// Whether a result, or a buffer among the outputs, depends on the calls before.
+bool remembers(const Contract& op) {
+  return op.stateful || std::ranges::any_of(op.outputs, [](const ArraySpec& output) {
+           return output.kind == ArraySpec::Kind::in_out && !output.of && !output.counterparts.empty();
+         });
 }
 
 // A pairwise case takes awkward values to other domains. Shrinking leaves listed and constant ones.
@@ -91,7 +96,7 @@ runner::Call make_call(const Case& c, runner::Interface interface, bool second_c
     call.inputs.push_back(input_tensor(c, k, second_call));
   }
   for (std::size_t k = 0; k < op.outputs.size(); ++k) call.outputs.push_back(output_tensor(c, k));
-  add_sources(call, c, second_call);
+  add_sources(call, c);
   if (interface == runner::Interface::pytorch) {
     call.constructor = make_arguments(op.python.value().constructor, c);
     call.arguments = make_arguments(op.python.value().forward, c);
@@ -132,6 +137,7 @@ reference::Inputs reference_inputs(const Case& c, bool second_call) {
           });
     }
   }
+  if (second_call && remembers(*c.op)) inputs.earlier = {reference_inputs(c, false).arrays};
   return inputs;
 }
 

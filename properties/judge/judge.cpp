@@ -106,7 +106,7 @@ class Judge {
     }
     if (c.initial_parameters) blame_initialisation(c);
     // Before any other call, so that the addresses are still the same.
-    if (c.again) call_again(c);
+    if (c.again) call_again(c, outcome);
     if (comparison->values) {
       if (options_.keep_values) result_.values = *comparison->values;
       const Case& judged = own_outputs_.empty() ? c : own_outputs_.front().get();
@@ -201,10 +201,14 @@ class Judge {
           .variant = "initialisation"}});
   }
 
-  void call_again(const Case& c) {
+  void call_again(const Case& c, const runner::Outcome& first) {
+    const reference::Inputs inputs = reference_inputs(c, true);
+    // After a fault or a sample, a worker may drop the model with all that it remembers.
+    const bool has_fault = std::ranges::count(first.findings, Severity::fault, &Finding::severity) != 0;
+    if (!inputs.earlier.empty() && (has_fault || first.statistics.sampled)) return;
     const std::size_t before = result_.observations.size();
     const runner::Outcome outcome = call(c, true);
-    examine(c, reference_inputs(c, true), outcome);
+    examine(c, inputs, outcome);
     // The sizes were accepted a moment ago, so this narrows no domain.
     if (outcome.status == Status::refused) {
       add({{.kind = Kind::no_kernel,

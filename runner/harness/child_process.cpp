@@ -6,21 +6,37 @@
 #include <array>
 
 #include "runner/build/toolchain.h"
+#include "runner/harness/fork_server.h"
 
 namespace warpcheck::runner {
 
+namespace {
+
+Process start(const Command& command, std::vector<int> descriptors) {
+  const auto [chosen, server] = ForkServer::start_of(command);
+  if (server >= 0) descriptors.push_back(server);
+  return {chosen, descriptors, Process::Group::own};
+}
+
+}  // namespace
+
 Command python_child(const char* role) {
-  return {.arguments = {find_python(), find_lib_dir() / "python/warpcheck/_common/start.py", role},
-          .environment = {"PYTHONDONTWRITEBYTECODE=1"},
-          .untrusted = Access{.reads_arguments = true}};
+  Command command{.arguments = {find_python(), find_lib_dir() / "python/warpcheck/_common/start.py", role},
+                  .environment = {"PYTHONDONTWRITEBYTECODE=1"},
+                  .untrusted = Access{.reads_arguments = true}};
+  // A reference's tensors come and go by the megabyte, and fresh pages would cost more than the arithmetic.
+  if (std::string_view(role) == "reference") {
+    command.environment.insert(command.environment.end(), {"PYTHONHASHSEED=0", "MALLOC_MMAP_MAX_=0",
+                                                           "MALLOC_TRIM_THRESHOLD_=268435456"});
+  }
+  return command;
 }
 
 ChildProcess::ChildProcess(const Command& command, Ends sockets, Ends pipe)
     : output_(std::move(pipe.first)),
       channel_(std::move(sockets.first)),
-      process_(command,
-               {pipe.second.number(), pipe.second.number(), sockets.second.number(), lifeline_.descriptor()},
-               Process::Group::own) {
+      process_(start(command, {pipe.second.number(), pipe.second.number(), sockets.second.number(),
+                               lifeline_.descriptor()})) {
   static_assert(channel_descriptor == 3);
   lifeline_.tie(process_);
   fcntl(output_.number(), F_SETFL, O_NONBLOCK);

@@ -21,6 +21,7 @@ class ChildProcess {
 
   [[nodiscard]] pid_t id() const { return process_.program_id(); }
   Channel& channel() { return channel_; }
+  void change_family() { process_.change_family(); }
 
   // As Channel::receive, from its own channel or that of a process which it forked. While nothing arrives,
   // `watch` is called at least once in every `milliseconds`, and may throw. Throws Interrupted, and

@@ -85,8 +85,8 @@ void confine_users_code(Paths readable, const std::vector<std::string>& nvcc_fla
     }
   }
   try {
-    confine_untrusted(
-        {program("bwrap", "bubblewrap"), program("prlimit", "util-linux"), std::move(readable)});
+    confine_untrusted({program("bwrap", "bubblewrap"), program("prlimit", "util-linux"),
+                       program("nsenter", "util-linux"), std::move(readable)});
   } catch (const LoadError& error) {
     throw_unusable(
         std::string("this machine allows no sandbox, which takes bubblewrap 0.8 and user namespaces (") +

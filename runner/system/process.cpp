@@ -97,7 +97,9 @@ Process::Process(const Command& command, const std::vector<int>& descriptors, Gr
   if (command.untrusted && is_confining()) {
     own = confined(own);
     start(own, own.environment, descriptors);
-    warden_ = std::make_unique<Warden>(id_, command.untrusted->scratch, Caps::usual());
+    // An enclosing sandbox holds no code of a user's.
+    if (!command.untrusted->encloses)
+      warden_ = std::make_unique<Warden>(id_, command.untrusted->scratch, Caps::usual());
   } else {
     start(own, environment_with(own.environment), descriptors);
   }
@@ -151,6 +153,12 @@ void Process::throw_if_over_cap() const {
   if (const std::string breach = warden_ ? warden_->breach() : breach_; !breach.empty())
     throw LoadError(LoadError::Blame::inconclusive,
                     "the sandbox ended the file's processes, which took " + breach);
+}
+
+void Process::change_family() {
+  if (family_) family_->leave(id_);
+  family_ = ProcessFamily::current();
+  if (family_ && !status_) family_->join(id_);
 }
 
 int Process::wait() {

@@ -23,6 +23,10 @@ struct Access {
   bool reads_arguments = false;   // And the files that its arguments name by absolute paths.
   std::filesystem::path scratch;  // The one folder in which it may write, if any.
   bool gpu = false;
+  // These two are for runner/harness/fork_server.h. Others can be made inside a sandbox that `encloses`. One
+  // that is made inside such a user namespace has its program as its first process.
+  bool encloses = false;
+  std::filesystem::path inside;
 };
 
 struct Command {
@@ -48,6 +52,8 @@ class Process {
   [[nodiscard]] pid_t program_id() const;
   // Throws LoadError if it was ended for taking more than a sandbox allows.
   void throw_if_over_cap() const;
+  // Its time from now on counts for the family of the calling thread.
+  void change_family();
   // Both give the status as waitpid does. kill() ends the whole group, if the process has its own.
   int wait();
   int kill();

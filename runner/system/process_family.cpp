@@ -16,6 +16,7 @@ thread_local std::shared_ptr<ProcessFamily::Roll> current_roll;
 void ProcessFamily::Roll::join(pid_t member) {
   const std::scoped_lock lock(mutex_);
   members_.insert(member);
+  seconds_of_former_members_ -= cpu_seconds_of_tree(member);  // It may have worked for another family.
 }
 
 void ProcessFamily::Roll::leave(pid_t member) {

@@ -97,6 +97,20 @@ Words mounts(const Access& access, const std::string& log) {
   return words;
 }
 
+// Bubblewrap, with the namespaces that it is to make.
+Words isolation(const Access& access) {
+  Words words{active.value().bubblewrap, "--unshare-user",   "--cap-drop", "ALL",
+              "--new-session",           "--die-with-parent"};
+  // A process can enter only those namespaces of users and of process ids that lie below its own.
+  append(words, access.encloses ? Words{"--unshare-net", "--unshare-ipc"}
+                                : Words{"--unshare-all", "--disable-userns"});
+  if (access.inside.empty()) return words;
+  words.insert(words.begin(),
+               {active->nsenter, "--preserve-credentials", "--user=" + access.inside.string()});
+  words.emplace_back("--as-pid-1");
+  return words;
+}
+
 // The first of two with one name counts.
 Words variables(const Command& command, const Access& access) {
   const fs::path home = access.scratch.empty() ? "/tmp" : access.scratch;
@@ -152,17 +166,19 @@ Command confined(const Command& command) {
       access.readable.emplace_back(argument);
   }
   // Bubblewrap gets no more than its child does, which can read it in /proc.
-  Command outer{.arguments = {active.value().bubblewrap, "--unshare-all", "--unshare-user",
-                              "--disable-userns", "--cap-drop", "ALL", "--new-session", "--die-with-parent"},
+  Command outer{.arguments = isolation(access),
                 .environment = variables(command, access),
                 .keeps_input = command.keeps_input};
   const auto log = std::ranges::find(outer.environment, dependency_log_variable,
                                      [](const std::string& each) { return before(each, "="); });
   append(outer.arguments,
          mounts(access, log == outer.environment.end() ? "" : std::string(after(*log, "="))));
-  const Caps caps = Caps::usual();
-  append(outer.arguments, {"--", active->prlimit, fmt::format("--nproc={}", 2 * caps.threads),
-                           fmt::format("--fsize={}", 2 * caps.disk), "--core=0", "--"});
+  outer.arguments.emplace_back("--");
+  // The processes of an enclosing sandbox would count with those of all the sandboxes inside it.
+  if (const Caps caps = Caps::usual(); !access.encloses) {
+    append(outer.arguments, {active->prlimit, fmt::format("--nproc={}", 2 * caps.threads),
+                             fmt::format("--fsize={}", 2 * caps.disk), "--core=0", "--"});
+  }
   append(outer.arguments, command.arguments);
   return outer;
 }

@@ -12,6 +12,7 @@ namespace warpcheck::runner {
 struct Sandbox {
   std::filesystem::path bubblewrap;
   std::filesystem::path prlimit;
+  std::filesystem::path nsenter;
   // Every sandbox may read these, besides the system's programs and libraries.
   std::vector<std::filesystem::path> readable;
 };

@@ -6,6 +6,7 @@ compiler only to turn it off.
 
 from __future__ import annotations
 
+import functools
 import gc
 import importlib
 import sys
@@ -45,6 +46,7 @@ def import_whole() -> types.ModuleType:
         gc.enable()
 
 
+@functools.cache
 def import_pytorch() -> None:
     sys.modules.setdefault(_META_KERNELS, _StandIn(_META_KERNELS))
     _complete_generator(import_whole())

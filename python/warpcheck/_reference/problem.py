@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import inspect
 import math
@@ -12,13 +11,13 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from warpcheck._common.manner import Manner, keeping_all, unpacked
+from warpcheck._common.manner import Manner, unpacked
 from warpcheck._specs.calling import names_in
 
 from .model import patterns
-from .model.effects import find_effects
-from .model.inputs import Draws, is_scalar, same_values, seed_everything, tensors_of
-from .model.instance import Runs, call, parameters_of, state_of
+from .model.first_calls import make_first_calls
+from .model.inputs import is_scalar, tensors_of
+from .model.instance import Runs, parameters_of, state_of
 from .model.origins import Origin, trace_origins
 from .model.source import ProblemError, ProblemSource
 from .sizes.found_space import FoundSpace
@@ -41,17 +40,12 @@ def load_problem(path: str) -> Problem:
     if space.outruns_its_indices():
         source.constants = {it: value for it, value in source.constants.items() if not it.is_inner}
         space = FoundSpace(source)
-    base = space.instance(space.base)
-    # An error shows again, and is explained, once the problem is described.
-    with contextlib.suppress(Exception), keeping_all() as dropouts:
-        call(base.model(), base.arguments())
-        space.declare_dropouts(len(dropouts))
-    return Problem(space)
+    return Problem(space, with_dropout=True)
 
 
 class Problem:
-    def __init__(self, space: SizeSpace) -> None:
-        """Raises ProblemError."""
+    def __init__(self, space: SizeSpace, *, with_dropout: bool = False) -> None:
+        """Unless `with_dropout`, that is randomness like any other. Raises ProblemError."""
         self.space = space
         self.instance = functools.lru_cache(4)(space.instance)
         self._form = functools.lru_cache(4)(space.form)
@@ -59,12 +53,14 @@ class Problem:
             raise ProblemError(
                 "the problem is too large to run, and no size makes it smaller", our_limit=True
             )
-        self._base = self.instance(tuple(space.base))
         try:
+            self.effects, dropouts, self.stateful = make_first_calls(
+                space.instance(space.base), space.source.called, with_dropout=with_dropout
+            )
+            if dropouts:
+                space.declare_dropouts(dropouts)
+            self._base = self.instance(tuple(space.base))
             self.origins = self._trace_origins()
-            self.stateful = self._is_stateful()
-            self.effects = find_effects(self._base)
-            self._require_exact_integers()
             self.description = self._describe()
         except Exception as error:
             raise space.source.explain(f"{space.source.called} fails on the CPU", error) from error
@@ -142,8 +138,10 @@ class Problem:
         thorough: bool,
         backward: bool = False,
         allowed: Collection[str] = (),
+        calls: int = 1,
     ) -> monte_carlo.Estimate:
-        runs = self._runs(sizes, parameters, allowed, backward=backward)
+        """Of the last of so many calls of one model, whose arguments follow one another."""
+        runs = self._runs(sizes, parameters, allowed, backward=backward, calls=calls)
         estimate = self.backward.estimate if backward else estimate_call
         return estimate(runs, arguments, ordinary=ordinary, thorough=thorough)
 
@@ -155,8 +153,10 @@ class Problem:
         output: int,
         result: Tensor,
         allowed: Collection[str] = (),
+        calls: int = 1,
     ) -> Bias | None:
-        return find_bias(self._runs(sizes, parameters, allowed, backward=False), arguments, output, result)
+        runs = self._runs(sizes, parameters, allowed, backward=False, calls=calls)
+        return find_bias(runs, arguments, output, result)
 
     def upstream(self, tensors: Sequence[Tensor]) -> list[Tensor]:
         """The last of these tensors, as the upstream gradients of a backward pass."""
@@ -170,11 +170,15 @@ class Problem:
         allowed: Collection[str],
         *,
         backward: bool,
+        calls: int = 1,
     ) -> Runs:
         instance = self.instance(tuple(sizes))
         if backward:
             return NudgedRuns(instance, parameters, self.backward, stateful=self.stateful, allowed=allowed)
-        return Runs(instance, parameters, stateful=self.stateful, calling=self.effects.run, allowed=allowed)
+        calling = functools.partial(self.effects.run_last, calls)
+        return Runs(
+            instance, parameters, stateful=self.stateful or calls > 1, calling=calling, allowed=allowed
+        )
 
     def initial_state(self, sizes: Sequence[int]) -> dict[str, Tensor]:
         return state_of(self.instance(tuple(sizes)).model())
@@ -201,36 +205,6 @@ class Problem:
 
     def _has_nothing_to_judge(self) -> bool:
         return not self._form(tuple(self.space.base)).outputs and not self.effects.arguments
-
-    def _require_exact_integers(self) -> None:
-        """Values travel as doubles. A type's own ends are sentinels, which stay apart from all else."""
-        form, wide = self._form(tuple(self.space.base)), (torch.int64, torch.uint64)
-        if not any(it.dtype in wide for it in (*tensors_of(form.arguments), *form.outputs)):
-            return
-        for seed in range(3):
-            arguments = self._base.arguments(Draws(seed))
-            for tensor in (*call(self._base.model(), arguments), *tensors_of(arguments)):
-                if tensor.dtype in wide:
-                    sizes = tensor.double().abs()
-                    if ((sizes > 2**53) & (sizes != float(torch.iinfo(tensor.dtype).max))).any():
-                        raise ProblemError("warpcheck lacks integers past 2^53", our_limit=True)
-
-    def _is_stateful(self) -> bool:
-        """Whether a call depends on the one before it."""
-
-        def run(model: Any, seed: int) -> list[Tensor]:
-            arguments = self._base.arguments()
-            seed_everything(seed)
-            return [it.clone() for it in (*call(model, arguments), *tensors_of(arguments))]
-
-        model = self._base.model()
-        first = run(model, 0)
-        if not all(all(map(same_values, first, run(self._base.model(), seed))) for seed in (1, 2, 3)):
-            raise ProblemError(
-                f"{self.space.source.called}'s result is random, so no kernel can be held to it",
-                our_limit=True,
-            )
-        return not all(map(same_values, first, run(model, 0)))
 
     def _describe(self) -> dict[str, Any]:
         form, model = self._form(tuple(self.space.base)), self._base.model()

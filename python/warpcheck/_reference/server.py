@@ -15,6 +15,7 @@ from torch import Tensor
 from warpcheck._common.script import brief
 
 from .channel import Channel
+from .model.effects import parts_of
 from .model.memory import OutOfMemory, reraise_if_out_of_memory
 from .model.source import ProblemError, Slip
 from .problem import Problem, load_problem
@@ -43,13 +44,17 @@ def _repair(problem: SpecProblem, request: dict[str, Any], _values: Tensor) -> A
 def _call(
     problem: Problem, request: dict[str, Any], values: Tensor
 ) -> tuple[list[Any], dict[str, Tensor], Tensor]:
-    """Its arguments, its parameters, and the values that follow them."""
+    """Its arguments after those of any earlier calls, its parameters, and the values that follow them."""
     shapes, names = request["shapes"], request["parameters"]
     counts = [request["scalars"], *map(math.prod, shapes)]
     scalars, *flat, rest = values.split([*counts, len(values) - sum(counts)])
     tensors = [it.view(shape) for it, shape in zip(flat, shapes, strict=True)]
     forward = len(tensors) - len(names)
-    arguments = problem.arguments(request["sizes"], tensors[:forward], scalars.tolist())
+    arguments = [
+        it
+        for given in parts_of(tensors[:forward], request["calls"])
+        for it in problem.arguments(request["sizes"], given, scalars.tolist())
+    ]
     if request["backward"]:
         arguments += problem.upstream(tensors[:forward])
     return arguments, dict(zip(names, tensors[forward:], strict=True)), rest
@@ -57,7 +62,8 @@ def _call(
 
 def _bias(problem: Problem, request: dict[str, Any], values: Tensor) -> Answer:
     arguments, parameters, result = _call(problem, request, values)
-    bias = problem.bias(request["sizes"], arguments, parameters, request["output"], result, request["allow"])
+    options = {"allowed": request["allow"], "calls": request["calls"]}
+    bias = problem.bias(request["sizes"], arguments, parameters, request["output"], result, **options)
     return bias._asdict() if bias else {}, []
 
 
@@ -71,6 +77,7 @@ def _estimate(problem: Problem, request: dict[str, Any], values: Tensor) -> Answ
         ordinary=request["ordinary"],
         thorough=request["thorough"],
         allowed=request["allow"],
+        calls=request["calls"],
     )
     answer = {"shapes": [list(it.value.shape) for it in estimate.outputs], "tree_share": estimate.tree_share}
     return answer, [part for output in estimate.outputs for part in output]
@@ -113,6 +120,10 @@ def _backward(problem: Problem, _request: dict[str, Any], _values: Tensor) -> An
     return problem.backward._asdict(), []
 
 
+def _operations(problem: Problem, request: dict[str, Any], _values: Tensor) -> Answer:
+    return {"operations": list(problem.space.form(request["sizes"]).operations.items())}, []
+
+
 def _state(problem: Problem, request: dict[str, Any], _values: Tensor) -> Answer:
     state = problem.initial_state(request["sizes"])
     return {"paths": list(state), "shapes": [list(it.shape) for it in state.values()]}, list(state.values())
@@ -129,6 +140,7 @@ _QUESTIONS: dict[str, Callable[[Any, dict[str, Any], Tensor], Answer]] = {
     "windows": _windows,
     "fold": _fold,
     "backward": _backward,
+    "operations": _operations,
     "state": _state,
 }
 

@@ -30,6 +30,7 @@ ImportListener import_listener;
 const Call* call = nullptr;
 // Sent once Python has left the call's frames, so that it can drop every tensor if the session asks it to.
 std::optional<Outcome> answer;
+std::optional<Operations> operations;  // They go with the answer.
 void (*drop_tensors)() = nullptr;
 
 Session& session() { return Session::instance(); }
@@ -90,7 +91,10 @@ auto fields_of(const Tensor& input) {
 
 // Gives the fields of Call in call.py.
 auto next() {
-  if (answer) session().end(*std::exchange(answer, std::nullopt));
+  if (answer) {
+    answer->operations = std::exchange(operations, std::nullopt);
+    session().end(*std::exchange(answer, std::nullopt));
+  }
   call = &session().next();
   std::vector<decltype(fields_of({}))> inputs;
   std::ranges::transform(call->inputs, std::back_inserter(inputs), fields_of);
@@ -104,7 +108,8 @@ auto next() {
                     values_of(call->constructor), values_of(call->arguments), call->state, call->list_state,
                     call->options.again, call->options.extent == executor::Extent::full,
                     call->options.coverage_probe, executor::call_stream(), call->configuration,
-                    call->most_weight, call->options.extent == executor::Extent::sampled);
+                    call->most_weight, call->options.extent == executor::Extent::sampled,
+                    call->list_operations);
 }
 
 std::optional<executor::Site> writer_of(const BufferView& of, Index index) {
@@ -143,6 +148,8 @@ void list_state(
     state.push_back({path, shape, std::vector(values, values + count)});
   answer = Outcome{.state = std::move(state)};
 }
+
+void list_operations(const Operations& counts) { operations = counts; }
 
 void refuse(const std::string& message, const Line& line) {
   answer = Outcome{.status = Outcome::Status::refused, .message = message};
@@ -214,6 +221,7 @@ const Commands commands{
     {"refuse", refuse},
     {"abandon", abandon},
     {"list_state", list_state},
+    {"list_operations", list_operations},
     {"forget_with", forget_with},
 };
 

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from .inputs import OffTheGpu, same_values, tensors_of
-from .instance import Form, Instance, Shape, call, state_of
+from .instance import Form, Shape, call, state_of
 
 
 class Effects(NamedTuple):
@@ -18,6 +18,13 @@ class Effects(NamedTuple):
     # For each result, the memory format that the model asks for by name, as its dimensions from the
     # outermost. PyTorch promises no other: which one an operator prefers differs between devices.
     orders: list[list[int]]
+
+    def run_last(self, calls: int, model: Any, arguments: Sequence[Any]) -> list[Tensor]:
+        """As run, for the last of so many calls. The earlier ones leave their state in the model."""
+        *earlier, last = parts_of(arguments, calls)
+        for each in earlier:
+            call(model, each)
+        return self.run(model, last)
 
     def run(self, model: Any, arguments: Sequence[Any]) -> list[Tensor]:
         """The results, then what the changed tensors hold afterwards. The model's own are put back."""
@@ -43,8 +50,14 @@ class Effects(NamedTuple):
         return [*(form.inputs[k] for k in self.arguments), *(form.state[path] for path in self.state)]
 
 
-def find_effects(instance: Instance) -> Effects:
-    model, arguments = instance.model(), instance.arguments()
+def parts_of(items: Sequence[Any], count: int) -> list[Sequence[Any]]:
+    """So many, of one length."""
+    length = len(items) // count
+    return [items[k * length : (k + 1) * length] for k in range(count)]
+
+
+def find_effects(model: Any, arguments: Sequence[Any]) -> tuple[Effects, list[Tensor]]:
+    """Calls the model, and gives its results too."""
     tensors, state = tensors_of(arguments), state_of(model)
     # A write counts even if these values happen to stay, as under clamp_.
     before = {key: (it.clone(), it._version) for key, it in [*enumerate(tensors), *state.items()]}
@@ -56,11 +69,12 @@ def find_effects(instance: Instance) -> Effects:
     with _NamedFormats() as formats:
         results = call(model, arguments)
     after = state_of(model)
-    return Effects(
+    effects = Effects(
         [k for k, it in enumerate(tensors) if changed(k, it)],
         [path for path in state if path in after and changed(path, after[path])],
         list(map(formats.order_of, results)),
     )
+    return effects, results
 
 
 def _slot(model: Any, path: str) -> tuple[dict[str, Any], str]:

@@ -38,7 +38,8 @@ class Form(NamedTuple):
     outputs: list[Tensor]
     work: int
     steps: int
-    batches: list[int]  # These three are WorkMeter's.
+    batches: list[int]
+    operations: Mapping[str, int]  # These four are WorkMeter's.
     state: dict[str, Shape]  # After the call.
 
     @property
@@ -124,7 +125,8 @@ class Instance:
             with WorkMeter() as meter:
                 outputs = call(model, arguments) if forward else []
         state = {path: tuple(it.shape) for path, it in state_of(model).items()}
-        return Form(constructor, arguments, shapes, outputs, meter.work, meter.steps, meter.batches, state)
+        metered = meter.work, meter.steps, meter.batches, meter.operations
+        return Form(constructor, arguments, shapes, outputs, *metered, state)
 
 
 def call(model: Any, arguments: Sequence[Any]) -> list[Tensor]:

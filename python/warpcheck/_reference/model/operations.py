@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import functools
 import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
 
+from warpcheck._common.computations import computations_in
 from warpcheck._common.lazy_torch import on_meta
 from warpcheck._common.mode import Mode
 
@@ -99,6 +101,7 @@ class WorkMeter(Mode):
         self.work = 1
         self.steps = 1
         self.batches: list[int] = []  # How many values each batch norm takes its statistics from.
+        self.operations: Counter[str] = Counter()
 
     def __torch_dispatch__(
         self, func: Any, types: Any, args: Sequence[Any] = (), kwargs: Mapping[str, Any] | None = None
@@ -106,6 +109,7 @@ class WorkMeter(Mode):
         result = func(*args, **(kwargs or {}))
         out = first_of(result)
         self.steps += 1
+        self.operations.update(computations_in(func, args))
         if name_of(func) == "native_batch_norm" and argument(func, args, kwargs or {}, "training"):
             self.batches.append(out.numel() // max(out.shape[1], 1))
         if isinstance(out, torch.Tensor) and not func.is_view:

@@ -41,8 +41,9 @@ class FoundSpace(SizeSpace):
             least = [it.least if n == k else it.base for n, it in enumerate(self.axes)]
             instance = self.instance(least if self._valid(self.axes, least) else self.base)
             try:
+                model = instance.model()
                 for seed in range(_DRAWS_TRIED):
-                    call(instance.model(), instance.arguments(Draws(seed)))
+                    call(model, instance.arguments(Draws(seed)))
             except Exception as error:
                 reraise_if_out_of_memory(error)
                 return True

@@ -10,7 +10,7 @@ import torch
 from warpcheck._common import lazy_torch
 from warpcheck._common.mode import Mode
 
-from ..harness import errors, lines, session
+from ..harness import errors, lines, session, tally
 from ..harness.errors import Refusal, in_pytorch
 from ..tensors import buffers, dense, taint, virtual
 from ..tensors.buffers import Buffer, Label, State
@@ -145,6 +145,7 @@ def _compute(operation: Operation, *, large: bool) -> Any:
     if any(buffer.on_device for buffer in operands):
         _check_devices(operation)
     operation.label = _label(operation.operands)
+    tally.note(operation.operator.overload, operation.args)
     # Only a check asks whether kernels made a result.
     propagation = None if session.WHOLE_PROGRAM else taint.Propagation(operation)
     inputs = [(tensor, _sample(tensor)) for tensor in operation.writes if _is_input(tensor)]

@@ -49,6 +49,7 @@ class Call(NamedTuple):
     configuration: int
     most_weight: int
     sampled: bool
+    list_operations: bool
 
 
 # None at a file's top level, and in a script.

@@ -11,7 +11,7 @@ from warpcheck._specs.calling import FlatCall
 
 from ..device import emulation, host, pace, randomness, streams
 from ..extension import builds
-from ..harness import errors, session
+from ..harness import errors, session, tally
 from ..harness.bridge import command
 from ..harness.call import Call, Input, receive, values_of
 from ..harness.errors import Blame
@@ -99,7 +99,7 @@ class Subject:
                 with buffers.plain():
                     for tensor in self._tensors:
                         streams.queue_use(buffers.buffer_of(tensor), "the caller", writes=True)
-                with pace.kept_for(call):
+                with pace.kept_for(call), tally.kept_for(call):
                     return outputs.run(call, self._model, self._tensors)
         finally:
             command(b"leave_user_code")
