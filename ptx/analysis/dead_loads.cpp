@@ -1,6 +1,7 @@
 #include "ptx/analysis/dead_loads.h"
 
 #include <algorithm>
+#include <span>
 #include <unordered_map>
 
 #include "ptx/analysis/control_flow.h"
@@ -25,8 +26,8 @@ class ThreadConstants {
     if (operand.name == "%tid.x") return thread_;
     if (!is_reg(operand)) return std::nullopt;
     // A register that depends on itself finds the empty entry.
-    if (known_.try_emplace(operand.index).second && uses_.writers(operand.index).size() == 1) {
-      const Value result = result_of(kernel_.body[uses_.writers(operand.index).front()]);
+    if (known_.try_emplace(operand.index).second) {
+      const Value result = common_result_of(uses_.writers(operand.index));
       known_[operand.index] = result;
     }
     const Value value = known_[operand.index];
@@ -38,13 +39,26 @@ class ThreadConstants {
     return value >= 0 && value < 1 << 15 ? Value(value) : std::nullopt;
   }
 
+  // The compiler may compute one value anew on each side of a branch.
+  Value common_result_of(std::span<const std::uint32_t> writers) {
+    const Value first = writers.empty() ? std::nullopt : result_of(kernel_.body[writers.front()]);
+    const auto agrees = [&](std::uint32_t at) { return result_of(kernel_.body[at]) == first; };
+    return first && std::ranges::all_of(writers, agrees) ? first : std::nullopt;
+  }
+
   Value result_of(const Statement& statement) {
     const std::vector<Operand>& operands = statement.operands;
     const bool whole = !is_float(statement.type()) && !is_float(statement.opcode.first_type());
-    if (statement.guard || !whole || operands.size() < 2 || operands.size() > 3 || !is_reg(operands[0]))
-      return std::nullopt;
-    if (statement.is(op::mov)) return of(operands[1]);
-    if (operands.size() == 2 || !statement.is(op::and_, op::or_, op::shr, op::setp)) return std::nullopt;
+    if (statement.guard || !whole || operands.size() < 2 || !is_reg(operands[0])) return std::nullopt;
+    const bool keeps_value = statement.is(op::cvt) && operands.size() == 2 && size_of(statement.type()) > 1 &&
+                             size_of(statement.opcode.first_type()) > 1;
+    if (statement.is(op::mov) || keeps_value) return of(operands[1]);
+    if (statement.is(op::bfe) && statement.type() == Type::u32) {
+      const Value bits = of(operands[1]), start = of(operands[2]), length = of(operands[3]);
+      if (!bits || !start || !length || *start > 31 || *length > 31) return std::nullopt;
+      return *bits >> *start & ((std::int64_t{1} << *length) - 1);
+    }
+    if (operands.size() != 3 || !statement.is(op::and_, op::or_, op::shr, op::setp)) return std::nullopt;
     const Value a = of(operands[1]);
     const Value b = of(operands[2]);
     if (statement.is(op::and_) && (a == 0 || b == 0)) return 0;
