@@ -136,6 +136,16 @@ class RightKernelsPass(Commands):
         )
         self.assertIn("compiled by Triton", self.printed)
 
+    def test_code_that_inductor_wrote_runs_as_a_script(self):
+        writer = self.write(
+            "import pathlib, torch\n"
+            "from torch._inductor.graph import GraphLowering\n"
+            "GraphLowering.save_output_code = pathlib.Path('written.py').write_text\n"
+            "torch.compile(lambda x: torch.softmax(2 * x, 1))(torch.randn(4, 300, device='cuda'))\n"
+        )
+        self.warpcheck(PASS, "run", writer)
+        self.warpcheck(PASS, "run", "written.py")
+
     @unittest.skipIf(len(os.sched_getaffinity(0)) < 2, "no core is spare")
     def test_a_scripts_later_configurations_are_compiled_ahead(self):
         file = Path(__file__).with_name("ahead.py")

@@ -117,6 +117,8 @@ def _is_about_the_machine(error: BaseException) -> bool:
     if isinstance(error, (MemoryError, NotImplementedError)):
         return True
     text = str(error)
+    if isinstance(error, ImportError):
+        return error.name == "torch._C"
     if isinstance(error, AttributeError):
         return "torch._C" in text or type(error.obj).__module__.startswith("warpcheck.")
     if isinstance(error, AssertionError):  # Any other may be a test's, in its author's words.

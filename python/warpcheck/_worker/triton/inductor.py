@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import ctypes
 import dataclasses
-import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -16,14 +15,13 @@ import torch
 import torch._dynamo.config
 import torch._functorch.config
 import torch._inductor.config
-import triton
+import torch._inductor.runtime.triton_heuristics  # That brings inductor_runtime in.
 from torch._inductor.compile_fx import compile_fx
-from torch._inductor.runtime.triton_heuristics import CachingAutotuner
 from torch._subclasses import fake_tensor
 from torch._subclasses.meta_utils import MetaTensorDescriber
 
 from ..device import emulation, placement
-from ..harness import call, session
+from ..harness import session
 from ..harness.errors import in_pytorch
 from ..tensors import buffers
 from . import record
@@ -32,7 +30,7 @@ from .torch_compile import NotCompiled
 _COST_OF_A_GRAPH = 50_000_000  # In the unit of CallStatistics::cost.
 _CUDA, _META = 1, 14  # c10::DeviceType
 
-_describe, _launch = MetaTensorDescriber.describe_tensor, CachingAutotuner.run
+_describe = MetaTensorDescriber.describe_tensor
 
 
 class _Raised(BaseException):
@@ -68,15 +66,6 @@ def _backend(graph: Any, examples: Sequence[Any]) -> Callable[..., Any]:
             raise _Raised from error
 
     return run
-
-
-def _launch_one(tuner: Any, *args: Any, **kwargs: Any) -> Any:
-    """Inductor's own autotuner gets the case's configuration too."""
-    launchers = vars(tuner).setdefault("warpcheck_launchers", tuner.launchers)
-    with record.amended() as it:
-        it.configurations = max(it.configurations, len(launchers))
-    tuner.launchers = [launchers[(call.current.configuration if call.current else 0) % len(launchers)]]
-    return in_pytorch(_launch, (tuner, *args), kwargs)
 
 
 def compiled(function: Callable[..., Any], dynamic: bool | None) -> Callable[..., Any]:
@@ -117,15 +106,12 @@ def _lend_device_guard() -> None:
 
 def install() -> None:
     _lend_device_guard()
-    os.environ["TORCHINDUCTOR_CACHE_DIR"] = os.path.join(session.SCRATCH, "inductor")
-    os.environ["TRITON_CACHE_DIR"] = triton.knobs.cache.dir
     torch._dynamo.config.cache_size_limit = torch._dynamo.config.accumulated_cache_size_limit = 1 << 20
-    # These would start processes, compute on a card, time kernels, or launch them past Triton's driver.
+    # These would compute on a card, time kernels, or keep them past Triton's cache.
     config = torch._inductor.config
-    config.compile_threads = 1
-    config.joint_graph_constant_folding = False
-    config.shape_padding = config.dynamic_scale_rblock = config.use_static_cuda_launcher = False
-    config.autotune_local_cache = config.bundle_triton_into_fx_graph_cache = False
+    config.joint_graph_constant_folding = config.shape_padding = config.bundle_triton_into_fx_graph_cache = (
+        False
+    )
     fake_tensor.FakeTensorMode.avoid_device_init = True
     fake_tensor.init_gpu_context = lambda _device: None
-    MetaTensorDescriber.describe_tensor, CachingAutotuner.run = _described, _launch_one
+    MetaTensorDescriber.describe_tensor = _described

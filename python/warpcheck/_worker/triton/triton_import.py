@@ -18,24 +18,26 @@ from . import torch_compile
 _OLDEST = (3, 6)
 
 
-class _Loader(importlib.machinery.SourceFileLoader):
-    backend = ""  # The module of ours that connects Triton to the executor, or to a GPU.
+# For each module that we take over, the one of ours that does it.
+_adapters: dict[str, str] = {}
 
+
+class _Loader(importlib.machinery.SourceFileLoader):
     def exec_module(self, module: types.ModuleType) -> None:
         # The interpreter launches nothing, and Triton's own library asks for it as it is imported.
         os.environ.pop("TRITON_INTERPRET", None)
         with session.busy():
             errors.in_pytorch(super().exec_module, (module,), {})
-            if tuple(map(int, module.__version__.split(".")[:2])) < _OLDEST:
+            if self.name == "triton" and tuple(map(int, module.__version__.split(".")[:2])) < _OLDEST:
                 raise ImportError(f"it has only Triton {module.__version__}", name="triton")
-            importlib.import_module(self.backend, __package__).install()
+            importlib.import_module(_adapters[self.name], __package__).install()
 
 
 class _Finder:
     def find_spec(
         self, name: str, path: Sequence[str] | None = None, _target: types.ModuleType | None = None
     ) -> importlib.machinery.ModuleSpec | None:
-        if name != "triton":
+        if name not in _adapters:
             return None
         later = sys.meta_path[sys.meta_path.index(self) + 1 :]
         spec = next(filter(None, (finder.find_spec(name, path) for finder in later)), None)
@@ -55,8 +57,9 @@ def _diagnose_absence(error: BaseException, line: Line) -> Diagnosis | None:
 
 
 def install(*, on_gpu: bool = False) -> None:
-    _Loader.backend = ".gpu" if on_gpu else ".driver"
+    _adapters["triton"] = ".gpu" if on_gpu else ".driver"
     sys.meta_path.insert(0, _Finder())
     errors.diagnosers.append(_diagnose_absence)
     if not on_gpu and importlib.util.find_spec("triton") is not None:
+        _adapters["torch._inductor.runtime.triton_heuristics"] = ".inductor_runtime"
         torch_compile.install()
