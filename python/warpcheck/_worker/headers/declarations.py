@@ -79,7 +79,7 @@ def parameter_names(operator: str) -> tuple[Any, list[str]]:
 
 def _declare(name: str, *, method: bool) -> Iterator[str]:
     wants_out = name.endswith("_out") and not method
-    required_lists: set[tuple[str, ...]] = set()
+    accepted: set[tuple[str, ...]] = set()  # The lists of types that an earlier overload takes.
     for schema in torch._C._jit_get_schemas_for_operator(f"aten::{name.removesuffix('_out')}"):
         operator = f"{schema.name}.{schema.overload_name}".rstrip(".")
         outs = [argument.name for argument in schema.arguments if argument.is_out]
@@ -102,7 +102,7 @@ def _declare(name: str, *, method: bool) -> Iterator[str]:
         # A temporary does not bind to these.
         mutable = re.findall(r"(?<!const )at::Tensor & (\w+)[,)]", real)
         taken = [p._replace(type="Tensor&") if p.name in mutable else p for p in taken]
-        if _make_distinct(taken, required_lists):
+        if _make_distinct(taken, accepted):
             changed = outs or [a.name for a in schema.arguments if a.alias_info and a.alias_info.is_write]
             returned = changed[0] if changed and result == "Tensor" and schema.returns[0].alias_info else None
             yield _definition(name, operator.partition("::")[2], result, taken, sent, returned, method=method)
@@ -126,14 +126,14 @@ def _real_declaration(name: str, operator: str, *, method: bool) -> str | None:
     return "" if not is_generated and any(re.search(by_hand, text) for text in texts) else None
 
 
-def _make_distinct(taken: list[_Parameter], required_lists: set[tuple[str, ...]]) -> bool:
+def _make_distinct(taken: list[_Parameter], accepted: set[tuple[str, ...]]) -> bool:
     """Drops defaults that C++ does not allow, or that would make two overloads ambiguous."""
-    required = max((k + 1 for k, parameter in enumerate(taken) if parameter.default is None), default=0)
-    while tuple(parameter.type for parameter in taken[:required]) in required_lists:
-        if required == len(taken):
-            return False
-        required += 1
-    required_lists.add(tuple(parameter.type for parameter in taken[:required]))
+    least = max((k + 1 for k, parameter in enumerate(taken) if parameter.default is None), default=0)
+    lists = [tuple(parameter.type for parameter in taken[:count]) for count in range(least, len(taken) + 1)]
+    required = max((len(it) + 1 for it in lists if it in accepted), default=least)
+    if required > len(taken):
+        return False
+    accepted.update(lists[required - least :])
     taken[:required] = [parameter._replace(default=None) for parameter in taken[:required]]
     return True
 

@@ -14,6 +14,8 @@ void operations(at::Tensor x) {
   x.view({-1}).mul_(2).alias();
   torch::view(x, {-1});  // refused
   torch::mul_(x, 2);     // refused
+  torch::conv2d(x, x, x);
+  torch::conv2d(x, x, x, 1, "same");
   torch::relu_(x);
   torch::relu_(x.clone());  // refused
   torch::add_out(x, x, x);
