@@ -1,5 +1,6 @@
 """The reference's Python on small problems: sizes, structure, windows, and the tolerance from both sides."""
 
+import itertools
 import math
 import sys
 import tempfile
@@ -12,6 +13,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "python"))
 import torch  # noqa: E402
 from testing.audit_tolerance import WideOnly, audit  # noqa: E402
 
+from warpcheck._common.lazy_torch import on_meta  # noqa: E402
 from warpcheck._reference.model.instance import Runs  # noqa: E402
 from warpcheck._reference.model.source import ProblemError  # noqa: E402
 from warpcheck._reference.problem import load_problem  # noqa: E402
@@ -124,6 +126,21 @@ class Sizes(unittest.TestCase):
         self.assertEqual(find_windows(far.space, far.effects, thorough=True), [])
         near = problem(**CONVOLUTION)
         self.assertEqual(find_windows(near.space, near.effects, thorough=True), windows_of(near))
+
+    def test_a_convolution_has_its_shape_with_no_room_for_its_weight(self):
+        def shape(x, weight, bias, transposed, groups, device):
+            tensors = [torch.empty(it, device=device) for it in (x, weight, bias)]
+            arguments = [*tensors, [2, 1], [1, 0], [1, 2], transposed, [0, 0], groups]
+            try:
+                return on_meta(torch.ops.aten.convolution.default, arguments, {}).shape
+            except RuntimeError:
+                return None
+
+        weights = (4, 3, 3, 3), (6, 2, 3, 3), (3, 3, 3, 3)
+        for case in itertools.product([(2, 6, 7, 9), (2, 3, 7, 2)], weights, (4, 6), (False, True), (1, 2)):
+            self.assertEqual(shape(*case, "meta"), shape(*case, "cpu"), case)
+        wide = 1 << 20
+        self.assertEqual(shape((1, wide, 7, 9), (wide, wide, 3, 3), wide, False, 1, "meta"), (1, wide, 4, 5))
 
     def test_a_window_of_a_convolution_needs_a_margin(self):
         windows = {it.output_dim: it[1:5] for it in windows_of(problem(**CONVOLUTION))}

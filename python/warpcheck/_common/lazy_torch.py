@@ -112,15 +112,24 @@ def _convolution(x: Any, weight: Any, bias: Any, *settings: Any) -> Any:
     """An empty batch gets PyTorch's checks and the result's other sizes."""
     import torch
 
-    def hollow(shape: Sequence[int], like: Any) -> Any:
+    def hollow(shape: Any, like: Any) -> Any:
         return torch.zeros((), dtype=like.dtype, device="cpu").expand(shape)
 
-    batch = torch.empty((0, *x.shape[1:]), dtype=x.dtype, device="cpu")
-    offsets = None if bias is None else hollow(bias.shape, bias)
-    result = torch.convolution(batch, hollow(weight.shape, weight), offsets, *settings)
+    *window, transposed, output_padding, groups = settings
+    shapes = [(0, *x.shape[1:]), weight.shape, None if bias is None else bias.shape]
+    channels = None
+    if x.dim() == weight.dim() > 2 and weight.numel() > 0 and groups > 0 and len(weight) % groups == 0:
+        taken, given = (len(weight), weight.shape[1] * groups)[:: 1 if transposed else -1]
+        # PyTorch would fill in the whole weight. Where the channels fit, one of each shows the rest.
+        if x.shape[1] == taken and shapes[2] in (None, (given,)):
+            shapes, channels, groups = [(0, 1, *x.shape[2:]), (1, 1, *weight.shape[2:]), (1,)], given, 1
+    tensors = [
+        None if it is None else hollow(shape, it) for shape, it in zip(shapes, (x, weight, bias), strict=True)
+    ]
+    result = torch.convolution(*tensors, *window, transposed, output_padding, groups)
     if 0 in result.shape[2:]:
         raise RuntimeError(f"Calculated output size is too small: {list(result.shape[2:])}")
-    return x.new_empty((len(x), *result.shape[1:]))
+    return x.new_empty((len(x), channels or result.shape[1], *result.shape[2:]))
 
 
 def _pointwise(operator: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:

@@ -4,7 +4,6 @@ With `--serve` for its arguments it is the fork server of such children.
 The harness runs this file by its path. The Python may hold another version of warpcheck, which must stay out.
 """
 
-import contextlib
 import glob
 import importlib
 import os
@@ -49,10 +48,9 @@ def _serve() -> None:
 
     fork_server.greet()
     lazy_torch.import_pytorch()
-    # PyTorch's meta kernels import SymPy, if a check comes to need them.
-    for name in ("torch.utils.cpp_extension", "sympy"):
-        with contextlib.suppress(ImportError):
-            importlib.import_module(name)
+    # The last two are most of what PyTorch's meta kernels take to import, in each process that needs those.
+    for name in ("torch.utils.cpp_extension", "torch._refs", "torch.fx.experimental.symbolic_shapes"):
+        importlib.import_module(name)
     for path in glob.glob(os.path.join(glob.escape(_PACKAGE), "**", "*.py"), recursive=True):
         _compiled[path] = SourceFileLoader("", path).get_code("")
     fork_server.serve()
