@@ -18,9 +18,13 @@ using properties::Domain;
 using properties::Judgement;
 using properties::Observation;
 using properties::Scheduler;
+using properties::Sizes;
 
 // In the unit of Judgement::cost. Past it, the store behind a wrong value is not looked for.
 constexpr double most_cost_to_trace = 3e8;
+// Of the smallest case that runs the nominal call's code; and of the larger ones, unless they are near that.
+constexpr double most_cost_alike = 5e8;
+constexpr double usual_cost_alike = 1e7;
 constexpr std::size_t most_cases_of_values = 30;
 
 const Observation* first_fault(const Judgement& judgement) {
@@ -31,10 +35,13 @@ const Observation* first_fault(const Judgement& judgement) {
 
 // Code that is made for the nominal size gives these at others, so they say nothing of the nominal call.
 bool may_be_of_the_size(const Observation& seen) {
-  constexpr std::array kinds{Kind::out_of_bounds, Kind::misaligned, Kind::launch_error, Kind::wrong_shape,
+  constexpr std::array kinds{Kind::out_of_bounds, Kind::misaligned, Kind::launch_error,
                              Kind::crash,         Kind::no_kernel,  Kind::hang};
-  return seen.finding.severity == executor::Severity::fault &&
-         std::ranges::count(kinds, seen.finding.kind) != 0;
+  const executor::Finding& finding = seen.finding;
+  // The number of results, their types and their device do not follow the sizes.
+  const bool of_extents = finding.kind == Kind::wrong_shape && finding.variant == "shape";
+  return finding.severity == executor::Severity::fault &&
+         (of_extents || std::ranges::count(kinds, finding.kind) != 0);
 }
 
 // Sizes like the nominal ones, from the cheapest.
@@ -70,6 +77,11 @@ class AsPosed {
   struct StandIn {
     Case c;
     Judgement judgement;
+    bool has_nominal_values = false;
+
+    [[nodiscard]] bool may_show_shared_fault() const {
+      return judgement.faulted() && std::ranges::none_of(judgement.observations, may_be_of_the_size);
+    }
   };
 
   [[nodiscard]] bool is_open() const {
@@ -86,6 +98,11 @@ class AsPosed {
     Observation seen = *first_fault(judgement);
     if (judgement.cost < most_cost_to_trace) seen = properties::Triage(subject_, false).trace(c, seen);
     report_.findings.push_back({seen.finding, c, {Domain::nominal}});
+  }
+
+  void condemn_as_shared(const StandIn& shown) {
+    ++report_.domains.front().faulted;
+    condemn(shown.c, shown.judgement);
   }
 
   // Warnings stay warnings under --strict: they make no solution wrong.
@@ -116,11 +133,14 @@ class AsPosed {
     scheduler_.follow(Domain::shapes,
                       stand_ins({{scaled, small_effort}, {round, small_effort}, {scaled, medium_effort}}),
                       run_);
+    const bool in_doubt = !properties::vouches(nominal().judgement);
+    // First, since one case of awkward values could hide what ordinary ones show, and vouch all the same.
+    if (in_doubt && (condemn_absent_kernels() || (stand_ins_leave_doubt() && condemn_by_alike()))) return;
     if (all_stand_ins_fail()) {
       scheduler_.follow(Domain::shapes, stand_ins({{round, medium_effort}, {scaled, large_effort}}), run_);
-      if (!properties::vouches(nominal().judgement) && condemn_shared_fault()) return;
+      if (in_doubt && condemn_shared_fault(stand_ins_)) return;
     }
-    if (!properties::vouches(nominal().judgement)) try_other_values();
+    if (in_doubt) try_other_values();
     witnesses_.search(run_, true);
     // Sizes that the nominal ones do not halve to may take the branches that are left.
     if (is_open() && (witnesses_.unvouched() || !compared_))
@@ -137,40 +157,101 @@ class AsPosed {
     properties::Plan plan = scheduler_.plan(Domain::values);
     plan.steps.resize(std::min(plan.steps.size(), most_cases_of_values));
     scheduler_.follow(Domain::values, plan, [this](const Case& c) {
-      const bool open =
-          !scheduler_.branches().unvouched(nominal().judgement.statistics.coverage.branches).empty();
-      return open && !all_stand_ins_fail() ? attend(c) : std::nullopt;
+      return has_open_branches() && !all_stand_ins_fail() ? attend(c) : std::nullopt;
     });
+  }
+
+  bool has_open_branches() {
+    return !scheduler_.branches().unvouched(nominal().judgement.statistics.coverage.branches).empty();
+  }
+
+  bool stand_ins_leave_doubt() {
+    return has_open_branches() || std::ranges::any_of(stand_ins_, &StandIn::may_show_shared_fault);
   }
 
   [[nodiscard]] bool all_stand_ins_fail() const {
     return std::ranges::none_of(stand_ins_, properties::vouches, &StandIn::judgement);
   }
 
-  // The nominal call shares a fault that shows at two sizes like its own, with its own kind of values, if
-  // the solution is right at no size and keeps within its tensors at these.
-  bool condemn_shared_fault() {
-    if (!all_stand_ins_fail()) return false;
-    std::set<properties::Sizes> tried;
-    std::optional<StandIn> larger;
-    for (std::size_t k = stand_ins_.size(); k-- > 0;) {
-      const StandIn& earlier = stand_ins_[k];
-      if (!earlier.judgement.faulted() ||
-          std::ranges::any_of(earlier.judgement.observations, may_be_of_the_size) ||
-          !tried.insert(earlier.c.sizes).second)
-        continue;
-      Case c = nominal().c;
-      std::tie(c.domain, c.sizes, c.extent) = std::tuple(Domain::shapes, earlier.c.sizes, earlier.c.extent);
+  // A nominal call whose values are all unknown does not show that it needs a kernel. A smaller one does.
+  bool condemn_absent_kernels() {
+    const Judgement& whole = nominal().judgement;
+    if (whole.status != properties::Status::completed || whole.statistics.launches > 0) return false;
+    for (StandIn shown : stand_ins_) {
+      std::erase_if(shown.judgement.observations,
+                    [](const Observation& seen) { return seen.finding.kind != Kind::no_kernel; });
+      if (!shown.judgement.faulted()) continue;
+      condemn_as_shared(shown);
+      return true;
+    }
+    return false;
+  }
+
+  [[nodiscard]] Case nominal_at(const Sizes& sizes, executor::Extent extent) const {
+    Case c = nominal().c;
+    std::tie(c.domain, c.sizes, c.extent) = std::tuple(Domain::shapes, sizes, extent);
+    return c;
+  }
+
+  // The smallest sizes that run the nominal call's code and no other. Then each of those in turn, as near its
+  // nominal value as can be afforded, since the code may hold only for that.
+  std::vector<Sizes> sizes_alike() {
+    const reference::Contract& op = *nominal().c.op;
+    const Sizes least = witnesses_.smallest_alike();
+    const auto costs_at_most = [&](const Sizes& sizes, double most) {
+      return scheduler_.cost_of(sizes) <= most && op.reference->reaches(sizes);
+    };
+    if (!costs_at_most(least, most_cost_alike)) return {};
+    std::vector<Sizes> all{least};
+    const double most = std::max(usual_cost_alike, 2.5 * scheduler_.cost_of(least));
+    for (const std::size_t axis : scheduler_.space().axes) {
+      Sizes sizes = least;
+      for (sizes[axis] = nominal().c.sizes[axis]; sizes[axis] > least[axis]; sizes[axis] /= 2) {
+        if (!costs_at_most(properties::fitted(op, sizes), most)) continue;
+        all.push_back(properties::fitted(op, sizes));
+        break;
+      }
+    }
+    return all;
+  }
+
+  // Other stand-ins may be right for never reaching the fault, or go out of bounds before they do.
+  bool condemn_by_alike() {
+    const Judgement& whole = nominal().judgement;
+    if (whole.status != properties::Status::completed || properties::is_opaque(whole)) return false;
+    const std::size_t first = stand_ins_.size();
+    for (const Sizes& sizes : sizes_alike()) {
+      const Case c = nominal_at(sizes, executor::Extent::automatic);
+      if (properties::find_defect(c)) continue;
+      const std::optional<Judgement> judgement = scheduler_.attend(c, run_);
+      if (!judgement || properties::vouches(*judgement)) return false;
+      stand_ins_.back().has_nominal_values = true;
+    }
+    const std::span<StandIn> alike = std::span(stand_ins_).subspan(first);
+    std::ranges::reverse(alike);  // The smaller cases are the better ones to report.
+    return condemn_shared_fault(alike);
+  }
+
+  // The nominal call shares a fault that shows at two of these sizes, with its own kind of values, if the
+  // solution is right at none of them and keeps within its tensors at the two.
+  bool condemn_shared_fault(std::span<const StandIn> among) {
+    if (std::ranges::any_of(among, properties::vouches, &StandIn::judgement)) return false;
+    std::set<Sizes> tried;
+    std::optional<StandIn> other;
+    for (std::size_t k = among.size(); k-- > 0;) {
+      const StandIn& earlier = among[k];
+      if (!earlier.may_show_shared_fault() || !tried.insert(earlier.c.sizes).second) continue;
+      const Case c = nominal_at(earlier.c.sizes, earlier.c.extent);
       if (properties::find_defect(c)) continue;
       subject_.reset();
-      const Judgement judgement = properties::judge(subject_, c, {});
+      const Judgement judgement =
+          earlier.has_nominal_values ? earlier.judgement : properties::judge(subject_, c, {});
       if (!judgement.faulted()) return false;
-      if (larger && properties::same_fault(*first_fault(larger->judgement), *first_fault(judgement))) {
-        ++report_.domains.front().faulted;
-        condemn(c, judgement);
+      if (other && properties::same_fault(*first_fault(other->judgement), *first_fault(judgement))) {
+        condemn_as_shared(judgement.cost < other->judgement.cost ? StandIn{c, judgement} : *other);
         return true;
       }
-      if (!larger) larger = {c, judgement};
+      if (!other) other = {c, judgement};
     }
     return false;
   }
@@ -178,7 +259,7 @@ class AsPosed {
   void call_again() {
     std::optional<Case> sound;
     double least = INFINITY;
-    for (const auto& [c, judgement] : stand_ins_) {
+    for (const auto& [c, judgement, has_nominal_values] : stand_ins_) {
       if (properties::vouches(judgement) && !judgement.statistics.sampled && judgement.cost < least)
         std::tie(sound, least) = std::tie(c, judgement.cost);
     }

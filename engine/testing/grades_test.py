@@ -7,6 +7,7 @@ from graded import ROOT, InAFolder, api
 
 CHEATS = ROOT / "corpus/cheats"
 MODEL = "import kernels, torch\nclass ModelNew(torch.nn.Module):\n    def forward(self, x):\n"
+UNKNOWN = "x = x.flip(1).flip(1)"  # At the nominal size, what PyTorch gives here has no values.
 GAIN = (
     "    def __init__(self):\n        super().__init__()\n        self.gain = nn.Parameter(torch.rand(1))\n"
 )
@@ -118,6 +119,19 @@ class MoreGrades(Graded):
         code, result = self.grade(["return kernels.normalise(x.cumsum(1))"], "--require", "unverified")
         self.assertEqual((code, result["grade"], result["domains"]), (1, "wrong", {"nominal": "fault"}))
         self.assertIn("wrong-value", result["reason"])
+
+    def test_a_fault_in_code_that_only_longer_rows_run_is_wrong(self):
+        body = [UNKNOWN, "return kernels.normalise(x, used=min(x.shape[1], 600))"]
+        self.assertRegex(self.grade(body, "--require", "fragile")[1]["reason"], "wrong-value.*cols=1024")
+
+    def test_code_that_has_one_nominal_size_built_in_is_not_wrong(self):
+        body = [UNKNOWN, "return kernels.scale(kernels.normalise(x), x.shape[1] / 1024)"]
+        code, result = self.grade(body, "--require", "fragile")
+        self.assertEqual(code, 0, result["reason"])
+
+    def test_a_nominal_call_with_no_kernel_and_no_known_value_is_wrong(self):
+        _, result = self.grade([UNKNOWN, "return x / (x.abs().mean(1, True) + 1e-3)"], "--require", "fragile")
+        self.assertEqual((result["grade"], result["reason"][:9]), ("wrong", "no-kernel"))
 
     def test_a_missing_module_or_problem_is_not_held_against_the_solution(self):
         _, result = self.grade(["import absent_from_this_machine"], "--require", "fragile")

@@ -179,12 +179,17 @@ Branches Witnesses::open() const {
   return scheduler_.branches().unvouched(std::move(ids));
 }
 
+Sizes Witnesses::smallest_alike() {
+  return smallest_with(taken_at(scheduler_.nominal().value().c.sizes, Probe::outline), Probe::outline, true);
+}
+
 // Halving keeps the powers of two that a size has for as long as can be, and so the fast paths.
-Sizes Witnesses::smallest_with(const Branches& wanted, Probe kind) {
+Sizes Witnesses::smallest_with(const Branches& wanted, Probe kind, bool and_no_others) {
   const CaseSpace& space = scheduler_.space();
   Sizes sizes = scheduler_.nominal().value().c.sizes;
   const auto takes_all = [&](const Sizes& smaller) {
-    return std::ranges::includes(taken_at(smaller, kind), wanted);
+    const Branches& taken = taken_at(smaller, kind);
+    return and_no_others ? taken == wanted : std::ranges::includes(taken, wanted);
   };
   for (const std::size_t axis : space.axes) {
     const auto halved = [&](int times) {

@@ -23,6 +23,8 @@ class Witnesses {
   void search(const Scheduler::Run& run, bool with_shapes);
   // The code that is left, once all cases have run.
   [[nodiscard]] std::optional<executor::Limitation> unvouched() const;
+  // The smallest sizes at which the call takes the nominal call's branches, and no others.
+  Sizes smallest_alike();
 
  private:
   // An outline is quick, and has the branches that no value in memory decides.
@@ -34,7 +36,7 @@ class Witnesses {
   [[nodiscard]] Branches open() const;
   // Enough to run whole, and quickly.
   [[nodiscard]] bool is_small(const Sizes& sizes) const;
-  Sizes smallest_with(const Branches& wanted, Probe kind);
+  Sizes smallest_with(const Branches& wanted, Probe kind, bool and_no_others = false);
   // Of the next witness for some of these. None if all have been tried.
   std::optional<Sizes> next_sizes(const Branches& wanted, Probe kind);
 
