@@ -2,14 +2,13 @@
 
 namespace warpcheck::executor {
 
-void Tally::compared(const Registers& registers, const Instruction& instruction, Mask lanes) {
+void Tally::sample_operands(const Registers& registers, const Instruction& instruction, Mask lanes,
+                            std::uint64_t count) {
   // In a hot loop only some operands are looked at, and the first few of each outcome always.
   constexpr std::uint64_t always_sampled = 8;
   constexpr std::uint64_t sampling_period = 61;
+  if (count > always_sampled && count % sampling_period != 0) return;
   Counts& site = at(instruction);
-  const int found = outcome(lanes, registers.predicate(instruction.result()) & lanes);
-  const std::uint64_t count = ++site.comparison[found];
-  if (!samples_operands || (count > always_sampled && count % sampling_period != 0)) return;
   const std::uint64_t mask = UINT64_MAX >> (64 - 8 * ptx::size_of(instruction.compares));
   for (const int lane : LanesOf{lanes}) {
     site.operands.add(registers.get(instruction.source(0), lane) & mask,

@@ -52,8 +52,13 @@ class Tally {
   void decided(const Instruction& instruction, Mask lanes, Mask chosen) {
     ++at(instruction).guard[outcome(lanes, chosen)];
   }
-  // Call this after the instruction has run.
-  void compared(const Registers& registers, const Instruction& instruction, Mask lanes);
+  // A comparison's handler calls this once it has its result.
+  void compared(const Registers& registers, const Instruction& instruction, Mask lanes) {
+    const Mask held = registers.predicate(instruction.result()) & lanes;
+    const std::uint64_t count = ++at(instruction).comparison[outcome(lanes, held)];
+    if (samples_operands) [[unlikely]]
+      sample_operands(registers, instruction, lanes, count);
+  }
 
   // Of the same program.
   void add(const Tally& other);
@@ -72,6 +77,8 @@ class Tally {
 
  private:
   static int outcome(Mask lanes, Mask chosen) { return chosen == 0 ? 0 : chosen == lanes ? 2 : 1; }
+  void sample_operands(const Registers& registers, const Instruction& instruction, Mask lanes,
+                       std::uint64_t count);
   Counts& at(const Instruction& instruction) { return counts[&instruction - code_]; }
 
   const Instruction* code_;

@@ -1,6 +1,8 @@
 // Comparison and selection (§9.7.6, §9.7.7).
 #include "executor/instructions/arithmetic/rounding.h"
 #include "executor/instructions/common.h"
+#include "executor/machine/grid/launch.h"
+#include "executor/machine/tally.h"
 
 namespace warpcheck::executor {
 namespace {
@@ -58,16 +60,30 @@ bool related(T a, T b, Mode mode) {
   return holds != mode.has(1);
 }
 
+template <Relation R, class T>
+using Relating = Lanewise<related<R, T>, computed_taint>;
+
+template <Relation R, class T>
+void run_comparison(Warp& warp, const Instruction& instruction, Mask lanes) {
+  Relating<R, T>::run(warp, instruction, lanes);
+  if (Tally* tally = warp.launch.tally) tally->compared(warp.registers, instruction, lanes);
+}
+
+template <Relation R, class T>
+Op comparing() {
+  return Relating<R, T>::describe(Tuned<run_comparison<R, T>>::pick());
+}
+
 Op relation_op(Relation relation, Type type) {
   using enum Relation;
   if (!is_float(type)) {
     return for_integers(type, [&]<class T>(T) {
-      return relation == equal ? hot<related<equal, std::make_unsigned_t<T>>>() : hot<related<less, T>>();
+      return relation == equal ? comparing<equal, std::make_unsigned_t<T>>() : comparing<less, T>();
     });
   }
   return for_floats(type, [&]<class T>(T) {
-    return std::array{hot<related<equal, T>>(), hot<related<less, T>>(), hot<related<less_or_equal, T>>(),
-                      hot<related<less_or_greater, T>>(), hot<related<unordered, T>>()}
+    return std::array{comparing<equal, T>(), comparing<less, T>(), comparing<less_or_equal, T>(),
+                      comparing<less_or_greater, T>(), comparing<unordered, T>()}
         .at(static_cast<int>(relation));
   });
 }

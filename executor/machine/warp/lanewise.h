@@ -85,7 +85,7 @@ struct Lanewise<Function, Rule> {
       registers.set_predicate(result, lanes, lanes_where(value));
     } else {
       alignas(32) PerLane<Word<Result>> values;
-#pragma GCC unroll 4
+#pragma GCC unroll 8
       for (int lane = 0; lane < warp_size; ++lane) values[lane] = to_word(value(lane));
       registers.set(result, lanes, values);
     }

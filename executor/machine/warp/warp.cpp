@@ -71,24 +71,19 @@ void Warp::start() {
 
 template <bool Tallied>
 void Warp::run_until(std::uint64_t end) {
-  const auto execute = [&](const Instruction& instruction, Mask lanes) {
-    instruction.run(*this, instruction, lanes);
-    if (Tallied && instruction.compares != ptx::Type::pred)
-      launch.tally->compared(registers, instruction, lanes);
-  };
   do {
     const Instruction* const first = paths.current.pc;
     const Instruction* instruction = first;
     Mask lanes = paths.current.lanes;
     if (Tallied) launch.tally->entered(*first);
-    for (; instruction->straight; ++instruction) execute(*instruction, lanes);
+    for (; instruction->straight; ++instruction) instruction->run(*this, *instruction, lanes);
     executed += instruction - first + 1;
     paths.current.pc = instruction + 1;
     if (instruction->guarded) {
       const Mask offered = std::exchange(lanes, guarded_lanes(*instruction, lanes));
       if (Tallied) launch.tally->decided(*instruction, offered, lanes);
     }
-    if (lanes != 0) execute(*instruction, lanes);
+    if (lanes != 0) instruction->run(*this, *instruction, lanes);
     paths.choose();
   } while (paths.current.lanes != 0 && executed < end);
 }
