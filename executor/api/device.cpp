@@ -19,8 +19,8 @@ Device::Device() {
 
 void Device::choose_observers() {
   machine.observers = {&unwritten_host, &races,           &async_order, &stream_order,
-                       &inputs,         &poisoned_stores, &host_memory, &skipped_blocks};
-  if (machine.options.coverage_probe) machine.observers = {&unwritten_host, &skipped_blocks};
+                       &inputs,         &poisoned_stores, &host_memory, &sampler.skipped_blocks};
+  if (machine.options.coverage_probe) machine.observers = {&unwritten_host, &sampler.skipped_blocks};
   if (machine.options.trace_writers) machine.observers.push_back(&writers);
   if (machine.options.coverage || machine.options.line_coverage || machine.options.statement_coverage ||
       (machine.options.branch_coverage && !machine.options.coverage_probe))
@@ -34,7 +34,7 @@ void Device::begin_call(const CallOptions& options, Listener& listener) {
   machine.options = options;
   machine.listener = &listener;
   machine.reported.clear();
-  sampler = {};
+  sampler.spent.clear();
   statistics = {};
   sticky_error = cudaSuccess;
   stream_order.launch_trace = {};
@@ -58,11 +58,12 @@ CallStatistics Device::end_call() {
   }
   if (machine.options.branch_coverage) {
     BranchList branches(machine.options, statistics.coverage);
-    machine.options.coverage_probe ? skipped_blocks.add_branches(branches) : coverage.add_branches(branches);
+    machine.options.coverage_probe ? sampler.skipped_blocks.add_branches(branches)
+                                   : coverage.add_branches(branches);
     add_host_branches(branches);
     branches.finish();
   }
-  statistics.writes_untraced = skipped_blocks.writes_untraced();
+  statistics.writes_untraced = sampler.skipped_blocks.writes_untraced();
   if (machine.options.line_coverage) statistics.coverage.lines = coverage.lines(modules.syntax());
   if (machine.options.statement_coverage) statistics.coverage.statements = coverage.statements();
   if (machine.options.list_mutants) statistics.mutants = list_mutants(modules.syntax());

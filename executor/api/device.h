@@ -25,7 +25,6 @@
 #include "executor/checks/streams/in_flight.h"
 #include "executor/checks/streams/stream_order.h"
 #include "executor/sampling/sampler.h"
-#include "executor/sampling/skipped_blocks.h"
 #include "executor/sampling/work_limit.h"
 
 namespace warpcheck::executor {
@@ -80,7 +79,6 @@ class Device {
   PoisonedStores poisoned_stores{machine};
   HostMemory host_memory;
   Sampler sampler;
-  SkippedBlocks skipped_blocks;
   WorkLimit work_limit;
   Writers writers;
   DeviceCoverage coverage;

@@ -1,6 +1,7 @@
 #include "executor/sampling/sampler.h"
 
 #include <bit>
+#include <utility>
 
 #include "executor/machine/default_arithmetic.h"
 #include "ptx/analysis/idle_blocks.h"
@@ -14,10 +15,12 @@ constexpr double most_warps = 1 << 22;
 // million.
 constexpr std::uint64_t sampled_block_budget = 10'000'000;
 constexpr std::uint64_t sampled_launch_budget = 20'000'000;
-// Host code may launch once for each row. Once a kernel has spent the first figure in one call, its blocks
-// get only the second.
+// The last block still starts after the first has spent all of its own.
+constexpr std::uint64_t huge_launch_budget = sampled_block_budget + sampled_block_budget / 10;
+// Host code may launch once for each row. Once a kernel has spent this much in one call, its launches
+// get only the brief budget.
 constexpr std::uint64_t sampled_kernel_budget = 4 * sampled_launch_budget;
-constexpr std::uint64_t late_block_budget = 50'000;
+constexpr Budget brief_budget{.block = 50'000, .launch = 200'000, .sampled = true};
 constexpr std::uint64_t probe_block_budget = 4'000;
 // One thread may do all of a case's work, in a debug build.
 constexpr double hang_floor = 10'000'000;
@@ -31,8 +34,7 @@ Budget budget_for(const CallOptions& options, const LaunchConfig& config, std::u
                        (options.extent == Extent::automatic &&
                         static_cast<double>(config.grid.volume()) * static_cast<double>(warps) > most_warps);
   if (options.coverage_probe) return {.block = probe_block_budget, .sampled = sampled};
-  if (sampled && spent > sampled_kernel_budget)
-    return {.block = late_block_budget, .launch = 4 * late_block_budget, .sampled = true};
+  if (sampled && spent > sampled_kernel_budget) return brief_budget;
   if (sampled) return {.block = sampled_block_budget, .launch = sampled_launch_budget, .sampled = true};
   if (options.whole_program) return {.block = static_cast<std::uint64_t>(std::min(options.work, 1e18))};
   const auto warp = static_cast<std::uint64_t>(std::min(hang_floor + hang_per_work * options.work, 1e18));
@@ -60,11 +62,25 @@ Dim3 busy_part(const Launch& launch) {
   return {idle, 1, 1};
 }
 
-void run_sample(Launch& launch) {
+// Over huge buffers it is the dry run that finds most, and a check has many such calls.
+Budget budget_of_real_blocks(Launch& launch, Dim3 grid, DryRun& dry_run) {
+  Budget budget = launch.budget;
+  if (!has_huge_buffer(launch.memory)) return budget;
+  // Blocks that cannot end give no value, so their first turns are enough.
+  if (dry_run.foresees_no_end(launch, 0) && dry_run.foresees_no_end(launch, grid.volume() - 1))
+    return brief_budget;
+  budget.launch = std::min(budget.launch, huge_launch_budget);
+  return budget;
+}
+
+void run_sample(Launch& launch, DryRun& dry_run) {
   const Dim3 grid = busy_part(launch);
   const std::vector<std::uint64_t> chosen = chosen_blocks(grid, launch.options.seed);
   const std::uint32_t serial = launch.machine.block_serial;
+  const Budget whole = std::exchange(launch.budget, budget_of_real_blocks(launch, grid, dry_run));
+  launch.budget.launch += launch.cost;
   launch.run(BlockOrder(chosen));
+  launch.budget = whole;
   // A grid that is cheap at a large size may have lost part of that size. Only all of it can show what is
   // never written.
   const std::uint64_t finished = launch.blocks_finished;
@@ -125,7 +141,7 @@ std::unique_ptr<Launch> Sampler::run(Machine& machine, std::shared_ptr<const Pro
   if (const std::uint64_t last = launch->config.grid.volume() - 1; machine.options.coverage_probe) {
     launch->run(BlockOrder(last == 0 ? std::vector{last} : std::vector<std::uint64_t>{0, last}));
   } else if (budget.sampled) {
-    run_sample(*launch);
+    run_sample(*launch, dry_run);
   } else {
     launch->run(BlockOrder(launch->config.grid, machine.options.schedule));
   }

@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "executor/machine/grid/launch.h"
+#include "executor/sampling/skipped_blocks.h"
 
 namespace warpcheck::executor {
 
@@ -15,6 +15,8 @@ struct Sampler {
   std::unique_ptr<Launch> run(Machine& machine, std::shared_ptr<const Program> program, LaunchConfig config);
 
   std::map<const Program*, std::uint64_t> spent;  // By this call's sampled launches.
+  DryRun dry_run;
+  SkippedBlocks skipped_blocks{dry_run};  // It must be among the observers of a sampled launch.
 };
 
 }  // namespace warpcheck::executor

@@ -10,6 +10,8 @@ namespace warpcheck::executor {
 
 class SkippedBlocks final : public Observer {
  public:
+  explicit SkippedBlocks(DryRun& dry_run) : dry_run_(dry_run) {}
+
   void on_call() override;
   void on_block_start(Block& block) override;
   [[nodiscard]] std::uint32_t watches(const Launch& launch) const override {
@@ -29,10 +31,10 @@ class SkippedBlocks final : public Observer {
     ByteRange range;
   };
 
+  DryRun& dry_run_;
   // A plain store by a block that finished is final: without a fence, any other write to it would be a race.
   std::vector<std::vector<Run>> pending_;  // By Block::slot.
   std::vector<Run> final_;
-  DryRun dry_run_;
   ProbeBranches probe_branches_;
   bool writes_untraced_ = false;
 };

@@ -7,7 +7,6 @@
 #include "executor/checks/races/races.h"
 #include "executor/decode/linker.h"
 #include "executor/sampling/sampler.h"
-#include "executor/sampling/skipped_blocks.h"
 #include "ptx/parse/parser.h"
 #include "ptx/ptxas/contraction.h"
 
@@ -21,7 +20,6 @@ struct Rig::Parts {
   Races races{timeline};
   AsyncOrder async_order;
   Sampler sampler;
-  SkippedBlocks skipped_blocks;
 
   std::shared_ptr<const Program> program(const std::string& kernel) {
     const auto entry = std::ranges::find(module->functions, kernel, &ptx::Function::name);
@@ -41,7 +39,7 @@ Rig::Rig(const std::string& ptx, const CallOptions& options) : parts_(std::make_
   parts_->machine.listener = this;
   parts_->machine.options = options;
   parts_->machine.observers = {&parts_->races, &parts_->async_order};
-  if (options.extent == Extent::sampled) parts_->machine.observers.push_back(&parts_->skipped_blocks);
+  if (options.extent == Extent::sampled) parts_->machine.observers.push_back(&parts_->sampler.skipped_blocks);
 }
 
 Rig::~Rig() = default;

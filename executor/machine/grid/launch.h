@@ -127,7 +127,7 @@ class Launch {
   const std::shared_ptr<const Program> shared_program;
   const Program& program;
   const LaunchConfig config;
-  const Budget budget;
+  Budget budget;
   Footprint* footprints;  // By the mode of a plain load or store.
 
   Failure failure = Failure::none;

@@ -20,6 +20,7 @@ constexpr std::uint64_t probe_block_budget = 200'000;
 constexpr std::uint64_t probe_budget = 1'000'000;
 constexpr std::uint64_t all_writes_budget = 2'000'000'000;
 constexpr std::uint64_t long_block_budget = 10'000'000;
+constexpr double least_cost_of_a_turn = 16;  // With one access to a huge buffer.
 
 // The slice on a machine of its own, which has no memory, no checks and no budgets.
 class Runner {
@@ -100,12 +101,11 @@ std::uint64_t total_length(const dry_run::Hulls& hulls) {
   return length;
 }
 
-// Only in one this large can an index that wraps have been meant to stay inside.
+}  // namespace
+
 bool has_huge_buffer(const GlobalMemory& memory) {
   return std::ranges::any_of(memory.live(), [](const Allocation* one) { return one->size > INT32_MAX; });
 }
-
-}  // namespace
 
 std::shared_ptr<const Program> DryRun::slice_for(const Launch& launch, SliceKind kind) {
   std::erase_if(slices_, [](const auto& entry) { return entry.second.kernel.expired(); });
@@ -140,6 +140,13 @@ std::optional<dry_run::Writes> DryRun::run(Launch& launch) {
   if (!findings.empty() || launch.budget.block < long_block_budget) return writes;
   if (runner.long_block) follow_long_block(launch, *runner.long_block);
   return writes || !launch.options.trace_all_writes ? writes : trace_all_writes(launch);
+}
+
+bool DryRun::foresees_no_end(Launch& launch, std::uint64_t block) {
+  Runner runner(launch, slice_for(launch, SliceKind::exact), probe_block_budget);
+  runner.run_block(block);
+  launch.cost += runner.cost;
+  return runner.trace.skipped_turns * least_cost_of_a_turn > static_cast<double>(launch.budget.block);
 }
 
 std::optional<dry_run::Writes> DryRun::trace_all_writes(Launch& launch) {

@@ -20,11 +20,17 @@
 
 namespace warpcheck::executor {
 
+// Only in one this large can an index that wraps have been meant to stay inside.
+bool has_huge_buffer(const GlobalMemory& memory);
+
 class DryRun {
  public:
   // Reports to `launch`, and may fail it. Returns all that it could write, if its whole grid ran dry and no
   // write escaped the hooks.
   std::optional<dry_run::Writes> run(Launch& launch);
+
+  // Whether the block's loops turn far too often for it to end within its budget. Adds to the launch's cost.
+  bool foresees_no_end(Launch& launch, std::uint64_t block);
 
   // For a coverage probe: runs a sample of the blocks, and widens `hulls` by what they touch. Adds to the
   // launch's cost.

@@ -185,6 +185,22 @@ TEST(DryRun, ProvesThatANarrowValueNeverReachesItsBound) {
   expect_found(Scenario(counter + "sub.s64 %n, %n, 1;" + next, 2, huge), "");
 }
 
+TEST(DryRun, SparesTheRealBlocksALoopThatTheyCannotFinish) {
+  const std::string loop = "again: add.s64 %j, %i, 1;" + read_at_j +
+                           "add.s64 %i, %i, %step; setp.lt.s64 %p, %i, %n; @%p bra again;";
+  Rig endless(kernel(loop), {.extent = Extent::sampled});
+  endless.launch("k", 4, 32, {endless.input_of_zeros("x", 4 * huge), 0, huge});
+  EXPECT_LT(endless.cost, 1'000'000);
+  ASSERT_EQ(endless.findings.size(), 1);
+  EXPECT_EQ(endless.findings[0].kind, Kind::out_of_bounds);
+
+  // These blocks cost far more than that, and still end.
+  Rig long_one(kernel(loop), {.extent = Extent::sampled});
+  long_one.launch("k", 4, 32, {long_one.input_of_zeros("x", 4 * huge), 0, 1 << 22});
+  EXPECT_GT(long_one.cost, 1'000'000);
+  EXPECT_EQ(long_one.blocks_finished, 4);
+}
+
 TEST(DryRun, OfAWholeGridShowsWhatIsNeverWritten) {
   constexpr std::uint32_t blocks = 3000;
   constexpr std::uint64_t hole = 32 * 1777 + 5;
@@ -230,7 +246,7 @@ TEST(DryRun, ThatIsToldToTraceAllWritesDoesNotLeapOverThem) {
 }
 
 TEST(DryRun, ALoopThatOutlastsItIsInconclusiveUnlessItKeepsComingToNewMemory) {
-  // The square keeps it from skiping.
+  // The square keeps it from skipping.
   const auto limitations_of = [](const std::string& inside) {
     Rig rig(kernel("mov.u64 %j, %i; turn:" + inside +
                    "add.s64 %j, %j, 32; mul.lo.s64 %k, %j, %j; setp.lt.u64 %p, %k, %n; @%p bra turn;"),

@@ -104,6 +104,7 @@ void skip(Warp& warp, const Instruction& instruction, Mask lanes) {
     for (const int lane : LanesOf{lanes}) count = std::min(count, room[lane]);
   }
   if (count > INT64_MAX) count = 0;
+  trace_of(warp).skipped_turns += static_cast<double>(count);
   PerLane<std::uint64_t> counts;
   counts.fill(count);
   registers.set(instruction.result(0), lanes, counts);

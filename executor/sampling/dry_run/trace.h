@@ -55,7 +55,8 @@ class Trace final : public Listener {
   [[nodiscard]] std::vector<Finding> findings() const;
 
   Outcomes outcomes;
-  Hulls* hulls = nullptr;  // Kept up to date, if it is set.
+  double skipped_turns = 0;  // Of all warps' loops.
+  Hulls* hulls = nullptr;    // Kept up to date, if it is set.
 
  private:
   // A bit for each 2^shift bytes of an allocation.
