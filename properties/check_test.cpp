@@ -1,6 +1,7 @@
 #include "properties/check.h"
 
 #include <gmock/gmock.h>
+#include <set>
 
 #include <cmath>
 #include <set>
@@ -245,6 +246,50 @@ TEST(Check, HugeArraysAreAlsoUnalignedNarrowAndLongWindows) {
   EXPECT_EQ(fails_if("triplet_loss", [](const FakeCall& run) { return run.inputs.sizes[0] < 64; }),
             "huge fault");
   EXPECT_EQ(fails_if("triu_indices", [](const FakeCall&) { return true; }), "huge fault");
+}
+
+TEST(Check, APytorchFileGetsNarrowAndThinHugeArraysWhoseSizesEachFitAnInt) {
+  std::set<Sizes> seen;
+  FakeSubject subject("triplet_loss", [&](FakeCall& run) {
+    if (run.call.options.work > 0x1p32) seen.insert(run.inputs.sizes);
+  });
+  subject.kind = runner::Interface::pytorch;
+  checked(subject, {.domains = {Domain::shapes, Domain::huge}, .cases = 200});
+  for (const std::size_t axis : {0, 1}) {
+    const auto has = [&](auto wanted) {
+      return std::ranges::any_of(seen,
+                                 [&](const Sizes& sizes) { return wanted(sizes[axis], sizes[1 - axis]); });
+    };
+    EXPECT_TRUE(has([](Index size, Index few) { return few > 32 && few < 64 && size * few > 0x1p32; }));
+    EXPECT_TRUE(has([](Index size, Index few) { return few < 8 && size * (few - 1) > 0x1p32; }));
+    EXPECT_FALSE(has([](Index size, Index) { return size > INT32_MAX; }));
+  }
+}
+
+TEST(Check, ACappedGridTakesAFewTurns) {
+  static constexpr std::uint64_t most_blocks = 65535;
+  const auto verdict = [](Index elements_in_a_turn) {
+    const Flaw flaw = [=](FakeCall& run) {
+      const Index turns = run.elements() / elements_in_a_turn / 96;
+      run.outcome.statistics.blocks = std::min<std::uint64_t>(turns + 1, most_blocks);
+      if (turns / most_blocks == 2) run.report(Kind::out_of_bounds, 4);
+    };
+    return exceptions(checked("scalar_mul", flaw, {.domains = {Domain::shapes, Domain::huge}, .cases = 30}));
+  };
+  for (const Index elements : {1, 4, 8}) EXPECT_EQ(verdict(elements), "shapes fault") << elements;
+}
+
+TEST(Check, RowsFarBelowZeroReachTheSizesThatTakeTheMostBranches) {
+  const Flaw flaw = [](FakeCall& run) {
+    if (run.elements() != 257) return;
+    run.outcome.statistics.coverage.branches.push_back(executor::branch_id(2));
+    const reference::Array& x = run.inputs.arrays[0];
+    bool far_below = true;
+    for (Index k = 0; k < x.size(); ++k) far_below = far_below && x[k] < -100;
+    if (far_below) spoil_last(run);
+  };
+  EXPECT_EQ(exceptions(checked("scalar_mul", flaw, {.domains = {Domain::shapes, Domain::values}})),
+            "values fault");
 }
 
 TEST(Check, EmptyRowsMeetOtherScalars) {

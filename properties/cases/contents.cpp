@@ -75,11 +75,13 @@ class Filler {
   }
 
   void awkward() {
+    // Their number is prime, so that each meets every kind of size that a plan cycles through.
     static constexpr std::array styles{
         &Filler::signed_values,  &Filler::one_not_finite, &Filler::odd_scalars,    &Filler::tiny,
         &Filler::large,          &Filler::mixed,          &Filler::cancellation,   &Filler::ties,
         &Filler::zeros,          &Filler::subnormals,     &Filler::one_not_finite, &Filler::edges,
-        &Filler::small_integers, &Filler::near_epsilon,   &Filler::least_products};
+        &Filler::small_integers, &Filler::near_epsilon,   &Filler::least_products, &Filler::negative,
+        &Filler::near_epsilon};
     if (varied_.empty()) return odd_scalars();
     (this->*styles.at(choices_.in_turn(styles.size())))();
   }
@@ -121,6 +123,14 @@ class Filler {
     const double scale = choices_.pick({1.0, 8.0, 1000.0});
     all([&] { return rule(Rule::uniform, -scale, scale); });
     scalars_near(std::ilogb(scale));
+  }
+
+  // A running maximum that starts too high outlasts a whole row of these, whose exponentials then underflow.
+  void negative() {
+    const double scale = std::array{200.0, 4.0, 1000.0}.at(choices_.in_turn(3));
+    all([&] { return rule(Rule::uniform, -2, 2); });
+    input(loud_) = rule(Rule::uniform, -scale - 4, -scale);
+    scalars_near(0);
   }
 
   // Sums are exact in any order. The wider ranges pass the digits of half precision and TF32.

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "properties/cases/contents.h"
+#include "properties/cases/large_values.h"
 #include "properties/cases/memory_formats.h"
 #include "properties/cases/sizes.h"
 #include "properties/cases/structured.h"
@@ -63,6 +64,10 @@ Case values(const CaseSpace& space, const Aim& aim, Choices& choices) {
     return c;
   }
   aim.kind == Aim::Kind::longest ? fill_equal_terms(c, space, choices) : fill_awkward(c, space, choices);
+  // The bound of so long a sum would hide its lost tail.
+  if (aim.kind == Aim::Kind::longest &&
+      static_cast<double>(std::ranges::max(c.sizes)) > c.op->reference->reach().terms)
+    plant_giants(c);
   // A fuzzer has no aim. Its choice comes last, so that a tape which ends before it keeps its meaning.
   if (space.given_sizes && choices.one_in(6)) {
     const std::vector<Step> steps = structured_steps(space);

@@ -94,6 +94,7 @@ Index aimed_size(const CaseSpace& space, const Aim& aim, Choices& choices, std::
   switch (aim.kind) {
     case Aim::Kind::any:
     case Aim::Kind::scaled:
+    case Aim::Kind::branching:
       return interesting_size(space, choices, limit);
     case Aim::Kind::round:
       return round_size(choices, limit);
@@ -182,14 +183,13 @@ Sizes draw_independent_sizes(const CaseSpace& space, const Aim& aim, Choices& ch
   return fitted(op, sizes);
 }
 
-// Those that may be zero or huge.
+}  // namespace
+
 std::vector<std::size_t> data_axes(const CaseSpace& space) {
   std::vector<std::size_t> axes = space.axes;
   std::erase_if(axes, [&](std::size_t axis) { return space.op->sizes[axis].of_parameters; });
   return axes;
 }
-
-}  // namespace
 
 Sizes fitted(const Contract& op, Sizes sizes) {
   for (std::size_t k = 0; k < sizes.size(); ++k) {
@@ -237,6 +237,8 @@ Sizes draw_sizes(const CaseSpace& space, const Aim& aim, Choices& choices) {
 
 Sizes draw_sound_sizes(const CaseSpace& space, const Aim& aim, Choices& choices) {
   if (space.given_sizes) return *space.given_sizes;
+  if (aim.kind == Aim::Kind::branching && !space.branching_sizes.empty())
+    return space.branching_sizes[choices.below(space.branching_sizes.size())];
   if (space.sound_sizes.empty()) return draw_sizes(space, aim, choices);
   const auto effort_of = [&](const Sizes& sizes) { return effort(*space.op, sizes); };
   std::vector<Sizes> fitting;

@@ -16,6 +16,9 @@ Sizes fitted(const Contract& op, Sizes sizes);
 Sizes repaired(const Contract& op, const Sizes& sizes, std::size_t kept = 0);
 Sizes least_sizes(const Contract& op);
 
+// Those of CaseSpace::axes that may be zero or huge.
+std::vector<std::size_t> data_axes(const CaseSpace& space);
+
 // Not empty, and valid unless the operator rejects nearly all sizes.
 Sizes draw_sizes(const CaseSpace& space, const Aim& aim, Choices& choices);
 // The same, but out of CaseSpace::sound_sizes if there are any.

@@ -23,6 +23,9 @@ struct CaseSpace {
 
   // Learnt while checking.
   std::vector<std::uint32_t> block_sizes;
+  // Of the few small cases that took the most branches, and so the unrolled loops as well as their
+  // remainders.
+  std::vector<Sizes> branching_sizes;
   // Filled if some sizes fault or are refused. Other domains then keep to these, and so to their own
   // question.
   std::vector<Sizes> sound_sizes;
@@ -53,6 +56,7 @@ struct Aim {
     longest,     // All of the effort along `axis`.
     scaled,      // The nominal sizes, the larger ones halved until they fit.
     broadest,    // All of the effort, shared among the axes.
+    branching,   // One of CaseSpace::branching_sizes.
   };
 
   Kind kind = Kind::any;

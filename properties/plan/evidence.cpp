@@ -18,6 +18,7 @@ void Evidence::learn(const Case& c, const Judgement& judgement, Origin origin) {
   const executor::CallStatistics& statistics = judgement.statistics;
   (statistics.sampled ? run_sampled_ : run_whole_)
       .insert(statistics.kernels.begin(), statistics.kernels.end());
+  if (sound && !statistics.block_sizes.empty()) learn_grid(c, statistics);
   if (!sound || statistics.sampled || statistics.kernels.empty()) return;
   if (!paths_.contains(statistics.kernels) && paths_.size() == most_paths) return;
   Path& path = paths_[statistics.kernels];
@@ -25,6 +26,20 @@ void Evidence::learn(const Case& c, const Judgement& judgement, Origin origin) {
   if (c.domain != Domain::shapes) return;
   path.by_cost.emplace(judgement.cost, c.sizes);
   if (path.by_cost.size() > sizes_of_a_path) path.by_cost.erase(std::prev(path.by_cost.end()));
+}
+
+void Evidence::learn_grid(const Case& c, const executor::CallStatistics& statistics) {
+  if (statistics.blocks < widest_.blocks) return;
+  const double elements = largest_array(*c.op, c.sizes);
+  const double threads = static_cast<double>(statistics.blocks) * std::ranges::max(statistics.block_sizes);
+  if (statistics.blocks > widest_.blocks) widest_ = {statistics.blocks};
+  if (elements > widest_.most_elements) widest_.grid = {threads, c.sizes};
+  widest_.least_elements = std::min(widest_.least_elements, elements);
+  widest_.most_elements = std::max(widest_.most_elements, elements);
+}
+
+std::optional<Evidence::CappedGrid> Evidence::capped_grid() const {
+  return widest_.most_elements > 1.5 * widest_.least_elements ? std::optional(widest_.grid) : std::nullopt;
 }
 
 bool Evidence::has_large_only_kernel() const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <set>
 
 #include "properties/judge/judge.h"
@@ -19,6 +20,12 @@ class Evidence {
   };
   using Paths = std::map<std::vector<std::uint64_t>, Path>;
 
+  // A grid that stays the same while the arrays grow, so that its threads take more and more turns.
+  struct CappedGrid {
+    double threads = 0;
+    Sizes sizes;  // Of the largest call that had it.
+  };
+
   void learn(const Case& c, const Judgement& judgement, Origin origin = Origin::domain);
   // Until a case shows otherwise.
   void assume_passed(Domain domain) { passed_.try_emplace(domain, true); }
@@ -28,12 +35,24 @@ class Evidence {
   [[nodiscard]] const Paths& paths() const { return paths_; }
   // Some kernel was launched only where blocks were skipped.
   [[nodiscard]] bool has_large_only_kernel() const;
+  [[nodiscard]] std::optional<CappedGrid> capped_grid() const;
 
  private:
+  // The calls with the most blocks.
+  struct Widest {
+    std::uint64_t blocks = 0;
+    CappedGrid grid;
+    double least_elements = reference::kInfinity;  // Of their largest arrays.
+    double most_elements = 0;
+  };
+
+  void learn_grid(const Case& c, const executor::CallStatistics& statistics);
+
   std::map<Domain, bool> passed_;
   Paths paths_;
   std::set<std::uint64_t> run_whole_;  // Kernels.
   std::set<std::uint64_t> run_sampled_;
+  Widest widest_;
 };
 
 }  // namespace warpcheck::properties

@@ -18,7 +18,7 @@ using runner::Rule;
 using Cases = std::vector<Case>;
 
 constexpr std::uint64_t series = 100;  // Apart from those of the domains.
-// Twice through the styles of `values`.
+// About twice through the styles of `values`.
 constexpr double awkward_cases_for_a_path = 30;
 constexpr double budget_of_a_path = 6e6;
 constexpr double most_cost_in_full = 1e8;
@@ -26,16 +26,23 @@ constexpr double share_for_large_only_code = 0.08;
 // The tail is so short that, if its indices wrap, it meets the first blocks, which every sample has.
 constexpr double huge_elements = 0x1p32 + 515;
 constexpr Index narrow_size = 35;
+// One turn of a loop that is unrolled four times, and one more.
+constexpr Index thin_size = 5;
+constexpr double most_thin_cases = 10;
+constexpr double elements_of_a_card = 0x1p34;  // In float32, 64 GiB.
 constexpr double most_oblongs = 6;
 // So narrow that the next size of outlier is nearly four times as large.
 constexpr double outlier_spread = 1.125;
 
-// `narrow` along every axis but one, which is odd, and just long enough for measure(op, sizes) to reach
-// `aim`.
-template <class Measure>
-Sizes stretched(const CaseSpace& space, std::size_t axis, Index narrow, Measure measure, double aim) {
+Sizes all_of_size(const CaseSpace& space, Index size) {
   Sizes sizes(space.op->sizes.size(), 1);
-  for (const std::size_t other : space.axes) sizes[other] = narrow;
+  for (const std::size_t axis : space.axes) sizes[axis] = size;
+  return sizes;
+}
+
+// The size along the axis becomes odd, and just long enough for measure(op, sizes) to reach `aim`.
+template <class Measure>
+Sizes stretched(const CaseSpace& space, Sizes sizes, std::size_t axis, Measure measure, double aim) {
   Index& size = sizes[axis] = 0;
   for (Index step = Index{1} << 32; step > 0; step /= 2) {
     size += step;
@@ -45,8 +52,21 @@ Sizes stretched(const CaseSpace& space, std::size_t axis, Index narrow, Measure 
   return fitted(*space.op, sizes);
 }
 
-Sizes just_past_32_bits(const CaseSpace& space, std::size_t axis) {
-  return stretched(space, axis, narrow_size, largest_array, huge_elements);
+// The largest array then has `elements`, and so has each one that is at least half as large, such as a pooled
+// result.
+Sizes with_huge_arrays(const CaseSpace& space, const Sizes& others, std::size_t axis, double elements) {
+  const Contract& op = *space.op;
+  Sizes sizes = stretched(space, fitted(op, others), axis, largest_array, elements);
+  if (op.reject && op.reject(sizes)) return sizes;
+  double least = elements;
+  for (const auto* arrays : {&op.inputs, &op.outputs}) {
+    for (const reference::ArraySpec& array : *arrays) {
+      const double count = reference::count_of(array.shape(sizes));
+      if (2 * count >= elements) least = std::min(least, count);
+    }
+  }
+  sizes[axis] = std::llround(std::ceil(static_cast<double>(sizes[axis]) * (elements / least))) | 1;
+  return fitted(op, sizes);
 }
 
 struct Oblong {
@@ -149,7 +169,7 @@ void add_oblongs(const Situation& now, Cases& cases) {
     };
     for (const std::size_t axis : now.space.axes) {
       if (static_cast<double>(cases.size()) + 0.5 > most_cases) return;
-      const Sizes sizes = stretched(now.space, axis, oblong.few, fullness, 1);
+      const Sizes sizes = stretched(now.space, all_of_size(now.space, oblong.few), axis, fullness, 1);
       // The few alone may be too much, and an axis such as a stride adds no work.
       if (const double reached = fullness(op, sizes); reached < 1 || reached > 1.5) continue;
       Case* c = add(now, cases, Domain::shapes, sizes);
@@ -197,9 +217,7 @@ void add_many_tiles(const Situation& now, Cases& cases) {
   constexpr Index side = 256;
   constexpr double count = 6;
   for (int k = 0; k < std::lround(now.share * count); ++k) {
-    Sizes sizes(op.sizes.size(), 1);
-    for (const std::size_t axis : now.space.axes) sizes[axis] = side - k % 2;
-    sizes = fitted(op, sizes);
+    const Sizes sizes = fitted(op, all_of_size(now.space, side - k % 2));
     const bool has_tiles = op.reference->work(sizes) > 2 * largest_array(op, sizes);
     if (!has_tiles || effort(op, sizes) > large_effort) continue;
     Case* c = add(now, cases, Domain::shapes, sizes);
@@ -232,11 +250,10 @@ void add_values_near_nominal(const Situation& now, Cases& cases) {
 // With no terms a result may still depend on the scalars, and compilers give that case code of its own.
 void add_scalars_when_empty(const Situation& now, Cases& cases) {
   const Contract& op = *now.space.op;
-  for (const std::size_t axis : now.space.axes) {
-    if (op.scalars.empty() || op.sizes[axis].of_parameters) continue;
+  if (op.scalars.empty()) return;
+  for (const std::size_t axis : data_axes(now.space)) {
     for (int k = 0; k < now.share * awkward_cases_for_a_path; ++k) {
-      Sizes sizes(op.sizes.size(), 1);
-      for (const std::size_t other : now.space.axes) sizes[other] = k % 2 == 0 ? 67 : 2053;
+      Sizes sizes = all_of_size(now.space, k % 2 == 0 ? 67 : 2053);
       sizes[axis] = 0;
       sizes = fitted(op, sizes);
       if (effort(op, sizes) > medium_effort || element_count(op.outputs, sizes) == 0) continue;
@@ -245,13 +262,51 @@ void add_scalars_when_empty(const Situation& now, Cases& cases) {
   }
 }
 
+// Adds none where the signature's limits keep the arrays shorter.
+void add_huge(const Situation& now, Cases& cases, const Sizes& sizes) {
+  if (largest_array(*now.space.op, sizes) > 0x1p32) add(now, cases, Domain::huge, sizes);
+}
+
+Sizes narrow(const CaseSpace& space, std::size_t axis) {
+  return with_huge_arrays(space, all_of_size(space, narrow_size), axis, huge_elements);
+}
+
 // With few rows, even the first step of a loop over them is far into the array. With many, each is ragged.
 void add_narrow_huge(const Situation& now, Cases& cases) {
-  for (const std::size_t axis : now.space.axes) {
-    const Sizes sizes = just_past_32_bits(now.space, axis);
+  for (const std::size_t axis : data_axes(now.space)) {
+    const Sizes sizes = narrow(now.space, axis);
     // Where the one size is a side, the domain's own cases are much the same.
-    const bool news = now.space.axes.size() > 1 || sizes[axis] > Index{1} << 32;
-    if (news && largest_array(*now.space.op, sizes) > 0x1p32) add(now, cases, Domain::huge, sizes);
+    if (now.space.axes.size() > 1 || sizes[axis] > Index{1} << 32) add_huge(now, cases, sizes);
+  }
+}
+
+// The last of the few rows begins past 2^32. A size of 1 hides a wrong factor, so the other sizes are 2 where
+// a card has room for that.
+Sizes thin(const CaseSpace& space, std::size_t long_axis, std::size_t short_axis) {
+  constexpr Index long_size = (Index{1} << 32) / (thin_size - 1) + 129;
+  Sizes doubled = all_of_size(space, 2);
+  Sizes others = all_of_size(space, 1);
+  doubled[short_axis] = others[short_axis] = thin_size;
+  doubled[long_axis] = long_size;
+  doubled = fitted(*space.op, doubled);
+  const reference::Volume elements = volume(*space.op, doubled);
+  return space.axes.size() > 2 && elements.inputs + elements.outputs <= elements_of_a_card
+             ? doubled
+             : with_huge_arrays(space, others, long_axis, static_cast<double>(thin_size * long_size));
+}
+
+// The domain's own cases take only the largest array past 32 bits. With one long size and one short one, each
+// array in turn is the largest. Every size fits an int, as kernels may assume where there are several.
+void add_thin_huge(const Situation& now, Cases& cases) {
+  const std::vector<std::size_t>& axes = now.space.axes;
+  const std::size_t end = cases.size() + std::lround(now.share * most_thin_cases);
+  for (std::size_t distance = 1; distance < axes.size(); ++distance) {
+    for (const std::size_t axis : data_axes(now.space)) {
+      if (cases.size() == end) return;
+      const std::size_t place = std::ranges::find(axes, axis) - axes.begin();
+      const Sizes sizes = thin(now.space, axis, axes[(place + distance) % axes.size()]);
+      if (sizes[axis] <= INT32_MAX) add_huge(now, cases, sizes);
+    }
   }
 }
 
@@ -272,10 +327,39 @@ void add_unaligned_huge(const Situation& now, Cases& cases) {
       Choices tape = choices(now, k);
       add(now, cases, Domain::huge, draw_huge_sizes(now.space, tape).value());
     }
-  } else if (!now.space.axes.empty()) {
-    add(now, cases, Domain::huge, just_past_32_bits(now.space, now.space.axes.front()));
+  } else if (const std::vector<std::size_t> axes = data_axes(now.space); !axes.empty()) {
+    add_huge(now, cases, narrow(now.space, axes.front()));
   }
   misalign(cases, first, Domain::huge);
+}
+
+// Compilers peel the first turns off a grid-stride loop. Under a capped grid the small cases take one turn,
+// and the huge ones a round number. These take two and three, if a thread's turn has one element, four or
+// eight.
+void add_few_turns(const Situation& now, Cases& cases) {
+  const std::optional<Evidence::CappedGrid> grid = now.evidence.capped_grid();
+  const std::vector<std::size_t> axes = data_axes(now.space);
+  if (!grid || axes.empty()) return;
+  const std::size_t axis = std::ranges::max(axes, {}, [&](std::size_t k) { return grid->sizes[k]; });
+  const Contract& op = *now.space.op;
+  // A reference whose reach ends computes all of a call within it, for the sake of a few elements.
+  const auto is_dear = [&](const Sizes& sizes) {
+    return std::isfinite(op.reference->reach().elements) && op.reference->reaches(sizes) &&
+           effort(op, sizes) > large_effort;
+  };
+  for (const double width : {1, 4, 8}) {
+    // Four more turns leave the same ones to be peeled off.
+    for (const double turns : {2.5, 6.5, 10.5}) {
+      const double elements = turns * width * grid->threads;
+      // The domains have those that are shorter, and what goes wrong in longer ones belongs to `huge`.
+      if (elements < medium_effort || elements > 0x1p29) break;
+      const Sizes sizes =
+          stretched(now.space, all_of_size(now.space, thin_size), axis, largest_array, elements);
+      if (is_dear(sizes)) continue;
+      if (Case* c = add(now, cases, Domain::shapes, sizes)) c->extent = Extent::sampled;
+      break;
+    }
+  }
 }
 
 template <Domain domain>
@@ -286,7 +370,7 @@ void add_for_large_only_branches(const Situation& now, Cases& cases) {
 }
 
 // What must hold for a recipe to be worth its cases.
-enum Need : std::uint16_t {
+enum Need : std::uint8_t {
   shapes_passed = 1 << 0,
   values_passed = 1 << 1,
   layout_passed = 1 << 2,
@@ -295,7 +379,6 @@ enum Need : std::uint16_t {
   free_sizes = 1 << 5,  // Each size is drawn by itself.
   tied_sizes = 1 << 6,
   float32 = 1 << 7,
-  raw_pointers = 1 << 8,  // A C entry point, whose huge calls cost little.
 };
 
 unsigned needs_met(const Situation& now) {
@@ -306,8 +389,7 @@ unsigned needs_met(const Situation& now) {
          when(now.evidence.paths().size() > 1, several_paths) |
          when(now.evidence.has_large_only_kernel(), large_only_kernel) |
          (now.space.op->draw_sizes ? tied_sizes : free_sizes) |
-         when(now.space.precision == Precision::float32, float32) |
-         when(now.space.interface == runner::Interface::c_entry_point, raw_pointers);
+         when(now.space.precision == Precision::float32, float32);
 }
 
 struct Recipe {
@@ -328,9 +410,11 @@ constexpr std::array recipes{
     Recipe{Domain::empty,   add_scalars_when_empty,      shapes_passed | values_passed},
     Recipe{Domain::layout,  add_unaligned_near_nominal,  shapes_passed | large_only_kernel},
     Recipe{Domain::layout,  add_unaligned_on_each_path,  shapes_passed | values_passed | several_paths | free_sizes},
-    Recipe{Domain::huge,    add_narrow_huge,             shapes_passed | raw_pointers | free_sizes},
-    Recipe{Domain::huge,    add_long_windows,            shapes_passed | raw_pointers | tied_sizes},
-    Recipe{Domain::huge,    add_unaligned_huge,          shapes_passed | layout_passed | raw_pointers},
+    Recipe{Domain::huge,    add_narrow_huge,             shapes_passed | free_sizes},
+    Recipe{Domain::huge,    add_thin_huge,               shapes_passed | free_sizes},
+    Recipe{Domain::huge,    add_long_windows,            shapes_passed | tied_sizes},
+    Recipe{Domain::huge,    add_unaligned_huge,          shapes_passed | layout_passed},
+    Recipe{Domain::huge,    add_few_turns,               shapes_passed | free_sizes},
 };
 // clang-format on
 

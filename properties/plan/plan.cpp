@@ -156,7 +156,8 @@ Steps values(const CaseSpace& space, std::uint64_t cases) {
   for (std::uint64_t k = 0; k < cases - structured.size() - last.size(); ++k) {
     steps.push_back(k % 32 == 31 ? Step{{.effort = medium_effort}, medium_allowance}
                     : k % 4 == 3 ? Step{{.kind = Kind::round}}
-                    : k % 4 == 1 ? Step{}
+                    : k % 8 == 5 ? Step{}
+                    : k % 8 == 1 ? Step{{.kind = Kind::branching}}
                                  : Step{{.effort = small_effort / 20}});
   }
   steps.insert(steps.end(), structured.begin(), structured.end());
@@ -198,8 +199,9 @@ Steps streams(const CaseSpace& /*space*/, std::uint64_t cases) { return mixed_si
 // that draws its own sizes are cheap.
 Steps huge(const CaseSpace& space, std::uint64_t cases) {
   if (space.op->draw_sizes) return Steps(cases);
-  Steps steps(std::min<std::uint64_t>(cases, 4 * space.axes.size()));
-  for (std::size_t k = 0; k < steps.size(); ++k) steps[k].essential = k <= space.axes.size();
+  const std::size_t axes = data_axes(space).size();
+  Steps steps(std::min<std::uint64_t>(cases, 4 * axes));
+  for (std::size_t k = 0; k < steps.size(); ++k) steps[k].essential = k <= axes;
   return steps;
 }
 

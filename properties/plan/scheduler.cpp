@@ -128,7 +128,21 @@ void Scheduler::learn(const Case& c, const Aim& aim, const Judgement& judgement)
     holds_elsewhere_ = true;
   faulted_ = faulted_ || judgement.faulted();
   refused_ = refused_ || judgement.status == Status::refused;
-  if (whole && !judgement.faulted()) sound_sizes_.push_back(c.sizes);
+  if (!whole || judgement.faulted()) return;
+  sound_sizes_.push_back(c.sizes);
+  learn_branching_sizes(c, judgement);
+}
+
+void Scheduler::learn_branching_sizes(const Case& c, const Judgement& judgement) {
+  constexpr std::size_t most = 2;
+  if (effort(*c.op, c.sizes) > small_effort ||
+      static_cast<double>(judgement.statistics.cost) > Step{}.allowance || is_opaque(judgement))
+    return;
+  // Of equals, the latest is dropped first.
+  by_branches_.emplace_hint(by_branches_.begin(), judgement.statistics.coverage.branches.size(), c.sizes);
+  if (by_branches_.size() > most) by_branches_.erase(by_branches_.begin());
+  space_.branching_sizes.clear();
+  for (const auto& [branches, sizes] : by_branches_) space_.branching_sizes.push_back(sizes);
 }
 
 }  // namespace warpcheck::properties

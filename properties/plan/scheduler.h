@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -57,6 +58,7 @@ class Scheduler {
  private:
   [[nodiscard]] std::optional<Case> draw(Domain domain, Step step, std::uint64_t ordinal) const;
   void learn(const Case& c, const Aim& aim, const Judgement& judgement);
+  void learn_branching_sizes(const Case& c, const Judgement& judgement);
 
   CaseSpace space_;
   std::uint64_t seed_;
@@ -74,6 +76,7 @@ class Scheduler {
   bool refused_ = false;
   bool holds_elsewhere_ = false;
   std::vector<Sizes> sound_sizes_;
+  std::multimap<std::size_t, Sizes> by_branches_;  // The few small cases that took the most.
   std::optional<Nominal> nominal_;
 };
 
