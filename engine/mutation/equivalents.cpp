@@ -45,12 +45,14 @@ void Equivalents::read(const std::string& path) {
       entry = {value, Evidence::same_results};
     } else if (key == "right") {
       entry = {value, Evidence::other_results};
+    } else if (key == "slow") {
+      entry = {value, Evidence::inconclusive};
     } else if (key == "in") {
       entry.function = value;
     } else if (key == "at") {
       entry.source = value;
     } else {
-      require(key == "change", "a line starts with unreachable:, same:, right:, in:, at: or change:");
+      require(key == "change", "a line starts with unreachable:, same:, right:, slow:, in:, at: or change:");
       require(!entry.reason.empty() && !entry.source.empty(), "a change needs a reason and an at: before it");
       entry.change = value;
       entries_.push_back(entry);

@@ -10,7 +10,36 @@ std::string_view Equivalence::proof(std::uint32_t at, const Mutation& mutation) 
   if (mutation.kind == mutant_kinds::index_cut && statement.is_modular() &&
       ranges_.of(statement).as(Type::u64).most <= INT32_MAX)
     return "The limits of a launch keep the result below 2^31.";
+  if (mutation.kind == mutant_kinds::changed_constant &&
+      (chooses_a_division(at) || (at > 0 && chooses_a_division(at - 1))))
+    return "It only makes more divisions take 64 bits where 32 would do.";
   return {};
+}
+
+// nvcc divides in 32 bits if the operands' high words are zero. It masks them at `at`, compares that with
+// zero, and branches. With the next mask, or with 1 in place of the zero, some go the other way, which is
+// right for all.
+bool Equivalence::chooses_a_division(std::uint32_t at) const {
+  const std::vector<Statement>& body = function_.body;
+  const auto has_constant = [&](std::uint32_t place, std::int64_t value) {
+    const std::vector<Operand>& operands = body[place].operands;
+    return operands.size() == 3 && operands[2].kind == Operand::Kind::integer && operands[2].value == value &&
+           is_reg(operands[0]) && def_use_.readers(operands[0].index) == Indices{place + 1};
+  };
+  const auto divides_in = [&](std::uint32_t place, int bits) {
+    while (place < body.size() && !body[place].guard && body[place].is(op::bra, op::cvt) &&
+           graph_.next(place).front() > place)
+      place = graph_.next(place).front();
+    return place < body.size() && body[place].is(op::div, op::rem) && index_bits(body[place].type()) == bits;
+  };
+  if (at + 2 >= body.size() || !body[at].is(op::and_) || !has_constant(at, -(std::int64_t{1} << 32)) ||
+      !body[at + 1].is(op::setp) || !body[at + 1].has(mod::eq, mod::ne) || !has_constant(at + 1, 0) ||
+      !body[at + 2].is(op::bra) || !body[at + 2].guard)
+    return false;
+  const bool jumps_if_zero = body[at + 1].has(mod::eq) != body[at + 2].guard->negated;
+  const Indices& ways = graph_.next(at + 2);
+  return ways.size() == 2 && divides_in(ways[jumps_if_zero ? 0 : 1], 32) &&
+         divides_in(ways[jumps_if_zero ? 1 : 0], 64);
 }
 
 bool Equivalence::is_needed(std::uint32_t at) {

@@ -15,6 +15,7 @@ class Equivalence {
 
  private:
   bool is_needed(std::uint32_t at);
+  [[nodiscard]] bool chooses_a_division(std::uint32_t at) const;
 
   const Function& function_;
   const ControlFlowGraph graph_{function_};

@@ -76,6 +76,25 @@ TEST(Equivalence, AResultThatSomePathUsesHasNoProof) {
   EXPECT_FALSE(has_proof("TOP: st.global.u32 [%d0], %r0; add.s32 %r0, %r0, 1; @%p0 bra TOP;", 1));
 }
 
+TEST(Equivalence, TheChoiceOfAShortDivisionMayOnlyBecomeRarer) {
+  const auto proved = [](const std::string& test, const std::string& wide, std::uint32_t at) {
+    const Function function =
+        kernel("and.b64 %d1, %d0, -4294967296;" + test + "%p0, %d1, 0; @%p0 bra SHORT;" + wide +
+               "bra END; SHORT: cvt.u32.u64 %r0, %d0; div.u32 %r0, %r0, 7; cvt.u64.u32 %d0, %r0;"
+               "END: ld.global.u32 %r0, [%d0];");
+    std::set<std::string_view> kinds;
+    for (const Mutation& mutation : mutations(function.body.at(at))) {
+      if (!Equivalence(function).proof(at, mutation).empty()) kinds.insert(mutation.kind);
+    }
+    return kinds;
+  };
+  for (const std::uint32_t at : {0, 1}) {
+    EXPECT_EQ(proved("setp.eq.s64 ", "div.s64 %d0, %d0, 7;", at), std::set{mutant_kinds::changed_constant});
+    EXPECT_TRUE(proved("setp.ne.s64 ", "div.s64 %d0, %d0, 7;", at).empty());
+    EXPECT_TRUE(proved("setp.eq.s64 ", "add.s64 %d0, %d0, 7;", at).empty());
+  }
+}
+
 TEST(Equivalence, ACutIsHarmlessOnlyWhereTheLimitsOfALaunchBoundIt) {
   const auto cut_of = [](const std::string& start) {
     return has_proof(start + "mul.wide.u32 %d0, %r0, 16; st.global.u64 [%d1], %d0;", 2);
