@@ -292,6 +292,22 @@ TEST(Check, RowsFarBelowZeroReachTheSizesThatTakeTheMostBranches) {
             "values fault");
 }
 
+TEST(Check, FiniteOnlyAdmitsAnyResultWhereFiniteArgumentsOverflow) {
+  FakeSubject subject("scalar_mul", [](FakeCall& run) { run.values[0][0] = 0; });
+  const auto faults = [&](double scalar, bool finite_only) {
+    Contract op = subject.op;
+    op.allowances.finite_only = finite_only;
+    Case c = sample_case("scalar_mul", {1, 1});
+    c.op = &op;
+    c.inputs[0].values = {.rule = runner::Rule::constant, .first = 1e30};
+    c.scalars = {scalar};
+    return judge(subject, c, {}).faulted();
+  };
+  EXPECT_FALSE(faults(1e30, true));
+  EXPECT_TRUE(faults(1e30, false));
+  EXPECT_TRUE(faults(2, true));
+}
+
 TEST(Check, EmptyRowsMeetOtherScalars) {
   const Report report = checked("triplet_loss", [](FakeCall& run) {
     if (run.inputs.sizes[0] > 0 && run.inputs.sizes[1] == 0) run.values[0][0] = 1;

@@ -63,7 +63,8 @@ class Batches {
 
 class DerivedAnswers final : public Answers {
  public:
-  DerivedAnswers(const Operator& op, const Inputs& inputs, const Demand& demand, double outputs) {
+  DerivedAnswers(const Operator& op, const Inputs& inputs, const Demand& demand, double outputs)
+      : finite_only_(inputs.allowances.finite_only) {
     const double work = op.work(inputs.sizes);
     const bool ends_in_nan = std::ranges::any_of(inputs.arrays, [](const Array& array) {
       return array.size() > 0 && std::isnan(array[array.size() - 1]);
@@ -82,12 +83,15 @@ class DerivedAnswers final : public Answers {
 
   Expected allowed(std::size_t output, Index index) override {
     spent += cost_;
-    if (flushed_below_ == 0) return oracle_(output, index);
-    return oracle_(output, index).or_flushed(flushed_below_);
+    Expected expected = oracle_(output, index);
+    if (finite_only_ && !expected.bounded()) return Expected::anything();
+    if (flushed_below_ != 0) expected.or_flushed(flushed_below_);
+    return expected;
   }
   [[nodiscard]] double element_cost() const override { return cost_; }
 
  private:
+  bool finite_only_;  // Finite arguments may still overflow.
   Oracle oracle_;
   double cost_;
   double flushed_below_ = 0;
