@@ -16,10 +16,7 @@ using executor::Kind;
 using executor::Severity;
 
 bool is_huge(const FakeCall& run) { return run.elements() > Index{1} << 31; }
-bool is_awkward(const FakeCall& run) {
-  const runner::Rule rule = run.call.inputs[0].values.rule;
-  return rule == runner::Rule::edges || rule == runner::Rule::specials;
-}
+bool is_awkward(const FakeCall& run) { return run.call.inputs[0].values.rule == runner::Rule::magnitudes; }
 
 std::string summary(const Flaw& flaw, std::uint32_t cores, bool two_precisions = false) {
   FakeSubject subject("scalar_mul", flaw);

@@ -12,6 +12,6 @@ __global__ void scale(const float* x, float s, float* y, int count) {
 
 extern "C" cudaError_t scalar_mul(const float* x, float s, float* y, int64_t count, cudaStream_t stream) {
   const int blocks = count < 1024 * 256 ? count / 256 + 1 : 1024;
-  scale<<<blocks, 256, 0, stream>>>(x, s, y, count);
+  scale<<<blocks, 256, 0, stream>>>(x, s, y, count);  // fault: unwritten-output in huge
   return cudaGetLastError();
 }
