@@ -104,10 +104,13 @@ class TwoNodes(InAFolder):
         self.assertIn(b"no-kernel", replay.stdout)
 
         options = {"ray": self.cluster.address, "out": self.folder / "many", "sandbox": has_sandbox()}
-        many = [{"problem_text": PROBLEM, "solution_text": "1 +"}, ("gone.py", "gone.py")]
-        results = {it.index: it for it in api().check_many(many, **options)}
-        self.assertEqual([results[k].grade for k in (0, 1)], ["wrong", "unverified"])
-        self.assertIn("line 1: SyntaxError", results[0].reason)
+        # On the one core that is left, a task takes three files, and one of the second task's is missing.
+        problem = self.folder / self.write("p.py", PROBLEM)
+        many = [{"problem": problem, "solution_text": "\n" * k + "1 +"} for k in range(5)]
+        results = {it.index: it for it in api().check_many([*many, (problem, "gone.py")], **options)}
+        self.assertEqual([results[k].grade for k in range(6)], ["wrong"] * 5 + ["unverified"])
+        for k in range(5):
+            self.assertIn(f"line {k + 1}: SyntaxError", results[k].reason)
 
 
 if __name__ == "__main__":

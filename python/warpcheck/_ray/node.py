@@ -1,4 +1,4 @@
-"""Checks one file on a node. Ray ships this module by value, so it imports nothing of warpcheck's."""
+"""Checks some files on a node. Ray ships this module by value, so it imports nothing of warpcheck's."""
 
 import functools
 import json
@@ -23,17 +23,18 @@ class Lost(Exception):
     """The check was ended from outside, so another try may succeed."""
 
 
-def check(solution: Sent, problem: Sent | None, options: str, version: str) -> Json:
-    """The results with the texts of their cases, or a `failure` that every file would meet on this node."""
+def check(solutions: list[Sent], problem: Sent | None, options: str, version: str) -> list[Json]:
+    """For each, its results with the texts of their cases, or a `failure` that any file would meet here."""
     search = os.pathsep.join([os.path.dirname(sys.executable), os.environ.get("PATH", "")])
     program = shutil.which("warpcheck", path=search)
     node = f"the node {os.uname().nodename}"
     if program is None:
-        return {"failure": f"{node} has no warpcheck beside its Python or on its PATH"}
+        return [{"failure": f"{node} has no warpcheck beside its Python or on its PATH"}] * len(solutions)
     if (found := _version_of(program)) != version:
-        return {"failure": f"{node} has warpcheck {found}, and this is {version}"}
+        return [{"failure": f"{node} has warpcheck {found}, and this is {version}"}] * len(solutions)
     with tempfile.TemporaryDirectory(prefix="warpcheck-") as folder:
-        paths = {_place(folder, "solution", solution): solution.path}
+        paths = {_place(folder, f"solution{k}", it): it.path for k, it in enumerate(solutions)}
+        lines: dict[str, list[bytes]] = {name: [] for name in paths}
         words = [program, "check", *paths, "--jsonl", "-", "--jobs", "1"]
         if problem is not None:
             words += ["--ref", name := _place(folder, "problem", problem)]
@@ -43,15 +44,18 @@ def check(solution: Sent, problem: Sent | None, options: str, version: str) -> J
         )
         complaint = done.stderr.decode(errors="replace").strip().rpartition("warpcheck: ")[2]
         if done.returncode == 2 and not done.stdout:
-            return {"failure": f"{node}: {complaint}"}
-        if done.returncode not in range(4) or not done.stdout:
+            return [{"failure": f"{node}: {complaint}"}] * len(solutions)
+        for line in done.stdout.splitlines() if done.returncode in range(4) else ():
+            lines[json.loads(line)["file"]].append(line)
+        if not all(lines.values()):
             raise Lost(f"warpcheck ended with status {done.returncode} on {node}: {complaint[-200:]}")
-        results = [
-            json.loads(line, object_hook=functools.partial(_with_paths, paths))
-            for line in done.stdout.splitlines()
-        ]
-        saved = {it["case"] for result in results for it in result["findings"] if it.get("case")}
-        return {"results": results, "cases": {it: Path(folder, it).read_text("utf-8") for it in saved}}
+        return [_answer(folder, paths, it) for it in lines.values()]
+
+
+def _answer(folder: str, paths: dict[str, str], lines: list[bytes]) -> Json:
+    results = [json.loads(line, object_hook=functools.partial(_with_paths, paths)) for line in lines]
+    saved = {it["case"] for result in results for it in result["findings"] if it.get("case")}
+    return {"results": results, "cases": {it: Path(folder, it).read_text("utf-8") for it in saved}}
 
 
 def _version_of(program: str) -> str:
