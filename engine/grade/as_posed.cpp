@@ -157,16 +157,14 @@ class AsPosed {
     properties::Plan plan = scheduler_.plan(Domain::values);
     plan.steps.resize(std::min(plan.steps.size(), most_cases_of_values));
     scheduler_.follow(Domain::values, plan, [this](const Case& c) {
-      return has_open_branches() && !all_stand_ins_fail() ? attend(c) : std::nullopt;
+      const bool open =
+          !scheduler_.branches().unvouched(nominal().judgement.statistics.coverage.branches).empty();
+      return open && !all_stand_ins_fail() ? attend(c) : std::nullopt;
     });
   }
 
-  bool has_open_branches() {
-    return !scheduler_.branches().unvouched(nominal().judgement.statistics.coverage.branches).empty();
-  }
-
   bool stand_ins_leave_doubt() {
-    return has_open_branches() || std::ranges::any_of(stand_ins_, &StandIn::may_show_shared_fault);
+    return std::ranges::any_of(stand_ins_, &StandIn::may_show_shared_fault) || witnesses_.has_open_outline();
   }
 
   [[nodiscard]] bool all_stand_ins_fail() const {

@@ -53,7 +53,7 @@ void Witnesses::search(const Scheduler::Run& run, bool with_shapes) {
   with_shapes_ = with_shapes;
   const Sizes nominal_size = nominal->c.sizes;
   if (is_opaque(nominal->judgement)) return compare_nominal_itself();
-  const Branches outlined = taken_at(nominal_size, Probe::outline);
+  const Branches outlined = nominal_outline();
   describe_open(taken, outlined);
 
   // Whether the kernels do anything is best seen in a small case, which other branches may rule out.
@@ -179,9 +179,13 @@ Branches Witnesses::open() const {
   return scheduler_.branches().unvouched(std::move(ids));
 }
 
-Sizes Witnesses::smallest_alike() {
-  return smallest_with(taken_at(scheduler_.nominal().value().c.sizes, Probe::outline), Probe::outline, true);
+const Branches& Witnesses::nominal_outline() {
+  return taken_at(scheduler_.nominal().value().c.sizes, Probe::outline);
 }
+
+bool Witnesses::has_open_outline() { return !scheduler_.branches().unvouched(nominal_outline()).empty(); }
+
+Sizes Witnesses::smallest_alike() { return smallest_with(nominal_outline(), Probe::outline, true); }
 
 // Halving keeps the powers of two that a size has for as long as can be, and so the fast paths.
 Sizes Witnesses::smallest_with(const Branches& wanted, Probe kind, bool and_no_others) {
