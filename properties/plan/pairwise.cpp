@@ -52,21 +52,24 @@ Sizes stretched(const CaseSpace& space, Sizes sizes, std::size_t axis, Measure m
   return fitted(*space.op, sizes);
 }
 
-// The largest array then has `elements`, and so has each one that is at least half as large, such as a pooled
-// result.
-Sizes with_huge_arrays(const CaseSpace& space, const Sizes& others, std::size_t axis, double elements) {
-  const Contract& op = *space.op;
-  Sizes sizes = stretched(space, fitted(op, others), axis, largest_array, elements);
+// Longer along the axis, until each array that has over half of `elements` has them all: a pooled result,
+// say.
+Sizes with_whole_arrays(const Contract& op, Sizes sizes, std::size_t axis, double elements) {
   if (op.reject && op.reject(sizes)) return sizes;
   double least = elements;
   for (const auto* arrays : {&op.inputs, &op.outputs}) {
     for (const reference::ArraySpec& array : *arrays) {
       const double count = reference::count_of(array.shape(sizes));
-      if (2 * count >= elements) least = std::min(least, count);
+      if (2 * count > elements) least = std::min(least, count);
     }
   }
   sizes[axis] = std::llround(std::ceil(static_cast<double>(sizes[axis]) * (elements / least))) | 1;
   return fitted(op, sizes);
+}
+
+Sizes with_huge_arrays(const CaseSpace& space, const Sizes& others, std::size_t axis, double elements) {
+  const Sizes sizes = stretched(space, fitted(*space.op, others), axis, largest_array, elements);
+  return with_whole_arrays(*space.op, sizes, axis, elements);
 }
 
 struct Oblong {
@@ -284,15 +287,16 @@ void add_narrow_huge(const Situation& now, Cases& cases) {
 // a card has room for that.
 Sizes thin(const CaseSpace& space, std::size_t long_axis, std::size_t short_axis) {
   constexpr Index long_size = (Index{1} << 32) / (thin_size - 1) + 129;
+  constexpr double elements = thin_size * long_size;
+  const Contract& op = *space.op;
   Sizes doubled = all_of_size(space, 2);
   Sizes others = all_of_size(space, 1);
   doubled[short_axis] = others[short_axis] = thin_size;
   doubled[long_axis] = long_size;
-  doubled = fitted(*space.op, doubled);
-  const reference::Volume elements = volume(*space.op, doubled);
-  return space.axes.size() > 2 && elements.inputs + elements.outputs <= elements_of_a_card
-             ? doubled
-             : with_huge_arrays(space, others, long_axis, static_cast<double>(thin_size * long_size));
+  doubled = with_whole_arrays(op, fitted(op, doubled), long_axis, elements);
+  const reference::Volume all = volume(op, doubled);
+  const bool fits = space.axes.size() > 2 && all.inputs + all.outputs <= elements_of_a_card;
+  return fits ? doubled : with_huge_arrays(space, others, long_axis, elements);
 }
 
 // The domain's own cases take only the largest array past 32 bits. With one long size and one short one, each
