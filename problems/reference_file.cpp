@@ -9,7 +9,7 @@ namespace warpcheck::problems {
 void ReferenceFile::take_up() {
   const std::scoped_lock lock(mutex_);
   if (process_) return process_->change_family();
-  process_ = std::make_unique<ReferenceProcess>(origin_);
+  process_ = std::make_unique<ReferenceProcess>(setup_);
 }
 
 void ReferenceFile::throw_if_failure(const std::string& json) const {
@@ -17,7 +17,7 @@ void ReferenceFile::throw_if_failure(const std::string& json) const {
   using Blame = runner::LoadError::Blame;
   const nlohmann::json failure = nlohmann::json::parse(json);
   throw runner::LoadError(failure["our_limit"] ? Blame::inconclusive : Blame::unusable, failure["failure"],
-                          executor::SourceLine{origin_.file, failure["line"]});
+                          executor::SourceLine{setup_.file, failure["line"]});
 }
 
 Message ReferenceFile::ask(const std::string& json, std::span<const double> values) {
@@ -46,12 +46,12 @@ ReferenceFile::Remembered ReferenceFile::ask_process(const std::string& json,
                                                      std::span<const double> values) {
   // An interrupted exchange leaves the process of no use.
   std::unique_ptr<ReferenceProcess> process =
-      process_ ? std::move(process_) : std::make_unique<ReferenceProcess>(origin_);
+      process_ ? std::move(process_) : std::make_unique<ReferenceProcess>(setup_);
   if (!std::exchange(greeted_, false)) {
     const std::string greeting = process->receive().json;
     throw_if_failure(greeting);
     if (!greeting_.empty() && greeting != greeting_)
-      runner::throw_unusable("the file has changed during the check", executor::SourceLine{origin_.file, 0});
+      runner::throw_unusable("the file has changed during the check", executor::SourceLine{setup_.file, 0});
     greeting_ = greeting;
   }
   const double before = process->cpu_seconds();

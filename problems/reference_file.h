@@ -15,9 +15,10 @@ namespace warpcheck::problems {
 class ReferenceFile {
  public:
   // It remembers its first questions with their answers, up to `memory` bytes of them.
-  explicit ReferenceFile(Origin origin, std::size_t memory = 0) : origin_(std::move(origin)), room_(memory) {}
+  explicit ReferenceFile(ReferenceSetup setup, std::size_t memory = 0)
+      : setup_(std::move(setup)), room_(memory) {}
 
-  [[nodiscard]] const std::filesystem::path& path() const { return origin_.file; }
+  [[nodiscard]] const std::filesystem::path& path() const { return setup_.file; }
 
   // Has the process work for the calling thread's check. Does not wait for one that has to start, so that the
   // file loads while the kernels build. Throws runner::LoadError.
@@ -39,7 +40,7 @@ class ReferenceFile {
   Remembered ask_process(const std::string& json, std::span<const double> values);
   void throw_if_failure(const std::string& json) const;
 
-  Origin origin_;
+  ReferenceSetup setup_;
   std::atomic<double> spared_seconds_ = 0;
   std::mutex mutex_;  // Guards what follows.
   std::unique_ptr<ReferenceProcess> process_;

@@ -13,21 +13,21 @@ constexpr double most_cpu_seconds = 300;
 constexpr int tick_milliseconds = 20;
 constexpr int most_idle_ticks = 120'000 / tick_milliseconds;
 
-runner::Command command_for(const Origin& origin, const std::filesystem::path& scratch) {
+runner::Command command_for(const ReferenceSetup& setup, const std::filesystem::path& scratch) {
   runner::Command command = runner::python_child("reference");
-  command.arguments.push_back(std::filesystem::absolute(origin.file));
-  if (origin.kind == FileKind::specs) command.arguments.emplace_back("--specs");
+  command.arguments.push_back(std::filesystem::absolute(setup.file));
+  if (setup.kind == FileKind::specs) command.arguments.emplace_back("--specs");
   command.environment.push_back("TMPDIR=" + scratch.string());
-  command.environment.push_back("WARPCHECK_PRECISION=" + origin.precision);
-  command.environment.insert(command.environment.end(), origin.environment.begin(), origin.environment.end());
+  command.environment.push_back("WARPCHECK_PRECISION=" + setup.precision);
+  command.environment.insert(command.environment.end(), setup.environment.begin(), setup.environment.end());
   command.untrusted.value().scratch = scratch;
   return command;
 }
 
 }  // namespace
 
-ReferenceProcess::ReferenceProcess(const Origin& origin)
-    : file_(origin.file), kind_(origin.kind), child_(command_for(origin, scratch_.path())) {}
+ReferenceProcess::ReferenceProcess(const ReferenceSetup& setup)
+    : file_(setup.file), kind_(setup.kind), child_(command_for(setup, scratch_.path())) {}
 
 double ReferenceProcess::cpu_seconds() const { return runner::cpu_seconds(child_.id()); }
 

@@ -15,7 +15,7 @@ namespace warpcheck::problems {
 enum class FileKind : std::uint8_t { problem, specs };
 
 // What a process is started from.
-struct Origin {
+struct ReferenceSetup {
   std::filesystem::path file;
   FileKind kind = FileKind::problem;
   // Unless empty, a problem's inputs and its Model are cast to it: "fp32", "fp16" or "bf16".
@@ -33,7 +33,7 @@ struct Message {
 class ReferenceProcess {
  public:
   // Does not wait: the first message to arrive says that the file has loaded.
-  explicit ReferenceProcess(const Origin& origin);
+  explicit ReferenceProcess(const ReferenceSetup& setup);
 
   void send(const std::string& json, std::span<const double> values);
   Message receive();

@@ -20,7 +20,7 @@ class SpecFile {
  public:
   // Does not wait, so that the references load while the kernels build. `allowances` add to each spec's own.
   SpecFile(const std::filesystem::path& file, reference::Allowances allowances)
-      : allowances_(allowances), file_(Origin{file, FileKind::specs}) {
+      : allowances_(allowances), file_(ReferenceSetup{file, FileKind::specs}) {
     file_.take_up();
   }
 

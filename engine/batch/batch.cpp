@@ -27,10 +27,11 @@ constexpr std::size_t remembered_bytes = 128 << 20;
 struct SharedProblem {
   explicit SharedProblem(const Selection& selection)
       : watch({selection.problem}),
-        file(std::make_shared<problems::ReferenceFile>(problems::Origin{.file = selection.problem,
-                                                                        .precision = selection.precision,
-                                                                        .environment = watch.environment()},
-                                                       remembered_bytes)) {}
+        file(std::make_shared<problems::ReferenceFile>(
+            problems::ReferenceSetup{.file = selection.problem,
+                                     .precision = selection.precision,
+                                     .environment = watch.environment()},
+            remembered_bytes)) {}
 
   DependencyWatch watch;
   std::shared_ptr<problems::ReferenceFile> file;

@@ -134,7 +134,6 @@ class AsPosed {
                       stand_ins({{scaled, small_effort}, {round, small_effort}, {scaled, medium_effort}}),
                       run_);
     const bool in_doubt = !properties::vouches(nominal().judgement);
-    // First, since one case of awkward values could hide what ordinary ones show, and vouch all the same.
     if (in_doubt && (condemn_absent_kernels() || (stand_ins_leave_doubt() && condemn_by_alike()))) return;
     if (all_stand_ins_fail()) {
       scheduler_.follow(Domain::shapes, stand_ins({{round, medium_effort}, {scaled, large_effort}}), run_);
@@ -152,19 +151,27 @@ class AsPosed {
   }
 
   // On the values that it does not know, a sampled call takes branches that ordinary ones never do. No size
-  // makes a witness of those.
+  // makes a witness of those. Awkward values vouch for no others, since they may hide what ordinary ones
+  // show.
   void try_other_values() {
+    properties::BranchRecord& record = scheduler_.branches();
+    properties::Branches of_values;
+    std::ranges::set_difference(record.unvouched(nominal().judgement.statistics.coverage.branches),
+                                witnesses_.nominal_outline(), std::back_inserter(of_values));
+    const properties::BranchRecord before = record;
     properties::Plan plan = scheduler_.plan(Domain::values);
     plan.steps.resize(std::min(plan.steps.size(), most_cases_of_values));
-    scheduler_.follow(Domain::values, plan, [this](const Case& c) {
-      const bool open =
-          !scheduler_.branches().unvouched(nominal().judgement.statistics.coverage.branches).empty();
-      return open && !all_stand_ins_fail() ? attend(c) : std::nullopt;
+    scheduler_.follow(Domain::values, plan, [&](const Case& c) {
+      return record.unvouched(of_values).empty() || all_stand_ins_fail() ? std::nullopt : attend(c);
     });
+    std::erase_if(of_values, [&](executor::BranchId id) { return !record.unvouched({id}).empty(); });
+    record = before;
+    record.vouch_for(of_values);
   }
 
   bool stand_ins_leave_doubt() {
-    return std::ranges::any_of(stand_ins_, &StandIn::may_show_shared_fault) || witnesses_.has_open_outline();
+    return std::ranges::any_of(stand_ins_, &StandIn::may_show_shared_fault) ||
+           !scheduler_.branches().unvouched(witnesses_.nominal_outline()).empty();
   }
 
   [[nodiscard]] bool all_stand_ins_fail() const {

@@ -48,7 +48,7 @@ LoadedFile load_solution(const std::string& file, const std::string& problem_fil
   }
   if (!reference) {
     reference = std::make_shared<problems::ReferenceFile>(
-        problems::Origin{.file = problem_file, .precision = selection.precision});
+        problems::ReferenceSetup{.file = problem_file, .precision = selection.precision});
   }
   const auto problem = std::make_shared<problems::Problem>(std::move(reference), selection.allowances);
   LoadedFile loaded{

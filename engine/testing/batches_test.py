@@ -100,6 +100,15 @@ class SharedProblem(InAFolder):
         self.assertLessEqual(len(calls), len(calls_for_one))
         self.assertEqual(len(set(calls)), 1)
 
+    def test_every_solution_is_checked_again_once_something_that_the_problem_read_has_changed(self):
+        problem = self.write("p.py", PROBLEM + f"open('{self.folder}/read').close()\n")
+        manifest = self.manifest([{"problem": problem, "solution_text": NO_KERNEL + it} for it in "#\n"])
+        for text, recalled in ("old", False), (None, True), ("newer", False):
+            if text:
+                self.write("read", text)
+            _, _, lines = self.check(manifest, "--require", "fragile", "-j", 1, "--no-sandbox")
+            self.assertEqual([it["recalled"] for it in lines], [recalled] * 2)
+
 
 class Many(InAFolder):
     def test_results_come_one_by_one_and_a_closed_run_resumes(self):

@@ -121,8 +121,13 @@ class MoreGrades(Graded):
         self.assertIn("wrong-value", result["reason"])
 
     def test_a_fault_in_code_that_only_longer_rows_run_is_wrong(self):
-        body = [UNKNOWN, "return kernels.normalise(x, used=min(x.shape[1], 600))"]
-        self.assertRegex(self.grade(body, "--require", "fragile")[1]["reason"], "wrong-value.*cols=1024")
+        body = [UNKNOWN, "y = kernels.normalise(x, used=min(x.shape[1], 600))"]
+        self.assertRegex(
+            self.grade([*body, "return y"], "--require", "fragile")[1]["reason"], "wrong-value.*cols=1024"
+        )
+        # The nominal call now ends where the host reads an unknown value. Constant rows hide the fault.
+        _, result = self.grade([*body, "y[0, 0].item()", "return y"], "--require", "fragile", "--timeout", 10)
+        self.assertIn(result["grade"], ("wrong", "unverified"), result["reason"])
 
     def test_code_that_has_one_nominal_size_built_in_is_not_wrong(self):
         body = [UNKNOWN, "return kernels.scale(kernels.normalise(x), x.shape[1] / 1024)"]

@@ -117,10 +117,10 @@ class Guards(InAFolder):
         greedy = (
             "import time\nopen(os.environ['TMPDIR'] + '/big', 'wb').write(bytes(3 << 20))\ntime.sleep(60)"
         )
-        manifest = self.manifest([{"problem_text": PROBLEM, "solution_text": NO_KERNEL + greedy}])
-        _, text, (result,) = self.check(manifest, WARPCHECK_DISK_MIB="2")
-        self.assertEqual(result["grade"], "unverified", text)
-        self.assertIn("over 2 MiB of files", result["reason"])
+        manifest = self.manifest([{"problem_text": PROBLEM, "solution_text": NO_KERNEL + greedy}] * 2)
+        _, text, results = self.check(manifest, "-j", 1, WARPCHECK_DISK_MIB="2")
+        self.assertEqual([it["grade"] for it in results], ["unverified"] * 2, text)
+        self.assertIn("over 2 MiB of files", results[1]["reason"])
 
 
 if __name__ == "__main__":

@@ -183,8 +183,6 @@ const Branches& Witnesses::nominal_outline() {
   return taken_at(scheduler_.nominal().value().c.sizes, Probe::outline);
 }
 
-bool Witnesses::has_open_outline() { return !scheduler_.branches().unvouched(nominal_outline()).empty(); }
-
 Sizes Witnesses::smallest_alike() { return smallest_with(nominal_outline(), Probe::outline, true); }
 
 // Halving keeps the powers of two that a size has for as long as can be, and so the fast paths.

@@ -23,8 +23,8 @@ class Witnesses {
   void search(const Scheduler::Run& run, bool with_shapes);
   // The code that is left, once all cases have run.
   [[nodiscard]] std::optional<executor::Limitation> unvouched() const;
-  // Whether no compared case has taken some nominal branch that the sizes alone decide.
-  bool has_open_outline();
+  // The nominal call's branches that no value in memory decides.
+  const Branches& nominal_outline();
   // The smallest sizes at which the call takes the nominal call's branches, and no others.
   Sizes smallest_alike();
 
@@ -33,7 +33,6 @@ class Witnesses {
   enum class Probe : std::uint8_t { outline, sample };
 
   executor::Coverage probe(const Sizes& sizes, Probe kind, const Branches& to_describe = {});
-  const Branches& nominal_outline();
   const Branches& taken_at(const Sizes& sizes, Probe kind);
   void describe_open(const Branches& taken, const Branches& outlined);
   [[nodiscard]] Branches open() const;

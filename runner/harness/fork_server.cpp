@@ -14,6 +14,15 @@ namespace {
 // It changes only while there is one thread.
 std::vector<ForkServer*> servers;
 
+// The command starts with its Python.
+Command launched(Command command, const std::filesystem::path& inside) {
+  const std::string python = command.arguments.front();
+  command.arguments.insert(command.arguments.begin(),
+                           {python, "-S", find_lib_dir() / "python/warpcheck/_common/launcher.py"});
+  command.untrusted.value().inside = inside;
+  return command;
+}
+
 }  // namespace
 
 ForkServer::ForkServer(Command command) : command_(command) {
@@ -35,15 +44,16 @@ bool ForkServer::serves(const Command& command) const {
          std::ranges::mismatch(command_.arguments, command.arguments).in1 == command_.arguments.end();
 }
 
-void ForkServer::await_sandbox() {
+void ForkServer::await_imports() {
   pollfd greeting{.fd = requests_.number()};
   while (greeting.revents == 0) wait_for_input({&greeting, 1}, -1);
   if (char mark = 0; read(requests_.number(), &mark, 1) != 1) return;
   // With no namespace of process ids, bubblewrap's child is the program.
   for (const pid_t server : children_of(process_->id()))
     user_namespace_ = Descriptor(open(fmt::format("/proc/{}/ns/user", server).c_str(), O_RDONLY | O_CLOEXEC));
-  const Access trial{.inside = fmt::format("/proc/{}/fd/{}", getpid(), user_namespace_.number())};
-  if (run_program({.arguments = {"/bin/true"}, .untrusted = trial}).succeeded) inside_ = trial.inside;
+  const std::filesystem::path name = fmt::format("/proc/{}/fd/{}", getpid(), user_namespace_.number());
+  const Command nothing{.arguments = {command_.arguments.front(), "-S", "-c", ""}, .untrusted = Access{}};
+  if (run_program(launched(nothing, name)).succeeded) inside_ = name;
 }
 
 ForkServer::Start ForkServer::start_of(Command command) {
@@ -51,13 +61,9 @@ ForkServer::Start ForkServer::start_of(Command command) {
       std::ranges::find_if(servers, [&](const ForkServer* each) { return each->serves(command); });
   if (found == servers.end()) return {std::move(command)};
   ForkServer& server = **found;
-  std::call_once(server.awaited_, &ForkServer::await_sandbox, &server);
+  std::call_once(server.awaited_, &ForkServer::await_imports, &server);
   if (server.inside_.empty()) return {std::move(command)};
-  command.untrusted.value().inside = server.inside_;
-  command.arguments.insert(command.arguments.begin(),
-                           {server.command_.arguments.front(), "-I", "-S",
-                            find_lib_dir() / "python/warpcheck/_common/launcher.py"});
-  return {std::move(command), server.requests_.number()};
+  return {launched(std::move(command), server.inside_), server.requests_.number()};
 }
 
 }  // namespace warpcheck::runner

@@ -34,7 +34,7 @@ class ForkServer {
 
  private:
   [[nodiscard]] bool serves(const Command& command) const;
-  void await_sandbox();
+  void await_imports();
 
   Command command_;
   Descriptor requests_;

@@ -32,26 +32,24 @@ _RLIM_NLIMITS = 16
 _libc = ctypes.CDLL(None, use_errno=True)
 
 
-def greet() -> None:
-    """Tells the harness that the server's own sandbox stands."""
-    os.write(_REQUESTS, b"!")
-
-
 def serve() -> None:
-    """Returns in each program's process, with its descriptors, arguments and environment in place."""
-    if not _is_fit_to_fork():
-        sys.exit(1)
+    """Returns in each program's process, with its descriptors, arguments and environment in place.
+
+    A launcher whose connection closes with no answer starts the program itself.
+    """
+    is_fit = _is_fit_to_fork()
     gc.freeze()  # A collection would copy every page that holds an object.
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     requests = socket.socket(fileno=_REQUESTS)
+    requests.sendall(b"!")  # The harness waits for this.
     while received := socket.recv_fds(requests, 1, 1)[1]:
         with socket.socket(fileno=received[0]) as launcher:
-            if os.fork() == 0:
+            if is_fit and os.fork() == 0:
                 requests.close()
                 try:
                     return _become_program(launcher.detach())
                 except BaseException:
-                    os._exit(1)  # The launcher then starts the program itself.
+                    os._exit(1)
     sys.exit(0)
 
 

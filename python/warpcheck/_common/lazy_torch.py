@@ -112,24 +112,33 @@ def _convolution(x: Any, weight: Any, bias: Any, *settings: Any) -> Any:
     """An empty batch gets PyTorch's checks and the result's other sizes."""
     import torch
 
-    def hollow(shape: Any, like: Any) -> Any:
-        return torch.zeros((), dtype=like.dtype, device="cpu").expand(shape)
+    def sizes(image: Sequence[int], kernel: Sequence[int], offsets: Sequence[int], groups: int) -> Any:
+        def hollow(shape: Sequence[int], like: Any) -> Any:
+            return None if like is None else torch.zeros((), dtype=like.dtype, device="cpu").expand(shape)
 
-    *window, transposed, output_padding, groups = settings
-    shapes = [(0, *x.shape[1:]), weight.shape, None if bias is None else bias.shape]
-    channels = None
-    if x.dim() == weight.dim() > 2 and weight.numel() > 0 and groups > 0 and len(weight) % groups == 0:
-        taken, given = (len(weight), weight.shape[1] * groups)[:: 1 if transposed else -1]
-        # PyTorch would fill in the whole weight. Where the channels fit, one of each shows the rest.
-        if x.shape[1] == taken and shapes[2] in (None, (given,)):
-            shapes, channels, groups = [(0, 1, *x.shape[2:]), (1, 1, *weight.shape[2:]), (1,)], given, 1
-    tensors = [
-        None if it is None else hollow(shape, it) for shape, it in zip(shapes, (x, weight, bias), strict=True)
-    ]
-    result = torch.convolution(*tensors, *window, transposed, output_padding, groups)
-    if 0 in result.shape[2:]:
-        raise RuntimeError(f"Calculated output size is too small: {list(result.shape[2:])}")
-    return x.new_empty((len(x), channels or result.shape[1], *result.shape[2:]))
+        tensors = hollow((0, *image), x), hollow(kernel, weight), hollow(offsets, bias)
+        return torch.convolution(*tensors, *settings[:-1], groups).shape[1:]
+
+    transposed, _, groups = settings[-3:]
+    offsets = () if bias is None else bias.shape
+    # PyTorch would fill in the whole weight. Where the channels fit, one of each shows the rest.
+    channels = _channels_given(x, weight, transposed=transposed, groups=groups)
+    if channels and (bias is None or offsets == (channels,)):
+        _, *extents = sizes((1, *x.shape[2:]), (1, 1, *weight.shape[2:]), (1,), 1)
+    else:
+        channels, *extents = sizes(x.shape[1:], weight.shape, offsets, groups)
+    if 0 in extents:
+        raise RuntimeError(f"Calculated output size is too small: {extents}")
+    return x.new_empty((len(x), channels, *extents))
+
+
+def _channels_given(x: Any, weight: Any, *, transposed: bool, groups: int) -> int:
+    """By a convolution. 0 unless its input has those that the weight takes."""
+    if not (x.dim() == weight.dim() > 2 and weight.numel() > 0 and groups > 0 and len(weight) % groups == 0):
+        return 0
+    first, second = len(weight), weight.shape[1] * groups
+    taken, given = (first, second) if transposed else (second, first)
+    return int(given) if x.shape[1] == taken else 0
 
 
 def _pointwise(operator: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:

@@ -46,7 +46,6 @@ def _serve() -> None:
     """Returns in each forked child. Our own modules read a child's setup, so they are only compiled."""
     from warpcheck._common import fork_server, lazy_torch
 
-    fork_server.greet()
     lazy_torch.import_pytorch()
     # The last two are most of what PyTorch's meta kernels take to import, in each process that needs those.
     for name in ("torch.utils.cpp_extension", "torch._refs", "torch.fx.experimental.symbolic_shapes"):
