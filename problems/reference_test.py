@@ -127,6 +127,11 @@ class Sizes(unittest.TestCase):
         near = problem(**CONVOLUTION)
         self.assertEqual(find_windows(near.space, near.effects, thorough=True), windows_of(near))
 
+    def test_a_constructor_may_read_a_schedule(self):
+        layer = "[it.item() for it in torch.linspace(1, 2, 3)]"
+        of = problem("torch.cat([x[0, :2], torch.linspace(0, 1, 5)]) * self.layer[1]", layer=layer)
+        self.assertEqual(of.shapes([4096, 393216])["outputs"], [[7]])
+
     def test_a_convolution_has_its_shape_with_no_room_for_its_weight(self):
         def shape(x, weight, bias, transposed, groups, device):
             tensors = [torch.empty(it, device=device) for it in (x, weight, bias)]

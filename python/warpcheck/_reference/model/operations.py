@@ -9,10 +9,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
+from torch.utils._pytree import tree_map
 
 from warpcheck._common.computations import computations_in
 from warpcheck._common.lazy_torch import on_meta
 from warpcheck._common.mode import Mode
+
+_LONGEST_SCHEDULE = 1 << 12
 
 
 def _names(text: str) -> frozenset[str]:
@@ -86,10 +89,25 @@ def terms(func: Any, args: Sequence[Any], kwargs: Mapping[str, Any], out: torch.
     return int(max(1, -(-max(operands, default=1) // max(out.numel(), 1))))
 
 
+def _has_values(value: Any) -> bool:
+    return (
+        isinstance(value, torch.Tensor)
+        and not value.is_meta
+        and value.is_floating_point()
+        and value.dim() > 0
+    )
+
+
 class OnMeta(Mode):
     def __torch_dispatch__(
         self, func: Any, types: Any, args: Sequence[Any] = (), kwargs: Mapping[str, Any] | None = None
     ) -> Any:
+        # Constructors read their layers' rates from such a schedule. It has values until it meets others.
+        if func is torch.ops.aten.linspace.default and args[2] <= _LONGEST_SCHEDULE:
+            return func(*args, **{**(kwargs or {}), "device": "cpu"})
+        flat = [it for each in args for it in (each if isinstance(each, list) else [each])]
+        if any(map(_has_values, flat)) and any(isinstance(it, torch.Tensor) and it.is_meta for it in flat):
+            args = tree_map(lambda it: it.to("meta") if _has_values(it) else it, args)
         return on_meta(func, args, kwargs or {})
 
 
