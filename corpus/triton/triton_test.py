@@ -168,6 +168,11 @@ class PlantedFaultsAreCaught(Commands):
             with self.subTest(fault.name):
                 self.expect_caught(fault)
 
+    def test_a_maximum_that_drops_nan_is_told_how_to_keep_it(self):
+        file = self.edited("add", "offsets, x + y,", "offsets, tl.maximum(x + y, -float('inf')),")
+        result = self.check(FAULT, file, "--domains", "values", "--cases", "60")
+        self.expect_finding(result, file, "wrong-value", "tl.store", "propagate_nan=")
+
     def test_lines_follow_the_file_and_not_the_cache(self):
         fault = PLANTED["grid_of_another_configuration"]
         self.expect_caught(fault)

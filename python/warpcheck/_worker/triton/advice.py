@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import re
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping, Set
 from typing import TYPE_CHECKING
 
 from torch import Tensor
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 _TF32_PRODUCT = re.compile(r"tt\.dot .*inputPrecision = tf32\b.*: tensor<(?:\d+x)+f32")
 _MASKED_LOAD_WITHOUT_OTHER = re.compile(r"tt\.load %[\w#.]+, %[\w#.]+ [{:a-z]")
 _WIDEN = "Offsets have 32 bits and wrap at 2^31, so start from tl.program_id(0).to(tl.int64)."
+_KEEP_NAN = "tl.maximum, tl.minimum and tl.clamp drop a NaN unless given propagate_nan=tl.PropagateNan.ALL."
+_DROPS_NAN = re.compile(r"arith\.m(?:ax|in)numf .*: tensor<|tt\.clampf .*propagateNan = none")
 _HINTS = (
     "misaligned",
     "",
@@ -36,7 +38,16 @@ def on_code(ttir: str) -> list[str]:
         advice.append(
             "Masked elements enter reductions too, so give tl.load an other= that leaves them unchanged."
         )
+    if _DROPS_NAN.search(ttir):
+        advice.append(_KEEP_NAN)
     return advice
+
+
+def applicable(on_code: Iterable[str], tensors: Mapping[str, Tensor]) -> list[str]:
+    def has_nan(tensor: Tensor) -> bool:
+        return tensor.is_floating_point() and buffers.is_defined(tensor) and bool((tensor != tensor).any())
+
+    return [it for it in on_code if it != _KEEP_NAN or any(map(has_nan, tensors.values()))]
 
 
 def _is_long(tensor: Tensor) -> bool:

@@ -16,7 +16,7 @@ from triton.backends.nvidia import driver as nvidia
 from triton.runtime import _allocation
 
 from ..device import host, pace, pinned
-from ..harness import lines
+from ..harness import call, lines
 from ..harness.bridge import command
 from ..harness.errors import BadArguments, Refusal, in_pytorch
 from ..tensors import buffers
@@ -151,10 +151,12 @@ class Launcher:
                 tuning.configuration() if tuning else "",
                 advice.on_faults(arguments.tensors),
             )
+            # No result of a script's is judged.
+            on_code = advice.applicable(kernel.advice if call.current else (), arguments.tensors)
             error = command(
                 b"triton_launch", (kernel.handle, grid, *block, *flags, stream), arguments.words, context
             )
             on_arguments = advice.on_arguments(arguments.tensors, arguments.strides, tuning)
-            it.advice.update(dict.fromkeys((*kernel.advice, *on_arguments)))
+            it.advice.update(dict.fromkeys((*on_code, *on_arguments)))
         if error:
             raise Refusal(f"Triton Error [CUDA]: {error}")
