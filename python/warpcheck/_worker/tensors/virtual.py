@@ -14,7 +14,7 @@ import torch
 
 from warpcheck._common import lazy_torch
 
-from ..harness import lines, session
+from ..harness import call, lines, session
 from ..harness.bridge import command
 from ..harness.errors import Refusal, in_pytorch
 from . import buffers, dense
@@ -28,6 +28,7 @@ DECOMPOSED = {
     *("new_empty", "new_empty_strided", "new_zeros", "new_ones", "new_full"),
 }
 _SIZED_BY_NUMBERS = {"arange", "eye", "linspace", "randperm", "triu_indices", "tril_indices"}
+_PRODUCTS = {"convolution", "mm", "addmm", "bmm", "baddbmm"}
 _KEPT_ELEMENTS = 1 << 17
 _PROBES = 256
 _META = torch.device("meta")
@@ -44,9 +45,13 @@ def applies(operation: Operation) -> bool:
         return max(numbers, default=0) > 4096 and _on_meta(operation).numel() > buffers.FULL_DENSE_ELEMENTS
     if any(tensor.numel() > limit and _is_hollow(tensor) for tensor in operation.operands):
         return True
-    if operator.is_pointwise and math.prod(tensor.numel() for tensor in operation.operands) > limit:
+    if math.prod(tensor.numel() for tensor in operation.operands) <= limit:
+        return False
+    if operator.is_pointwise:
         return int(_broadcast(operation)[0].numel()) > buffers.FULL_DENSE_ELEMENTS
-    return False
+    # A product of dense operands may take seconds, and a probe has no use for its values.
+    is_probe = call.current is not None and call.current.coverage_probe
+    return is_probe and operator.name in _PRODUCTS and _on_meta(operation).numel() > limit
 
 
 def _is_hollow(tensor: torch.Tensor) -> bool:
