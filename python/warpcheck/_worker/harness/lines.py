@@ -108,7 +108,7 @@ script_line = ctypes.PYFUNCTYPE(ctypes.c_int)(_number_in_file)
 @functools.cache
 def result_name(line: Line, operation: str) -> str:
     """ "out" for `auto out = torch::empty_like(x);`."""
-    operation = re.escape(operation)
-    outermost = rf"[\w.:]*\b{operation}\(|.*\.{operation}\([^()]*\);?\s*$"
+    pattern = re.escape(operation)
+    outermost = rf"[\w.:]*\b{pattern}\(|.*\.{pattern}\([^()]*\);?\s*$"
     assignment = re.search(rf"(\w+)\s*=\s*(?:{outermost})", text_of(line))
     return assignment[1] if assignment else f"the result of {operation}"
