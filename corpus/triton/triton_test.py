@@ -173,6 +173,10 @@ class PlantedFaultsAreCaught(Commands):
         result = self.check(FAULT, file, "--domains", "values", "--cases", "60")
         self.expect_finding(result, file, "wrong-value", "tl.store", "propagate_nan=")
 
+    def test_a_name_that_triton_rejects_is_given_as_the_reason(self):
+        result = self.check(UNUSABLE, self.edited("mirror", "mirror", "miroité"))
+        self.assertIn("invalid function identifier: miroité", result["message"])
+
     def test_lines_follow_the_file_and_not_the_cache(self):
         fault = PLANTED["grid_of_another_configuration"]
         self.expect_caught(fault)

@@ -31,7 +31,9 @@ def diagnose(error: BaseException, line: Line) -> Diagnosis | None:
             break
         error = cause
     if isinstance(error, CompilationError):
-        reason = (error.error_message or "a tl.static_assert fails").strip().partition("\n")[0]
+        # One that is raised for no node has its message in place of the source.
+        unexplained = "a tl.static_assert fails" if hasattr(error.node, "lineno") else error.src
+        reason = (error.error_message or unexplained).strip().partition("\n")[0]
     else:
         reason = script.brief(error).rstrip(".")
     what = f"compile {kernel}" if kernel else "launch the kernel"
