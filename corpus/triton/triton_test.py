@@ -90,8 +90,8 @@ class Verdicts(Commands):
         self.assertIn("pip install 'warpcheck[triton]'", result["message"])
 
     def test_short_rows_do_not_vouch_for_rows_that_outgrow_the_block(self):
-        result = self.check(INCONCLUSIVE, Path(__file__).with_name("long_rows.py"), "--require", "fragile")
-        self.assertIn("reads only a part of x", result["reason"])
+        result = self.check(FAULT, Path(__file__).with_name("long_rows.py"), "--require", "fragile")
+        self.assertEqual(result["grade"], "wrong")
 
     def test_only_cuda_needs_nvcc(self):
         absent = {"WARPCHECK_NVCC": "/nowhere"}
