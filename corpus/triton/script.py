@@ -58,6 +58,14 @@ def tuned_fill(out_ptr, BLOCK: tl.constexpr):
     fill(out_ptr, 1, BLOCK)
 
 
+@triton.jit
+def read_after_adding(totals_ptr, data_ptr):
+    tl.store(data_ptr + tl.program_id(0), 1)
+    tl.atomic_add(totals_ptr + tl.arange(0, 128), 1)
+    if tl.program_id(0) == 1:
+        tl.store(data_ptr + 2, tl.load(data_ptr))  # race
+
+
 def zeros(length, dtype=torch.int32):
     return torch.zeros(length, dtype=dtype, device="cuda")
 
@@ -74,4 +82,5 @@ assert torch.cuda.get_device_capability() == (9, 0)
 
 count[(1,)](counter, zeros(128))
 scatter[(1,)](zeros(8))
+read_after_adding[(2,)](zeros(128), zeros(3))
 tuned_fill[(1,)](zeros(32))
