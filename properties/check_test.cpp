@@ -272,7 +272,7 @@ TEST(Check, ACappedGridTakesAFewTurns) {
     const Flaw flaw = [=](FakeCall& run) {
       const Index turns = run.elements() / elements_in_a_turn / 96;
       run.outcome.statistics.blocks = std::min<std::uint64_t>(turns + 1, most_blocks);
-      if (turns / most_blocks == 2) run.report(Kind::out_of_bounds, 4);
+      if (turns / most_blocks == 3) run.report(Kind::out_of_bounds, 4);
     };
     return exceptions(checked("scalar_mul", flaw, {.domains = {Domain::shapes, Domain::huge}, .cases = 30}));
   };

@@ -29,6 +29,8 @@ class Group:
     kinds: str = ""  # As --kinds takes them.
     needs: str = ""  # What a file's text has, if it has such mutants.
     apart: bool = False  # Left out of the total, which is a random sample of the operators' kernels.
+    reasons: str = "equivalents.txt"
+    seed: int | None = None  # For all of its files.
 
 
 SPECIMENS = "corpus/specimens/*/mended.cu"
@@ -36,8 +38,7 @@ SHIPPED = "kernels/[st]*/*.cu"
 GROUPS = [
     Group("Mended specimens", [SPECIMENS], 30, 99, 87),
     Group("Shipped kernels", [SHIPPED], 80, 97, 76),
-    # Their equivalent mutants have no reasons yet, so the score is about the raw share.
-    Group("Problems", ["corpus/problems/*.py"], 30, 78, 78, apart=True),
+    Group("Problems", ["corpus/problems/*.py"], 30, 97, 85, apart=True, reasons="problems.txt", seed=22),
     # A random sample holds few of these.
     Group(
         "Synchronisation",
@@ -67,10 +68,10 @@ def mutate(group: Group, file: Path, options: argparse.Namespace) -> dict[str, A
     out = options.out.resolve() / group.name.split()[0].lower()
     report = out / f"{name}.json"
     # Many specimens share most of their code, and one seed would choose the same mutants in each.
-    seed = 1000 * options.sample + zlib.crc32(name.encode()) % 1000
+    seed = 1000 * options.sample + (group.seed or zlib.crc32(name.encode()) % 1000)
     command = [str(options.warpcheck.resolve()), "mutate", str(file.relative_to(ROOT))]
     command += ["--limit", str(group.limit), "--seed", str(seed), "-j", str(options.jobs)]
-    command += ["--json", str(report), "--out", str(out), "--equivalents", str(HERE / "equivalents.txt")]
+    command += ["--json", str(report), "--out", str(out), "--equivalents", str(HERE / group.reasons)]
     if group.kinds:
         command += ["--kinds", group.kinds]
     # For a reason that holds in this file, at a line that others have too.

@@ -338,7 +338,7 @@ void add_unaligned_huge(const Situation& now, Cases& cases) {
 }
 
 // Compilers peel the first turns off a grid-stride loop. Under a capped grid the small cases take one turn,
-// and the huge ones a round number. These take two and three, if a thread's turn has one element, four or
+// and the huge ones a round number. These take three and four, if a thread's turn has one element, four or
 // eight.
 void add_few_turns(const Situation& now, Cases& cases) {
   const std::optional<Evidence::CappedGrid> grid = now.evidence.capped_grid();
@@ -353,7 +353,7 @@ void add_few_turns(const Situation& now, Cases& cases) {
   };
   for (const double width : {1, 4, 8}) {
     // Four more turns leave the same ones to be peeled off.
-    for (const double turns : {2.5, 6.5, 10.5}) {
+    for (const double turns : {3.5, 7.5, 11.5}) {
       const double elements = turns * width * grid->threads;
       // The domains have those that are shorter, and what goes wrong in longer ones belongs to `huge`.
       if (elements < medium_effort || elements > 0x1p29) break;

@@ -11,7 +11,8 @@ __global__ void scale(const float* x, float s, float* y, int64_t count) {
   const float2 pair{i < count ? x[i] : 0, i + 1 < count ? x[i + 1] : 0};
   reinterpret_cast<float2*>(staged)[threadIdx.x] = pair;  // fault: misaligned in shapes
   __syncthreads();
-  for (int k = threadIdx.x; k < 128; k += 64) {
+  for (int half = 0; half < 2; ++half) {
+    const int k = 64 * half + threadIdx.x;
     if (blockIdx.x * int64_t{128} + k < count) y[blockIdx.x * int64_t{128} + k] = staged[k] * factor;
   }
 }
