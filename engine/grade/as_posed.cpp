@@ -198,11 +198,15 @@ class AsPosed {
     return c;
   }
 
-  // The smallest sizes that run the nominal call's code and no other. Then each of those in turn, as near its
+  // Small sizes that run the nominal call's code and no other. Then each of those in turn, as near its
   // nominal value as can be afforded, since the code may hold only for that.
   std::vector<Sizes> sizes_alike() {
     const reference::Contract& op = *nominal().c.op;
-    const Sizes least = witnesses_.smallest_alike();
+    std::vector<Sizes> at_hand;
+    for (const StandIn& each : stand_ins_) {
+      if (each.may_show_shared_fault()) at_hand.push_back(each.c.sizes);
+    }
+    const Sizes least = witnesses_.small_and_alike(at_hand);
     const auto costs_at_most = [&](const Sizes& sizes, double most) {
       return scheduler_.cost_of(sizes) <= most && op.reference->reaches(sizes);
     };
@@ -211,11 +215,10 @@ class AsPosed {
     const double most = std::max(usual_cost_alike, 2.5 * scheduler_.cost_of(least));
     for (const std::size_t axis : scheduler_.space().axes) {
       Sizes sizes = least;
-      for (sizes[axis] = nominal().c.sizes[axis]; sizes[axis] > least[axis]; sizes[axis] /= 2) {
-        if (!costs_at_most(properties::fitted(op, sizes), most)) continue;
-        all.push_back(properties::fitted(op, sizes));
-        break;
-      }
+      sizes[axis] = nominal().c.sizes[axis];
+      while (sizes[axis] > least[axis] && !costs_at_most(properties::fitted(op, sizes), most))
+        sizes[axis] = std::max(sizes[axis] / 2, least[axis]);
+      if (sizes != least) all.push_back(properties::fitted(op, sizes));
     }
     return all;
   }

@@ -183,7 +183,11 @@ const Branches& Witnesses::nominal_outline() {
   return taken_at(scheduler_.nominal().value().c.sizes, Probe::outline);
 }
 
-Sizes Witnesses::smallest_alike() { return smallest_with(nominal_outline(), Probe::outline, true); }
+Sizes Witnesses::small_and_alike(const std::vector<Sizes>& at_hand) {
+  const auto found = std::ranges::find_if(
+      at_hand, [&](const Sizes& sizes) { return taken_at(sizes, Probe::outline) == nominal_outline(); });
+  return found != at_hand.end() ? *found : smallest_with(nominal_outline(), Probe::outline, true);
+}
 
 // Halving keeps the powers of two that a size has for as long as can be, and so the fast paths.
 Sizes Witnesses::smallest_with(const Branches& wanted, Probe kind, bool and_no_others) {

@@ -25,8 +25,9 @@ class Witnesses {
   [[nodiscard]] std::optional<executor::Limitation> unvouched() const;
   // The nominal call's branches that no value in memory decides.
   const Branches& nominal_outline();
-  // The smallest sizes at which the call takes the nominal call's branches, and no others.
-  Sizes smallest_alike();
+  // Small sizes at which the call takes the nominal call's branches, and no others. Those that are `at_hand`
+  // are tried first, since a search passes through sizes at which PyTorch's part of a probe is slow.
+  Sizes small_and_alike(const std::vector<Sizes>& at_hand);
 
  private:
   // An outline is quick, and has the branches that no value in memory decides.
