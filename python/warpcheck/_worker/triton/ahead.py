@@ -35,8 +35,9 @@ def compiling(jobs: Sequence[Callable[[], object]]) -> Iterator[None]:
         yield
     finally:
         for helper in helpers:
-            os.kill(helper, signal.SIGKILL)
-            os.waitpid(helper, 0)
+            with contextlib.suppress(OSError):  # The user's code may reap all children.
+                os.kill(helper, signal.SIGKILL)
+                os.waitpid(helper, 0)
 
 
 def _help(jobs: Sequence[Callable[[], object]]) -> NoReturn:

@@ -95,7 +95,7 @@ def _trial(tuner: Any, *args: Any, config: Any, **meta: Any) -> Any:
     finally:
         tuning.on_trial = None
     tuning.has_winner |= times[0] != float("inf")
-    if call.current is None and config is tuning.candidates[0] and compiler.has_missed_the_cache():
+    if call.current is None and config in tuning.candidates[:1] and compiler.has_missed_the_cache():
         # This process comes to the second at once. A hook may change the arguments, and must run only there.
         later = [
             {**meta, **it.all_kwargs(), "warmup": True} for it in tuning.candidates[2:] if not it.pre_hook
