@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <deque>
+#include <map>
 #include <set>
 
 #include "properties/judge/judge.h"
@@ -16,8 +17,8 @@ constexpr double weight_of_a_kill = 10;
 constexpr double weight_of_a_like_kill = 200;
 // A mutant with a proof still gets a few cases, which would expose a wrong proof.
 constexpr std::size_t cases_after_a_proof = 32;
-// A mutant may be right, yet thousands of times slower. Like a check, it then gets only the cheaper cases.
-// These are in the unit of CallStatistics::cost.
+// A mutant may be right, yet thousands of times slower. Like a check, it then gets only the cheaper cases of
+// each domain. These are in the unit of CallStatistics::cost.
 constexpr double most_extra_cost = 1e8;
 constexpr double most_sampled_cost = 3e7;
 constexpr double round_trip_cost = 1e3;
@@ -40,23 +41,23 @@ class MutatedSubject final : public runner::ForwardingSubject {
     ahead_.clear();
     for (const KnownCall& each : known.calls) {
       const runner::Outcome& outcome = ahead_.emplace_back(run_mutant(each.call));
-      note_cost(outcome, static_cast<double>(each.cost));
+      note_cost(known.c.domain, outcome, static_cast<double>(each.cost));
       if (digest(outcome) != each.digest) return true;
     }
     ahead_.clear();
     return false;
   }
 
-  [[nodiscard]] bool can_afford(const KnownCase& known) const {
+  [[nodiscard]] bool can_afford(const KnownCase& known) {
     const bool sampled = known.c.extent == executor::Extent::sampled;
     const double expected = std::min(slowdown_ * known.cost, sampled ? most_sampled_cost : HUGE_VAL);
-    return extra_cost_ + (slowdown_ > 2 ? expected : 0) <= most_extra_cost;
+    return extra_costs_[known.c.domain] + (slowdown_ > 2 ? expected : 0) <= most_extra_cost;
   }
 
  private:
-  void note_cost(const runner::Outcome& outcome, double usual) {
+  void note_cost(properties::Domain domain, const runner::Outcome& outcome, double usual) {
     const auto cost = static_cast<double>(outcome.statistics.cost);
-    extra_cost_ += std::max(cost - 2 * usual, 0.0);
+    extra_costs_[domain] += std::max(cost - 2 * usual, 0.0);
     if (!outcome.statistics.sampled) slowdown_ = std::max(slowdown_, cost / (usual + round_trip_cost));
   }
 
@@ -68,7 +69,7 @@ class MutatedSubject final : public runner::ForwardingSubject {
 
   std::uint32_t mutant_;
   std::deque<runner::Outcome> ahead_;
-  double extra_cost_ = 0;
+  std::map<properties::Domain, double> extra_costs_;
   double slowdown_ = 1;  // The most so far.
 };
 
