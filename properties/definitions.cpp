@@ -14,10 +14,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-[[noreturn]] void unusable(const std::string& message) {
-  throw runner::LoadError(runner::LoadError::Blame::unusable, message);
-}
-
 fs::path compile(const fs::path& source, const fs::path& folder) {
   fs::path library = folder / "definitions.so";
   // A reference depends on every rounding being the one that is written.
@@ -25,7 +21,7 @@ fs::path compile(const fs::path& source, const fs::path& folder) {
       runner::run_program({{runner::find_host_compiler(), "-std=c++20", "-O2", "-ffp-contract=off", "-fPIC",
                             "-shared", "-fmax-errors=3", "-I" + (runner::find_lib_dir() / "sdk").string(),
                             "-x", "c++", source, "-o", library}});
-  if (!result.succeeded) unusable("it does not compile:\n" + result.output);
+  if (!result.succeeded) runner::throw_unusable("it does not compile:\n" + result.output);
   return library;
 }
 
@@ -38,13 +34,14 @@ void load_definitions(const fs::path& file) {
   const fs::path library =
       file.extension() == ".so" ? fs::absolute(file) : compile(fs::absolute(file), scratch.path());
   if (dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL) == nullptr)
-    unusable(std::string("it does not load: ") + dlerror());
+    runner::throw_unusable(std::string("it does not load: ") + dlerror());
   if (reference::operators().size() == before) {
-    unusable("it adds no operator; it needs a `const warpcheck::reference::Registration` at namespace scope");
+    runner::throw_unusable(
+        "it adds no operator; it needs a `const warpcheck::reference::Registration` at namespace scope");
   }
   for (const reference::Operator& op : reference::operators()) {
     if (const std::optional<std::string> flaw = reference::find_flaw(op))
-      unusable("operator '" + op.name + "': " + *flaw);
+      runner::throw_unusable("operator '" + op.name + "': " + *flaw);
   }
 }
 

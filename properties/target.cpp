@@ -7,13 +7,9 @@
 namespace warpcheck::properties {
 namespace {
 
-[[noreturn]] void unusable(const std::string& message) {
-  throw runner::LoadError(runner::LoadError::Blame::unusable, message);
-}
-
 [[noreturn]] void lacks_symbol(const Contract& op, Precision precision) {
-  unusable(fmt::format("it does not export {}; define\n  {}", reference::symbol(op, precision),
-                       reference::c_declaration(op, precision)));
+  runner::throw_unusable(fmt::format("it does not export {}; define\n  {}", reference::symbol(op, precision),
+                                     reference::c_declaration(op, precision)));
 }
 
 // A float64 entry point without extern "C" would otherwise go unchecked, and the file pass.
@@ -24,7 +20,7 @@ bool exports(const std::vector<std::string>& symbols, const Contract& op, Precis
     return name.starts_with(symbol + "(") && name.ends_with("CUstream_st*)");
   };
   if (std::ranges::any_of(symbols, mangled)) {
-    unusable(
+    runner::throw_unusable(
         fmt::format("{} lacks extern \"C\"; define\n  {}", symbol, reference::c_declaration(op, precision)));
   }
   return false;
@@ -51,9 +47,11 @@ std::vector<Variant> variants_of(const Target& target) {
 
 Target pytorch_target(const Contract* wanted) {
   if (wanted == nullptr)
-    unusable("a PyTorch file with no Model of its own needs --op NAME or --ref PROBLEM.py; the names are " +
-             operator_names(runner::Interface::pytorch));
-  if (!wanted->python) unusable(wanted->name + " has no PyTorch form; it is for .cu files only");
+    runner::throw_unusable(
+        "a PyTorch file with no Model of its own needs --op NAME or --ref PROBLEM.py; the names are " +
+        operator_names(runner::Interface::pytorch));
+  if (!wanted->python)
+    runner::throw_unusable(wanted->name + " has no PyTorch form; it is for .cu files only");
   return {wanted, {wanted->precisions.front()}};
 }
 
@@ -69,7 +67,7 @@ std::vector<Target> find_targets(const runner::Subject& subject, const Contract*
   }
   if (!targets.empty()) return targets;
   if (wanted != nullptr) lacks_symbol(*wanted, wanted->precisions.front());
-  unusable(fmt::format(
+  runner::throw_unusable(fmt::format(
       "it exports no extern \"C\" symbol of an operator ({}); `warpcheck ops` shows how to "
       "declare them. For kernels with signatures of their own, `warpcheck init FILE.cu` prints a spec",
       operator_names(subject.interface())));
@@ -83,7 +81,7 @@ void require_runnable(const runner::Subject& subject, const Case& c) {
   }
   if (!exports(subject.symbols(), *c.op, c.precision)) lacks_symbol(*c.op, c.precision);
   if (std::ranges::any_of(c.inputs, [](const Input& input) { return input.layout.strided(); })) {
-    unusable("the case has a strided input, which only a PyTorch file can be given");
+    runner::throw_unusable("the case has a strided input, which only a PyTorch file can be given");
   }
 }
 
