@@ -266,6 +266,20 @@ TEST(Check, APytorchFileGetsNarrowAndThinHugeArraysWhoseSizesEachFitAnInt) {
   }
 }
 
+TEST(Check, SizesThatAConstraintTiesAreStretchedTogether) {
+  Contract op = *reference::find_contract("triplet_loss");
+  op.reject = [](const Sizes& sizes) {
+    return sizes[0] == sizes[1] ? std::nullopt : std::optional<std::string>("unequal");
+  };
+  op.repair = [](const Sizes& sizes, std::size_t kept) { return Sizes(2, sizes[kept]); };
+  EXPECT_EQ(repaired_to_scale(op, {17, 1 << 20}, 1), (Sizes{4223, 4223}));
+  Choices choices = Choices::random(1, 0, 0);
+  const Sizes huge = draw_huge_sizes({op, runner::Interface::pytorch, Precision::float32}, choices).value();
+  EXPECT_EQ(huge[0], huge[1]);
+  EXPECT_GT(largest_array(op, huge), 0x1p32);
+  EXPECT_LT(largest_array(op, huge), 0x1.1p32);
+}
+
 TEST(Check, ACappedGridTakesAFewTurns) {
   static constexpr std::uint64_t most_blocks = 65535;
   const auto verdict = [](Index elements_in_a_turn) {

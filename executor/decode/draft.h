@@ -46,9 +46,10 @@ struct Draft {
   Program program;
   std::vector<Step> steps;
   std::vector<Value> values;
-  std::vector<Reg> addresses;        // The values through which memory is accessed.
-  std::vector<Reg> guesses;          // Those that a compare-and-swap expects to find.
-  std::vector<std::uint32_t> tests;  // The steps that ask whether a phase of a barrier object is complete.
+  std::vector<Reg> addresses;  // The values through which memory is accessed.
+  std::vector<Reg> guesses;    // Those that a compare-and-swap expects to find.
+  std::vector<std::uint32_t>
+      tests;  // Waits and atomic additions, which acquire only if their result is used.
 
  private:
   std::map<std::tuple<Width, std::uintptr_t, std::uint64_t>, Reg> fixed_;

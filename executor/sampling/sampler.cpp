@@ -15,6 +15,8 @@ constexpr double most_warps = 1 << 22;
 // million.
 constexpr std::uint64_t sampled_block_budget = 10'000'000;
 constexpr std::uint64_t sampled_launch_budget = 20'000'000;
+constexpr std::uint64_t huge_buffer = std::uint64_t{1}
+                                      << 33;  // Past 2^31 floats, which few nominal calls have.
 // The last block still starts after the first has spent all of its own.
 constexpr std::uint64_t huge_launch_budget = sampled_block_budget + sampled_block_budget / 10;
 // Host code may launch once for each row. Once a kernel has spent this much in one call, its launches
@@ -65,11 +67,11 @@ Dim3 busy_part(const Launch& launch) {
 // Over huge buffers it is the dry run that finds most, and a check has many such calls.
 Budget budget_of_real_blocks(Launch& launch, Dim3 grid, DryRun& dry_run) {
   Budget budget = launch.budget;
-  if (!has_huge_buffer(launch.memory)) return budget;
+  if (budget.launch <= huge_launch_budget || !has_buffer_over(launch.memory, huge_buffer)) return budget;
   // Blocks that cannot end give no value, so their first turns are enough.
   if (dry_run.foresees_no_end(launch, 0) && dry_run.foresees_no_end(launch, grid.volume() - 1))
     return brief_budget;
-  budget.launch = std::min(budget.launch, huge_launch_budget);
+  budget.launch = huge_launch_budget;
   return budget;
 }
 

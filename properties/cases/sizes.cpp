@@ -205,6 +205,18 @@ Sizes repaired(const Contract& op, const Sizes& sizes, std::size_t kept) {
   return op.repair && op.reject(sizes) ? op.repair(sizes, kept) : sizes;
 }
 
+Sizes repaired_to_scale(const Contract& op, Sizes sizes, std::size_t axis) {
+  Sizes near = repaired(op, sizes, axis);
+  const double elements = largest_array(op, sizes);
+  if (largest_array(op, near) <= 2 * elements) return near;
+  const auto at = [&](Index size) {
+    sizes[axis] = size;
+    return repaired(op, fitted(op, sizes), axis);
+  };
+  return at(1 +
+            largest_that(sizes[axis], [&](Index size) { return largest_array(op, at(size)) <= elements; }));
+}
+
 Sizes least_sizes(const Contract& op) { return fitted(op, Sizes(op.sizes.size(), 1)); }
 
 Sizes nominal_sizes(const Contract& op) {
@@ -307,7 +319,7 @@ std::optional<Sizes> draw_huge_sizes(const CaseSpace& space, Choices& choices) {
   sizes[axis] = within + 2 + choices.between(within >> 14, within >> 13);
   // A ragged size would repeat what `shapes` has found, or be refused.
   if (!space.sound_sizes.empty()) sizes[axis] = (sizes[axis] + 1023) / 1024 * 1024;
-  return repaired(op, fitted(op, sizes), axis);
+  return repaired_to_scale(op, fitted(op, sizes), axis);
 }
 
 }  // namespace warpcheck::properties

@@ -14,6 +14,9 @@ Sizes nominal_sizes(const Contract& op);
 Sizes fitted(const Contract& op, Sizes sizes);
 // The sizes, or valid ones near them if the operator rejects these and knows any.
 Sizes repaired(const Contract& op, const Sizes& sizes, std::size_t kept = 0);
+// The same, but shorter along `axis` where the repair would make the arrays far larger, as that of a == b
+// does.
+Sizes repaired_to_scale(const Contract& op, Sizes sizes, std::size_t axis);
 Sizes least_sizes(const Contract& op);
 
 // Those of CaseSpace::axes that may be zero or huge.

@@ -113,7 +113,8 @@ Sizes nominal_less(const Situation& now, Index amount) {
 
 // Adds a case of that domain's generator at these sizes, and returns it. Null if they are no valid call.
 Case* add(const Situation& now, Cases& cases, Domain domain, const Sizes& wanted) {
-  const Sizes sizes = repaired(*now.space.op, wanted, std::ranges::max_element(wanted) - wanted.begin());
+  const Sizes sizes =
+      repaired_to_scale(*now.space.op, wanted, std::ranges::max_element(wanted) - wanted.begin());
   if (now.space.op->reject && now.space.op->reject(sizes)) return nullptr;
   CaseSpace space = now.space;
   space.given_sizes = sizes;
@@ -177,7 +178,7 @@ void add_oblongs(const Situation& now, Cases& cases) {
       if (const double reached = fullness(op, sizes); reached < 1 || reached > 1.5) continue;
       Case* c = add(now, cases, Domain::shapes, sizes);
       if (c == nullptr) continue;
-      if (oblong.extent == Extent::full) cost_in_full += now.costs.estimate(sizes);
+      if (oblong.extent == Extent::full) cost_in_full += now.costs.estimate(c->sizes);
       c->extent = cost_in_full < most_cost_in_full ? oblong.extent : Extent::sampled;
     }
   }
@@ -359,6 +360,7 @@ void add_few_turns(const Situation& now, Cases& cases) {
       if (elements < medium_effort || elements > 0x1p29) break;
       const Sizes sizes =
           stretched(now.space, all_of_size(now.space, thin_size), axis, largest_array, elements);
+      if (largest_array(op, sizes) < elements) break;  // The size has a limit.
       if (is_dear(sizes)) continue;
       if (Case* c = add(now, cases, Domain::shapes, sizes)) c->extent = Extent::sampled;
       break;

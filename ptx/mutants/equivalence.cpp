@@ -26,11 +26,13 @@ bool Equivalence::chooses_a_division(std::uint32_t at) const {
     return operands.size() == 3 && operands[2].kind == Operand::Kind::integer && operands[2].value == value &&
            is_reg(operands[0]) && def_use_.readers(operands[0].index) == Indices{place + 1};
   };
-  const auto divides_in = [&](std::uint32_t place, int bits) {
+  const auto division_in = [&](std::uint32_t place, int bits) {
     while (place < body.size() && !body[place].guard && body[place].is(op::bra, op::cvt) &&
            graph_.next(place).front() > place)
       place = graph_.next(place).front();
-    return place < body.size() && body[place].is(op::div, op::rem) && index_bits(body[place].type()) == bits;
+    const bool found =
+        place < body.size() && body[place].is(op::div, op::rem) && index_bits(body[place].type()) == bits;
+    return found ? body[place].opcode.mnemonic() : op::none;
   };
   if (at + 2 >= body.size() || !body[at].is(op::and_) || !has_constant(at, -(std::int64_t{1} << 32)) ||
       !body[at + 1].is(op::setp) || !body[at + 1].has(mod::eq, mod::ne) || !has_constant(at + 1, 0) ||
@@ -38,8 +40,8 @@ bool Equivalence::chooses_a_division(std::uint32_t at) const {
     return false;
   const bool jumps_if_zero = body[at + 1].has(mod::eq) != body[at + 2].guard->negated;
   const Indices& ways = graph_.next(at + 2);
-  return ways.size() == 2 && divides_in(ways[jumps_if_zero ? 0 : 1], 32) &&
-         divides_in(ways[jumps_if_zero ? 1 : 0], 64);
+  const op::Mnemonic narrow = division_in(jumps_if_zero ? ways.front() : ways.back(), 32);
+  return narrow != op::none && narrow == division_in(jumps_if_zero ? ways.back() : ways.front(), 64);
 }
 
 bool Equivalence::is_needed(std::uint32_t at) {

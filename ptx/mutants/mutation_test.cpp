@@ -91,7 +91,7 @@ TEST(Equivalence, TheChoiceOfAShortDivisionMayOnlyBecomeRarer) {
   for (const std::uint32_t at : {0, 1}) {
     EXPECT_EQ(proved("setp.eq.s64 ", "div.s64 %d0, %d0, 7;", at), std::set{mutant_kinds::changed_constant});
     EXPECT_TRUE(proved("setp.ne.s64 ", "div.s64 %d0, %d0, 7;", at).empty());
-    EXPECT_TRUE(proved("setp.eq.s64 ", "add.s64 %d0, %d0, 7;", at).empty());
+    EXPECT_TRUE(proved("setp.eq.s64 ", "rem.s64 %d0, %d0, 7;", at).empty());
   }
 }
 

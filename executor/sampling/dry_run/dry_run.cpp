@@ -103,8 +103,8 @@ std::uint64_t total_length(const dry_run::Hulls& hulls) {
 
 }  // namespace
 
-bool has_huge_buffer(const GlobalMemory& memory) {
-  return std::ranges::any_of(memory.live(), [](const Allocation* one) { return one->size > INT32_MAX; });
+bool has_buffer_over(const GlobalMemory& memory, std::uint64_t bytes) {
+  return std::ranges::any_of(memory.live(), [&](const Allocation* one) { return one->size > bytes; });
 }
 
 std::shared_ptr<const Program> DryRun::slice_for(const Launch& launch, SliceKind kind) {
@@ -121,9 +121,9 @@ std::shared_ptr<const Program> DryRun::slice_for(const Launch& launch, SliceKind
 
 std::optional<dry_run::Writes> DryRun::run(Launch& launch) {
   std::optional<dry_run::Writes> writes;
-  Runner runner(launch,
-                slice_for(launch, has_huge_buffer(launch.memory) ? SliceKind::exact : SliceKind::plain),
-                launch.budget.block / block_share);
+  // Only in so large a buffer can an index that wraps have been meant to stay inside.
+  const SliceKind kind = has_buffer_over(launch.memory, INT32_MAX) ? SliceKind::exact : SliceKind::plain;
+  Runner runner(launch, slice_for(launch, kind), launch.budget.block / block_share);
   const Dim3 grid = launch.config.grid;
   runner.run(BlockOrder(chosen_blocks(grid, launch.options.seed)), launch.budget.launch / sample_share);
   const std::uint64_t budget = launch.budget.launch;

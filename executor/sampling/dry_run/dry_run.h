@@ -20,8 +20,7 @@
 
 namespace warpcheck::executor {
 
-// Only in one this large can an index that wraps have been meant to stay inside.
-bool has_huge_buffer(const GlobalMemory& memory);
+bool has_buffer_over(const GlobalMemory& memory, std::uint64_t bytes);
 
 class DryRun {
  public:
