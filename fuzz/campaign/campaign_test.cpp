@@ -196,19 +196,26 @@ TEST_F(Fuzz, TheWalkLeavesOutNoLength) {
 }
 
 TEST_F(Fuzz, LibFuzzerTakesARarePathOfTheCorpusWithOtherSizesAndValues) {
-  // How many lengths, and how many factors, took the path.
+  // How many lengths, and how many factors, took the path. One campaign has too few to tell skill from luck.
   const auto variety = [&](const std::string& strategy) {
-    fs::remove_all(root_);
-    add({2400});
-    std::set<Index> lengths;
-    std::set<std::uint64_t> factors;
-    const auto in_a_window = [&](FakeCall& call) {
-      if (!equal(call, 1, call.elements() / 16, 150)) return;
-      lengths.insert(call.elements());
-      factors.insert(std::bit_cast<std::uint64_t>(call.inputs.scalars[0]));
-    };
-    campaign(in_a_window, alone(strategy, 6000));
-    return std::pair(lengths.size(), factors.size());
+    std::pair<std::size_t, std::size_t> total;
+    for (const std::uint64_t seed : {1, 2, 3, 4}) {
+      fs::remove_all(root_);
+      add({2400});
+      std::set<Index> lengths;
+      std::set<std::uint64_t> factors;
+      const auto in_a_window = [&](FakeCall& call) {
+        if (!equal(call, 1, call.elements() / 16, 150)) return;
+        lengths.insert(call.elements());
+        factors.insert(std::bit_cast<std::uint64_t>(call.inputs.scalars[0]));
+      };
+      CampaignOptions chosen = alone(strategy, 6000);
+      chosen.seed = seed;
+      campaign(in_a_window, chosen);
+      total.first += lengths.size();
+      total.second += factors.size();
+    }
+    return total;
   };
   const auto [lengths, factors] = variety("libfuzzer");
   const auto [lengths_by_chance, factors_by_chance] = variety("random");
