@@ -280,6 +280,25 @@ TEST(Check, SizesThatAConstraintTiesAreStretchedTogether) {
   EXPECT_LT(largest_array(op, huge), 0x1.1p32);
 }
 
+TEST(Check, IndicesThatStandInForAHugeInputStayInsideAShortArray) {
+  Contract op = *reference::find_contract("triplet_loss");
+  reference::ArraySpec& indices = op.inputs[0];
+  indices.integer = true;
+  indices.sources = {0};
+  indices.structure = [](const Sizes& sizes, const reference::RawValues&) {
+    return std::vector{0.0, static_cast<double>(sizes[1] - 1)};
+  };
+  const auto greatest = [&](Index bound) {
+    Case c = plain_case(op, Precision::float32, {1 << 30, bound});
+    c.inputs[0].values = {runner::Rule::integers, 1, 0, 4};
+    std::vector<double> some(100);
+    runner::logical_values(input_tensor(c, 0, false), 0, 1, some);
+    return std::ranges::max(some);
+  };
+  EXPECT_EQ(greatest(2), 1);
+  EXPECT_EQ(greatest(35), 4);
+}
+
 TEST(Check, ACappedGridTakesAFewTurns) {
   static constexpr std::uint64_t most_blocks = 65535;
   const auto verdict = [](Index elements_in_a_turn) {

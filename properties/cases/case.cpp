@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "properties/cases/excluded_values.h"
+#include "properties/cases/sizes.h"
 
 namespace warpcheck::properties {
 namespace {
@@ -36,6 +37,26 @@ std::optional<std::vector<double>> structured(const Case& c, const reference::Ar
     raw.patterns.push_back(source.values.pattern);
   }
   return spec.structure(c.sizes, raw);
+}
+
+// Plain integers stand in for those of a structure that is too large to build. Their usual range was seen at
+// other sizes, and may hold indices past a short array's end. A smaller call with that array shows its
+// bounds.
+void keep_to_valid_range(runner::Values& values, Case c, const reference::ArraySpec& spec) {
+  constexpr double most_elements = 1 << 12;
+  while (largest_array(*c.op, c.sizes) > most_elements) {
+    const Sizes before = c.sizes;
+    Index& longest = *std::ranges::max_element(c.sizes);
+    longest = (longest + 1) / 2;
+    c.sizes = fitted(*c.op, c.sizes);
+    if (c.sizes == before) break;
+  }
+  if (!can_be_structured(c, spec) || (c.op->reject && c.op->reject(c.sizes))) return;
+  const std::optional<std::vector<double>> valid = structured(c, spec, false);
+  if (!valid || valid->empty()) return;
+  const double most = std::ranges::max(*valid);
+  values.first = std::min(values.first, most);
+  values.second = std::min(values.second, most);
 }
 
 std::optional<std::string> structure_defect(const Case& c, std::size_t k) {
@@ -206,6 +227,8 @@ runner::Tensor input_tensor(const Case& c, std::size_t input, bool second_call) 
   const reference::ArraySpec& spec = c.op->inputs[input];
   if (spec.structure && can_be_structured(c, spec)) {
     tensor.values = {.rule = runner::Rule::listed, .listed = structured(c, spec, second_call).value()};
+  } else if (spec.structure && spec.integer) {
+    keep_to_valid_range(tensor.values, c, spec);
   }
   return tensor;
 }
