@@ -299,6 +299,22 @@ TEST(Check, IndicesThatStandInForAHugeInputStayInsideAShortArray) {
   EXPECT_EQ(greatest(35), 4);
 }
 
+TEST(Check, IndicesStandInWhereNoSizeCanBeMadeSmaller) {
+  Contract op = *reference::find_contract("triplet_loss");
+  op.sizes.clear();
+  op.inputs.resize(1);
+  reference::Operator fixed = *reference::find_operator("triplet_loss");
+  op.inputs[0].shape = [](const Sizes&) { return reference::Shape{1 << 23}; };
+  fixed.inputs = op.inputs;
+  op.reference = reference::make_contract(fixed).reference;
+  op.inputs[0].integer = true;
+  op.inputs[0].sources = {0};
+  op.inputs[0].structure = [](const Sizes&, const reference::RawValues&) { return std::vector{0.0}; };
+  Case c = plain_case(op, Precision::float32, {});
+  c.inputs[0].values = {runner::Rule::integers, 1, 0, 4};
+  EXPECT_EQ(input_tensor(c, 0, false).values.second, 4);
+}
+
 TEST(Check, ACappedGridTakesAFewTurns) {
   static constexpr std::uint64_t most_blocks = 65535;
   const auto verdict = [](Index elements_in_a_turn) {

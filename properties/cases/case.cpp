@@ -44,7 +44,7 @@ std::optional<std::vector<double>> structured(const Case& c, const reference::Ar
 // bounds.
 void keep_to_valid_range(runner::Values& values, Case c, const reference::ArraySpec& spec) {
   constexpr double most_elements = 1 << 12;
-  while (largest_array(*c.op, c.sizes) > most_elements) {
+  while (!c.sizes.empty() && largest_array(*c.op, c.sizes) > most_elements) {
     const Sizes before = c.sizes;
     Index& longest = *std::ranges::max_element(c.sizes);
     longest = (longest + 1) / 2;
