@@ -30,7 +30,7 @@ void strengthen_guesses(Draft& draft, const ptx::DefUse& def_use) {
 }
 
 // A test of a barrier object may fail at any time, so one whose answer has no effect orders nothing. Nor
-// does an atomic addition, which may come before any other.
+// does such an atomic, which may come before any other.
 void weaken_unheeded_tests(Draft& draft, const ptx::DefUse& def_use) {
   std::vector<Reg> needed;
   for (const Step& step : draft.steps) {

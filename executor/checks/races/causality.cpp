@@ -69,11 +69,14 @@ void Causality::meet(std::uint32_t first_warp, std::span<const Mask> waited, boo
   only_barriers_ = false;
 }
 
-void Causality::fence(std::uint32_t warp, Mask lanes, Semantics semantics) {
+void Causality::fence(std::uint32_t warp, Mask lanes, Semantics semantics, ReleaseLogs& logs) {
   const bool device_scope = semantics.scope == Scope::device;
   for_lanes(warp, lanes, [&](LaneClocks& group) {
     if (semantics.acquire) group.clock.acquire(device_scope);
     if (!semantics.release) return;
+    group.clock.summarise([&](bool of_device) -> ReleaseLog& {
+      return logs.try_emplace({0, UINT64_MAX - summaries_++, serial}, of_device).first->second;
+    });
     auto released = std::make_shared<VectorClock>(group.clock);
     released->advance_block(last_barrier);
     released->advance_lanes(warp, group.lanes, now);
@@ -82,7 +85,7 @@ void Causality::fence(std::uint32_t warp, Mask lanes, Semantics semantics) {
   });
 }
 
-void Causality::synchronise(const Sync& sync) {
+void Causality::synchronise(const Sync& sync, ReleaseLogs& logs) {
   ++now;
   switch (sync.kind) {
     case Sync::Kind::block:
@@ -103,7 +106,7 @@ void Causality::synchronise(const Sync& sync) {
       return meet(warp, {&sync.lanes, 1}, false, {});
     }
     case Sync::Kind::fence:
-      return fence(sync.warp->index, sync.lanes, sync.instruction.semantics);
+      return fence(sync.warp->index, sync.lanes, sync.instruction.semantics, logs);
     case Sync::Kind::phase:
       phases_[sync.barrier] = arrivals_[sync.barrier];
       return;
@@ -152,7 +155,7 @@ void Causality::communicate(const Access& access, ReleaseLogs& logs) {
   if (access.operation != Operation::read) {
     if (semantics.release) {
       ++now;
-      fence(warp, access.lanes, {.scope = semantics.scope, .release = true});
+      fence(warp, access.lanes, {.scope = semantics.scope, .release = true}, logs);
     }
     for (const LaneClocks& group : warps_[warp]) {
       if (!group.fenced[static_cast<int>(Scope::block)]) continue;
@@ -162,7 +165,12 @@ void Causality::communicate(const Access& access, ReleaseLogs& logs) {
       });
     }
   }
-  if (access.operation == Operation::write || !semantics.observes || logs.empty()) return;
+  if (access.operation == Operation::write || logs.empty()) return;
+  if (!semantics.observes) {
+    // Its result is unused, so it is sure to follow only what the thread has seen by other means.
+    if (semantics.acquire) fence(warp, access.lanes, {.scope = semantics.scope, .acquire = true}, logs);
+    return;
+  }
   for_lanes(warp, access.lanes, [&](LaneClocks& group) {
     for_each_key(group.lanes, [&](Scope, const auto& key) {
       if (const auto log = logs.find(key); log != logs.end())

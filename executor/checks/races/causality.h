@@ -12,13 +12,13 @@
 namespace warpcheck::executor {
 
 // By allocation (zero for shared memory), offset, and the block to which they are confined (zero for none).
-// The address of a barrier object stands for its offset.
+// The address of a barrier object stands for its offset, and summaries count down from the last offset.
 using ReleaseLogs = std::map<std::tuple<std::uint64_t, std::uint64_t, std::uint32_t>, ReleaseLog>;
 
 class Causality {
  public:
   void start(const Block& block);
-  void synchronise(const Sync& sync);
+  void synchronise(const Sync& sync, ReleaseLogs& logs);
   // Lanes of this block arrive at a barrier object of `owner`, which may be this block too.
   void signal(const Sync& sync, Causality& owner, ReleaseLogs& logs);
   // Call this after a strong access is checked.
@@ -52,13 +52,14 @@ class Causality {
   // What the lanes bring to a barrier is added to `common`.
   void bring(std::uint32_t warp, Mask lanes, bool whole_block, LaneClocks& common) const;
   void meet(std::uint32_t first_warp, std::span<const Mask> waited, bool whole_block, LaneClocks common);
-  void fence(std::uint32_t warp, Mask lanes, Semantics semantics);
+  void fence(std::uint32_t warp, Mask lanes, Semantics semantics, ReleaseLogs& logs);
 
   std::vector<std::vector<LaneClocks>> warps_;
   std::map<const void*, LaneClocks>
       arrivals_;  // Of the lanes that have passed each barrier since it last opened.
   std::map<const void*, LaneClocks> phases_;  // What the complete phases of each barrier object pass on.
-  bool only_barriers_ = true;                 // No group holds anything.
+  std::uint64_t summaries_ = 0;
+  bool only_barriers_ = true;  // No group holds anything.
 };
 
 }  // namespace warpcheck::executor

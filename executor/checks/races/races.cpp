@@ -462,7 +462,7 @@ void Races::on_sync(const Sync& sync) {
   Resident& resident = *residents_[sync.block.slot];
   if (sync.kind == Sync::Kind::signal)
     return residents_[sync.warp->block.slot]->causality.signal(sync, resident.causality, releases_);
-  resident.causality.synchronise(sync);
+  resident.causality.synchronise(sync, releases_);
   early_.synchronise(sync, resident.causality.now);
   if (const Semantics semantics = sync.instruction.semantics;
       sync.kind == Sync::Kind::fence && semantics.acquire)

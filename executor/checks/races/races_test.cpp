@@ -141,5 +141,47 @@ ret;
   EXPECT_EQ(rig.findings[0].related.value().thread.value().block.x, 1U);
 }
 
+// Block 0 writes a word and sets a flag. Block 1 waits for the flag, draws tickets at very many addresses,
+// and sets a second flag, on which block 2 reads the word.
+std::vector<Finding> relay_past_many_atomics(const char* wait, const char* tickets, const char* fence) {
+  testing::Rig rig(fmt::format(R"(.version 8.4
+.target sm_90
+.address_size 64
+.entry relay(.param .u64 words, .param .u64 counters) {{
+.reg .b32 %b, %t, %v, %n, %sum; .reg .b64 %words, %at; .reg .pred %p;
+ld.param.u64 %words, [words]; ld.param.u64 %at, [counters];
+mov.u32 %b, %ctaid.x; mov.u32 %t, %tid.x; mad.wide.u32 %at, %t, 4, %at; mov.u32 %n, 0; mov.u32 %sum, 0;
+setp.eq.u32 %p, %b, 1; @%p bra middle;
+setp.ne.u32 %p, %t, 0; @%p ret;
+setp.eq.u32 %p, %b, 2; @%p bra last;
+st.global.u32 [%words], 7; st.release.gpu.global.u32 [%words+128], 1;
+ret;
+middle: ld.{}.gpu.global.u32 %v, [%words+128]; setp.eq.u32 %p, %v, 0; @%p bra middle;
+draw: atom.{}.gpu.global.add.u32 %v, [%at], 1; add.u32 %sum, %sum, %v;
+add.u64 %at, %at, 128; add.u32 %n, %n, 1; setp.lt.u32 %p, %n, 1024; @%p bra draw;
+{}
+add.u32 %sum, %sum, 1; red.release.gpu.global.add.u32 [%words+256], %sum;
+ret;
+last: ld.acquire.gpu.global.u32 %v, [%words+256]; setp.eq.u32 %p, %v, 0; @%p bra last;
+ld.global.u32 %v, [%words]; st.global.u32 [%words+384], %v;
+ret;
+}}
+)",
+                               wait, tickets, fence));
+  rig.launch(
+      "relay", 3, 32,
+      {rig.buffer("words", std::vector<int>(128)), rig.buffer("counters", std::vector<int>(32 * 1024))});
+  EXPECT_TRUE(rig.limitations.empty());
+  return rig.findings;
+}
+
+// A link from each of the tickets to each earlier one would take over 100 GB.
+TEST(Races, OrderPassesThroughAtomicsAtVeryManyAddresses) {
+  EXPECT_TRUE(relay_past_many_atomics("acquire", "acq_rel", "").empty());
+  EXPECT_TRUE(relay_past_many_atomics("relaxed", "release", "fence.acq_rel.gpu;").empty());
+  EXPECT_EQ(relay_past_many_atomics("relaxed", "release", "fence.acq_rel.cta;").size(), 1U);
+  EXPECT_EQ(relay_past_many_atomics("relaxed", "release", "").size(), 1U);
+}
+
 }  // namespace
 }  // namespace warpcheck::executor

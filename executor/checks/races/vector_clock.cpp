@@ -1,6 +1,8 @@
 #include "executor/checks/races/vector_clock.h"
 
 #include <algorithm>
+#include <array>
+#include <utility>
 
 namespace warpcheck::executor {
 namespace {
@@ -53,6 +55,27 @@ void VectorClock::join(const VectorClock& other) {
     for (int lane = 0; lane < warp_size; ++lane) before[lane] = std::max(before[lane], theirs.before[lane]);
   }
   for (const auto& [log, prefix] : other.prefixes_) prefixes_[log] = longer(prefixes_[log], prefix);
+}
+
+void VectorClock::summarise(const std::function<ReleaseLog&(bool device_scope)>& new_log) {
+  constexpr std::size_t few = 8;
+  if (prefixes_.size() <= few) return;
+  // What is only observed stays apart by its scope, for a later fence to acquire.
+  ReleaseLog* acquired = nullptr;
+  std::array<ReleaseLog*, 2> observed{};
+  for (const auto& [log, prefix] : std::exchange(prefixes_, {})) {
+    const auto pass_on = [&, &seen = *log](ReleaseLog*& summary, std::uint32_t count, bool acquires) {
+      if (summary == nullptr) {
+        summary = &new_log(seen.device_scope);
+        summary->size_ = 1;
+        observe(*summary, acquires);
+      }
+      summary->links_[&seen] = {{0, {count, count}}};
+    };
+    if (prefix.acquired > 0) pass_on(acquired, prefix.acquired, true);
+    if (prefix.observed > prefix.acquired)
+      pass_on(observed[log->device_scope ? 1 : 0], prefix.observed, false);
+  }
 }
 
 bool VectorClock::covers_own(const Stamp& stamp) const {

@@ -1,6 +1,7 @@
 // Vector clocks: sets of accesses that happen before something, under the PTX memory model (§8.9).
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <unordered_map>
@@ -36,6 +37,9 @@ class VectorClock {
   // What a fence does to all that was observed.
   void acquire(bool device_scope);
   void join(const VectorClock& other);
+  // Puts a few new logs in the place of many that it has seen, and changes no answer. Each release is linked
+  // to all that its clock has seen, so atomics on n addresses would otherwise take room for n² links.
+  void summarise(const std::function<ReleaseLog&(bool device_scope)>& new_log);
 
   // For an access by the block whose clock this is.
   [[nodiscard]] bool covers_own(const Stamp& stamp) const;

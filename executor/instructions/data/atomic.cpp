@@ -120,9 +120,9 @@ void decode_atomic(Form& form) {
     Instruction& step = emit_access(form, run_atomic, pointer, semantics, {results.back()}, sources);
     step.mode = with_type(static_cast<std::uint32_t>(change), type);
     step.semantics.observes = returns;
-    // tl.atomic_add acquires and releases by default. Unheeded, it must not tie every element to every other.
-    if (change == Change::add && semantics.acquire && semantics.release)
-      form.draft.tests.push_back(form.draft.steps.size() - 1);
+    // Triton's atomics acquire and release by default. The order in which they happen to run must hide no
+    // race.
+    if (semantics.acquire && semantics.release) form.draft.tests.push_back(form.draft.steps.size() - 1);
     pointer.offset += size_of(type);
   }
   for (std::size_t n = 0; returns && n < count; ++n)
