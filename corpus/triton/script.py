@@ -62,8 +62,31 @@ def tuned_fill(out_ptr, BLOCK: tl.constexpr):
 def read_after_adding(totals_ptr, data_ptr):
     tl.store(data_ptr + tl.program_id(0), 1)
     tl.atomic_add(totals_ptr + tl.arange(0, 128), 1)
+    tl.atomic_max(totals_ptr + tl.arange(0, 128), 1)
     if tl.program_id(0) == 1:
         tl.store(data_ptr + 2, tl.load(data_ptr))  # race
+
+
+@triton.jit
+def read_after_polling(flag_ptr, data_ptr):
+    if tl.program_id(0) == 0:
+        tl.store(data_ptr, 1)
+        tl.atomic_xchg(flag_ptr, 1)
+    else:
+        while tl.atomic_add(flag_ptr, 0, sem="relaxed") == 0:
+            pass
+        tl.atomic_add(flag_ptr, 0)
+        tl.debug_barrier()
+        tl.store(data_ptr + 1, tl.load(data_ptr))
+
+
+@triton.jit
+def overlap(rows_ptr):
+    offsets = 32 * tl.program_id(0) + tl.arange(0, 128)
+    low = tl.load(rows_ptr + offsets)  # race
+    high = tl.load(rows_ptr + offsets + 256)
+    tl.store(rows_ptr + offsets, high + 1)
+    tl.store(rows_ptr + offsets + 256, low + 1)
 
 
 def zeros(length, dtype=torch.int32):
@@ -83,4 +106,10 @@ assert torch.cuda.get_device_capability() == (9, 0)
 count[(1,)](counter, zeros(128))
 scatter[(1,)](zeros(8))
 read_after_adding[(2,)](zeros(128), zeros(3))
-tuned_fill[(1,)](zeros(32))
+read_after_polling[(2,)](zeros(1), zeros(2))
+overlap[(2,)](zeros(512))
+overlap[(2,)](rows_ptr=zeros(1024))
+layers = torch.nn.ModuleDict({"head": torch.nn.Linear(1, 32)}).cuda()
+tuned_fill[(1,)](layers.head.bias)
+scale[(1,)]((counter, scaled), 2.0, 0.0, None, True)
+print("The script goes on, and gets", scaled.item())

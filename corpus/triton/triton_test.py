@@ -112,9 +112,17 @@ class Verdicts(Commands):
         result = self.warpcheck(FAULT, "run", file)
         lines = file.read_text().splitlines()
         marked = {number: line.split("# ")[1] for number, line in enumerate(lines, 1) if "  # " in line}
-        found = {it["line"]: it["kind"] for it in result["findings"]}
-        self.assertEqual(found, marked, self.printed)
-        self.assertIn("BLOCK=64", self.printed)
+        found = sorted((it["line"], it["kind"]) for it in result["findings"])
+        self.assertEqual(found, sorted(marked.items()), self.printed)
+        for said in ("BLOCK=64", "the end of head.bias (32 floats)", " of zeros(512) races", "and gets 4.0"):
+            self.assertIn(said, self.printed)
+
+    def test_a_comment_on_one_race_hides_no_other_in_the_same_tensor(self):
+        source = Path(__file__).with_name("script.py").read_text()
+        file = self.write(
+            source.replace("offsets)  # race", "offsets)  # warpcheck: ignore(race) it is meant")
+        )
+        self.expect_finding(self.warpcheck(FAULT, "run", file), file, "race", "high = ", "")
 
 
 class RightKernelsPass(Commands):
@@ -150,7 +158,13 @@ class RightKernelsPass(Commands):
     def test_a_scripts_later_configurations_are_compiled_ahead(self):
         file = Path(__file__).with_name("ahead.py")
         self.warpcheck(PASS, "run", file, WARPCHECK_CACHE_DIR=str(self.folder / "cache"))
-        self.assertIn("no fault in 4 launches", self.printed)
+        self.assertIn("no fault in 5 launches", self.printed)
+
+    @unittest.skipIf(len(os.sched_getaffinity(0)) < 2, "no core is spare")
+    def test_a_checks_later_configurations_are_compiled_ahead(self):
+        file = Path(__file__).with_name("ahead.py")
+        self.check(PASS, file, "--domains", "nominal", WARPCHECK_CACHE_DIR=str(self.folder / "cache"))
+        self.assertIn("All 4 autotune configurations", self.printed)
 
     def test_a_campaign_finds_a_fault_of_one_configuration(self):
         file = self.write(PLANTED["grid_of_another_configuration"].source())

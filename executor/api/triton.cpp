@@ -33,6 +33,13 @@ const void* load_triton_kernel(const std::string& ptx, const std::string& name,
   return handle;
 }
 
+void pass_over_overrun() {
+  run_api([](Device& device) {
+    if (device.machine.options.whole_program && device.sticky_error == cudaErrorIllegalAddress)
+      device.sticky_error = cudaSuccess;
+  });
+}
+
 Listener& exchange_listener(Listener& listener) {
   return *std::exchange(Device::instance().machine.listener, &listener);
 }

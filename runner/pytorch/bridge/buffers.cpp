@@ -92,6 +92,8 @@ std::size_t list_stored(const BufferView& of, Index* room, std::size_t limit) {
 const Commands commands{
     {"new_buffer", new_buffer},
     {"delete_buffer", delete_buffer},
+    {"rename_buffer",
+     [](const Buffer* buffer, std::string name) { buffer->allocation->label.name = std::move(name); }},
     {"load_input", load_input},
     {"is_defined", is_defined},
     {"mark", mark},

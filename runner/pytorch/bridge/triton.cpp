@@ -3,6 +3,8 @@
 
 #include <cuda_runtime_api.h>
 
+#include <set>
+
 #include "runner/build/cache.h"
 #include "runner/pytorch/bridge/commands.h"
 #include "runner/worker/session.h"
@@ -16,6 +18,8 @@ using executor::Finding;
 struct Context {
   executor::SourceLine line;
   std::string configuration;
+  std::vector<std::pair<std::string, std::string>> parameters;  // Each after the name of its buffer.
+  bool has_ignore_comments = false;
   // A kind of finding, a buffer's name, and what to add. The first that fits is added, and "" fits any.
   std::vector<std::tuple<std::string, std::string, std::string>> advice;
 };
@@ -29,7 +33,9 @@ class Annotator final : public executor::Listener {
   Annotator& operator=(const Annotator&) = delete;
 
   void on_finding(const Finding& original) override {
+    if (repeats_overlap(original)) return;
     Finding finding = original;
+    name_parameter(finding);
     add_line(finding.site);
     if (!context_.configuration.empty()) finding.message += ", under " + context_.configuration;
     finding.message += advice_for(finding);
@@ -44,6 +50,27 @@ class Annotator final : public executor::Listener {
   void on_busy(bool busy) override { next_.on_busy(busy); }
 
  private:
+  // Programs that overlap in a tensor race at every line that touches it. A comment covers one line, and must
+  // not hide the others.
+  bool repeats_overlap(const Finding& finding) {
+    if (finding.kind != executor::Kind::race || finding.severity != executor::Severity::fault ||
+        context_.has_ignore_comments || !finding.related)
+      return false;
+    const executor::Site& own = finding.site;
+    const executor::Site& other = *finding.related;
+    return own.kernel == other.kernel && own.thread && other.thread &&
+           own.thread->block != other.thread->block && !overlapped_.insert(finding.variant).second;
+  }
+
+  // A kernel's fault is the same whichever tensor it is given.
+  void name_parameter(Finding& finding) const {
+    for (const auto& [buffer, parameter] : context_.parameters) {
+      if (!finding.place || finding.place->buffer != buffer || !finding.variant.ends_with(buffer)) continue;
+      finding.variant.replace(finding.variant.size() - buffer.size(), buffer.size(), parameter);
+      return;
+    }
+  }
+
   void add_line(executor::Site& site) const {
     if (context_.line.line > 0) site.lines.push_back(context_.line);
   }
@@ -59,6 +86,7 @@ class Annotator final : public executor::Listener {
 
   const Context& context_;
   executor::Listener& next_;
+  std::set<std::string> overlapped_;
 };
 
 struct Launch {
@@ -94,6 +122,7 @@ std::string launch(const Launch& launch, std::vector<std::vector<Index>> argumen
   cudaError_t error = cudaFuncSetAttribute(launch.kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                            static_cast<int>(launch.shared));
   if (error == cudaSuccess) error = cudaLaunchKernelExC(&config, launch.kernel, pointers.data());
+  executor::pass_over_overrun();
   if (error == cudaSuccess) return "";
   cudaGetLastError();  // Triton launches through the driver, which leaves the runtime no error.
   return cudaGetErrorString(error);
@@ -104,6 +133,7 @@ const Commands commands{
     {"triton_launch", launch},
     {"set_jit", [](Jit jit) { Session::instance().jit() = std::move(jit); }},
     {"cache_folder", cache_folder},
+    {"cores", [] { return Session::instance().setup().options.cores; }},
 };
 
 }  // namespace

@@ -105,7 +105,8 @@ def _label(operands: Sequence[torch.Tensor]) -> Label | None:
     if not placement.of_result(operands):
         return None
     line = lines.current()
-    return Label(lines.result_name(line, placement.request.name), line=line)
+    name = lines.result_name(line, placement.request.name)
+    return Label(name, line=line, is_provisional=not name.isidentifier())
 
 
 def _is_foreign(operation: Operation) -> bool:

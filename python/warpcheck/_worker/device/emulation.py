@@ -17,6 +17,7 @@ import torch
 
 from ..harness import errors, lines, session
 from ..harness.errors import Refusal
+from ..tensors import buffers
 from . import card, compilers, function_mode, memory, placement, randomness, storages, streams
 from .dispatch_mode import DispatchMode
 from .function_mode import FunctionMode
@@ -71,6 +72,20 @@ def _synchronize(device: object = None) -> None:
 def emulated() -> Iterator[None]:
     with DispatchMode(), FunctionMode():
         yield
+
+
+def _naming_state(convert: Callable[..., Any]) -> Callable[..., Any]:
+    """For Module._apply, which moves a model. The outermost module comes last, and gives the whole path."""
+
+    def convert_and_name(module: torch.nn.Module, *args: Any, **kwargs: Any) -> Any:
+        result = errors.in_pytorch(convert, (module, *args), kwargs)
+        with buffers.plain():
+            for path, tensor in (*module.named_parameters(), *module.named_buffers()):
+                if buffer := buffers.find(tensor):
+                    buffer.rename(path)
+        return result
+
+    return convert_and_name
 
 
 def _install_cuda() -> None:
@@ -149,6 +164,7 @@ def install() -> None:
         )
     vars(torch.library).update(opcheck=_lacking("fake tensors on the device, which opcheck needs"))
     torch.autograd.Variable._execution_engine = _Engine(torch.autograd.Variable._execution_engine)
+    torch.nn.Module._apply = _naming_state(torch.nn.Module._apply)  # type: ignore[method-assign, unused-ignore]
     for package in errors.FOREIGN_PACKAGES:
         sys.modules[package] = None  # type: ignore[assignment]
 

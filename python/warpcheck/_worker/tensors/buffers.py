@@ -43,6 +43,7 @@ class Label(NamedTuple):
     name: str
     is_input: bool = False
     line: Line = NOWHERE  # That made it.
+    is_provisional: bool = False  # The line gave it no name.
 
 
 class Origin(NamedTuple):
@@ -118,6 +119,13 @@ class Buffer:
 
     def is_defined(self) -> bool:
         return not self.virtual and command(b"is_defined", self.handle, self.size)
+
+    def rename(self, name: str, *, is_provisional: bool = False) -> None:
+        """An input keeps its name, and a provisional name replaces only another."""
+        label = self.label
+        if label is not None and not label.is_input and (label.is_provisional or not is_provisional):
+            self.label = label._replace(name=name, is_provisional=is_provisional)
+            command(b"rename_buffer", self.handle, name)
 
 
 def is_defined(tensor: torch.Tensor) -> bool:

@@ -85,11 +85,10 @@ def on_faults(tensors: Mapping[str, Tensor]) -> list[tuple[str, str, str]]:
         if label := buffers.buffer_of(tensor).label:
             strides = "" if tensor.is_contiguous() else f" with strides {tensor.stride()}"
             by_label.setdefault(label.name, []).append(parameter + strides)
-    overruns, names = [], []
+    overruns = []
     for name, parameters in by_label.items():
-        it_is = f"It is {' or '.join(parameters)} here"
-        cure = f"{it_is}, and the mask= must be false for every offset outside it."
+        cure = (
+            f"It is {' or '.join(parameters)} here, and the mask= must be false for every offset outside it."
+        )
         overruns.append(("out-of-bounds", name, _WIDEN if is_long else cure))
-        if not name.isidentifier():
-            names.append(("", name, f"{it_is}."))
-    return [*overruns, ("out-of-bounds", "", _WIDEN if is_long else "Check the offsets."), _HINTS, *names]
+    return [*overruns, ("out-of-bounds", "", _WIDEN if is_long else "Check the offsets."), _HINTS]

@@ -7,17 +7,18 @@ configuration gets a trial.
 
 from __future__ import annotations
 
-import contextlib
 import dataclasses
 import functools
 import threading
 from collections.abc import Callable
 from typing import Any
 
+from torch import Tensor
 from triton.runtime.autotuner import Autotuner
 
 from ..harness import call
 from ..harness.errors import in_pytorch
+from ..tensors import buffers
 from . import ahead, compiler, record
 
 _run, _bench, _prune = Autotuner.run, Autotuner._bench, Autotuner.prune_configs
@@ -33,7 +34,6 @@ class Tuning:
     has_winner: bool = False
     after_trial: dict[str, int] | None = None  # For the launcher: a digest of each argument.
     candidates: list[Any] = dataclasses.field(default_factory=list)  # In the order of their trials.
-    at_the_end: contextlib.ExitStack = dataclasses.field(default_factory=contextlib.ExitStack)
 
     def configuration(self) -> str:
         config = self.on_trial or self.tuner.best_config
@@ -60,8 +60,7 @@ def _tuned_run(tuner: Any, *args: Any, **kwargs: Any) -> Any:
         it.configurations = max(it.configurations, len(tuner.configs))
     outer, current.tuning = current.tuning, Tuning(tuner)
     try:
-        with current.tuning.at_the_end:
-            kernel = in_pytorch(_run, (tuner, *args), kwargs)
+        kernel = in_pytorch(_run, (tuner, *args), kwargs)
         with record.amended() as it:
             it.picked[current.tuning.configuration()] = None
         return kernel
@@ -95,14 +94,29 @@ def _trial(tuner: Any, *args: Any, config: Any, **meta: Any) -> Any:
     finally:
         tuning.on_trial = None
     tuning.has_winner |= times[0] != float("inf")
-    if call.current is None and config in tuning.candidates[:1] and compiler.has_missed_the_cache():
-        # This process comes to the second at once. A hook may change the arguments, and must run only there.
-        later = [
-            {**meta, **it.all_kwargs(), "warmup": True} for it in tuning.candidates[2:] if not it.pre_hook
-        ]
-        jobs = [functools.partial(tuner.fn.run, *args, **it) for it in later]
-        tuning.at_the_end.enter_context(ahead.compiling(jobs))
+    if config in tuning.candidates and compiler.has_missed_the_cache():
+        _compile_ahead(tuning, args, meta, config)
     return times
+
+
+def _compile_ahead(tuning: Tuning, args: Any, meta: Any, config: Any) -> None:
+    tuner, candidates = tuning.tuner, tuning.candidates
+    numbers = {text: number for number, text in enumerate(sorted(map(str, candidates)))}
+    # This process comes to the next at once. A hook may change the arguments, and must run only there.
+    jobs = {
+        numbers[str(it)]: functools.partial(
+            tuner.fn.run, *args, **{**meta, **it.all_kwargs(), "warmup": True}
+        )
+        for it in candidates[candidates.index(config) + 2 :]
+        if not it.pre_hook
+    }
+    with buffers.plain():
+        described = [
+            (it.shape, it.stride(), it.dtype) if isinstance(it, Tensor) else it
+            for it in (*args, *meta.values())
+            if isinstance(it, Tensor | int | float | str | None)
+        ]
+    ahead.compile_rest(f"{tuner.base_fn.__qualname__}{described}", numbers[str(config)], jobs)
 
 
 def run_once(function: Callable[[], Any], *_args: Any, quantiles: Any = None, **_kwargs: Any) -> Any:

@@ -20,7 +20,7 @@ from ..harness import call, lines
 from ..harness.bridge import command
 from ..harness.errors import BadArguments, Refusal, in_pytorch
 from ..tensors import buffers
-from . import advice, autotune, record
+from . import advice, autotune, names, record, sources
 
 # Later versions pass it the launch's own arguments too, and it ignores them.
 _UNUSED = (None,) * (len(inspect.signature(nvidia.make_tensordesc_arg).parameters) - 2)
@@ -146,9 +146,12 @@ class Launcher:
         block = (metadata.num_warps * metadata.warp_size, metadata.num_ctas, metadata.shared)
         flags = (metadata.launch_cooperative_grid, metadata.launch_pdl)
         with buffers.plain(), record.amended() as it:
+            names.give(arguments.tensors, list(self._signature))
             context = (
                 lines.current(),
                 tuning.configuration() if tuning else "",
+                names.parameters(arguments.tensors),
+                sources.has_ignore_comments(),
                 advice.on_faults(arguments.tensors),
             )
             # No result of a script's is judged.

@@ -11,10 +11,12 @@ import torch
 import triton
 from triton.runtime.jit import JITCallable
 
+import warpcheck
+
 from ..harness.errors import in_pytorch
 from ..harness.session import NOWHERE, Line
 
-_LIBRARIES = tuple(os.path.dirname(it.__file__) + os.sep for it in (torch, triton))
+LIBRARIES = tuple(it.__path__[0] + os.sep for it in (torch, triton, warpcheck))
 _FILE = re.compile(r'^\s*\.file\s+(\d+)\s+"(.*)"', re.MULTILINE)
 _INLINE_ASSEMBLY = re.compile(r"// begin inline asm.*?// end inline asm", re.DOTALL)
 _LOCATION = re.compile(r"^\s*\.loc\s.*", re.MULTILINE)
@@ -25,13 +27,18 @@ _CALLER = re.compile(r"@\[ (.+?):(\d+)(?::(\d+))?(?= [@\]])")
 _definitions: dict[str, Line] = {}
 
 
+def has_ignore_comments() -> bool:
+    """In any of the user's kernels."""
+    return any("warpcheck:" in text for text in _definitions)
+
+
 def install() -> None:
     define, key = JITCallable.__init__, JITCallable.cache_key.fget
 
     def noting(function: Any, *args: Any) -> None:
         in_pytorch(define, (function, *args), {})
         file = function.fn.__code__.co_filename
-        if not file.startswith(_LIBRARIES):
+        if not file.startswith(LIBRARIES):
             decorators = len(function.raw_src) - len(function.src.splitlines())
             _definitions[function.src] = Line(file, function.starting_line_number + decorators)
 
