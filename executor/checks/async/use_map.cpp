@@ -40,4 +40,15 @@ std::uint32_t UseMap::extended(std::uint32_t list, SharedUse use, std::uint16_t 
   return fresh;
 }
 
+// An access that comes to a granule twice empties its first list there. A memo may then have handed that list
+// to another granule, and it may have been emptied again.
+void UseMap::recycle() {
+  std::ranges::sort(emptied_);
+  emptied_.erase(std::ranges::unique(emptied_).begin(), emptied_.end());
+  for (const std::uint32_t list : emptied_) {
+    if (lists_[list].holders == 0) unused_.push_back(list);
+  }
+  emptied_.clear();
+}
+
 }  // namespace warpcheck::executor

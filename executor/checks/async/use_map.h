@@ -56,8 +56,7 @@ class UseMap {
         list = memo.after;
       }
     }
-    unused_.insert(unused_.end(), emptied_.begin(), emptied_.end());
-    emptied_.clear();
+    recycle();
   }
 
  private:
@@ -76,6 +75,7 @@ class UseMap {
 
   // The number of a list with the use added, and without what that stands for.
   std::uint32_t extended(std::uint32_t list, SharedUse use, std::uint16_t bytes);
+  void recycle();
 
   std::vector<std::uint32_t> lists_of_;  // By granule.
   std::vector<List> lists_;
