@@ -43,6 +43,18 @@ class RunCommand : public ::testing::Test {
     return program;
   }
 
+  // The loader looks for a library of this C code by its `soname`, or else by its path.
+  std::string compile_with_library(const std::string& code, const std::string& soname,
+                                   const std::string& ending) {
+    const std::string library = folder_.path() / "libown.so";
+    runner::write_file(folder_.path() / "own.c", code);
+    EXPECT_TRUE(runner::run_program(
+                    {{runner::find_host_compiler(), "-shared", "-fPIC", "-x", "c", folder_.path() / "own.c",
+                      "-Wl,-soname," + (soname.empty() ? library : soname), "-o", library}})
+                    .succeeded);
+    return compile({"-cudart", "shared", "-Xlinker", "--no-as-needed," + library}, ending);
+  }
+
   static Result run(std::vector<std::string> arguments) {
     arguments.insert(arguments.begin(), "run");
     return Program(arguments).wait();
@@ -116,15 +128,17 @@ TEST_F(RunCommand, AProgramWithTheSharedRuntimeIsCheckedAlsoBehindAScript) {
 }
 
 TEST_F(RunCommand, ALibraryOfTheProgramsOwnKeepsAFunctionThatIsNamedLikeNvidias) {
-  const runner::TemporaryFolder folder;
-  const std::string library = folder.path() / "libown.so";
-  runner::write_file(folder.path() / "own.c", "int cuAnswer(void) { return 42; }\n");
-  ASSERT_TRUE(runner::run_program({{runner::find_host_compiler(), "-shared", "-fPIC", "-x", "c",
-                                    folder.path() / "own.c", "-o", library}})
-                  .succeeded);
-  const Result result = run({"--", compile({"-cudart", "shared", "-Xlinker", "--no-as-needed," + library},
-                                           "int answer() asm(\"cuAnswer\"); return answer() - 42;")});
+  const Result result =
+      run({"--", compile_with_library("int cuAnswer(void) { return 42; }", "",
+                                      "int answer() asm(\"cuAnswer\"); return answer() - 42;")});
   EXPECT_EQ(result.code, 0) << result.out;
+}
+
+TEST_F(RunCommand, AProgramThatIsLinkedWithTheDriverStartsWhereNoneIsInstalled) {
+  const Result result =
+      run({"--", compile_with_library("int cuInit(unsigned flags) { return 34; }", "libcuda.so.1",
+                                      "int start(unsigned) asm(\"cuInit\"); return start(0);")});
+  EXPECT_EQ(result.code, 0) << result.out << result.error;
 }
 
 TEST_F(RunCommand, AnArchitectureIsSpeltAsForCheckAndAnnotationsDoNothing) {

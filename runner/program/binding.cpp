@@ -56,25 +56,29 @@ class Imports {
   std::set<std::string> own_;
 };
 
-// Those of the program's libraries that could call CUDA.
-std::vector<fs::path> libraries_of(const fs::path& program) {
-  std::vector<fs::path> libraries;
+struct Libraries {
+  std::vector<fs::path> own;     // Those that could call CUDA.
+  std::set<std::string> absent;  // NVIDIA's that are not installed, as the driver's is not without a GPU.
+};
+
+Libraries libraries_of(const fs::path& program) {
+  Libraries libraries;
   const std::string listing = run_program({{find_binutil("ldd"), program}}).output;
   for (const std::string_view line : split(listing, '\n')) {
     // "name => path (address)", or without the name if the program was linked with the path.
     const fs::path path = before(contains(line, " => ") ? after(line, " => ") : trim(line), " (0x");
-    if (path.has_parent_path() && !is_nvidias(path.filename().native())) libraries.push_back(path);
+    if (path.has_parent_path() && !is_nvidias(path.filename().native())) libraries.own.push_back(path);
+    if (path == "not found" && is_nvidias(trim(line))) libraries.absent.emplace(before(trim(line), " => "));
   }
   return libraries;
 }
 
-// A library that stands in for the functions that we lack. It takes the name and the version of NVIDIA's
-// runtime, so the program starts where that is not installed.
-fs::path make_stand_in(const Setup& setup, const Imports& imports) {
-  const std::string& name = imports.runtime();
-  write_file(setup.scratch / "stand_in.c", stand_ins_for(imports.functions()));
+// A library that stands in for the functions that we lack. It takes the name and the version of one of
+// NVIDIA's, so the program starts where that is not installed.
+fs::path make_stand_in(const Setup& setup, const std::string& name, const std::set<std::string>& functions) {
+  write_file(setup.scratch / "stand_in.c", stand_ins_for(functions));
   write_file(setup.scratch / "stand_in.map", name + " {};\n");
-  fs::path library = setup.scratch / "stand_in.so";
+  fs::path library = setup.scratch / ("stand_in_" + name);
   const ProgramResult result = run_program(
       {{find_host_compiler(), "-shared", "-fPIC", "-o", library, "-x", "c", setup.scratch / "stand_in.c",
         "-Wl,-soname," + name, "-Wl,--version-script," + (setup.scratch / "stand_in.map").string()}});
@@ -112,16 +116,19 @@ std::vector<std::string> loader_variables(const Setup& setup) {
   if (imports.runtime().empty() && contains(sections, ".nvFatBinSegment")) {
     throw_unusable("has CUDA's runtime linked in statically; link it with nvcc -cudart shared");
   }
-  if (!sections.empty()) {
-    for (const fs::path& library : libraries_of(setup.file)) imports.add(library);
-  }
+  Libraries libraries = sections.empty() ? Libraries() : libraries_of(setup.file);
+  for (const fs::path& library : libraries.own) imports.add(library);
   // The loader splits the list at spaces and colons, of which the scratch folder's path has none.
   const fs::path runtime = setup.scratch / "libwarpcheck_preload.so";
   fs::create_symlink(setup.lib_dir / runtime.filename(), runtime);
   if (imports.runtime().empty()) {
     return {extended("LD_PRELOAD", runtime), extended("LD_LIBRARY_PATH", folder_with_runtime(setup))};
   }
-  return {extended("LD_PRELOAD", runtime.string() + ":" + make_stand_in(setup, imports).string())};
+  std::string preloaded =
+      runtime.string() + ":" + make_stand_in(setup, imports.runtime(), imports.functions()).string();
+  libraries.absent.erase(imports.runtime());
+  for (const std::string& name : libraries.absent) preloaded += ":" + make_stand_in(setup, name, {}).string();
+  return {extended("LD_PRELOAD", preloaded)};
 }
 
 }  // namespace warpcheck::runner
