@@ -77,7 +77,7 @@ warpcheck_benchmark(executor_benchmark SOURCES executor_benchmark.cpp benchmark_
 foreach(form plain compressed)
   set(compress $<IF:$<STREQUAL:${form},plain>,--no-compress,-Xfatbin=-compress-all>)
   add_custom_command(OUTPUT ${form}.fatbin DEPENDS testing/benchmark_kernels.cu VERBATIM
-                     COMMAND ${WARPCHECK_NVCC} -fatbin ${compress} -gencode arch=compute_80,code=compute_80 -arch=sm_90
+                     COMMAND ${WARPCHECK_NVCC} -fatbin ${compress} -gencode arch=compute_80,code=compute_80 -arch=sm_90a
                              ${CMAKE_CURRENT_SOURCE_DIR}/testing/benchmark_kernels.cu -o ${form}.fatbin)
 endforeach()
 warpcheck_test(executor_test

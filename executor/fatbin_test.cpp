@@ -16,7 +16,7 @@ namespace {
 
 using ::testing::HasSubstr;
 
-// The build makes these from benchmark_kernels.cu, with PTX for 80 and 90 and machine code for 90.
+// The build makes these from benchmark_kernels.cu, with PTX for 80, 90 and 90a and machine code for 90a.
 std::string fatbin(const std::string& compression) {
   std::ostringstream bytes;
   bytes << std::ifstream(WARPCHECK_BINARY_DIR "/executor/" + compression + ".fatbin").rdbuf();
@@ -28,7 +28,7 @@ std::span<const std::byte> bytes_of(const std::string& text) { return std::as_by
 TEST(Fatbin, GivesTheNewestPtxThatFitsCompressedOrNot) {
   for (const char* compression : {"plain", "compressed"}) {
     const std::string bytes = fatbin(compression);
-    EXPECT_THAT(extract_ptx(bytes_of(bytes), 90).value(), HasSubstr(".target sm_90"));
+    EXPECT_THAT(extract_ptx(bytes_of(bytes), 90).value(), HasSubstr(".target sm_90a"));
     EXPECT_THAT(extract_ptx(bytes_of(bytes), 89).value(), HasSubstr(".target sm_80"));
     EXPECT_THAT(extract_ptx(bytes_of(bytes), 75).value(), HasSubstr(".target sm_80"));
   }

@@ -17,6 +17,7 @@ constexpr std::uint16_t ptx_entry = 1;
 constexpr std::uint16_t cubin_entry = 2;
 constexpr std::uint64_t zstd_flag = 0x8000;
 constexpr std::uint64_t lz4_flag = 0x2000;
+constexpr std::uint64_t specific_flags = 0x300000;  // For a target such as sm_90a or sm_100f.
 constexpr std::uint64_t max_ptx_size = std::uint64_t{1} << 28;
 
 struct Entry {
@@ -24,6 +25,9 @@ struct Entry {
   Bytes payload;
 
   [[nodiscard]] std::int64_t architecture() const { return field<std::uint32_t>(header, 28); }
+  [[nodiscard]] std::uint64_t flags() const { return field<std::uint64_t>(header, 40); }
+  // nvcc -arch=sm_90a also embeds PTX for plain sm_90, which a card would not run.
+  [[nodiscard]] bool is_specific() const { return (flags() & specific_flags) != 0; }
 };
 
 std::string decompress(const Entry& entry, bool zstd) {
@@ -47,7 +51,7 @@ std::string decompress(const Entry& entry, bool zstd) {
 }
 
 std::string contents_of(const Entry& entry) {
-  const auto flags = field<std::uint64_t>(entry.header, 40);
+  const std::uint64_t flags = entry.flags();
   if ((flags & (zstd_flag | lz4_flag)) != 0) return decompress(entry, (flags & zstd_flag) != 0);
   return {reinterpret_cast<const char*>(entry.payload.data()), entry.payload.size()};
 }
@@ -81,7 +85,8 @@ Bytes unwrap_fatbin(const void* wrapper) {
 
 std::optional<std::string> extract_ptx(Bytes fatbin, int max_architecture) {
   const auto preference = [&](const Entry& entry) {
-    return entry.architecture() <= max_architecture ? entry.architecture() : -entry.architecture();
+    return std::pair(entry.architecture() <= max_architecture ? entry.architecture() : -entry.architecture(),
+                     entry.is_specific());
   };
   const std::vector<Entry> entries = entries_of(fatbin, ptx_entry);
   if (entries.empty()) return std::nullopt;
@@ -91,10 +96,10 @@ std::optional<std::string> extract_ptx(Bytes fatbin, int max_architecture) {
 }
 
 std::optional<std::string> extract_cubin(Bytes fatbin, int architecture) {
-  for (const Entry& entry : entries_of(fatbin, cubin_entry)) {
-    if (entry.architecture() == architecture) return contents_of(entry);
-  }
-  return std::nullopt;
+  std::vector<Entry> entries = entries_of(fatbin, cubin_entry);
+  std::erase_if(entries, [&](const Entry& entry) { return entry.architecture() != architecture; });
+  if (entries.empty()) return std::nullopt;
+  return contents_of(*std::ranges::max_element(entries, {}, &Entry::is_specific));
 }
 
 }  // namespace warpcheck::ptx
