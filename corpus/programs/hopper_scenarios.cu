@@ -2,6 +2,7 @@
 // and a second argument gives it more blocks, to show what a card makes of it.
 // flags: -arch=sm_90a
 // right: pipeline peeks fence_after_barrier exchange exchange_by_st_async exchange_by_mbarrier
+// right: shared_registers ignored_registers
 #include <cstring>
 
 #include "expect.h"
@@ -13,7 +14,8 @@ enum Flaw {
   pipeline, peeks, fence_after_barrier, no_full_wait, wrong_parity, unheeded_try_wait, no_empty_wait, early_release, no_release, few_bytes, many_bytes,
   no_init_barrier, no_wgmma_fence, no_fence_after_scaling, no_commit, no_product_wait, no_proxy_fence, no_store_wait, no_last_store_wait,
   descriptor_overrun, map_overrun, misaligned_box, three_warps,
-  exchange, exchange_by_st_async, exchange_by_mbarrier, no_first_sync, no_middle_sync, no_last_sync, unfenced_init, absent_rank, ragged_grid, late_arrival
+  exchange, exchange_by_st_async, exchange_by_mbarrier, no_first_sync, no_middle_sync, no_last_sync, unfenced_init, absent_rank, ragged_grid, late_arrival,
+  shared_registers, ignored_registers, many_registers
 };
 
 constexpr int steps = 8, stages = 2, rounds = 2, box_bytes = 96 * 64;
@@ -146,12 +148,29 @@ void run_swap(int pairs) {
   EXPECT(out.read() == tabulate<int>(pairs * 64, [](int n) { return (n / 32 ^ 1) + n / 32 * 1000; }));
 }
 
+// Each thread starts with 168 registers. Where ptxas cannot tell that count, it ignores setmaxnreg.
+template <Flaw flaw>
+__global__ void __launch_bounds__(384, flaw != ignored_registers) pass_registers(int* out) {
+  if (threadIdx.x < 128) PTX("setmaxnreg.dec.sync.aligned.u32 40;" ::);
+  else PTX("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(flaw == shared_registers ? 232 : 240));  // many_registers: fault hang
+  out[threadIdx.x] = __syncthreads_count(1);
+}
+
+template <Flaw flaw>
+void run_registers() {
+  const DeviceArray out(std::vector<int>(384));
+  pass_registers<flaw><<<1, 384>>>(out);
+  EXPECT(out.read() == std::vector<int>(384, 384));
+}
+
 int main(int count, char** argv) {
   const int blocks = count > 2 ? std::atoi(argv[2]) : 1;
 #define P(name) if (std::strcmp(argv[1], #name) == 0) run_product<name>(blocks);
+#define R(name) if (std::strcmp(argv[1], #name) == 0) run_registers<name>();
 #define S(name) if (std::strcmp(argv[1], #name) == 0) run_swap<name>(blocks);
   P(pipeline) P(peeks) P(fence_after_barrier) P(no_full_wait) P(wrong_parity) P(unheeded_try_wait) P(no_empty_wait) P(early_release) P(no_release)
   P(few_bytes) P(many_bytes) P(no_init_barrier) P(no_wgmma_fence) P(no_fence_after_scaling) P(no_commit) P(no_product_wait) P(no_proxy_fence)
   P(no_store_wait) P(no_last_store_wait) P(descriptor_overrun) P(map_overrun) P(misaligned_box) P(three_warps)
   S(exchange) S(exchange_by_st_async) S(exchange_by_mbarrier) S(no_first_sync) S(no_middle_sync) S(no_last_sync) S(unfenced_init) S(absent_rank) S(ragged_grid) S(late_arrival)
+  R(shared_registers) R(ignored_registers) R(many_registers)
 }

@@ -69,6 +69,12 @@ struct SharedRange {
   std::uint32_t size = 0;
 };
 
+struct GlobalRange {
+  const Allocation* allocation = nullptr;
+  std::uint64_t begin = 0;
+  std::uint64_t end = 0;
+};
+
 // Asynchronous operations complete in the order of their numbers within a queue: a barrier object, whose
 // phases are numbered, a thread's bulk groups, or a warpgroup's products.
 struct Ticket {
@@ -88,6 +94,7 @@ struct AsyncAccess {
   Operation operation;
   std::span<const SharedRange> ranges;
   Ticket ticket;
+  std::span<const GlobalRange> targets;  // What a bulk store writes meanwhile.
 };
 
 struct Sync {
@@ -101,12 +108,13 @@ struct Sync {
     trigger,          // Lets the next launch start.
     // These are about a barrier object of `block`, or the cluster's barrier. `warp` may be another block's.
     object_init,
-    object_use,  // Precedes any other operation on it.
-    signal,      // Lanes arrive.
-    phase,       // It has completed `count` phases.
-    phase_wait,  // Lanes have seen the last of those complete.
-    group_wait,  // Lanes have seen `count` tickets of the queue `barrier` complete.
-    proxy_fence,
+    object_end,   // It is invalidated.
+    object_use,   // Precedes any other operation on it.
+    signal,       // Lanes arrive.
+    phase,        // It has completed `count` phases.
+    phase_wait,   // Lanes have seen the last of those complete.
+    group_wait,   // Lanes have seen `count` tickets of the queue `barrier` complete.
+    proxy_fence,  // For the instruction's space, or for all if that is generic.
   };
 
   Kind kind;

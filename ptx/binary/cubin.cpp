@@ -16,6 +16,7 @@ constexpr std::uint8_t sized_form = 4;
 // The value of each of these is a symbol's index and a number.
 constexpr std::uint8_t register_count_kind = 0x2F;
 constexpr std::uint8_t stack_size_kind = 0x12;
+constexpr std::uint8_t register_pool_kind = 0x54;  // It has no value.
 
 struct Elf {
   Bytes bytes;
@@ -56,12 +57,17 @@ struct Elf {
 // By their section and their offset in it.
 using FunctionNames = std::map<std::pair<std::uint32_t, std::uint64_t>, std::string>;
 
-void read_attributes(const Elf& elf, Bytes rest, MachineCode& code) {
-  while (!rest.empty()) {
+// Attributes that name another section are about that function alone, and have none of our numbers.
+void read_attributes(const Elf& elf, const Elf64_Shdr& section, const FunctionNames& functions,
+                     MachineCode& code) {
+  const auto function = functions.find({section.sh_info, 0});
+  for (Bytes rest = elf.contents(section); !rest.empty();) {
     const bool sized = field<std::uint8_t>(rest, 0) == sized_form;
     const auto kind = field<std::uint8_t>(rest, 1);
     const Bytes value = slice(rest, 4, sized ? field<std::uint16_t>(rest, 2) : 0);
-    if ((kind == register_count_kind || kind == stack_size_kind) &&
+    if (kind == register_pool_kind && function != functions.end())
+      code.with_register_pool.insert(function->second);
+    if (section.sh_info == 0 && (kind == register_count_kind || kind == stack_size_kind) &&
         field<std::uint32_t>(value, 4) != UINT32_MAX) {
       auto& numbers = kind == register_count_kind ? code.registers : code.stacks;
       numbers[elf.name(elf.symbol(field<std::uint32_t>(value, 0)))] = field<std::uint32_t>(value, 4);
@@ -122,9 +128,7 @@ MachineCode read_cubin(Bytes cubin) {
   }
   for (std::uint32_t n = 0; n < elf.header.e_shnum; ++n) {
     const Elf64_Shdr section = elf.section(n);
-    // Attributes that name another section are about that function alone, and have none of our numbers.
-    if (section.sh_type == attributes_section && section.sh_info == 0)
-      read_attributes(elf, elf.contents(section), code);
+    if (section.sh_type == attributes_section) read_attributes(elf, section, functions, code);
     if ((section.sh_type == SHT_RELA || section.sh_type == SHT_REL) &&
         elf.text(elf.header.e_shstrndx, section.sh_name).ends_with(".debug_frame")) {
       read_frames(elf, section, functions, code);

@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -72,6 +73,7 @@ struct MachineCode {
   // The bytes of stack that a function takes. A kernel's own copy of one is "$kernel$function".
   std::map<std::string, std::uint32_t> frames;
   std::map<std::string, std::uint32_t> offsets;  // Of variables; of shared ones only in a debug build.
+  std::set<std::string> with_register_pool;      // The kernels whose setmaxnreg ptxas has not ignored.
 
   bool operator==(const MachineCode&) const = default;
 };

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <map>
 #include <unordered_map>
+#include <utility>
 
+#include "executor/checks/async/store_targets.h"
 #include "executor/machine/grid/cluster.h"
 #include "executor/machine/grid/launch.h"
 
@@ -56,6 +58,14 @@ class AsyncOrder::History {
           use_by(warp, access.instruction, access.lanes, access.operation));
     }
     const Semantics semantics = access.instruction.semantics;
+    // A bulk store's write is heard of when it completes, and was held to the others when it started.
+    if (access.allocation != nullptr && !stored_.empty() &&
+        (!semantics.asynchronous || access.operation == Operation::read)) {
+      const SharedUse use = use_by(warp, access.instruction, access.lanes, access.operation);
+      access.for_each_range([&](std::uint64_t first, std::uint64_t end) {
+        check_stored({access.allocation, first, end}, use);
+      });
+    }
     if (semantics.strength == Strength::weak || semantics.asynchronous) return;
     if (access.operation != Operation::read) release(agent_of(warp), flags_);
     if (access.operation != Operation::write && semantics.observes) clock_of(warp).join(flags_);
@@ -67,6 +77,10 @@ class AsyncOrder::History {
     use.time = access.ticket.number;
     use.queue = access.ticket.kind;
     add(access.owner, access.ranges, use);
+    use.operation =
+        access.instruction.semantics.strength == Strength::weak ? Operation::write : Operation::update;
+    for (const GlobalRange& range : access.targets) check_stored(range, use);
+    for (const GlobalRange& range : access.targets) stored_.add(range, use);
   }
 
   void synchronise(const Sync& sync) {
@@ -82,20 +96,27 @@ class AsyncOrder::History {
       case Sync::Kind::phase:
         gate.gathered.advance(agent_of(sync.barrier), sync.count);
         gate.passed = gate.gathered;
+        gate.phases = sync.count;
+        gate.arrivals_before = std::exchange(gate.last_arrivals, std::exchange(gate.arrivals, {}));
         return;
       case Sync::Kind::phase_wait:
+        if (gate.init) check_parity(sync, gate);
         return clock_of(*sync.warp).join(gate.passed);
       case Sync::Kind::group_wait:
         return clock_of(*sync.warp).advance(agent_of(sync.barrier), sync.count);
       case Sync::Kind::proxy_fence:
+        if (sync.instruction.semantics.space == ptx::Space::global) return;
         for (std::uint32_t agent = 0; agent < clocks_.size(); ++agent)
           clock_of(*sync.warp).advance(fenced(agent), clock_of(*sync.warp)[agent]);
         [[fallthrough]];
       case Sync::Kind::fence:
         return note_fence(agent_of(*sync.warp));
       case Sync::Kind::object_init:
+        end_object(sync, gate);
         gate.init = use_by(*sync.warp, sync.instruction, sync.lanes, Operation::write);
         return;
+      case Sync::Kind::object_end:
+        return end_object(sync, gate);
       case Sync::Kind::object_use:
         return use_object(sync, gate);
       default:
@@ -115,18 +136,26 @@ class AsyncOrder::History {
   }
 
  private:
+  using LastUses = std::map<std::uint32_t, SharedUse>;  // By agent.
+
   // A barrier of any kind.
   struct Gate {
     Clock gathered;
     Clock passed;  // As of its last complete phase.
+    // The rest is for a barrier object.
     std::optional<SharedUse> init;
+    LastUses uses;
+    std::uint32_t phases = 0;
+    // In the phase that is under way, in the last complete one, and in the one before.
+    std::vector<SharedUse> arrivals;
+    std::vector<SharedUse> last_arrivals;
+    std::vector<SharedUse> arrivals_before;
   };
 
   struct Member {
     UseMap uses;
-    // By agent, the last use by each copy's queue and by each warp of another block.
-    std::map<std::uint32_t, SharedUse> must_outlive;
-    std::map<std::uint32_t, SharedUse> remote_arrivals;
+    LastUses must_outlive;  // By each copy's queue, and by each warp of another block.
+    LastUses remote_arrivals;
   };
 
   [[nodiscard]] std::uint32_t agent_of(const Warp& warp) const {
@@ -172,6 +201,8 @@ class AsyncOrder::History {
   // Even a relaxed arrival tells how far the warp has come. Only its mbarrier.init needs a fence to go along.
   void signal(const Sync& sync, Gate& gate) {
     const std::uint32_t agent = agent_of(*sync.warp);
+    if (gate.init)
+      gate.arrivals.push_back(use_by(*sync.warp, sync.instruction, sync.lanes, Operation::update));
     if (sync.instruction.semantics.release) return release(agent, gate.gathered);
     gate.gathered.join(clocks_[agent]);
     tick(agent);
@@ -181,11 +212,44 @@ class AsyncOrder::History {
     }
   }
 
-  void use_object(const Sync& sync, const Gate& gate) {
+  void use_object(const Sync& sync, Gate& gate) {
     const SharedUse use = use_by(*sync.warp, sync.instruction, sync.lanes, Operation::update);
     if (!clock_of(*sync.warp).covers(*gate.init)) reports_.before_init(use, *gate.init, sync.block);
-    if (&sync.block != &sync.warp->block && !sync.instruction.semantics.asynchronous)
-      members_[sync.block.rank].remote_arrivals[use.agent] = use;
+    if (sync.instruction.semantics.asynchronous) return;
+    gate.uses[use.agent] = use;
+    if (&sync.block != &sync.warp->block) members_[sync.block.rank].remote_arrivals[use.agent] = use;
+  }
+
+  void end_object(const Sync& sync, Gate& gate) {
+    for (const auto& [agent, use] : std::exchange(gate.uses, {})) {
+      if (!clock_of(*sync.warp).covers(use))
+        reports_.after_end(use, use_by(*sync.warp, sync.instruction, sync.lanes, Operation::write));
+    }
+    gate.arrivals = gate.last_arrivals = gate.arrivals_before = {};
+  }
+
+  // A wait tells phases apart only by their parity, so it also passes for as long as the phase before the one
+  // that it means is under way. The warp must know that one to be over: by a wait, by all of its arrivals, or
+  // by one of the next.
+  void check_parity(const Sync& sync, const Gate& gate) {
+    const Clock& clock = clock_of(*sync.warp);
+    if (clock[agent_of(sync.barrier)] + 1 >= gate.phases) return;
+    const auto known = [&](const SharedUse& arrival) { return clock.covers(arrival); };
+    const auto unknown = std::ranges::find_if_not(gate.arrivals_before, known);
+    if (unknown != gate.arrivals_before.end() && std::ranges::none_of(gate.last_arrivals, known))
+      reports_.skipped_phase(use_by(*sync.warp, sync.instruction, sync.lanes, Operation::read), *unknown);
+  }
+
+  void check_stored(const GlobalRange& range, const SharedUse& use) {
+    stored_.for_each(range, [&](const SharedUse& store, std::uint64_t offset) {
+      const bool both_atomic =
+          store.operation == Operation::update && use.instruction->semantics.strength != Strength::weak;
+      // Where lanes store together, the race check compares their values.
+      const bool in_step =
+          store.warp == use.warp && store.instruction == use.instruction && store.lane != use.lane;
+      if (!both_atomic && !in_step && !clock_of(*use.warp).covers(store))
+        reports_.under_store(use, store, *range.allocation, offset);
+    });
   }
 
   [[nodiscard]] bool knows_started(const Clock& clock, const Block& block) const {
@@ -218,6 +282,7 @@ class AsyncOrder::History {
   std::vector<Member> members_;             // By rank.
   std::map<std::pair<const void*, std::uint32_t>, Gate> gates_;  // By the barrier, and the rank of its block.
   std::unordered_map<const void*, std::uint32_t> queues_;
+  StoreTargets stored_;
   std::vector<SharedRange> ranges_;
 };
 

@@ -1,4 +1,4 @@
-// Holds asynchronous operations on shared memory to the waits and fences that the ISA asks for (§8.9.1.1,
+// Holds asynchronous operations to the waits and fences that the ISA asks for (§8.9.1.1,
 // §9.7.9.25.2), and a cluster's blocks to each other's lifetimes. Two plain accesses are left to the race
 // check.
 //

@@ -73,25 +73,27 @@ TEST(AsyncOrder, AStoreThatCpAsyncHasOverwrittenNeedsNoProxyFence) {
   constexpr std::string_view fence = "fence.proxy.async;";
   std::string text(pipeline);
   text.replace(text.find(fence), fence.size(),
-               "@%first st.global.b32 [%out], %d0; bar.sync 1, 128;"
+               "@%first st.global.b32 [%out], %d0; fence.proxy.async.global; bar.sync 1, 128;"
                "cp.async.ca.shared.global [%at], [%out], 4; cp.async.wait_all;");
   EXPECT_TRUE(findings_of(text, 0).empty());
 }
 
 TEST(AsyncOrder, EachSlipIsFoundInAnyOrderAndItsCureIsNamed) {
-  const std::array slips{Slip{"@!%ready bra filled;", "", Kind::race, "wait for"},
-                         Slip{"@!%free bra drained;", "", Kind::race, "bulk copy's write at"},
-                         Slip{"wgmma.wait_group.sync.aligned 0", "wgmma.wait_group.sync.aligned 1",
-                              Kind::race, "wgmma.wait_group"},
-                         Slip{"wgmma.commit_group.sync.aligned;", "", Kind::race, "wgmma.commit_group"},
-                         Slip{"fence.proxy.async;", "", Kind::race, "fence.proxy.async"},
-                         Slip{"bar.sync 1, 128;", "", Kind::race, "a barrier must lie"},
-                         Slip{"cp.async.bulk.commit_group;", "", Kind::race, "cp.async.bulk.commit_group"},
-                         Slip{"bar.sync 2, 128;", "", Kind::race, "and then a barrier"},
-                         Slip{"[full], 2048", "[full], 4096", Kind::hang,
-                              "expects 1 arrival and 4096 bytes, and has had 1 arrival and 2048 bytes"},
-                         Slip{"[empty], 1", "[empty], 128", Kind::hang,
-                              "the mbarrier empty, which expects 128 arrivals and has had 1"}};
+  const std::array slips{
+      Slip{"@!%ready bra filled;", "", Kind::race, "wait for"},
+      Slip{"@!%free bra drained;", "", Kind::race, "bulk copy's write at"},
+      Slip{"wgmma.wait_group.sync.aligned 0", "wgmma.wait_group.sync.aligned 1", Kind::race,
+           "wgmma.wait_group"},
+      Slip{"wgmma.commit_group.sync.aligned;", "", Kind::race, "wgmma.commit_group"},
+      Slip{"fence.proxy.async;", "", Kind::race, "fence.proxy.async"},
+      Slip{"fence.proxy.async;", "fence.proxy.async.global;", Kind::race, "fence.proxy.async"},
+      Slip{"bar.sync 1, 128;", "", Kind::race, "a barrier must lie"},
+      Slip{"cp.async.bulk.commit_group;", "", Kind::race, "cp.async.bulk.commit_group"},
+      Slip{"bar.sync 2, 128;", "", Kind::race, "and then a barrier"},
+      Slip{"[full], 2048", "[full], 4096", Kind::hang,
+           "expects 1 arrival and 4096 bytes, and has had 1 arrival and 2048 bytes"},
+      Slip{"[empty], 1", "[empty], 128", Kind::hang,
+           "the mbarrier empty, which expects 128 arrivals and has had 1"}};
   for (const Slip& slip : slips) {
     std::string text(pipeline);
     text.replace(text.find(slip.from), slip.from.size(), slip.to);

@@ -113,6 +113,47 @@ void AsyncReports::before_init(const SharedUse& use, const SharedUse& init, cons
        .related = site_of(init)});
 }
 
+// Tiles that overlap at a matrix's edge store the same values twice.
+void AsyncReports::under_store(const SharedUse& use, const SharedUse& store, const Allocation& allocation,
+                               std::uint64_t offset) {
+  if (!is_new(Cause::under_store, use, store)) return;
+  const bool stores_again = use.queue && use.operation == store.operation;
+  const Place place{allocation.label.name, static_cast<std::int64_t>(offset), 1};
+  use.warp->launch.report(
+      {.kind = Kind::race,
+       .severity = stores_again ? Severity::warning : Severity::fault,
+       .message = fmt::format("{} at byte {} of {} races with a bulk store: its thread must first run "
+                              "cp.async.bulk.commit_group and cp.async.bulk.wait_group{}",
+                              subject(use), place.offset, place.buffer,
+                              use.warp == store.warp ? "" : ", and then a barrier"),
+       .variant = place.buffer,
+       .site = site_of(use),
+       .place = place,
+       .related = site_of(store)});
+}
+
+void AsyncReports::after_end(const SharedUse& use, const SharedUse& end) {
+  if (!is_new(Cause::after_end, use, end)) return;
+  end.warp->launch.report({.kind = Kind::race,
+                           .message =
+                               "this resets an mbarrier that another thread may still use: a barrier must "
+                               "come before mbarrier.inval, and before another mbarrier.init",
+                           .variant = "mbarrier.inval",
+                           .site = site_of(end),
+                           .related = site_of(use)});
+}
+
+void AsyncReports::skipped_phase(const SharedUse& wait, const SharedUse& arrival) {
+  if (!is_new(Cause::skipped_phase, wait, wait)) return;
+  wait.warp->launch.report(
+      {.kind = Kind::race,
+       .message = "this wait may pass two phases early, as the phase before its own may still be under way: "
+                  "wait for that phase too, or for a thread that has",
+       .variant = "mbarrier parity",
+       .site = site_of(wait),
+       .related = site_of(arrival)});
+}
+
 void AsyncReports::before_start(const SharedUse& use) {
   if (!is_new(Cause::before_start, use, use)) return;
   use.warp->launch.report({.kind = Kind::race,

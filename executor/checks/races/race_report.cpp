@@ -21,11 +21,13 @@ enum class Nature : std::uint8_t {
   lockstep,
   unacquired,
   unflushed,
+  other_proxy_flushed,
   race,
   out_of_scope,
   early_start,
   // These go wrong only with some compilers and caches.
   incoherent,
+  other_proxy,
   stale_line,
   unfenced_lock,
   unreleased,
@@ -71,6 +73,8 @@ Nature nature_of(const Conflict& conflict, const LaunchHistory& history) {
   if (conflict.cause == Cause::early_start) return Nature::early_start;
   if (conflict.cause == Cause::unflushed) return Nature::unflushed;
   if (conflict.cause == Cause::incoherent) return Nature::incoherent;
+  if (conflict.cause == Cause::other_proxy) return Nature::other_proxy;
+  if (conflict.cause == Cause::other_proxy_flushed) return Nature::other_proxy_flushed;
   if (conflict.cause == Cause::stale_line) return Nature::stale_line;
   if (conflict.cause == Cause::unfenced_lock) return Nature::unfenced_lock;
   if (conflict.cause == Cause::unreleased) return Nature::unreleased;
@@ -125,6 +129,9 @@ std::string_view advice(Nature nature, const Conflict& conflict, bool same_launc
     case Nature::incoherent:
       return "__ldg and const __restrict__ pointers may be read early, or from a cache, so use a plain load "
              "for what this launch writes";
+    case Nature::other_proxy:
+    case Nature::other_proxy_flushed:
+      return "a bulk copy is in the async proxy, so put fence.proxy.async.global between the two";
     case Nature::unflushed:
       return "this launch may start before that one's writes are visible, so call "
              "cudaGridDependencySynchronize() first";
@@ -174,6 +181,9 @@ bool is_librarys_own(const Finding& finding, Nature nature, const Program& progr
 void RaceReports::add(const Conflict& conflict) {
   const Access& access = conflict.access;
   const Nature nature = nature_of(conflict, history_);
+  // In CUTLASS each lane of a warp starts the same bulk store.
+  if (nature == Nature::repeats_value && access.instruction.semantics.asynchronous && same_warp(conflict))
+    return;
   const bool in_triton = is_triton(access.warp.program.kernel()) && history_.in_current(conflict.other);
   if (in_triton && (nature == Nature::repeats_value ||
                     (nature == Nature::race && triton_.is_harmless(conflict, history_))))

@@ -19,8 +19,10 @@ struct Conflict {
     stale_line,  // That, and the thread has an old copy in its cache.
     unfenced_lock,
     early_start,
-    unflushed,   // An early start, after a launch that has no trigger.
-    incoherent,  // The two are in order, but the read goes through the read-only cache.
+    unflushed,            // An early start, after a launch that has no trigger.
+    incoherent,           // The two are in order, but the read goes through the read-only cache.
+    other_proxy,          // They are in order, but a bulk copy follows a plain write with no proxy fence.
+    other_proxy_flushed,  // That, yet a release of the device's scope has followed the write.
   };
 
   const Access& access;

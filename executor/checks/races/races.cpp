@@ -36,6 +36,11 @@ bool spoils(const Stamp& write, const Stamp& read) {
          read.has(write.has(Stamp::is_update) ? Stamp::is_final : Stamp::is_data);
 }
 
+// Whether a bulk copy that follows finds the block's earlier writes, as it does on an H200.
+bool flushes(const Block& block, Semantics semantics) {
+  return block.cluster && semantics.release && semantics.scope == Scope::device;
+}
+
 int distance(const Stamp& a, const Stamp& b) {
   return a.block != b.block                             ? 3
          : a.thread / warp_size != b.thread / warp_size ? 2
@@ -203,6 +208,25 @@ class Races::Inspection {
       report(write, with, Conflict::Cause::incoherent);
   }
 
+  bool check_weak_write(const Stamp& write) {
+    const bool ordered = check(write, Conflict::With::write);
+    if (ordered && in_async_proxy_) check_proxy(write);
+    return ordered;
+  }
+
+  // Any proxy fence that ran after the write in its own block counts, and any at all in another that copies.
+  [[gnu::noinline]] void check_proxy(const Stamp& write) {
+    if (!races_.history_.in_current(write)) return;
+    const Semantics writer = races_.history_.instruction(write).semantics;
+    if (writer.asynchronous || writer.crosses_proxies) return;
+    const GlobalFences fences = races_.fences_[write.block];
+    const bool apart = write.block != own_.block;
+    if (fences.proxy > write.time || (apart && races_.fences_[own_.block].proxy != 0)) return;
+    report(write, Conflict::With::write,
+           apart || fences.release > write.time ? Conflict::Cause::other_proxy_flushed
+                                                : Conflict::Cause::other_proxy);
+  }
+
   template <class Ordered>
   void remember(ReadStamps& reads, const Ordered& ordered, bool keeps_all) {
     if (ordered(reads.first)) {
@@ -227,7 +251,7 @@ class Races::Inspection {
   }
 
   void weak_read(ShadowPage& page, std::uint32_t cell) {
-    if (!page.writes.empty()) check(page.writes[cell], Conflict::With::write);
+    if (!page.writes.empty()) check_weak_write(page.writes[cell]);
     if (!page.strong.empty()) check_strong_write(page.strong[cell]);
     if (!access_.instruction.semantics.coherent) {
       if (!page.writes.empty()) check_incoherent_read(page.writes[cell], Conflict::With::write);
@@ -264,7 +288,7 @@ class Races::Inspection {
   void weak_write(ShadowPage& page, std::uint32_t cell) {
     Stamp& write = page.plane(page.writes)[cell];
     Stamp next = own_;
-    if (!check(write, Conflict::With::write)) {
+    if (!check_weak_write(write)) {
       next.flags |= (write.flags & Stamp::repeated_wide) |
                     (distance(write, own_) > 1 ? Stamp::repeated_wide : Stamp::repeated);
     }
@@ -339,7 +363,7 @@ class Races::Inspection {
   }
 
   void strong_access(ShadowPage& page, std::uint32_t cell) {
-    if (!page.writes.empty()) check(page.writes[cell], Conflict::With::write);
+    if (!page.writes.empty()) check_weak_write(page.writes[cell]);
     StrongStamps& strong = page.plane(page.strong)[cell];
     ReadStamps& reads = strong.reads;
     loaded_afresh_ = access_.operation == Operation::read ||
@@ -373,6 +397,7 @@ class Races::Inspection {
   const std::uint32_t settled_;
   const bool keeps_all_readers_ = access_.warp.program.orders_threads_apart();
   const bool early_ = races_.early_.is_early(access_.warp);
+  const bool in_async_proxy_ = access_.instruction.semantics.asynchronous;
   Stamp own_;
   bool loaded_afresh_ = false;  // Strong loads, which bypass the cache, read the cell under its lock.
   std::uint64_t at_ = 0;        // The cell's offset.
@@ -388,6 +413,7 @@ void Races::on_idle() {
   early_.clear();
   residents_.clear();
   global_.clear();
+  fences_.clear();
 }
 
 void Races::on_launch(Launch& launch) {
@@ -449,6 +475,8 @@ void Races::on_access(const Access& access) {
   if (access.instruction.semantics.strength == Strength::weak) return;
   if (access.warp.program.synchronises) resident.causality.communicate(access, releases_);
   resident.waits.pass(access, resident.causality.now);
+  if (flushes(access.warp.block, access.instruction.semantics))
+    fences_[access.warp.block.serial].release = resident.causality.now;
 }
 
 void Races::inspect_early(const Access& access, Resident& resident, Global& global) {
@@ -464,9 +492,13 @@ void Races::on_sync(const Sync& sync) {
     return residents_[sync.warp->block.slot]->causality.signal(sync, resident.causality, releases_);
   resident.causality.synchronise(sync, releases_);
   early_.synchronise(sync, resident.causality.now);
-  if (const Semantics semantics = sync.instruction.semantics;
-      sync.kind == Sync::Kind::fence && semantics.acquire)
+  const Semantics semantics = sync.instruction.semantics;
+  if (sync.kind == Sync::Kind::fence && semantics.acquire)
     resident.waits.fence(sync.warp->index, sync.lanes, semantics.scope, resident.causality.now);
+  if (sync.kind == Sync::Kind::proxy_fence && semantics.space != ptx::Space::shared)
+    fences_[sync.block.serial].proxy = resident.causality.now;
+  if (sync.kind == Sync::Kind::fence && flushes(sync.block, semantics))
+    fences_[sync.block.serial].release = resident.causality.now;
   if (sync.kind != Sync::Kind::block) return;
   resident.deferred.clear();
   if (!sync.block.launch.program.maps_shared) resident.shared.clear_readers();

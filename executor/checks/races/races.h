@@ -64,6 +64,12 @@ class Races final : public Observer {
     Shadow shadow;
   };
 
+  // The times of a block's last ones.
+  struct GlobalFences {
+    std::uint32_t proxy = 0;
+    std::uint32_t release = 0;  // Of the device's scope.
+  };
+
   class Inspection;
 
   void inspect(const Access& access, Resident& resident);
@@ -77,6 +83,8 @@ class Races final : public Observer {
   ReleaseLogs releases_;
   std::vector<std::unique_ptr<Resident>> residents_;  // By Block::slot.
   std::unordered_map<std::uint64_t, Global> global_;  // By the allocation's serial.
+  std::unordered_map<std::uint32_t, GlobalFences>
+      fences_;  // By Block::serial, where a kernel has bulk copies.
   bool reads_missed_ = false;
 };
 

@@ -41,6 +41,8 @@ bool TritonRaces::is_harmless(const Conflict& conflict, const LaunchHistory& his
 }
 
 std::string_view advice_for_triton(const Conflict& conflict) {
+  if (conflict.cause >= Conflict::Cause::other_proxy)
+    return "a tensor descriptor's access may overtake tl.store, so use pointers for both, or two launches";
   if (conflict.own.block != conflict.other.block) {
     return "programs run in no order, so give each its own elements by program_id and the mask, add with "
            "tl.atomic_add, or use two launches";

@@ -1,7 +1,8 @@
-// wgmma and setmaxnreg (§9.7.15, §9.7.19.5). Each warp of a warpgroup computes its own 16 rows, at once.
+// wgmma (§9.7.15). Each warp of a warpgroup computes its own 16 rows, at once.
 #include <algorithm>
 #include <cstdio>
 
+#include "executor/instructions/collective/register_pool.h"
 #include "executor/instructions/collective/tensor_core.h"
 #include "executor/instructions/collective/wgmma_order.h"
 #include "executor/instructions/table.h"
@@ -327,13 +328,6 @@ void decode_wgmma(Form& form) {
   step.immediate = std::bit_cast<std::int64_t>(terms);
   step.semantics = {.space = ptx::Space::shared, .asynchronous = true};
   step.impure = true;
-}
-
-// ptxas may ignore it, and then no count of registers can be wrong.
-void decode_register_limit(Form& form) {
-  emit_convergence(form);
-  form.require({"inc", "dec"});
-  form.require({"u32"});
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 // A compiler may move pure instructions past a fence, and ptxas folds each `mov` between fragments away. So a
-// `mov` only passes on what is known of a register, and a fence counts wherever it stands since the last
-// wait.
+// `mov` of a register only passes on what is known of it, and a fence counts wherever it stands since the
+// last wait.
 #include "executor/instructions/collective/wgmma_order.h"
 
 #include "executor/instructions/common.h"
@@ -74,9 +74,10 @@ void touch(Warp& warp, const Instruction& instruction, Mask lanes) {
 }
 
 void move(Warp& warp, const Instruction& instruction, Mask) {
-  std::vector<FragmentRegister>& all = queues_of(warp).fragments;
+  WarpQueues& queues = queues_of(warp);
+  std::vector<FragmentRegister>& all = queues.fragments;
   const Fragments fragments(warp, instruction);
-  FragmentRegister latest;
+  FragmentRegister latest{.touched_by = &instruction, .fences_before_touch = queues.product_fences};
   for (const uint32_t n : fragments.read) {
     if (all[n].written_by >= latest.written_by) latest = all[n];
   }

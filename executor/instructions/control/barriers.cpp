@@ -81,8 +81,9 @@ void announce(Warp& warp, const Instruction& instruction, Mask lanes) {
 
 void decode_proxy_fence(Form& form) {
   if (form.take("tensormap::generic")) return decode_tensormap_fence(form);
-  // Aliases are not run, and only shared memory is held to the fence between the other two.
-  if (form.choose({"alias", "global"}) < 0) form.emit(announce<Sync::Kind::proxy_fence>, {}, {});
+  // Aliases are not run.
+  if (!form.take("alias"))
+    form.emit(announce<Sync::Kind::proxy_fence>, {}, {}).semantics.space = form.space();
   form.modifiers().clear();
 }
 

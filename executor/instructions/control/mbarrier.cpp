@@ -72,7 +72,10 @@ void initialise(Warp& warp, const Instruction& instruction, Mask lanes) {
 }
 
 void invalidate(Warp& warp, const Instruction& instruction, Mask lanes) {
-  for_each_object(warp, instruction, lanes, [](Mbarrier& object, Mask) { object.invalidate(); });
+  for_each_object(warp, instruction, lanes, [&](Mbarrier& object, Mask own) {
+    announce(Sync::Kind::object_end, warp, instruction, own, object);
+    object.invalidate();
+  });
 }
 
 template <void (Mbarrier::*Count)(const Origin&, uint32_t)>

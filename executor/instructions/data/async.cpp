@@ -1,10 +1,13 @@
 // Asynchronous copies of a few bytes for each thread (§9.7.9.25.3).
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "executor/instructions/common.h"
 #include "executor/instructions/control/mbarrier.h"
 #include "executor/instructions/data/bulk.h"
 #include "executor/instructions/data/transfer.h"
+#include "executor/machine/access/region.h"
 #include "executor/machine/grid/launch.h"
 
 namespace warpcheck::executor {
@@ -35,6 +38,37 @@ void load_part(Warp& warp, const Instruction& instruction, Mask lanes, Addresses
   }
 }
 
+// The target of a pending copy holds poison, unless something else has written there. The copy may then land
+// before that write or after it, whatever barriers lie between the two.
+void check_target(Warp& warp, const Instruction& instruction, const Addresses& to, const Parcel& parcel) {
+  const uint32_t size = instruction.mode;
+  Region region;
+  for (const int lane : LanesOf{to.lanes}) {
+    if (to.of[lane] - region.start >= region.size)
+      region = find_region(warp, to.of[lane], Space::shared, lane);
+    const uint64_t start = to.of[lane] - region.start;
+    if (region.space != Space::shared || start >= region.size || size > region.size - start) continue;
+    const ByteState* states = region.states + region.offset + start;
+    if (std::memchr(states, static_cast<int>(ByteState::defined), size) == nullptr) continue;
+    for (uint32_t n = 0; n < size; ++n) {
+      const uint32_t own = lane * size + n;
+      const bool differs = states[n] == ByteState::defined &&
+                           (!parcel.tainted || parcel.states[own] == ByteState::defined) &&
+                           region.bytes[region.offset + start + n] != parcel.bytes[own];
+      if (!differs || !warp.launch.first_report(Kind::race, instruction)) continue;
+      const Place place{region.variable->name, static_cast<std::int64_t>(start + n), 1};
+      warp.launch.report({.kind = Kind::race,
+                          .message = fmt::format(
+                              "this copy races with a later write at byte {} of {} (shared memory): "
+                              "cp.async.wait_group must cover the copy before its target is written again",
+                              place.offset, place.buffer),
+                          .variant = place.buffer,
+                          .site = warp.site(instruction, lane, 0),
+                          .place = place});
+    }
+  }
+}
+
 // Sources: the target's base, the source's address, and the bytes to read. The mode is the size.
 void start_copy(Warp& warp, const Instruction& instruction, Mask lanes) {
   const uint32_t size = instruction.mode;
@@ -58,8 +92,10 @@ void start_copy(Warp& warp, const Instruction& instruction, Mask lanes) {
                       size, 0, size);
   store(warp, instruction, to, size, in_flight);
   warp.copies.push_back({to.lanes, warp.commits, [&warp, &instruction, to, parcel, size](Mask ready) mutable {
-                           to.lanes = ready;
-                           store(warp, instruction, to, size, parcel);
+                           check_target(warp, instruction, to, parcel);
+                           const Mask rest = std::exchange(to.lanes, ready) & ~ready;
+                           if (ready != 0) store(warp, instruction, to, size, parcel);
+                           to.lanes = rest;
                          }});
 }
 

@@ -108,13 +108,18 @@ void BulkCopy::send(std::span<const SharedRange> ranges, ByteBuffer bytes, std::
                     Reduction reduction) const {
   WarpQueues& queues = warp.block.cluster->queues(warp);
   const std::uint32_t& group = queues.bulk_groups[lane];
+  std::vector<GlobalRange> targets;
+  targets.reserve(pieces.size());
+  for (const auto& [place, range] : pieces)
+    targets.push_back({place.allocation, place.offset, place.offset + range.size});
   warp.launch.notify(AsyncAccess{warp,
                                  instruction,
                                  lane,
                                  warp.block,
                                  Operation::read,
                                  ranges,
-                                 {Ticket::Kind::bulk_group, &group, group}});
+                                 {Ticket::Kind::bulk_group, &group, group},
+                                 targets});
   queues.stores.push_back({lane, group,
                            [copy = *this, bytes = std::move(bytes), pieces = std::move(pieces),
                             reduction = std::move(reduction)]() mutable {

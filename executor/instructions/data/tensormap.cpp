@@ -7,6 +7,7 @@
 #include "executor/machine/async/ranges.h"
 #include "executor/machine/async/tensor_map.h"
 #include "executor/machine/grid/cluster.h"
+#include "executor/machine/grid/launch.h"
 #include "executor/machine/warp/gathering.h"
 
 namespace warpcheck::executor {
@@ -70,7 +71,14 @@ void copy_map(Warp& warp, const Instruction& instruction, Mask lanes) {
   order_lanes(warp, instruction, lanes);
 }
 
+// To the race check, a copy reads its map as it does its data. So this fence also stands for
+// fence.proxy.async.
 void acquire_map(Warp& warp, const Instruction& instruction, Mask lanes) {
+  warp.launch.notify({.kind = Sync::Kind::proxy_fence,
+                      .block = warp.block,
+                      .instruction = instruction,
+                      .warp = &warp,
+                      .lanes = lanes});
   for (const int lane : LanesOf{lanes})
     warp.block.cluster->unacquired_maps.erase(
         address_in(warp, instruction, lane, instruction.source(0), Space::generic));
@@ -103,6 +111,7 @@ void decode_tensormap(Form& form) {
       gather_whole_warp, {},
       {whole_address(form, 0, global), whole_address(form, 1, shared), form.constant(Type::b32, all_lanes)});
   step.inner = copy_map;
+  step.semantics.crosses_proxies = true;
   step.flow = Flow::pause;
   step.impure = true;
 }
@@ -110,7 +119,8 @@ void decode_tensormap(Form& form) {
 void decode_tensormap_fence(Form& form) {
   form.draft.program.asynchronous = true;
   Space space = Space::generic;
-  if (form.take("acquire")) form.emit(acquire_map, {}, {whole_address(form, 0, space)});
+  if (form.take("acquire"))
+    form.emit(acquire_map, {}, {whole_address(form, 0, space)}).semantics.space = Space::global;
   form.modifiers().clear();
 }
 

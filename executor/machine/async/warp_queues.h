@@ -10,7 +10,7 @@ namespace warpcheck::executor {
 
 struct Suspension {
   // A deadlock is blamed on the first of these.
-  enum class On : std::uint8_t { phase, warpgroup, cluster };
+  enum class On : std::uint8_t { registers, phase, warpgroup, cluster };
 
   On on = On::phase;
   Origin origin;
@@ -45,6 +45,8 @@ struct WarpQueues {
   Suspension suspension;  // The latest.
   Mask timed_out = 0;
   std::uint64_t strong_reads_at_timeout = 0;
+
+  std::optional<std::uint32_t> register_limit;  // For each thread, since a setmaxnreg.
 
   Mask at_cluster_barrier = 0;
   Mask past_cluster_barrier = 0;  // They need not wait any more.

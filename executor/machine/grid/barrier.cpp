@@ -20,6 +20,16 @@ void Barrier::reset() {
 }
 
 void Barrier::arrive(Warp& warp, const Instruction& instruction, Mask lanes, const Arrival& arrival) {
+  // A card counts such a warp twice, and so opens the barrier before another has come.
+  if (const Mask again = arrived_[warp.index] & lanes; again != 0) {
+    warp.launch.stop(
+        Failure::trap,
+        {.kind = Kind::barrier,
+         .message = "this thread comes to a barrier that has not opened since its last bar.arrive "
+                    "there: it must first wait for the threads that the barrier lets through",
+         .variant = "second arrival",
+         .site = warp.site(instruction, first_lane(again))});
+  }
   last_ = &instruction;
   expected_ = arrival.expected;
   arrived_[warp.index] |= lanes;

@@ -109,6 +109,10 @@ void Block::exited(Warp& warp, const Instruction& instruction, Mask lanes) {
   exit_thread_ = warp.thread(first_lane(lanes));
   for (Barrier& barrier : barriers_) barrier.try_open(*this);
   if (cluster) cluster->exited(warp, instruction, lanes);
+  if (live_threads != 0) return;
+  for (const Warp& each : warps) {
+    for (const PendingCopy& copy : each.copies) copy.complete(0);
+  }
 }
 
 Site Block::last_exit() const { return launch.site(*exit_instruction_, id, exit_thread_); }

@@ -15,8 +15,25 @@ constexpr std::uint32_t most_timeouts = 1024;
 
 // The lower, the likelier it is the cause of a deadlock and not its victim.
 int blame_order(const Suspension& wait) {
+  if (wait.on == Suspension::On::registers) return -1;
   if (wait.on != Suspension::On::phase) return wait.on == Suspension::On::warpgroup ? 1 : 4;
   return wait.object->has_wrong_bytes() ? 0 : wait.object->last_change() ? 2 : 3;
+}
+
+const char* advice(const Suspension& wait) {
+  switch (wait.on) {
+    case Suspension::On::registers:
+      return "setmaxnreg.inc can take only what the block's other warps give up with setmaxnreg.dec";
+    case Suspension::On::phase:
+      return wait.object->has_wrong_bytes()
+                 ? "expect_tx must give just the bytes of the copies that signal it"
+                 : "an mbarrier.arrive is missing, or a wait has the wrong parity, or mbarrier.init the "
+                   "wrong count";
+    case Suspension::On::warpgroup:
+      return "all four must run each wgmma";
+    default:
+      return "each must run barrier.cluster.arrive";
+  }
 }
 
 }  // namespace
@@ -178,22 +195,23 @@ void Cluster::report_deadlock() const {
     }
   }
   std::ranges::stable_sort(waits, {}, blame_order);
-  const auto awaited = [&](const Suspension& wait) {
-    return wait.on == Suspension::On::phase ? wait.object->progress()
-           : wait.on == Suspension::On::warpgroup
-               ? "the other warps of its warpgroup to start the same wgmma"
-               : fmt::format("the cluster's barrier, which expects {} threads and has had {}", live,
-                             arrived_);
+  const auto awaited = [&](const Suspension& wait) -> std::string {
+    const Instruction& instruction = *wait.origin.instruction;
+    switch (wait.on) {
+      case Suspension::On::registers:
+        return fmt::format("{} registers for each thread, in a block whose threads started with {}",
+                           instruction.immediate, instruction.mode);
+      case Suspension::On::phase:
+        return wait.object->progress();
+      case Suspension::On::warpgroup:
+        return "the other warps of its warpgroup to start the same wgmma";
+      default:
+        return fmt::format("the cluster's barrier, which expects {} threads and has had {}", live, arrived_);
+    }
   };
   const Suspension& first = waits.front();
-  const char* advice =
-      first.on == Suspension::On::cluster     ? "each must run barrier.cluster.arrive"
-      : first.on == Suspension::On::warpgroup ? "all four must run each wgmma"
-      : first.object->has_wrong_bytes()
-          ? "expect_tx must give just the bytes of the copies that signal it"
-          : "an mbarrier.arrive is missing, or a wait has the wrong parity, or mbarrier.init the wrong count";
   Finding finding{.kind = Kind::hang,
-                  .message = fmt::format("deadlock: this waits for {}: {}", awaited(first), advice),
+                  .message = fmt::format("deadlock: this waits for {}: {}", awaited(first), advice(first)),
                   .variant = "deadlock",
                   .site = first.origin.site()};
   const auto other = std::ranges::find_if(

@@ -20,6 +20,7 @@ class Launch;
 struct PendingCopy {
   Mask lanes = 0;
   PerLane<std::uint32_t> group{};  // Each lane's count of commits when it was issued.
+  // Reports any write to its target meanwhile, and then lets the bytes of these lanes arrive.
   std::function<void(Mask)> complete;
 };
 

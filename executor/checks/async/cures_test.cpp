@@ -1,0 +1,145 @@
+// Small kernels that are right with what stands between < and >, and have a fault without it.
+#include <fmt/core.h>
+#include <gtest/gtest.h>
+
+#include <algorithm>
+
+#include "executor/testing/rig.h"
+
+namespace warpcheck::executor {
+namespace {
+
+// Four warps, whose threads each have the address of a word of `tile` and of `data`. Each word is 1.
+std::vector<Finding> findings_of(const std::string& body, std::uint64_t schedule) {
+  testing::Rig rig(R"(.version 8.4
+.target sm_90a
+.address_size 64
+.visible .entry k(.param .u64 data) {
+.reg .b32 %t, %at, %v, %d<4>;
+.reg .b64 %data, %own, %tile;
+.reg .pred %first, %other, %last, %p;
+.shared .align 128 .b8 tile[2048];
+.shared .b64 full;
+ld.param.u64 %data, [data]; mov.u32 %t, %tid.x; mad.wide.u32 %own, %t, 4, %data;
+mov.u32 %at, tile; mad.lo.u32 %at, %t, 4, %at;
+setp.eq.u32 %first, %t, 0; setp.eq.u32 %other, %t, 32; setp.eq.u32 %last, %t, 127;
+st.shared.b32 [%at], 2; st.shared.b32 [%at + 512], 2;
+@%first mbarrier.init.shared.b64 [full], 1;
+fence.proxy.async.shared::cta; bar.sync 0;
+)" + body + "\nret;\n}",
+                   {.extent = Extent::full, .schedule = schedule});
+  rig.launch("k", 1, 128, {rig.buffer("data", std::vector<std::uint32_t>(256, 1))});
+  EXPECT_TRUE(rig.limitations.empty());
+  return rig.findings;
+}
+
+void expect_cure(const std::string& body, std::string_view words, Kind kind = Kind::race) {
+  const std::size_t start = body.find('<');
+  const std::size_t end = body.find('>');
+  const std::string right = std::string(body).erase(end, 1).erase(start, 1);
+  const std::string wrong = std::string(body).erase(start, end - start + 1);
+  for (std::uint64_t schedule = 0; schedule < 4; ++schedule) {
+    for (const Finding& finding : findings_of(right, schedule)) ADD_FAILURE() << right << finding.message;
+    EXPECT_TRUE(std::ranges::any_of(findings_of(wrong, schedule),
+                                    [&](const Finding& finding) {
+                                      return finding.kind == kind && finding.severity == Severity::fault &&
+                                             finding.message.find(words) != std::string::npos;
+                                    }))
+        << wrong << " in order " << schedule;
+  }
+}
+
+void expect_warning(const std::string& body) {
+  const std::vector<Finding> findings = findings_of(body, 0);
+  ASSERT_EQ(findings.size(), 1) << body;
+  EXPECT_EQ(findings[0].severity, Severity::warning) << body;
+}
+
+std::string wait(int parity) {
+  return fmt::format("{{ again: mbarrier.try_wait.parity.shared.b64 %p, [full], {}; @!%p bra again; }}",
+                     parity);
+}
+
+// Holds one thread up for longer than a warp's turn, so that the others go first.
+std::string dawdle(const char* thread) {
+  return fmt::format(
+      "mov.u32 %v, 0; turn: add.u32 %v, %v, 1; setp.lt.and.u32 %p, %v, 30000, {}; @%p bra turn;", thread);
+}
+
+const std::string arrive = "@%first mbarrier.arrive.shared.b64 _, [full];";
+const std::string load =
+    "@%first mbarrier.arrive.expect_tx.shared.b64 _, [full], 512;"
+    "@%first cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [tile + 1024], [%data], 512, "
+    "[full];";
+const std::string store = "@%first cp.async.bulk.global.shared::cta.bulk_group [%data], [tile], 512;";
+const std::string add =
+    "@%first cp.reduce.async.bulk.global.shared::cta.bulk_group.add.u32 [%data], [tile], 512;";
+const std::string drain = "cp.async.bulk.commit_group; cp.async.bulk.wait_group 0;";
+
+TEST(Cures, TheTargetOfACpAsyncIsWrittenOnlyAfterItsWait) {
+  const std::string copy = "cp.async.ca.shared.global [%at], [%own], 4; cp.async.commit_group;";
+  for (const std::string later : {"bar.sync 0; xor.b32 %at, %at, 128; st.shared.b32 [%at], 3;",
+                                  "st.shared.b8 [%at + 2], 3; bar.sync 0; cp.async.wait_all;",
+                                  "cp.async.ca.shared.global [%at], [%own], 4, 0; cp.async.wait_all;"})
+    expect_cure(copy + "<cp.async.wait_group 0;>" + later, "cp.async.wait_group must cover");
+  EXPECT_TRUE(findings_of(copy + "st.shared.b32 [%at], 1; st.shared.b32 [%at + 512], 3;", 0).empty());
+}
+
+TEST(Cures, TheTargetOfABulkStoreIsUsedOnlyAfterItsWait) {
+  for (const std::string& later : {std::string("@%first ld.global.b32 %v, [%data + 508];"),
+                                   std::string("bar.sync 0; @%other ld.global.b32 %v, [%own]; bar.sync 0;"),
+                                   std::string("@%first st.global.b32 [%data], 3;"), load + wait(0), add})
+    expect_cure(store + "<" + drain + ">" + later + drain, "races with a bulk store");
+}
+
+TEST(Cures, ReductionsAndNeighbouringBytesNeedNoWaitForABulkStore) {
+  EXPECT_TRUE(findings_of(add + add + "red.global.add.u32 [%own], 1;" + drain, 0).empty());
+  EXPECT_TRUE(findings_of(store + "st.global.b32 [%own + 512], 3;" + drain, 0).empty());
+  expect_warning(store + store + drain);
+  EXPECT_TRUE(findings_of("setp.lt.u32 %first, %t, 32;" + store + drain, 0).empty());
+}
+
+TEST(Cures, ABulkCopyMeetsPlainStoresToGlobalMemoryOnlyAfterAProxyFence) {
+  const std::string write = "fence.proxy.async; st.global.b32 [%own], 3; fence.proxy.async.shared::cta;";
+  for (const std::string& copy : {load + wait(0), add + drain, store + drain}) {
+    expect_cure(write + "<fence.proxy.async.global;> bar.sync 0;" + copy, "fence.proxy.async.global");
+    expect_cure(write + "bar.sync 0; <@%first fence.proxy.async;>" + copy, "fence.proxy.async.global");
+    for (const char* release : {"fence.acq_rel.gpu;", "red.release.gpu.global.add.u32 [%data + 512], 1;"})
+      expect_warning(write + release + "bar.sync 0;" + copy);
+  }
+}
+
+TEST(Cures, AnMbarrierIsResetOnlyAfterABarrier) {
+  for (const char* reset : {"mbarrier.inval.shared.b64 [full];", "mbarrier.init.shared.b64 [full], 1;"})
+    expect_cure(arrive + wait(0) + "<bar.sync 0;>" + dawdle("%first") + "@%first " + reset,
+                "resets an mbarrier");
+}
+
+TEST(Cures, AWaitSkipsAPhaseOnlyWhereThatIsKnownToBeOver) {
+  // The first warp completes two phases, and the others wait for the second.
+  const std::string produce = "setp.ge.u32 %p, %t, 32; @%p bra consume;" + load + wait(0) +
+                              "bar.arrive 1, 128;" + load + wait(1) + "ret; consume:";
+  expect_cure(produce + "<bar.sync 1, 128;>" + wait(1), "two phases early");
+  EXPECT_TRUE(findings_of(arrive + "bar.sync 0;" + arrive + wait(1), 0).empty());
+}
+
+TEST(Cures, AWarpArrivesAgainOnlyAtABarrierThatHasOpened) {
+  expect_cure(
+      "setp.ge.u32 %p, %t, 64; @%p bra consume; bar.arrive 1, 128; <bar.sync 2, 128;> bar.arrive 1, 128; ret;"
+      "consume:" +
+          dawdle("%last") + "bar.sync 1, 128; bar.arrive 2, 128; bar.sync 1, 128;",
+      "has not opened", Kind::barrier);
+}
+
+TEST(Cures, AccumulatorsThatAreClearedNeedAnotherWgmmaFence) {
+  const std::string clear = "mov.b32 %d0, 0; mov.b32 %d1, %d0; mov.b32 %d2, %d0; mov.b32 %d3, %d0;";
+  const std::string product =
+      "wgmma.mma_async.sync.aligned.m64n8k16.f32.bf16.bf16 {%d0, %d1, %d2, %d3}, %tile, %tile, 1, 1, 1, 0, 0;"
+      "wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;";
+  expect_cure("mov.u64 %tile, tile; shr.u64 %tile, %tile, 4;" + clear + "wgmma.fence.sync.aligned;" +
+                  product + product + clear + "<wgmma.fence.sync.aligned;>" + product,
+              "a wgmma.fence must come between");
+}
+
+}  // namespace
+}  // namespace warpcheck::executor
