@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "executor/instructions/arithmetic/rounding.h"
+#include "executor/instructions/collective/tensor_core.h"
 
 namespace warpcheck::executor {
 namespace {
@@ -11,31 +12,16 @@ using ptx::Type;
 using Role = Fragment::Role;
 
 constexpr int longest_side = 32;
-constexpr int band = 4;  // So many columns are worked on at once. Every shape has a multiple.
-
-using Band [[gnu::vector_size(band * sizeof(double)), gnu::may_alias]] = double;
-
-template <class Element>
-Band band_of(Element element) {
-  return Band{element(0), element(1), element(2), element(3)};
-}
+constexpr int band = TileProduct::band;
 
 struct Matrix {
-  using Grid = std::array<double, longest_side * longest_side>;
-
   static constexpr int at(int row, int column) { return row * longest_side + column; }
 
-  alignas(32) Grid values;
-  // The power of two that each value's exponent field stands for; zero for a zero. Only for a and b.
-  alignas(32) Grid scales;
+  std::array<std::uint64_t, longest_side * longest_side> bits;  // Each element is in the low ones.
   // By row, a bit for each column.
   std::array<TaintedLanes, longest_side> taints{};
   const Instruction* poison_origin = nullptr;
 };
-
-Band band_at(const Matrix::Grid& grid, int row, int column) {
-  return *reinterpret_cast<const Band*>(&grid[Matrix::at(row, column)]);
-}
 
 // Where in a Matrix the lanes' parts of each register lie, as Fragment::cell has it.
 class Places {
@@ -69,35 +55,6 @@ class Places {
   int group_;
 };
 
-// As widen(), and quicker for normal numbers and zeros.
-double widen_half(std::uint32_t bits) {
-  const std::uint64_t size = bits & 0x7FFF;
-  if (size - 0x400 >= 0x7800 && size != 0) return widen(bits, Type::f16);
-  const std::uint64_t rebiased = size == 0 ? 0 : (size << 42) + (std::uint64_t{1023 - 15} << 52);
-  return std::bit_cast<double>(rebiased | std::uint64_t{bits & 0x8000} << 48);
-}
-
-// Calls `use` with the function from the low bits of a word to their value.
-template <class Use>
-void with_decoder(Type type, Use use) {
-  switch (type) {
-    case Type::f32:
-      return use([](std::uint32_t bits) { return from_word<float>(bits); });
-    case Type::f16:
-      return use([](std::uint32_t bits) { return widen_half(bits); });
-    case Type::bf16:
-      return use([](std::uint32_t bits) { return from_word<float>(bits << 16); });
-    case Type::s32:
-      return use([](std::uint32_t bits) { return static_cast<std::int32_t>(bits); });
-    case Type::s8:
-      return use([](std::uint32_t bits) { return static_cast<std::int8_t>(bits); });
-    case Type::u8:
-      return use([](std::uint32_t bits) { return static_cast<std::uint8_t>(bits); });
-    default:
-      return use([type](std::uint32_t bits) { return widen(bits, type); });
-  }
-}
-
 void read(const Registers& registers, const Reg*& regs, const Fragment& fragment, Matrix& matrix) {
   const Places places(fragment);
   const int count = fragment.registers();
@@ -107,15 +64,13 @@ void read(const Registers& registers, const Reg*& regs, const Fragment& fragment
     if (taint.lanes.poison != 0) matrix.poison_origin = taint.provenance.origin;
     for (int part = 0; part < parts; ++part) {
       if (fragment.type == Type::f64) {
-        places.for_each(n, part, [&, words = registers.view<double>(*regs)](int lane, int at) {
-          matrix.values[at] = words[lane];
+        places.for_each(n, part, [&, words = registers.view<std::uint64_t>(*regs)](int lane, int at) {
+          matrix.bits[at] = words[lane];
         });
       } else {
-        with_decoder(
-            fragment.type, [&, words = registers.words(*regs), shift = 32 / parts * part](auto decode) {
-              places.for_each(n, part,
-                              [&](int lane, int at) { matrix.values[at] = decode(words[lane] >> shift); });
-            });
+        places.for_each(n, part, [&, words = registers.words(*regs), width = 32 / parts](int lane, int at) {
+          matrix.bits[at] = words[lane] >> width * part & UINT32_MAX >> (32 - width);
+        });
       }
       if (!taint.lanes) continue;
       places.for_each(n, part, [&](int lane, int at) {
@@ -127,87 +82,89 @@ void read(const Registers& registers, const Reg*& regs, const Fragment& fragment
   }
 }
 
-// `least` for a subnormal number.
-double scale_of(double value, double least, double of_zero) {
-  const auto scale = std::bit_cast<double>(std::bit_cast<std::uint64_t>(value) & 0x7FF0000000000000);
-  const double bounded = scale > least ? scale : least;
-  return value == 0 ? of_zero : bounded;
-}
-
-void find_scales(Matrix& matrix, const Fragment& fragment) {
-  const double least = fragment.type == Type::f16 || size_of(fragment.type) == 1 ? 0x1p-14 : 0x1p-126;
-  for (int row = 0; row < fragment.rows(); ++row) {
-    for (int first = Matrix::at(row, 0); first < Matrix::at(row, fragment.columns()); first += 4) {
-      for (int n = 0; n < 4; ++n) matrix.scales[first + n] = scale_of(matrix.values[first + n], least, 0);
+void multiply_doubles(Shape shape, const Matrix& a, const Matrix& b, Matrix& c) {
+  for (int row = 0; row < shape.m; ++row) {
+    for (int first = 0; first < shape.n; first += band) {
+      std::array<double, band> sums;
+      std::memcpy(sums.data(), &c.bits[Matrix::at(row, first)], sizeof sums);
+      for (int k = 0; k < shape.k; ++k) {
+        const auto left = std::bit_cast<double>(a.bits[Matrix::at(row, k)]);
+        for (int n = 0; n < band; ++n)
+          sums[n] = std::fma(left, std::bit_cast<double>(b.bits[Matrix::at(k, first) + n]), sums[n]);
+      }
+      std::memcpy(&c.bits[Matrix::at(row, first)], sums.data(), sizeof sums);
     }
   }
 }
 
-double toward_zero(double value) {
-  const auto nearest = static_cast<float>(value);
-  const std::uint32_t excess = static_cast<std::uint32_t>(std::abs(nearest) > std::abs(value)) &
-                               static_cast<std::uint32_t>(std::abs(value) < 0x1p128);
-  return std::bit_cast<float>(std::bit_cast<std::uint32_t>(nearest) - excess);
-}
-
-Band truncated(Band values) {
-  return band_of([&](int n) { return std::trunc(values[n]); });
-}
-
-// A tensor core of an H100 takes up to 16 exact products and the accumulator, aligns them to the greatest
-// exponent, cuts each off 25 bits below it, and adds them. It truncates a float32 result.
-Band accumulate(const Matrix& a, const Matrix& b, Cell first, Mask terms, Band sums, Type type) {
-  const double least = type == Type::f16 ? 0x1p-14 : 0x1p-126;
-  const auto products = [&](Matrix::Grid Matrix::*grid, int k) {
-    return (a.*grid)[Matrix::at(first.row, k)] * band_at(b.*grid, k, first.column);
-  };
-  Band scales = band_of([&](int n) { return scale_of(sums[n], least, 0x1p-133); });
-  Band plain = sums;
-  for (const int k : LanesOf{terms}) {
-    const Band scale = products(&Matrix::scales, k);
-    scales = scale > scales ? scale : scales;
-    plain += products(&Matrix::values, k);
+// One step of the tensor cores, which adds those terms of a * b to c. Zeros fill the rest of their tile.
+void accumulate(const Product& product, const Matrix& a, const Matrix& b, Mask terms, Matrix& c) {
+  TileProduct tile;
+  tile.a_type = product.a;
+  tile.b_type = product.b;
+  tile.c_type = product.c;
+  tile.d_type = product.d;
+  tile.bands = product.shape.n / band;
+  tile.negates = false;
+  tile.saturates = product.saturates;
+  const int depth = tile.depth();
+  const int rows = std::min<int>(product.shape.m, TileProduct::rows);
+  std::fill_n(tile.a.begin(), TileProduct::rows * depth, 0);
+  std::fill_n(tile.b.begin(), tile.bands * depth * band, 0);
+  std::fill_n(tile.d.begin(), tile.bands * TileProduct::rows * band, 0);
+  for (int top = 0; top < product.shape.m; top += rows) {
+    int place = 0;
+    for (const int k : LanesOf{terms}) {
+      for (int row = 0; row < rows; ++row) tile.a[row * depth + place] = a.bits[Matrix::at(top + row, k)];
+      for (int n = 0; n < tile.bands; ++n)
+        std::copy_n(&b.bits[Matrix::at(k, n * band)], band, &tile.b[(n * depth + place) * band]);
+      ++place;
+    }
+    const auto for_each_band = [&](auto visit) {
+      for (int n = 0; n < tile.bands; ++n) {
+        for (int row = 0; row < rows; ++row)
+          visit(&c.bits[Matrix::at(top + row, n * band)], &tile.d[(n * TileProduct::rows + row) * band]);
+      }
+    };
+    for_each_band([](const auto* own, auto* tiled) { std::copy_n(own, band, tiled); });
+    multiply(tile);
+    for_each_band([](auto* own, const auto* tiled) { std::copy_n(tiled, band, own); });
   }
-  // The units are whole numbers below 2^32, so their sums are exact.
-  const Band to_units = 0x1p25 / scales;
-  Band units = truncated(sums * to_units);
-  for (const int k : LanesOf{terms}) units += truncated(products(&Matrix::values, k) * to_units);
-  const Band exact = units * scales * 0x1p-25;
-  return band_of([&](int n) {
-    if (!std::isfinite(plain[n])) return plain[n];
-    return (type == Type::f16 ? widen(narrow(exact[n], type), type) : toward_zero(exact[n])) + 0.0;
+}
+
+// visit(place) for each element.
+template <class Visit>
+void for_each_element(int rows, int columns, Visit visit) {
+  for (int row = 0; row < rows; ++row) {
+    for (int column = 0; column < columns; ++column) visit(Matrix::at(row, column));
+  }
+}
+
+// 8-bit floats are widened to halves, and take two steps from zero. Their sum is then added to c.
+void multiply_narrow_floats(const Product& product, Matrix& a, Matrix& b, Matrix& c) {
+  const auto [m, n, k] = product.shape;
+  for_each_element(m, k, [&](int at) { a.bits[at] = narrow(widen(a.bits[at], product.a), Type::f16); });
+  for_each_element(k, n, [&](int at) { b.bits[at] = narrow(widen(b.bits[at], product.b), Type::f16); });
+  constexpr Mask lower_pairs = 0x33333333;
+  Matrix sums{};
+  for (const Mask terms : {lower_pairs, ~lower_pairs})
+    accumulate({product.shape, product.d, Type::f16, Type::f16, product.d}, a, b, terms, sums);
+  const auto value = [](std::uint32_t bits, Type type) {
+    return type == Type::f16 ? widen(bits, type) : from_word<float>(bits);
+  };
+  for_each_element(m, n, [&](int at) {
+    const double sum = value(c.bits[at], product.c) + value(sums.bits[at], product.d);
+    c.bits[at] =
+        product.d == Type::f16 ? narrow(sum, Type::f16) : to_word(canonical(static_cast<float>(sum)));
   });
 }
 
-bool is_plain(const Product& product) { return product.d == Type::f64 || product.d == Type::s32; }
-
-// The elements of a * b + `sums` from `first` on.
-Band multiply_band(const Product& product, const Matrix& a, const Matrix& b, Cell first, Band sums) {
-  const int depth = product.shape.k;
-  if (is_plain(product)) {
-    for (int k = 0; k < depth; ++k) {
-      const double left = a.values[Matrix::at(first.row, k)];
-      const Band right = band_at(b.values, k, first.column);
-      sums = band_of([&](int n) { return std::fma(left, right[n], sums[n]); });
-    }
-  } else if (size_of(product.a) == 1) {
-    // 8-bit floats are widened to halves, and take two steps from zero.
-    constexpr Mask lower_pairs = 0x33333333;
-    const Band half = accumulate(a, b, first, lower_pairs, Band{}, product.d);
-    sums += accumulate(a, b, first, ~lower_pairs, half, product.d);
-  } else {
-    const int step = std::min<int>(product.step, depth);
-    for (int k = 0; k < depth; k += step)
-      sums = accumulate(a, b, first, ((1U << step) - 1) << k, sums, product.d);
-  }
-  return sums;
-}
-
-std::uint32_t encode(const Product& product, double value) {
-  if (product.d == Type::f16) return narrow(value, Type::f16);
-  if (product.d != Type::s32) return to_word(canonical(static_cast<float>(value)));
-  if (product.saturates) value = std::clamp<double>(value, INT32_MIN, INT32_MAX);
-  return static_cast<std::uint32_t>(static_cast<std::int64_t>(value));
+// Leaves the result in c.
+void multiply_values(const Product& product, Matrix& a, Matrix& b, Matrix& c) {
+  if (product.d == Type::f64) return multiply_doubles(product.shape, a, b, c);
+  if (is_float(product.a) && size_of(product.a) == 1) return multiply_narrow_floats(product, a, b, c);
+  const int step = std::min<int>(product.step, product.shape.k);
+  for (int k = 0; k < product.shape.k; k += step) accumulate(product, a, b, all_lanes >> (32 - step) << k, c);
 }
 
 // Gives c the taints of the result. False if there are none.
@@ -224,7 +181,7 @@ bool spread_taints(const Matrix& a, const Matrix& b, Matrix& c, int rows) {
   return static_cast<bool>(any);
 }
 
-void multiply(Warp& warp, const Instruction& instruction, Mask lanes) {
+void multiply_fragments(Warp& warp, const Instruction& instruction, Mask lanes) {
   const auto product = std::bit_cast<Product>(instruction.immediate);
   const Shape shape = product.shape;
   Registers& registers = warp.registers;
@@ -235,16 +192,8 @@ void multiply(Warp& warp, const Instruction& instruction, Mask lanes) {
   const std::array<std::pair<Fragment, Matrix*>, 3> operands{{{{shape, Role::a, product.a}, &a},
                                                               {{shape, Role::b, product.b}, &b},
                                                               {{shape, Role::accumulator, product.c}, &c}}};
-  for (const auto& [fragment, matrix] : operands) {
-    read(registers, sources, fragment, *matrix);
-    if (matrix != &c && !is_plain(product)) find_scales(*matrix, fragment);
-  }
-  for (int row = 0; row < shape.m; ++row) {
-    for (int column = 0; column < shape.n; column += band) {
-      *reinterpret_cast<Band*>(&c.values[Matrix::at(row, column)]) =
-          multiply_band(product, a, b, {row, column}, band_at(c.values, row, column));
-    }
-  }
+  for (const auto& [fragment, matrix] : operands) read(registers, sources, fragment, *matrix);
+  multiply_values(product, a, b, c);
   const bool tainted = spread_taints(a, b, c, shape.m);
   const Instruction* origin = a.poison_origin != nullptr   ? a.poison_origin
                               : b.poison_origin != nullptr ? b.poison_origin
@@ -260,11 +209,11 @@ void multiply(Warp& warp, const Instruction& instruction, Mask lanes) {
     for (int part = 0; part < parts; ++part) {
       if (product.d == Type::f64) {
         places.for_each(n, part, [&, words = registers.words<std::uint64_t>(result)](int lane, int at) {
-          words[lane] = to_word(c.values[at]);
+          words[lane] = c.bits[at];
         });
       } else {
         places.for_each(n, part, [&, words = registers.words(result)](int lane, int at) {
-          words[lane] = (part == 0 ? 0 : words[lane]) | encode(product, c.values[at]) << (16 * part);
+          words[lane] = (part == 0 ? 0 : words[lane]) | c.bits[at] << (16 * part);
         });
       }
       if (!tainted) continue;
@@ -298,7 +247,7 @@ Cell Fragment::cell(int reg, int part, int lane) const {
 }
 
 void multiply_matrices(Warp& warp, const Instruction& instruction, Mask lanes) {
-  static const Handler tuned = Tuned<multiply>::pick();
+  static const Handler tuned = Tuned<multiply_fragments>::pick();
   tuned(warp, instruction, lanes);
 }
 

@@ -44,7 +44,7 @@ struct Product {
   ptx::Type b;
   ptx::Type c;
   bool saturates : 1 = false;
-  std::uint8_t step : 7 = 16;  // The terms that a tensor core adds at once.
+  std::uint8_t step : 7 = 32;  // The most terms that a tensor core adds at once.
 };
 
 // Results: D. Sources: A, B and C, without repeats, and a mask.

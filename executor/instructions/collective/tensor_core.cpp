@@ -145,7 +145,7 @@ std::uint64_t multiply_floats(TileProduct& product) {
     for (int row = 0; row < rows; ++row) {
       Words& result = *reinterpret_cast<Words*>(&product.d[(n * rows + row) * band]);
       const float* left = &a.values[row * Depth];
-      const Floats accumulator = values_of(result, type);
+      const Floats accumulator = values_of(result, product.c_type);
       Ints greatest = greater(exponents_of(accumulator, least_exponent(type), 2 * tame), Ints{} - 2 * tame);
 #pragma GCC unroll 16
       for (int k = 0; k < Depth; ++k)

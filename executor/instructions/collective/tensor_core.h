@@ -1,4 +1,5 @@
-// One warp's share of a wgmma: 16 rows of D = A B + D, with the bits that an H100's tensor cores give.
+// A step of an mma, or one warp's share of a wgmma: 16 rows of D = A B + D, with the bits that an H100's
+// tensor cores give.
 #pragma once
 
 #include <array>
@@ -16,6 +17,7 @@ struct TileProduct {
 
   ptx::Type a_type;  // b8 stands for eight single bits.
   ptx::Type b_type;
+  ptx::Type c_type;  // Of D beforehand.
   ptx::Type d_type;
   int bands;
   bool negates;

@@ -149,7 +149,7 @@ class WarpProduct {
         terms_(std::bit_cast<Terms>(instruction.immediate)) {
     tile_.a_type = terms_.a;
     tile_.b_type = terms_.b;
-    tile_.d_type = terms_.d;
+    tile_.c_type = tile_.d_type = terms_.d;
     tile_.bands = terms_.bands;
     tile_.negates = terms_.negates;
     tile_.saturates = terms_.saturates;
