@@ -83,8 +83,8 @@ class Races final : public Observer {
   ReleaseLogs releases_;
   std::vector<std::unique_ptr<Resident>> residents_;  // By Block::slot.
   std::unordered_map<std::uint64_t, Global> global_;  // By the allocation's serial.
-  std::unordered_map<std::uint32_t, GlobalFences>
-      fences_;  // By Block::serial, where a kernel has bulk copies.
+  // By Block::serial, where a kernel has bulk copies.
+  std::unordered_map<std::uint32_t, GlobalFences> fences_;
   bool reads_missed_ = false;
 };
 
