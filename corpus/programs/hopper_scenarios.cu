@@ -137,7 +137,7 @@ __global__ void __cluster_dims__(2, 1, 1) swap(int* out) {
   if (!signals && flaw != absent_rank) PTX("ld.shared::cluster.b32 %0, [%1];" : "=r"(given) : "r"(place));  // no_last_sync: fault race
   out[blockIdx.x * 32 + threadIdx.x] = gift[threadIdx.x] + 1000 * given;
   if (flaw == late_arrival) cluster_sync();
-  if (flaw == late_arrival) PTX("mbarrier.arrive.shared::cluster.b64 _, [%0];" ::"r"(in_block(&arrived, other)));  // late_arrival: warning race
+  if (flaw == late_arrival) PTX("mbarrier.arrive.shared::cluster.b64 _, [%0];" ::"r"(in_block(&arrived, other)));  // late_arrival: fault race
   if (!signals && flaw != no_last_sync) cluster_sync();
 }
 

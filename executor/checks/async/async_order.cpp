@@ -128,10 +128,7 @@ class AsyncOrder::History {
     Clock last;
     for (const Warp& warp : block.warps) last.join(clock_of(warp));
     for (const auto& [agent, use] : members_[block.rank].must_outlive) {
-      if (!last.covers(use)) reports_.after_exit(use, block, false);
-    }
-    for (const auto& [agent, use] : members_[block.rank].remote_arrivals) {
-      if (!last.covers(use)) reports_.after_exit(use, block, true);
+      if (!last.covers(use)) reports_.after_exit(use, block);
     }
   }
 
@@ -155,7 +152,6 @@ class AsyncOrder::History {
   struct Member {
     UseMap uses;
     LastUses must_outlive;  // By each copy's queue, and by each warp of another block.
-    LastUses remote_arrivals;
   };
 
   [[nodiscard]] std::uint32_t agent_of(const Warp& warp) const {
@@ -217,7 +213,7 @@ class AsyncOrder::History {
     if (!clock_of(*sync.warp).covers(*gate.init)) reports_.before_init(use, *gate.init, sync.block);
     if (sync.instruction.semantics.asynchronous) return;
     gate.uses[use.agent] = use;
-    if (&sync.block != &sync.warp->block) members_[sync.block.rank].remote_arrivals[use.agent] = use;
+    if (&sync.block != &sync.warp->block) members_[sync.block.rank].must_outlive[use.agent] = use;
   }
 
   void end_object(const Sync& sync, Gate& gate) {

@@ -163,9 +163,9 @@ void AsyncReports::before_start(const SharedUse& use) {
                            .site = site_of(use)});
 }
 
-// An H200 keeps a block's shared memory until the block's own copies have ended, and lets a late arrival
-// pass.
-void AsyncReports::after_exit(const SharedUse& use, const Block& owner, bool only_arrives) {
+// An H200 keeps a block's shared memory until the block's own copies have ended. It fails the launch
+// at any use by another block, an arrival at an mbarrier too.
+void AsyncReports::after_exit(const SharedUse& use, const Block& owner) {
   if (!is_new(Cause::after_exit, use, use)) return;
   const bool own = &use.warp->block == &owner;
   const char* wait = use.queue == Queue::bulk_group ? "cp.async.bulk.wait_group.read"
@@ -173,15 +173,13 @@ void AsyncReports::after_exit(const SharedUse& use, const Block& owner, bool onl
                                                     : "barrier.cluster";
   owner.launch.report(
       {.kind = Kind::race,
-       .severity = own || only_arrives ? Severity::warning : Severity::fault,
+       .severity = own ? Severity::warning : Severity::fault,
        .message =
            own ? fmt::format(
                      "the block may exit while this copy still uses its shared memory: wait with {} first",
                      wait)
-               : std::string(only_arrives ? "this signals an mbarrier" : "this touches the shared memory") +
-                     " of a block that may have exited: that block must wait for "
-                     "it, at "
-                     "barrier.cluster or at an mbarrier, before it exits",
+               : "this touches the shared memory of a block that may have exited: that block must wait for "
+                 "it, at barrier.cluster or at an mbarrier, before it exits",
        .variant = "exited block",
        .site = site_of(use),
        .related = owner.last_exit()});

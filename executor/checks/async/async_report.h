@@ -19,7 +19,7 @@ class AsyncReports {
   void after_end(const SharedUse& use, const SharedUse& end);
   void skipped_phase(const SharedUse& wait, const SharedUse& arrival);
   void before_start(const SharedUse& use);
-  void after_exit(const SharedUse& use, const Block& owner, bool only_arrives);
+  void after_exit(const SharedUse& use, const Block& owner);
 
   void clear() { reported_.clear(); }
 
