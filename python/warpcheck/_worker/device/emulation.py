@@ -9,7 +9,8 @@ import contextlib
 import ctypes
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
+from importlib.machinery import PathFinder
 from types import SimpleNamespace
 from typing import Any
 
@@ -151,6 +152,18 @@ def _install_accelerator() -> None:
     )
 
 
+def _hide(packages: Collection[str]) -> None:
+    """As if they were not installed. Libraries such as einops take any entry of sys.modules for a user's."""
+    find = PathFinder.find_spec
+    for package in packages:
+        sys.modules.pop(package, None)
+    PathFinder.find_spec = staticmethod(  # type: ignore[method-assign]
+        lambda fullname, path=None, target=None: (
+            None if fullname in packages else find(fullname, path, target)
+        )
+    )
+
+
 def install() -> None:
     torch.set_num_threads(1)
     _install_cuda()
@@ -165,8 +178,7 @@ def install() -> None:
     vars(torch.library).update(opcheck=_lacking("fake tensors on the device, which opcheck needs"))
     torch.autograd.Variable._execution_engine = _Engine(torch.autograd.Variable._execution_engine)
     torch.nn.Module._apply = _naming_state(torch.nn.Module._apply)  # type: ignore[method-assign, unused-ignore]
-    for package in errors.FOREIGN_PACKAGES:
-        sys.modules[package] = None  # type: ignore[assignment]
+    _hide(errors.FOREIGN_PACKAGES)
 
     # The modes are kept for each thread, and a new one starts without them.
     bootstrap = threading.Thread._bootstrap_inner  # type: ignore[attr-defined]
