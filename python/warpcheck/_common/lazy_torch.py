@@ -93,8 +93,10 @@ def on_meta(operator: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> An
     """Runs an ATen operator on meta tensors. Call it with no dispatch mode on."""
     import torch
 
-    if operator is torch.ops.aten.convolution.default and args[0].is_meta:
-        return _convolution(*args)
+    from . import shape_rules
+
+    if (rule := shape_rules.RULES.get(operator.name())) and args[0].is_meta:
+        return rule(*args, **kwargs)
     try:
         return operator(*args, **kwargs)
     except RuntimeError as error:
@@ -102,54 +104,7 @@ def on_meta(operator: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> An
         if not is_absent or not isinstance(sys.modules.get(_META_KERNELS), _StandIn):
             raise
     if torch.Tag.pointwise in operator.tags and "out" not in kwargs and len(operator._schema.returns) == 1:
-        return _pointwise(operator, args, kwargs)
+        return shape_rules.pointwise(operator, args, kwargs)
     with torch._C.DisableTorchFunction():
         _load(_META_KERNELS)
     return operator(*args, **kwargs)
-
-
-def _convolution(x: Any, weight: Any, bias: Any, *settings: Any) -> Any:
-    """An empty batch gets PyTorch's checks and the result's other sizes."""
-    import torch
-
-    def sizes(image: Sequence[int], kernel: Sequence[int], offsets: Sequence[int], groups: int) -> Any:
-        def hollow(shape: Sequence[int], like: Any) -> Any:
-            return None if like is None else torch.zeros((), dtype=like.dtype, device="cpu").expand(shape)
-
-        tensors = hollow((0, *image), x), hollow(kernel, weight), hollow(offsets, bias)
-        return torch.convolution(*tensors, *settings[:-1], groups).shape[1:]
-
-    transposed, _, groups = settings[-3:]
-    offsets = () if bias is None else bias.shape
-    # PyTorch would fill in the whole weight. Where the channels fit, one of each shows the rest.
-    channels = _channels_given(x, weight, transposed=transposed, groups=groups)
-    if channels and (bias is None or offsets == (channels,)):
-        _, *extents = sizes((1, *x.shape[2:]), (1, 1, *weight.shape[2:]), (1,), 1)
-    else:
-        channels, *extents = sizes(x.shape[1:], weight.shape, offsets, groups)
-    if 0 in extents:
-        raise RuntimeError(f"Calculated output size is too small: {extents}")
-    return x.new_empty((len(x), channels, *extents))
-
-
-def _channels_given(x: Any, weight: Any, *, transposed: bool, groups: int) -> int:
-    """By a convolution. 0 unless its input has those that the weight takes."""
-    if not (x.dim() == weight.dim() > 2 and weight.numel() > 0 and groups > 0 and len(weight) % groups == 0):
-        return 0
-    first, second = len(weight), weight.shape[1] * groups
-    taken, given = (first, second) if transposed else (second, first)
-    return int(given) if x.shape[1] == taken else 0
-
-
-def _pointwise(operator: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
-    """One element gives the result's type."""
-    import torch
-
-    def one(value: Any) -> Any:
-        is_tensor = isinstance(value, torch.Tensor)
-        return torch.ones([1] * value.dim(), dtype=value.dtype, device="cpu") if is_tensor else value
-
-    dtype = operator(*map(one, args), **{name: one(it) for name, it in kwargs.items()}).dtype
-    tensors = [it for it in (*args, *kwargs.values()) if isinstance(it, torch.Tensor)]
-    wide = torch.broadcast_tensors(*tensors)[0]
-    return args[0] if operator._schema.is_mutable else torch.empty_like(wide, dtype=dtype, device="meta")

@@ -16,7 +16,7 @@ from ..harness.bridge import command
 from ..harness.call import Call, Input, receive, values_of
 from ..harness.errors import Blame
 from ..harness.session import NOWHERE, Line, LoadError, Unjudged
-from ..tensors import buffers, taint
+from ..tensors import buffers, taint, virtual
 from ..tensors.buffers import Label, State, Taint
 from ..triton import triton_import
 from . import branches, loading, models, outputs, tampering
@@ -88,6 +88,8 @@ class Subject:
 
     def _forward(self, call: Call) -> Any:
         branches.forget()
+        if call.coverage_probe:
+            virtual.spare_values()
         command(b"enter_user_code")
         try:
             with emulation.emulated(), torch.no_grad():
@@ -113,7 +115,11 @@ class Subject:
         streams.current.handle = 0
         arguments = values_of(call.constructor, self._tensors)
         randomness.seed_both(models.SEED)
+        # No size may shrink a layer. Where every block runs, its weights must have values all the same.
+        usual = buffers.dense_elements
+        buffers.dense_elements = usual if call.sampled else buffers.FULL_DENSE_ELEMENTS
         self._model = models.construct(self._model_class, arguments)
+        buffers.dense_elements = usual
         for path, index in call.state:
             if not models.give_values(self._model, path, self._tensors[index]):
                 session.lack(f"a way to give values to {path}, whose size is not the problem's", NOWHERE)

@@ -21,6 +21,7 @@ from .operation import Operation
 _SAME = 1e-5
 _FIRST_LOOK = 8
 _MOST_OFFERS = 64
+_MOST_OFFERED = 1 << 25  # Elements.
 # The starts of the names of operators that give every element one value, or none.
 _FILLS = ("empty", "new_", "zero", "ones", "full", "fill")
 
@@ -141,7 +142,11 @@ def _offer(tensor: Tensor, taint: Taint) -> None:
         _offers.append(
             _Offer(weakref.ref(buffer), taint, tensor.numel(), storage if is_all else _kept(tensor), storage)
         )
-    del _offers[:-_MOST_OFFERS]
+    while (
+        len(_offers) > _MOST_OFFERS
+        or sum(it.numel for it in _offers[1:] if it.storage is not None) > _MOST_OFFERED
+    ):
+        del _offers[0]
 
 
 def _repeats(tensor: Tensor, values: _Values, offer: _Offer) -> bool:

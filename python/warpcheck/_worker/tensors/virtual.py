@@ -29,6 +29,8 @@ DECOMPOSED = {
 }
 _SIZED_BY_NUMBERS = {"arange", "eye", "linspace", "randperm", "triu_indices", "tril_indices"}
 _PRODUCTS = {"convolution", "mm", "addmm", "bmm", "baddbmm"}
+_LARGEST_PRODUCT = 1 << 25
+_FEW = 1 << 16
 _KEPT_ELEMENTS = 1 << 17
 _PROBES = 256
 _META = torch.device("meta")
@@ -49,9 +51,25 @@ def applies(operation: Operation) -> bool:
         return False
     if operator.is_pointwise:
         return int(_broadcast(operation)[0].numel()) > buffers.FULL_DENSE_ELEMENTS
-    # A product of dense operands may take seconds, and a probe has no use for its values.
-    is_probe = call.current is not None and call.current.coverage_probe
-    return is_probe and operator.name in _PRODUCTS and _on_meta(operation).numel() > limit
+    if operator.name not in _PRODUCTS:
+        return False
+    # All that follows from such a product is unknown too.
+    if call.current is not None and call.current.sampled and any(map(_has_unknown, operation.reads)):
+        spare_values()
+        return True
+    # It may be far larger than its operands.
+    return int(_on_meta(operation).numel()) > (limit if limit == _FEW else max(limit, _LARGEST_PRODUCT))
+
+
+def spare_values() -> None:
+    """The rest of this call has no use for the values of large results, which take seconds in a network."""
+    buffers.dense_elements = _FEW
+
+
+def _has_unknown(tensor: torch.Tensor) -> bool:
+    if buffers.buffer_of(tensor).virtual or buffers.is_defined(tensor):
+        return False
+    return bool((buffers.states_of(gather(tensor, probes(tensor))) & State.UNKNOWN).any())
 
 
 def _is_hollow(tensor: torch.Tensor) -> bool:
