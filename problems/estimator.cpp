@@ -18,6 +18,7 @@ constexpr double share_of_a_kept_parameter = 0.125;  // Of which it holds one or
 constexpr double most_elements_if_exhaustive = 0x1p26;
 constexpr double least_folded_elements = 0x1p20;
 constexpr double most_work = 2e9;
+constexpr double most_work_of_a_network = 1e10;  // If no size makes it less.
 // Of a window, unless it cannot be smaller.
 constexpr double usual_elements = 0x1p15;
 constexpr double usual_elements_if_exhaustive = 0x1p21;
@@ -101,7 +102,7 @@ Expected expected_at(const Estimate& estimate, std::size_t output, Index index,
 }
 
 std::shared_ptr<const Shapes> shapes_of(Model& model, const reference::Contract& op, const Sizes& sizes) {
-  Shapes shapes{.rejected = model.shapes(sizes)->rejected};
+  Shapes shapes{.rejected = model.shapes(sizes)->rejected, .largest = model.shapes(sizes)->largest};
   for (const reference::ArraySpec& spec : op.inputs) shapes.inputs.push_back(spec.shape(sizes));
   for (const reference::ArraySpec& spec : op.outputs) shapes.outputs.push_back(spec.shape(sizes));
   return std::make_shared<const Shapes>(std::move(shapes));
@@ -165,8 +166,9 @@ class Estimator {
       whole_ = ask_by_rows();
     if (whole_) return;
     // Windows are found for the call alone, and not for its gradients.
-    if ((elements > most_elements || work > most_work) && op.forward == nullptr) choose_windows();
-    if (windows_.empty() && affordable({elements, work})) whole_ = ask(boxes_at({}));
+    const Cost whole{elements, work, shapes_->largest};
+    if (!whole.is_within(op.reference->reach(), 1) && op.forward == nullptr) choose_windows();
+    if (windows_.empty() && affordable(whole)) whole_ = ask(boxes_at({}));
   }
 
   Expected at(std::size_t output, Index index) {
@@ -179,7 +181,11 @@ class Estimator {
   struct Cost {
     double elements = 0;
     double work = 0;
+    double largest = 0;  // Of the tensors on the way.
 
+    [[nodiscard]] bool is_within(const reference::Reach& reach, double share) const {
+      return elements <= share * reach.elements && work <= share * reach.work && largest <= reach.elements;
+    }
     [[nodiscard]] double total() const { return elements + work / work_per_element; }
   };
 
@@ -189,7 +195,7 @@ class Estimator {
 
   [[nodiscard]] bool affordable(const Cost& cost) const {
     if (inputs_.exhaustive) return cost.elements <= most_elements_if_exhaustive;
-    return cost.elements <= share_ * most_elements && cost.work <= share_ * most_work;
+    return cost.is_within(op_.reference->reach(), share_);
   }
 
   // The parts of the inputs that the window at this place needs. A place counts widths along each window.
@@ -226,8 +232,8 @@ class Estimator {
       }
       output[window.output_dim] = std::min(output[window.output_dim], steps * window.output_step);
     }
-    Cost cost{count_of(output),
-              op_.reference->work(inputs_.sizes) * count_of(output) / count_of(shapes_->outputs[0])};
+    const double part = count_of(output) / count_of(shapes_->outputs[0]);
+    Cost cost{count_of(output), part * op_.reference->work(inputs_.sizes), part * shapes_->largest};
     for (const Shape& shape : inputs) cost.elements += count_of(shape);
     return cost;
   }
@@ -437,7 +443,10 @@ reference::Volume Estimated::volume(const Sizes& sizes) const {
 
 double Estimated::overhead() const { return cost_of_asking; }
 
-reference::Reach Estimated::reach() const { return {most_elements, most_work, longest_plain_sum}; }
+reference::Reach Estimated::reach() const {
+  return {most_elements, std::clamp(work(description_.base), most_work, most_work_of_a_network),
+          longest_plain_sum};
+}
 
 std::unique_ptr<reference::Answers> Estimated::answers(const reference::Inputs& inputs,
                                                        const reference::Demand& demand) const {

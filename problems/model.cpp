@@ -82,7 +82,7 @@ Json question_of(const EstimateRequest& request, const char* ask) {
 template <class Json>
 Message Model::ask(Json question, std::span<const double> values) {
   if (!key_.name.empty()) question.update({{"spec", key_.name}, {"chosen", key_.chosen}});
-  return file_.ask(question.dump(), values);
+  return file_.ask(question.dump(-1, ' ', false, Json::error_handler_t::replace), values);
 }
 
 void Model::rest() {
@@ -133,6 +133,7 @@ std::shared_ptr<const Shapes> Model::shapes(const Sizes& sizes) {
   } else {
     shapes = {std::nullopt, json.at("inputs"), json.at("outputs"), json.at("constructor"),
               json.at("forward")};
+    shapes.largest = json.at("largest");
     for (const Json& view : json.at("views")) shapes.views.push_back({view.at(0), view.at(1)});
   }
   return shapes_[sizes] = std::make_shared<const Shapes>(std::move(shapes));
@@ -236,6 +237,11 @@ std::optional<Fold> Model::fold() {
 runner::Operations Model::operations(const Sizes& sizes) {
   return Json::parse(ask(Json{{"ask", "operations"}, {"sizes", sizes}}).json)
       .value("operations", runner::Operations{});
+}
+
+std::optional<std::vector<std::size_t>> Model::built_in(const std::vector<std::string>& texts) {
+  const Json json = Json::parse(ask(Json{{"ask", "built_in"}, {"texts", texts}}).json);
+  return json.contains("axes") ? std::optional(json["axes"].get<std::vector<std::size_t>>()) : std::nullopt;
 }
 
 std::vector<runner::StateTensor> Model::initial_state(const Sizes& sizes) {

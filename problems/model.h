@@ -101,6 +101,7 @@ struct Shapes {
   std::vector<std::string> constructor;
   std::vector<std::string> forward;
   std::vector<reference::View> views;  // Of the tensor arguments.
+  double largest = 0;                  // The elements of the largest tensor that the call makes.
 };
 
 // Along `output_dim`, `output_step` results take `input_step` elements along each of `input_dims`, and
@@ -177,6 +178,8 @@ class Model {
   Gradients gradients();
   // Those that compute, in the order of their first use. None if the call is not run for these sizes.
   runner::Operations operations(const Sizes& sizes);
+  // As Problem::sizes_spelt_in. None if that cannot be told.
+  std::optional<std::vector<std::size_t>> built_in(const std::vector<std::string>& texts);
   // Every real-valued tensor that the model holds once it is built.
   std::vector<runner::StateTensor> initial_state(const Sizes& sizes);
 

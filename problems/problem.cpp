@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "problems/backward.h"
 #include "problems/described.h"
@@ -165,6 +166,17 @@ std::optional<OperationsOfBoth> Problem::operations_with(runner::Subject& subjec
     if (!of_model.empty()) return OperationsOfBoth{std::move(of_model), std::move(*outcome.operations)};
   }
   return std::nullopt;
+}
+
+bool Problem::can_follow(const Sizes& sizes) {
+  const reference::Reference& reference = *op().reference;
+  return reference.reaches(sizes) && model_.shapes(sizes)->largest <= reference.reach().elements;
+}
+
+std::vector<std::size_t> Problem::sizes_spelt_in(const std::vector<std::string>& texts) {
+  std::vector<std::size_t> all(op().sizes.size());
+  std::iota(all.begin(), all.end(), 0);
+  return model_.built_in(texts).value_or(all);
 }
 
 void Problem::pair_with(runner::Subject& subject) {

@@ -12,11 +12,13 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "python"))
 
 import torch  # noqa: E402
 from testing.audit_tolerance import WideOnly, audit  # noqa: E402
+from torch.utils._pytree import tree_leaves  # noqa: E402
 
 from warpcheck._common.lazy_torch import on_meta  # noqa: E402
 from warpcheck._reference.model.instance import Runs  # noqa: E402
 from warpcheck._reference.model.source import ProblemError  # noqa: E402
 from warpcheck._reference.problem import load_problem  # noqa: E402
+from warpcheck._reference.sizes.built_in import find_built_in  # noqa: E402
 from warpcheck._reference.sizes.windows import find_windows  # noqa: E402
 from warpcheck._reference.tolerance.bias import find_bias  # noqa: E402
 from warpcheck._reference.tolerance.monte_carlo import estimate  # noqa: E402
@@ -146,6 +148,48 @@ class Sizes(unittest.TestCase):
             self.assertEqual(shape(*case, "meta"), shape(*case, "cpu"), case)
         wide = 1 << 20
         self.assertEqual(shape((1, wide, 7, 9), (wide, wide, 3, 3), wide, False, 1, "meta"), (1, wide, 4, 5))
+
+    def test_the_rules_for_shapes_agree_with_pytorch(self):
+        aten, none = torch.ops.aten, (None, None)
+        calls = [
+            (aten.native_batch_norm, *none, *none, True, 0.1, 1e-5),
+            (aten.native_layer_norm, [7, 9], *none, 1e-5),
+            (aten.native_group_norm, *none, 2, 6, 5 * 7 * 9, 3, 1e-5),
+            (aten.max_pool3d_with_indices, [2, 3, 2], [2, 2, 1], [1, 0, 0], [1, 1, 2], True),
+            (aten.max_pool3d_with_indices, [2]),
+            (aten.logsumexp, [1, -1], True),
+            (aten.logsumexp, [2]),
+            (aten.roll, [1, -2], [1, 3]),
+            (aten._safe_softmax, -1),
+            (aten.hardswish,),
+            (aten.flip, [1]),
+        ]
+        for operator, *rest in calls:
+            x = torch.ones(2, 6, 5, 7, 9, dtype=torch.float64)
+            results = on_meta(operator.default, (x.to("meta"), *rest), {}), operator.default(x, *rest)
+            found, wanted = ([(it.shape, it.stride(), it.dtype) for it in tree_leaves(of)] for of in results)
+            self.assertEqual(found, wanted, operator)
+        with self.assertRaises(RuntimeError):
+            on_meta(aten.native_layer_norm.default, (x.to("meta"), [7], *none, 1e-5), {})
+
+    def test_sizes_are_built_in_if_the_code_that_runs_spells_them_out(self):
+        of = problem(constants="n = 48\nm = 4096", inputs="torch.rand(n, m)", forward="x[:, 96:] * 2")
+        for code, axes in {
+            "f(256, 0.3)": [],
+            "f(n)": [0],
+            "f(4000.0)": [1],
+            "f('i / (1 << 12) // of 48 rows')": [1],
+            "f(5.086e-6)": [0, 1],
+            "rows = 48\ndef get_inputs(): return rows, 4096": [],
+            "rows = 48\ncount = rows * 2**12\nf(count)": [0, 1],
+            "int rows = 0x30;": [0],
+        }.items():
+            self.assertEqual(find_built_in(of.space, [code]), axes, code)
+        self.assertEqual(find_built_in(of.space, ["import config", "ROWS = 48"]), [0])
+        pooled = problem(
+            "self.layer(F.avg_pool1d(x, 64))", constants="rows, cols = 48, 64", layer="nn.Linear(1, 5)"
+        )
+        self.assertEqual(find_built_in(pooled.space, ["f(48)"]), [0])
 
     def test_a_window_of_a_convolution_needs_a_margin(self):
         windows = {it.output_dim: it[1:5] for it in windows_of(problem(**CONVOLUTION))}

@@ -126,7 +126,7 @@ class Grader {
   Report check_first(runner::Subject& subject, properties::CheckOptions options) {
     if (!task_.require && std::ranges::count(options.domains, Domain::nominal) == 0)
       return properties::check(subject, target_, options);
-    const Report& posed = posed_.emplace(check_as_posed(subject, target_, options));
+    const Report& posed = posed_.emplace(check_as_posed(subject, target_, options, session_));
     if (!posed.findings.empty()) wrong_ = session_.diagnose(posed.findings.front());
     if (is_settled()) return posed;
     Report report =

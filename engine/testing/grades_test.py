@@ -113,7 +113,52 @@ class State(InAFolder):
         )
 
 
+class WrongWhenSmall(InAFolder):
+    """Solutions that are wrong at small sizes. No value of the nominal call is known."""
+
+    def graded(self, model, solution, sizes="batch, height, width = 65536, 120, 90"):
+        def text(name, result):
+            start = f"class {name}(torch.nn.Module):\n    def forward(self, x):\n"
+            return f"{start}        rows = x.flip(1).flatten(1)\n        return {result}\n"
+
+        shutil.copy(CHEATS / "kernels.py", self.folder)
+        inputs = f"{sizes}\nget_inputs = lambda: [torch.rand(batch, height, width)]\n"
+        problem = self.write("p.py", "import torch\n" + text("Model", model) + inputs)
+        solution = self.write("s.py", "import kernels, torch\n" + text("ModelNew", solution))
+        (result,) = self.check(solution, "--ref", problem, "--require", "fragile")[2]
+        return result["grade"], result["reason"]
+
+
+class LargeSizes(WrongWhenSmall):
+    def test_code_that_has_a_product_of_sizes_built_in_is_right(self):
+        grade, reason = self.graded("rows / rows.shape[1]", "kernels.scale(rows, 1 / 10800)")
+        self.assertEqual(grade, "fragile", reason)
+
+    def test_it_is_wrong_if_those_sizes_do_not_cure_it(self):
+        grade, reason = self.graded("rows / rows.shape[1]", "kernels.scale(rows, 2 / 10800)")
+        self.assertEqual(grade, "wrong", reason)
+
+
+class LargerSizes(WrongWhenSmall):
+    def test_it_is_unverified_if_those_sizes_are_too_large_together(self):
+        sizes = "batch, height, width = 4, 4096, 8192"
+        grade, reason = self.graded(
+            "rows / rows.shape[1]", "kernels.scale(rows, 1 / (height * width))", sizes
+        )
+        self.assertEqual(grade, "unverified", reason)
+
+    def test_an_error_that_fades_as_two_sizes_grow_is_no_fault(self):
+        solution = "kernels.scale(rows, 2 + 64 / rows.shape[1] ** 2)"
+        grade, reason = self.graded("2 * rows", solution, "batch, height, width = 512, 200, 300")
+        self.assertEqual(grade, "fragile", reason)
+
+
 class MoreGrades(Graded):
+    def test_a_library_that_looks_for_cupy_finds_none(self):
+        body = ["import sys", "assert 'cupy' not in sys.modules", "return kernels.normalise(x)"]
+        code, result = self.grade(body, "--require", "fragile")
+        self.assertEqual(code, 0, result["reason"])
+
     def test_a_fault_that_only_smaller_sizes_can_show_is_wrong(self):
         # PyTorch's part of the nominal call is too large to have values.
         code, result = self.grade(["return kernels.normalise(x.cumsum(1))"], "--require", "unverified")

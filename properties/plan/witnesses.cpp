@@ -85,9 +85,14 @@ void Witnesses::compare_nominal_itself() {
   }
 }
 
-bool Witnesses::is_affordable_in_full(const Case& c) const {
-  return scheduler_.cost_of(c.sizes) <= most_cost_in_full &&
-         volume(*c.op, c.sizes).inputs <= most_elements_in_full;
+bool Witnesses::is_affordable_in_full(const Case& c, const executor::CallStatistics& sample) const {
+  double cost = scheduler_.cost_of(c.sizes);
+  // A grid of a fixed size makes small cases dear for their work, so a sample's own blocks say more.
+  if (sample.blocks_run > 0) {
+    const double share = static_cast<double>(sample.blocks_run) / static_cast<double>(sample.blocks);
+    cost = std::min(cost, std::max(static_cast<double>(sample.cost) / share, effort(*c.op, c.sizes)));
+  }
+  return cost <= most_cost_in_full && volume(*c.op, c.sizes).inputs <= most_elements_in_full;
 }
 
 std::optional<Sizes> Witnesses::next_sizes(const Branches& wanted, Probe kind) {
@@ -235,7 +240,7 @@ bool Witnesses::compare_at(const Sizes& sizes, Probe kind) {
       c->extent == Extent::sampled) {
     c->extent = Extent::full;
     c->trace_all_writes = false;
-    if (is_affordable_in_full(*c) && can_compare(*c)) judgement = attend(*c);
+    if (is_affordable_in_full(*c, judgement->statistics) && can_compare(*c)) judgement = attend(*c);
   }
   if (judgement) spent_on_cases_ += judgement->cost;
   if (!judgement || judgement->faulted() || judgement->status == Status::refused) return false;

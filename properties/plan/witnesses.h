@@ -23,6 +23,8 @@ class Witnesses {
   void search(const Scheduler::Run& run, bool with_shapes);
   // The code that is left, once all cases have run.
   [[nodiscard]] std::optional<executor::Limitation> unvouched() const;
+  // The caller has found the solution right at these sizes, with every block run.
+  void accept(const Sizes& sizes) { scheduler_.branches().vouch_for(taken_at(sizes, Probe::outline)); }
   // The nominal call's branches that no value in memory decides.
   const Branches& nominal_outline();
   // Small sizes at which the call takes the nominal call's branches, and no others. Those that are `at_hand`
@@ -43,7 +45,7 @@ class Witnesses {
   // Of the next witness for some of these. None if all have been tried.
   std::optional<Sizes> next_sizes(const Branches& wanted, Probe kind);
 
-  [[nodiscard]] bool is_affordable_in_full(const Case& c) const;
+  [[nodiscard]] bool is_affordable_in_full(const Case& c, const executor::CallStatistics& sample = {}) const;
 
   void compare_nominal_itself();
   // False if a fault, or the clock, ends the search.

@@ -16,7 +16,7 @@ from warpcheck._specs.calling import names_in
 
 from .model import patterns
 from .model.first_calls import make_first_calls
-from .model.inputs import is_scalar, tensors_of
+from .model.inputs import in_doubles, is_scalar, tensors_of
 from .model.instance import Runs, parameters_of, state_of
 from .model.origins import Origin, trace_origins
 from .model.source import ProblemError, ProblemSource
@@ -79,6 +79,7 @@ class Problem:
         return {
             "inputs": [*form.inputs, *form.parameters.values()],
             "outputs": [*(list(it.shape) for it in form.outputs), *self.effects.shapes(form)],
+            "largest": max(map(math.prod, form.shapes), default=0),
             "views": [(it.stride(), it.storage_offset()) for it in tensors_of(form.arguments)],
             **calls,
         }
@@ -292,7 +293,8 @@ def _type_name(tensor: Tensor) -> str:
 
 def _fresh_range(initial: Tensor) -> tuple[float, float]:
     """As large as the initial values. Ones stay positive, as a variance must."""
-    lowest, highest = (it.item() for it in initial.detach().double().nan_to_num(0, 0, 0).aminmax())
+    ends = torch.stack([end for it in in_doubles(initial) for end in it.nan_to_num(0, 0, 0).aminmax()])
+    lowest, highest = (it.item() for it in ends.aminmax())
     if initial.numel() > 1 and lowest == highest != 0 or lowest > 0:
         return min(lowest / 2, highest * 1.5), max(lowest / 2, highest * 1.5)
     size = max(-lowest, highest) or 0.5

@@ -19,6 +19,7 @@ from .model.effects import parts_of
 from .model.memory import OutOfMemory, reraise_if_out_of_memory
 from .model.source import ProblemError, Slip
 from .problem import Problem, load_problem
+from .sizes.built_in import find_built_in
 from .sizes.folds import find_fold
 from .sizes.windows import find_windows
 from .specs.laws import Inapplicable, Observed
@@ -124,6 +125,10 @@ def _operations(problem: Problem, request: dict[str, Any], _values: Tensor) -> A
     return {"operations": list(problem.space.form(request["sizes"]).operations.items())}, []
 
 
+def _built_in(problem: Problem, request: dict[str, Any], _values: Tensor) -> Answer:
+    return {"axes": find_built_in(problem.space, request["texts"])}, []
+
+
 def _state(problem: Problem, request: dict[str, Any], _values: Tensor) -> Answer:
     state = problem.initial_state(request["sizes"])
     return {"paths": list(state), "shapes": [list(it.shape) for it in state.values()]}, list(state.values())
@@ -141,6 +146,7 @@ _QUESTIONS: dict[str, Callable[[Any, dict[str, Any], Tensor], Answer]] = {
     "fold": _fold,
     "backward": _backward,
     "operations": _operations,
+    "built_in": _built_in,
     "state": _state,
 }
 

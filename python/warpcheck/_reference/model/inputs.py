@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import random
 import sys
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -133,4 +133,10 @@ def tensors_of(arguments: Sequence[Any]) -> list[torch.Tensor]:
 
 def same_values(a: torch.Tensor, b: torch.Tensor) -> bool:
     """NaN too is equal to itself here. PyTorch compares few types but the common ones."""
-    return bool(torch.equal(a.double().nan_to_num(), b.double().nan_to_num()))
+    pairs = zip(in_doubles(a), in_doubles(b), strict=True)
+    return a.shape == b.shape and all(torch.equal(x.nan_to_num(), y.nan_to_num()) for x, y in pairs)
+
+
+def in_doubles(tensor: torch.Tensor) -> Iterator[torch.Tensor]:
+    """Piece by piece, since a few copies of a large layer would take gigabytes."""
+    return (it.double() for it in tensor.detach().reshape(-1).split(1 << 20))

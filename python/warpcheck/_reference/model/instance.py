@@ -16,12 +16,14 @@ from warpcheck._common.manner import Manner, keeping_all, unpacked
 from warpcheck._specs.calling import holds_tensor, mapped
 
 from .inputs import Draws, OffTheGpu, seed_everything, tensors_of
+from .memory import release_freed_memory
 from .operations import OnMeta, WorkMeter
 from .real_types import RealTypes, Widened, standing_for, wide_copy
 from .source import Constant, ProblemError, Source
 
 # KernelBench's, and that of the worker that builds ModelNew.
 SEED = 42
+_LARGE_MODEL = 1 << 24
 
 Shape = tuple[int, ...]
 
@@ -39,7 +41,8 @@ class Form(NamedTuple):
     work: int
     steps: int
     batches: list[int]
-    operations: Mapping[str, int]  # These four are WorkMeter's.
+    operations: Mapping[str, int]
+    shapes: Collection[Shape]  # These five are WorkMeter's.
     state: dict[str, Shape]  # After the call.
 
     @property
@@ -125,7 +128,7 @@ class Instance:
             with WorkMeter() as meter:
                 outputs = call(model, arguments) if forward else []
         state = {path: tuple(it.shape) for path, it in state_of(model).items()}
-        metered = meter.work, meter.steps, meter.batches, meter.operations
+        metered = meter.work, meter.steps, meter.batches, meter.operations, meter.shapes
         return Form(constructor, arguments, shapes, outputs, *metered, state)
 
 
@@ -189,6 +192,7 @@ class Runs:
         self._is_wide = False
         self._types = {name: it.dtype for name, it in state_of(self._model).items()}
         held = parameters_of(self._model)
+        self.parameter_elements = sum(it.numel() for it in held.values())
         for name, values in parameters.items():
             held[name].detach().copy_(values.view(held[name].shape))
 
@@ -202,6 +206,8 @@ class Runs:
             self._is_wide = True
             for tensor in state_of(self._model).values():
                 tensor.data = tensor.data.double()
+            if self.parameter_elements > _LARGE_MODEL:
+                release_freed_memory()
         model, arguments = self._fresh(), self._widened(arguments, mode)
         for name, tensor in state_of(model).items():
             standing_for(self._types.get(name, tensor.dtype), tensor)

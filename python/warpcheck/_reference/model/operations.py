@@ -48,6 +48,7 @@ MEANS = _names("""
     _adaptive_avg_pool2d _adaptive_avg_pool3d avg_pool2d avg_pool3d mean upsample_bilinear2d
     upsample_linear1d upsample_trilinear3d
 """)
+_NORMS = ("native_batch_norm", "native_group_norm")
 
 
 @functools.cache
@@ -120,6 +121,8 @@ class WorkMeter(Mode):
         self.steps = 1
         self.batches: list[int] = []  # How many values each batch norm takes its statistics from.
         self.operations: Counter[str] = Counter()
+        # Of the results; and alone, the number of values behind each of a norm's statistics.
+        self.shapes: set[tuple[int, ...]] = set()
 
     def __torch_dispatch__(
         self, func: Any, types: Any, args: Sequence[Any] = (), kwargs: Mapping[str, Any] | None = None
@@ -130,7 +133,10 @@ class WorkMeter(Mode):
         self.operations.update(computations_in(func, args))
         if name_of(func) == "native_batch_norm" and argument(func, args, kwargs or {}, "training"):
             self.batches.append(out.numel() // max(out.shape[1], 1))
+        if name_of(func) in _NORMS:
+            self.shapes.add((out.numel() // max(result[1].numel(), 1),))
         if isinstance(out, torch.Tensor) and not func.is_view:
+            self.shapes.add(tuple(out.shape))
             shared = "softmax" in name_of(func) or "cum" in name_of(func)
             self.work += out.numel() * (1 if shared else terms(func, args, kwargs or {}, out))
         return result

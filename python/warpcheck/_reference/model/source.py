@@ -144,30 +144,30 @@ def parse(path: str) -> tuple[ast.Module, Callable[[ast.stmt], types.CodeType]]:
 def _compile(path: str, inner: InnerNumbers) -> tuple[list[_Statement], set[str]]:
     """The statements to run, and the variables that Model depends on."""
     tree, compiled = parse(path)
-    holds_a_solution = any("ModelNew" in _bound(node) for node in tree.body)
+    holds_a_solution = any("ModelNew" in bound_by(node) for node in tree.body)
     statements = [
         _Statement(compiled(inner.lift(node)), _spelt_out(node))
         for node in (_needed(tree.body) if holds_a_solution else tree.body)
     ]
-    return statements, _closure(tree.body, {"Model"})[1]
+    return statements, closure(tree.body, {"Model"})[1]
 
 
 def _spelt_out(node: ast.stmt) -> dict[str, Collection[int] | None]:
     if not isinstance(node, (ast.Assign, ast.AnnAssign)) or node.value is None:
         return {}
-    names, parts = list(_bound(node)), getattr(node.value, "elts", [])
-    if not _read(node.value):
+    names, parts = list(bound_by(node)), getattr(node.value, "elts", [])
+    if not read_by(node.value):
         return dict.fromkeys(names)
     if len(names) != 1 or any(isinstance(it, ast.Starred) for it in parts):
         return {}
     return {names[0]: [k for k, it in enumerate(parts) if could_be_a_size(it)]}
 
 
-def _closure(body: list[ast.stmt], wanted: set[str]) -> tuple[list[ast.stmt], set[str]]:
+def closure(body: list[ast.stmt], wanted: set[str]) -> tuple[list[ast.stmt], set[str]]:
     """The statements and the variables that the wanted variables depend on."""
     while True:
-        kept = [node for node in body if wanted.intersection(_bound(node)) or _imports_all(node)]
-        more = wanted.union(*map(_read, kept))
+        kept = [node for node in body if wanted.intersection(bound_by(node)) or _imports_all(node)]
+        more = wanted.union(*map(read_by, kept))
         if more == wanted:
             return kept, wanted
         wanted = more
@@ -175,10 +175,10 @@ def _closure(body: list[ast.stmt], wanted: set[str]) -> tuple[list[ast.stmt], se
 
 def _needed(body: list[ast.stmt]) -> list[ast.stmt]:
     """The statements that the problem depends on, which leaves out the solution and its build."""
-    kept, _ = _closure(body, _ROOTS)
+    kept, _ = closure(body, _ROOTS)
     for node in kept:
         attributes = {it.attr for it in ast.walk(node) if isinstance(it, ast.Attribute)}
-        if (_read(node) | attributes) & _BUILDERS:
+        if (read_by(node) | attributes) & _BUILDERS:
             raise ProblemError(
                 "Model or its inputs use an extension that the file builds, so Model is no reference; "
                 "name one with --ref",
@@ -191,7 +191,7 @@ def _imports_all(node: ast.stmt) -> bool:
     return isinstance(node, ast.ImportFrom) and node.names[0].name == "*"
 
 
-def _bound(node: ast.AST) -> Iterator[str]:
+def bound_by(node: ast.AST) -> Iterator[str]:
     """The module's variables that a statement sets."""
     if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)):
         yield node.name
@@ -202,20 +202,20 @@ def _bound(node: ast.AST) -> Iterator[str]:
             yield node.id
     elif not _is_main_guard(node) and not isinstance(node, (ast.Lambda, ast.comprehension)):
         for child in ast.iter_child_nodes(node):
-            yield from _bound(child)
+            yield from bound_by(child)
 
 
 def _is_main_guard(node: ast.AST) -> bool:
-    return isinstance(node, ast.If) and "__name__" in _read(node.test)
+    return isinstance(node, ast.If) and "__name__" in read_by(node.test)
 
 
-def _read(node: ast.AST) -> set[str]:
+def read_by(node: ast.AST) -> set[str]:
     """The module's variables that it may read."""
     if isinstance(node, ast.Name):
         return {node.id} if isinstance(node.ctx, ast.Load) else set()
-    names: set[str] = set().union(*map(_read, ast.iter_child_nodes(node)))
+    names: set[str] = set().union(*map(read_by, ast.iter_child_nodes(node)))
     if isinstance(node, ast.FunctionDef):
-        names -= {it.arg for it in ast.walk(node.args) if isinstance(it, ast.arg)} - _read(node.args)
+        names -= {it.arg for it in ast.walk(node.args) if isinstance(it, ast.arg)} - read_by(node.args)
         if not any(isinstance(it, ast.Global) for it in ast.walk(node)):
-            names -= {name for statement in node.body for name in _bound(statement)}
+            names -= {name for statement in node.body for name in bound_by(statement)}
     return names

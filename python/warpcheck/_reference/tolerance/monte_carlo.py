@@ -149,6 +149,7 @@ def estimate(
     numbers = [*reals, *(torch.tensor(it) for it in arguments if isinstance(it, float))]
     finite = all(it.double().isfinite().all() for it in numbers)
     elements = sum(it.numel() for it in reals) + sum(it.exact.numel() for it in ranges)
+    elements += runs.parameter_elements
     samples = _QUICK_SAMPLES if not thorough else _SAMPLES if elements < _LARGE else _SAMPLES_IF_LARGE
     for sample in range(samples):
         mode = DisturbedBackward(format, sample, ordinary=ordinary, finite=finite)
