@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import functools
 import sys
+import warnings
 from collections.abc import Mapping, Sequence
 from types import FrameType
 
@@ -21,7 +22,9 @@ _LONGEST = 40
 def _launches_in(file: str) -> list[ast.Call]:
     """Calls of the form kernel[grid](...)."""
     try:
-        tree = ast.parse("\n".join(lines.of_file(file)))
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # Python gave them as it compiled the file.
+            tree = ast.parse("\n".join(lines.of_file(file)))
     except SyntaxError:  # It has changed since it was imported.
         return []
     return [it for it in ast.walk(tree) if isinstance(it, ast.Call) and isinstance(it.func, ast.Subscript)]
