@@ -5,6 +5,7 @@
 
 #include "problems/folded.h"
 #include "properties/cases/case.h"
+#include "properties/cases/sizes.h"
 
 namespace warpcheck::problems {
 namespace {
@@ -407,6 +408,16 @@ class NoAnswers final : public reference::Answers {
 };
 
 }  // namespace
+
+bool is_estimated_whole(Model& model, const reference::Contract& op, const Sizes& sizes) {
+  const reference::Reach reach = op.reference->reach();
+  const reference::Volume volume = op.reference->volume(sizes);
+  // What no size shrinks is nearly all parameters.
+  const double spared =
+      (1 - share_of_a_kept_parameter) * op.reference->volume(properties::least_sizes(op)).inputs;
+  return volume.inputs + volume.outputs - spared <= reach.elements &&
+         op.reference->work(sizes) <= reach.work && model.shapes(sizes)->largest <= reach.elements;
+}
 
 Estimated::Estimated(Model& model, const reference::Contract& op, Description description)
     : model_(&model), op_(&op), description_(std::move(description)) {}

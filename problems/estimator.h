@@ -31,4 +31,7 @@ class Estimated final : public reference::Reference {
   Sizes settings_;  // Empty for the nominal ones.
 };
 
+// As Problem::can_follow.
+bool is_estimated_whole(Model& model, const reference::Contract& op, const Sizes& sizes);
+
 }  // namespace warpcheck::problems

@@ -9,6 +9,7 @@
 
 #include "problems/backward.h"
 #include "problems/described.h"
+#include "problems/estimator.h"
 #include "problems/pairing.h"
 #include "properties/cases/contents.h"
 #include "properties/cases/describe.h"
@@ -168,10 +169,7 @@ std::optional<OperationsOfBoth> Problem::operations_with(runner::Subject& subjec
   return std::nullopt;
 }
 
-bool Problem::can_follow(const Sizes& sizes) {
-  const reference::Reference& reference = *op().reference;
-  return reference.reaches(sizes) && model_.shapes(sizes)->largest <= reference.reach().elements;
-}
+bool Problem::can_follow(const Sizes& sizes) { return is_estimated_whole(model_, op(), sizes); }
 
 std::vector<std::size_t> Problem::sizes_spelt_in(const std::vector<std::string>& texts) {
   std::vector<std::size_t> all(op().sizes.size());

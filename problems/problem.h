@@ -33,7 +33,7 @@ class Problem {
   void pair_with(runner::Subject& subject);
   // At the first sizes, from small ones to the nominal ones, at which the solution launches a kernel.
   std::optional<OperationsOfBoth> operations_with(runner::Subject& subject);
-  // Whether the reference gives every element of such a call.
+  // Whether the reference gives every element of such a call, with the initial parameters.
   bool can_follow(const Sizes& sizes);
   // The places of the sizes whose nominal value, or a count that follows from it, stands in a solution's
   // code. The solution's own text comes first, and then those of the files that it uses.

@@ -17,11 +17,13 @@ using properties::Judgement;
 using properties::Observation;
 using properties::vouches;
 
-// In the unit of Judgement::cost: of a case that must be run; of one with a size larger, unless that is near
-// the small one's; and of one with several sizes larger, where less would do.
+// In the unit of Judgement::cost: the most for a case that must be run, for one with several sizes larger
+// where less would do, and for one with a single size larger.
 constexpr double most_cost = 5e8;
-constexpr double usual_cost = 1e7;
 constexpr double ample_cost = 5e7;
+constexpr double usual_cost = 1e7;
+// A case may always cost this many times the small one that it grows from.
+constexpr double near_cost = 2.5;
 // Along a shorter axis a mix-up of indices is hidden.
 constexpr properties::Index least_size = 2;
 
@@ -137,7 +139,7 @@ const StandIn* SharedFaults::at(const Sizes& sizes, executor::Extent extent) {
 std::optional<SharedFaults::Some> SharedFaults::with_each_size_larger(const StandIn& small) {
   const reference::Contract& op = *nominal().op;
   const Sizes& least = small.c.sizes;
-  const double most = std::max(usual_cost, 2.5 * scheduler_.cost_of(least));
+  const double most = std::max(usual_cost, near_cost * scheduler_.cost_of(least));
   Some larger;
   for (const std::size_t axis : scheduler_.space().axes) {
     Sizes sizes = least;
@@ -183,13 +185,14 @@ const StandIn* SharedFaults::unless_cured(const StandIn* shown) {
 std::optional<properties::Sizes> SharedFaults::with_sizes_larger_together(Sizes sizes) {
   const reference::Contract& op = *nominal().op;
   if (built_in().empty() && fading_.empty()) return sizes;
+  const double most = std::max(most_cost, near_cost * scheduler_.cost_of(sizes));
   for (const std::size_t axis : built_in()) sizes[axis] = nominal().sizes[axis];
   for (const std::size_t axis : scheduler_.space().axes) {
-    if (std::ranges::count(built_in(), axis) != 0 || costs_at_most(sizes, most_cost)) continue;
+    if (std::ranges::count(built_in(), axis) != 0 || costs_at_most(sizes, most)) continue;
     sizes[axis] = std::min(sizes[axis], least_size);
     sizes = fitted(op, sizes);
   }
-  if (!costs_at_most(sizes, most_cost)) return std::nullopt;
+  if (!costs_at_most(sizes, most)) return std::nullopt;
   for (bool grew = true; std::exchange(grew, false);) {
     for (const std::size_t axis : fading_) {
       Sizes larger = sizes;
