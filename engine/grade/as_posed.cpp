@@ -20,7 +20,8 @@ using properties::Judgement;
 using properties::Observation;
 using properties::Scheduler;
 
-// In the unit of Judgement::cost. Past it, the store behind a wrong value is not looked for.
+// In the unit of Judgement::cost. Past it, the store behind a wrong value is not looked for. Nor is it in a
+// whole network, where the record of all stores takes a gigabyte.
 constexpr double most_cost_to_trace = 3e8;
 constexpr std::size_t most_cases_of_values = 30;
 
@@ -68,7 +69,8 @@ class AsPosed {
 
   void condemn(const Case& c, const Judgement& judgement) {
     Observation seen = *first_fault(judgement);
-    if (judgement.cost < most_cost_to_trace) seen = properties::Triage(subject_, false).trace(c, seen);
+    if (judgement.cost < most_cost_to_trace && !is_dear(*c.op))
+      seen = properties::Triage(subject_, false).trace(c, seen);
     report_.findings.push_back({seen.finding, c, {Domain::nominal}});
   }
 
