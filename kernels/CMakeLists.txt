@@ -7,8 +7,9 @@ endif()
 if(WARPCHECK_NVCC AND NOT CMAKE_CUDA_COMPILER)
   set(CMAKE_CUDA_COMPILER ${WARPCHECK_NVCC})
 endif()
-# Machine code for sm_80 also runs on sm_86 to sm_89, and the driver compiles the PTX for later cards.
-set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90 CACHE STRING "The cards that the kernels are built for")
+# Machine code for sm_80 also runs on sm_86 to sm_89. That for sm_90a runs on no later card, for which the
+# driver compiles the PTX.
+set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90a-real 90-virtual CACHE STRING "The cards that the kernels are built for")
 enable_language(CUDA)
 include(GNUInstallDirs)
 
@@ -77,20 +78,22 @@ foreach(operator scalar_mul triplet_loss triu_indices triu_matmul)
   set(page ${CMAKE_CURRENT_BINARY_DIR}/${operator}.html)
   check_kernel(sm_75 ${operator} property --backend cpu --arch 75 --cases 100)
   check_kernel(sm_80 ${operator} property --backend cpu --arch 80 --cases 100)
-  check_kernel(sm_90 ${operator} property --backend cpu --arch 90 --cases 300 --html ${page})
-  foreach(arch 75 80 90)
-    check_kernel(sm_${arch}_at_length ${operator} nightly --backend cpu --arch ${arch})
+  check_kernel(sm_90a ${operator} property --backend cpu --cases 300 --html ${page} -- -arch=sm_90a)
+  foreach(arch 75 80 90 90a)
+    check_kernel(sm_${arch}_at_length ${operator} nightly --backend cpu -- -arch=sm_${arch})
   endforeach()
 
   add_test(NAME kernels.${operator}.every_line_runs
            COMMAND ${CMAKE_COMMAND} -DPAGE=${page} -P ${CMAKE_CURRENT_SOURCE_DIR}/covered.cmake)
-  set_tests_properties(kernels.${operator}.sm_90 PROPERTIES FIXTURES_SETUP ${operator}_page)
+  set_tests_properties(kernels.${operator}.sm_90a PROPERTIES FIXTURES_SETUP ${operator}_page)
   set_tests_properties(kernels.${operator}.every_line_runs PROPERTIES LABELS property
                                                                       FIXTURES_REQUIRED ${operator}_page)
 
-  check_kernel(on_the_gpu ${operator} gpu --backend gpu)
+  check_kernel(on_the_gpu ${operator} gpu --backend gpu -- -arch=sm_90a)
   set_tests_properties(kernels.${operator}.on_the_gpu PROPERTIES SKIP_REGULAR_EXPRESSION "no GPU was found"
                                                                  RESOURCE_LOCK gpu)
 endforeach()
-check_kernel(large_tiles triu_matmul property --backend cpu --cases 100 --domains shapes,values,layout
-             -- -DWARPCHECK_ALWAYS_LARGE_TILES)
+foreach(arch 90 90a)
+  check_kernel(large_tiles_sm_${arch} triu_matmul property --backend cpu --cases 100 --domains shapes,values,layout
+               -- -arch=sm_${arch} -DWARPCHECK_ALWAYS_LARGE_TILES)
+endforeach()

@@ -138,6 +138,20 @@ class Gpu : public testing::Test {
     return loss.read()[0];
   }
 
+  template <class Call>
+  void run_as_graph(const Call& call) {
+    cudaGraph_t graph = nullptr;
+    cudaGraphExec_t runnable = nullptr;
+    require(cudaStreamBeginCapture(stream_, cudaStreamCaptureModeGlobal));
+    require(call());
+    require(cudaStreamEndCapture(stream_, &graph));
+    require(cudaGraphInstantiate(&runnable, graph, 0));
+    require(cudaGraphLaunch(runnable, stream_));
+    require(cudaStreamSynchronize(stream_));
+    require(cudaGraphExecDestroy(runnable));
+    require(cudaGraphDestroy(graph));
+  }
+
   cudaStream_t stream_ = nullptr;
   std::mt19937_64 random_{5};
 };
@@ -153,21 +167,30 @@ TYPED_TEST(Gpu, TheLossCanBeCapturedInAGraph) {
   const Array<T> positive(in.positive, 0);
   const Array<T> negative(in.negative, 0);
   const Array<T> loss(1, 0);
-  cudaGraph_t graph = nullptr;
-  cudaGraphExec_t runnable = nullptr;
-  require(cudaStreamBeginCapture(this->stream_, cudaStreamCaptureModeGlobal));
-  require(Api<T>::loss(anchor.get(), positive.get(), negative.get(), loss.get(), 300, 500, 1, this->stream_));
-  require(cudaStreamEndCapture(this->stream_, &graph));
-  require(cudaGraphInstantiate(&runnable, graph, 0));
-  require(cudaGraphLaunch(runnable, this->stream_));
+  this->run_as_graph([&] {
+    return Api<T>::loss(anchor.get(), positive.get(), negative.get(), loss.get(), 300, 500, 1, this->stream_);
+  });
   EXPECT_EQ(loss.read()[0], this->loss_of(in, 1, 0));
-  require(cudaGraphExecDestroy(runnable));
-  require(cudaGraphDestroy(graph));
+}
+
+TYPED_TEST(Gpu, AProductHasTheSameBitsInAGraphAndAtAnyAlignment) {
+  using T = TypeParam;
+  constexpr int64_t n = 200;
+  const Array<T> a(this->triangle(n), 0);
+  const Array<T> direct(n * n, 0);
+  const Array<T> captured(n * n, 1);
+  this->run_as_graph([&] { return Api<T>::matmul(a.get(), a.get(), captured.get(), n, this->stream_); });
+  require(Api<T>::matmul(a.get(), a.get(), direct.get(), n, this->stream_));
+  EXPECT_EQ(captured.read(), direct.read());
 }
 
 TYPED_TEST(Gpu, LossesOnConcurrentStreamsDoNotMix) {
   using T = TypeParam;
-  constexpr int calls = 8;
+  // More streams than have scratch of their own.
+  constexpr int calls = 40;
+  std::vector<cudaStream_t> streams{cudaStreamPerThread};
+  while (streams.size() < calls / 2)
+    require(cudaStreamCreateWithFlags(&streams.emplace_back(), cudaStreamNonBlocking));
   const auto in = this->triplets(300, 500);
   const Array<T> anchor(in.anchor, 0);
   const Array<T> positive(in.positive, 0);
@@ -175,16 +198,17 @@ TYPED_TEST(Gpu, LossesOnConcurrentStreamsDoNotMix) {
   const Array<T> losses(calls, 0);
   for (int i = 0; i < calls; ++i) {
     require(Api<T>::loss(anchor.get(), positive.get(), negative.get(), losses.get() + i, 300, 500, i + 1,
-                         i % 2 == 0 ? this->stream_ : cudaStreamPerThread));
+                         streams[i % streams.size()]));
   }
   const std::vector<T> results = losses.read();
   for (int i = 0; i < calls; ++i) EXPECT_EQ(results[i], this->loss_of(in, i + 1, 0));
+  for (std::size_t i = 1; i < streams.size(); ++i) require(cudaStreamDestroy(streams[i]));
 }
 
 TYPED_TEST(Gpu, TheLossIsAccurateAndTheSameAtAnyAlignment) {
-  const std::pair<int64_t, int64_t> shapes[] = {{1, 1},     {5, 0},     {7, 2},     {9001, 1}, {6000, 2},
-                                                {5000, 3},  {33, 36},   {3, 1000},  {70, 515}, {21, 4096},
-                                                {1, 70001}, {40, 4100}, {2, 300000}};
+  const std::pair<int64_t, int64_t> shapes[] = {
+      {1, 1},    {5, 0},     {7, 2},     {9001, 1},  {6000, 2},   {5000, 3},  {33, 36},  {3, 1000},
+      {70, 515}, {21, 4096}, {1, 70001}, {40, 4100}, {2, 300000}, {1001, 77}, {67, 510}, {2049, 7}};
   for (const auto& [batch, dim] : shapes) {
     const auto in = this->triplets(batch, dim);
     const auto distance = [&in](const std::vector<TypeParam>& other, int64_t row) {
@@ -228,13 +252,13 @@ TYPED_TEST(Gpu, ScalingIsExactAtAnyAlignmentAndInPlace) {
 }
 
 TYPED_TEST(Gpu, ProductsMeetTheBoundAtRaggedSizesAndAnyAlignment) {
-  for (const int64_t n : {1, 4, 31, 64, 65, 132, 259}) {
+  for (const int64_t n : {1, 4, 31, 64, 65, 129, 132, 259, 452}) {
     for (const int offset : {0, 1}) this->check_product(this->triangle(n), this->triangle(n), n, offset);
   }
 }
 
 TYPED_TEST(Gpu, ProductsMeetTheBoundOverEveryRangeOfMagnitudes) {
-  for (const int64_t n : {67, 136}) {
+  for (const int64_t n : {67, 136, 199}) {
     for (const int binades : {1, 28, 29, 30, 60}) {
       this->check_product(this->triangle(n, -30, binades), this->triangle(n, -30, binades), n, 0);
     }
@@ -251,7 +275,8 @@ TYPED_TEST(Gpu, AnInfiniteTermGivesInfinityAndLeavesTheZeros) {
 }
 
 TYPED_TEST(Gpu, LargeProductsMeetTheBound) {
-  for (const int64_t n : {3584, 5251}) this->check_product(this->triangle(n), this->triangle(n), n, 0, 4099);
+  for (const int64_t n : {1667, 3584, 5251})
+    this->check_product(this->triangle(n), this->triangle(n), n, 0, 4099);
 }
 
 TYPED_TEST(Gpu, TheLossStillWorksAfterTheDeviceIsReset) {

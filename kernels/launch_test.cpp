@@ -78,6 +78,14 @@ void expect_cover(int64_t batch, int64_t dim, int pack_size) {
       EXPECT_EQ(pack_size % dim, 0);
       EXPECT_EQ(plan.blocks, ceil_div(batch * dim, plan.segment_length));
       break;
+    case Rows::ragged: {
+      EXPECT_EQ(plan.segment_length % (dim * pack_size), 0);
+      EXPECT_LE(plan.segment_length, plan.teams.threads * loss_plan::packs_in_flight * pack_size);
+      EXPECT_LE(plan.teams.team_size, warp_size);
+      EXPECT_EQ(plan.blocks, ceil_div(batch * dim, plan.segment_length));
+      expect_each_row_once(plan.teams, 1, plan.segment_length / dim);
+      break;
+    }
     case Rows::whole:
       EXPECT_EQ(plan.segment_length, dim);
       expect_each_row_once(plan.teams, plan.blocks, batch);

@@ -7,6 +7,13 @@
 
 namespace warpcheck::kernels {
 
+// Lets the follower take its place on the card as soon as every block of this kernel has started.
+__device__ inline void admit_follower() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
 // To be called before touching memory: waits until the kernel before has ended, and its writes are visible.
 __device__ inline void await_leader() {
 #if __CUDA_ARCH__ >= 900
@@ -14,17 +21,18 @@ __device__ inline void await_leader() {
 #endif
 }
 
-// Launches one block of a kernel that begins with await_leader().
+// Launches a kernel that calls await_leader().
 template <class... Parameters, class... Arguments>
-cudaError_t launch_follower(void (*kernel)(Parameters...), int threads, cudaStream_t stream,
-                            Arguments... arguments) {
+cudaError_t launch_follower(void (*kernel)(Parameters...), int64_t blocks, int threads, int shared_bytes,
+                            cudaStream_t stream, Arguments... arguments) {
   // Code for an earlier architecture does not wait, whichever card runs it.
   cudaFuncAttributes compiled{};
   WARPCHECK_TRY(cudaFuncGetAttributes(&compiled, kernel));
   cudaLaunchAttribute overlap{};
   overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;
   overlap.val.programmaticStreamSerializationAllowed = 1;
-  const cudaLaunchConfig_t config{1, dim3(threads), 0, stream, &overlap, compiled.ptxVersion >= 90 ? 1U : 0U};
+  const cudaLaunchConfig_t config{dim3(blocks), dim3(threads), static_cast<size_t>(shared_bytes),
+                                  stream,       &overlap,      compiled.ptxVersion >= 90 ? 1U : 0U};
   return cudaLaunchKernelEx(&config, kernel, arguments...);
 }
 

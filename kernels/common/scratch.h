@@ -18,7 +18,8 @@ inline cudaError_t create_pool(int device, cudaMemPool_t& pool) {
   properties.location.type = cudaMemLocationTypeDevice;
   properties.location.id = device;
   WARPCHECK_TRY(cudaMemPoolCreate(&pool, &properties));
-  uint64_t keep = UINT64_MAX;
+  // A call that needs more runs for long enough to hide the mapping.
+  uint64_t keep = uint64_t{1} << 30;
   return cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &keep);
 }
 
@@ -51,7 +52,9 @@ cudaError_t with_scratch(int64_t count, cudaStream_t stream, const Use& use) {
   cudaMemPool_t pool = nullptr;
   WARPCHECK_TRY(scratch_detail::current_pool(pool));
   void* scratch = nullptr;
-  WARPCHECK_TRY(cudaMallocFromPoolAsync(&scratch, count * sizeof(T), pool, stream));
+  // Taking the error clears it, so that a later call is not blamed for it.
+  if (cudaMallocFromPoolAsync(&scratch, count * sizeof(T), pool, stream) != cudaSuccess)
+    return cudaGetLastError();
   const cudaError_t used = use(static_cast<T*>(scratch));
   const cudaError_t freed = cudaFreeAsync(scratch, stream);
   return used != cudaSuccess ? used : freed;

@@ -23,6 +23,7 @@ struct Teams {
 
 enum class Rows {
   narrow,  // A pack holds several rows. Each block takes a segment of the whole batch.
+  ragged,  // Short rows that cut packs. Each block reads a segment of the batch, and gives each row a team.
   whole,   // Each row has a team.
   split,   // Each block takes one of the segments of a row.
 };
@@ -30,7 +31,7 @@ enum class Rows {
 struct LossPlan {
   Rows rows;
   int64_t blocks;
-  Teams teams;  // A block that takes a segment is one team.
+  Teams teams;  // A block that takes a narrow or a split segment is one team.
   int64_t segments_per_row;
   int segment_length;
 };
@@ -38,9 +39,13 @@ struct LossPlan {
 namespace loss_plan {
 
 inline constexpr int max_threads = 512;
+// Where rows need no more. Small blocks start and end at different times, and so keep the memory busy.
+inline constexpr int usual_threads = 256;
 inline constexpr int max_final_threads = 1024;
 // The packs of each input that a thread loads before it uses the first.
 inline constexpr int packs_in_flight = 2;
+// The bytes of partial results that a thread of the final block loads at once.
+inline constexpr int final_bytes_in_flight = 128;
 // How much of each input a block reads. Little, so that the blocks in flight read neighbouring memory, and
 // still less when that would leave fewer blocks than a large card runs at once.
 inline constexpr int block_elements = 8192;
@@ -74,21 +79,37 @@ constexpr LossPlan plan_loss(int64_t batch, int64_t dim, int pack_size) {
   const int64_t size = batch * dim;
   const int segment_length = size < int64_t{full_grid} * short_segment ? short_segment : block_elements;
   const int per_thread = packs_in_flight * pack_size;
+  const int one_load = usual_threads * per_thread;
   if (dim > 0 && dim < pack_size && pack_size % dim == 0) {
-    const Teams teams = lone_block(1, greater<int64_t>(ceil_div(size, per_thread), warp_size), max_threads);
-    return {Rows::narrow, ceil_div(size, segment_length), teams, 1, segment_length};
+    const Teams teams = lone_block(1, greater<int64_t>(ceil_div(size, per_thread), warp_size), usual_threads);
+    const int length = size <= max_lone_passes * one_load ? static_cast<int>(size) : one_load;
+    return {Rows::narrow, ceil_div(size, length), teams, 1, length};
   }
   if (dim > (batch < many_rows ? segment_length : max_whole_row)) {
     const int64_t segments = ceil_div(dim, segment_length);
     return {Rows::split, batch * segments, {max_threads, max_threads, 1}, segments, segment_length};
   }
   Teams teams = lone_block(batch, ceil_div(dim, per_thread), max_threads);
-  const int64_t all_passes = teams.passes;
-  if (all_passes > max_lone_passes) {
-    const int64_t most = block_elements / (teams.per_block() * greater<int64_t>(dim, 1));
-    teams.passes = greater<int64_t>(1, lesser(all_passes / (4 * full_grid), most));
+  if (teams.passes <= max_lone_passes) return {Rows::whole, 1, teams, 1, static_cast<int>(dim)};
+  if (dim % pack_size != 0 && dim * pack_size <= one_load) {
+    // A segment is a multiple of `pack_size` rows, and so starts a pack.
+    const auto rows = static_cast<int>(one_load / (dim * pack_size) * pack_size);
+    const int team_size = lesser(warp_size, usual_threads / power_of_two_covering(rows, usual_threads));
+    teams = {usual_threads, team_size, ceil_div(rows, usual_threads / team_size)};
+    return {Rows::ragged, ceil_div(batch, rows), teams, 1, static_cast<int>(rows * dim)};
   }
+  teams = lone_block(batch, teams.team_size, greater(usual_threads, teams.team_size));
+  const int64_t all_passes = teams.passes;
+  const int64_t most = block_elements / (teams.per_block() * greater<int64_t>(dim, 1));
+  teams.passes = greater<int64_t>(1, lesser(all_passes / (4 * full_grid), most));
   return {Rows::whole, ceil_div(all_passes, teams.passes), teams, 1, static_cast<int>(dim)};
+}
+
+// The block that adds up the sums of `blocks` blocks. A small one finds room on the card sooner.
+constexpr int final_threads(int64_t blocks) {
+  using namespace loss_plan;
+  const int64_t needed = ceil_div(blocks, final_bytes_in_flight / sizeof(double));
+  return greater(warp_size, power_of_two_covering(needed, max_final_threads));
 }
 
 // The block that adds up `parts` results for each of `rows` rows.

@@ -2,18 +2,22 @@
 //
 // Blocks leave partial results in scratch memory, and one block adds them up in a fixed order, so the same
 // values always give the same bits. A batch that fits one block takes one launch and no scratch.
+#include <type_traits>
+
 #include "../common/arguments.h"
 #include "../common/follow.cuh"
 #include "../common/pack.cuh"
-#include "../common/scratch.h"
 #include "../warpcheck_kernels.h"
 #include "plan.h"
+#include "stream_scratch.cuh"
 
 namespace warpcheck::kernels {
 namespace {
 
 // Aiming at more blocks on a multiprocessor, the compiler would save registers by waiting for each load.
 constexpr int min_blocks = 2;
+template <class T>
+constexpr int min_usual_blocks = std::is_same_v<T, float> ? 6 : 4;
 
 template <class T>
 struct Triplets {
@@ -112,9 +116,21 @@ __device__ Squares<T> sum_squares(const Triplets<T>& in, int64_t start, int leng
   return team_sum(sums, team_size);
 }
 
+__device__ double root(double squares) { return sqrt(squares); }
+
+// As sqrt, without the branch that keeps it from overlapping its neighbours. That branch serves numbers below
+// 2^-100, and a difference that had epsilon added is zero or above 2^-45.
+__device__ float root(float squares) {
+  float inverse;
+  asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(squares));
+  const float guess = squares * inverse;
+  // Zero, Inf and NaN are their own roots.
+  return isnan(guess) ? squares : fmaf(fmaf(-guess, guess, squares), 0.5F * inverse, guess);
+}
+
 template <class T>
 __device__ T hinge(Squares<T> squares, T margin) {
-  const T loss = margin + (sqrt(squares.positive) - sqrt(squares.negative));
+  const T loss = margin + (root(squares.positive) - root(squares.negative));
   return loss < 0 ? 0 : loss;  // Unlike fmax, this keeps a NaN.
 }
 
@@ -149,6 +165,7 @@ __device__ void store_block_sum(double sum, int64_t batch, double* block_sums, T
 template <class T, bool aligned>
 __global__ void __launch_bounds__(loss_plan::max_threads, min_blocks)
     sum_whole_rows(const Triplets<T> in, const LossPlan plan, double* block_sums, T* loss) {
+  admit_follower();
   const double sum = sum_rows(plan.teams, in.batch, [&](int64_t row) {
     const int length = row < in.batch ? plan.segment_length : 0;
     return hinge(sum_squares<aligned>(in, row * in.dim, length, plan.teams.team_size), in.margin);
@@ -156,11 +173,22 @@ __global__ void __launch_bounds__(loss_plan::max_threads, min_blocks)
   store_block_sum(sum, in.batch, block_sums, loss);
 }
 
-template <class T, bool aligned>
-__global__ void __launch_bounds__(loss_plan::max_threads, min_blocks)
-    sum_narrow_rows(const Triplets<T> in, const LossPlan plan, double* block_sums, T* loss) {
+struct Segment {
+  int64_t start;
+  int length;
+};
+
+template <class T>
+__device__ Segment segment_of_batch(const Triplets<T>& in, const LossPlan& plan) {
   const int64_t start = int64_t{blockIdx.x} * plan.segment_length;
-  const auto length = static_cast<int>(lesser<int64_t>(in.batch * in.dim - start, plan.segment_length));
+  return {start, static_cast<int>(lesser<int64_t>(in.batch * in.dim - start, plan.segment_length))};
+}
+
+template <class T, bool aligned>
+__global__ void __launch_bounds__(loss_plan::usual_threads, min_usual_blocks<T>)
+    sum_narrow_rows(const Triplets<T> in, const LossPlan plan, double* block_sums, T* loss) {
+  admit_follower();
+  const auto [start, length] = segment_of_batch(in, plan);
   double sum = 0;
   const auto add_rows = [&](Pack<T> to_positive, Pack<T> to_negative, int count) {
     Squares<T> row{};
@@ -177,11 +205,56 @@ __global__ void __launch_bounds__(loss_plan::max_threads, min_blocks)
   store_block_sum(team_sum(sum, plan.teams.threads), in.batch, block_sums, loss);
 }
 
+// The differences pass through shared memory, so that the loads need not care where a row starts.
+template <class T, bool aligned>
+__global__ void __launch_bounds__(loss_plan::usual_threads, min_usual_blocks<T>)
+    sum_ragged_rows(const Triplets<T> in, const LossPlan plan, double* block_sums, T* loss) {
+  constexpr int threads = loss_plan::usual_threads;
+  __shared__ alignas(Pack<T>) T staged[2][threads * loss_plan::packs_in_flight * Pack<T>::size];
+  admit_follower();
+  const Segment segment = segment_of_batch(in, plan);
+  const int length = segment.length;
+  const auto stage = [&](Pack<T> to_positive, Pack<T> to_negative, int count) {
+    reinterpret_cast<Pack<T>&>(staged[0][length - count]) = to_positive;
+    reinterpret_cast<Pack<T>&>(staged[1][length - count]) = to_negative;
+  };
+  // Only the batch's end can cut a pack short.
+  if (aligned && length % Pack<T>::size == 0) {
+    for_differences<true>(in, segment.start, length, threads, stage);
+  } else {
+    for_differences<false>(in, segment.start, length, threads, stage);
+  }
+  __syncthreads();
+
+  constexpr int at_once = 4;
+  const auto dim = static_cast<int>(in.dim);
+  const int team_size = plan.teams.team_size;
+  const int team = static_cast<int>(threadIdx.x) / team_size;
+  const int step = threads / team_size * dim;
+  double sum = 0;
+  for (int pass = 0; pass < length; pass += step) {
+    const int row = pass + team * dim;
+    const int end = min(row + dim, length);
+    Squares<T> squares{};
+#pragma unroll 1
+    for (int first = row + team_rank(team_size); first < end; first += at_once * team_size) {
+#pragma unroll
+      for (int i = 0; i < at_once; ++i) {
+        const int at = first + i * team_size;
+        if (at < end) squares.add(staged[0][at], staged[1][at]);
+      }
+    }
+    const T row_loss = hinge(add_across(squares, team_size), in.margin);
+    if (row < length && team_rank(team_size) == 0) sum += row_loss;
+  }
+  store_block_sum(team_sum(sum, threads), in.batch, block_sums, loss);
+}
+
 // Calls add(part) for this thread's share of `count` parts, padded with zeros. The rest of the card is idle
 // by now, so the thread starts as many loads at once as its registers hold.
 template <class Part, class Add>
 __device__ void for_parts(const Part* parts, int64_t count, int team_size, const Add& add) {
-  constexpr int at_once = 128 / sizeof(Part);
+  constexpr int at_once = loss_plan::final_bytes_in_flight / sizeof(Part);
 #pragma unroll 1
   for (int64_t first = team_rank(team_size); first < count; first += at_once * team_size) {
     Part loaded[at_once];
@@ -207,6 +280,7 @@ __global__ void __launch_bounds__(loss_plan::max_final_threads, 1)
 template <class T, bool aligned>
 __global__ void __launch_bounds__(loss_plan::max_threads, min_blocks)
     sum_segments(const Triplets<T> in, unsigned segments, int segment_length, Squares<T>* segment_sums) {
+  admit_follower();
   const int64_t row = blockIdx.x / segments;
   const int64_t col = int64_t{blockIdx.x % segments} * segment_length;
   const auto length = static_cast<int>(lesser<int64_t>(in.dim - col, segment_length));
@@ -235,24 +309,26 @@ template <class T, bool aligned>
 cudaError_t launch(const Triplets<T>& in, const LossPlan& plan, T* loss, cudaStream_t stream) {
   const int threads = plan.teams.threads;
   if (plan.rows == Rows::split) {
-    return with_scratch<Squares<T>>(plan.blocks, stream, [&](Squares<T>* sums) {
+    return with_stream_scratch<Squares<T>>(plan.blocks, stream, [&](Squares<T>* sums) {
       const int64_t segments = plan.segments_per_row;
       sum_segments<T, aligned><<<plan.blocks, threads, 0, stream>>>(in, segments, plan.segment_length, sums);
       WARPCHECK_TRY(cudaGetLastError());
       const Teams teams = plan_final(in.batch, segments);
-      return launch_follower(mean_of_segments<T>, teams.threads, stream, sums, segments, in.batch, in.margin,
-                             teams, loss);
+      return launch_follower(mean_of_segments<T>, 1, teams.threads, 0, stream, sums, segments, in.batch,
+                             in.margin, teams, loss);
     });
   }
-  const auto kernel = plan.rows == Rows::narrow ? sum_narrow_rows<T, aligned> : sum_whole_rows<T, aligned>;
+  const auto kernel = plan.rows == Rows::narrow   ? sum_narrow_rows<T, aligned>
+                      : plan.rows == Rows::ragged ? sum_ragged_rows<T, aligned>
+                                                  : sum_whole_rows<T, aligned>;
   if (plan.blocks == 1) {
     kernel<<<1, threads, 0, stream>>>(in, plan, nullptr, loss);
     return cudaGetLastError();
   }
-  return with_scratch<double>(plan.blocks, stream, [&](double* sums) {
+  return with_stream_scratch<double>(plan.blocks, stream, [&](double* sums) {
     kernel<<<plan.blocks, threads, 0, stream>>>(in, plan, sums, nullptr);
     WARPCHECK_TRY(cudaGetLastError());
-    return launch_follower(mean_of_blocks<T>, plan_final(1, plan.blocks).threads, stream, sums, plan.blocks,
+    return launch_follower(mean_of_blocks<T>, 1, final_threads(plan.blocks), 0, stream, sums, plan.blocks,
                            in.batch, loss);
   });
 }
@@ -272,8 +348,8 @@ cudaError_t run(Triplets<T> in, T* loss, cudaStream_t stream) {
   const LossPlan plan = plan_loss(greater<int64_t>(in.batch, 1), in.dim, Pack<T>::size);
   if (plan.blocks > max_grid_blocks) return cudaErrorInvalidValue;
   const int64_t line = plan.rows == Rows::narrow ? in.batch * in.dim : in.dim;
-  if (line % Pack<T>::size == 0 && starts_a_pack(in.anchor) && starts_a_pack(in.positive) &&
-      starts_a_pack(in.negative)) {
+  const bool whole_packs = plan.rows == Rows::ragged || line % Pack<T>::size == 0;
+  if (whole_packs && starts_a_pack(in.anchor) && starts_a_pack(in.positive) && starts_a_pack(in.negative)) {
     return launch<T, true>(in, plan, loss, stream);
   }
   return launch<T, false>(in, plan, loss, stream);

@@ -1,98 +1,13 @@
-// Float32 products on the float16 tensor cores.
-//
-// A slab is scaled by a power of two, and each value is split into two halves: high + low / 2^11. That keeps
-// it to 2^-22, and three products of halves stand for one of floats, as in three-term TF32 splitting but at
-// twice the rate. Halves span only 2^28 at that precision, so a slab with a wider range, an Inf or a NaN is
-// multiplied in plain float32 instead.
+// Float32 products by mma.sync, on values that are split into halves.
 #pragma once
 
-#include <cuda_fp16.h>
-
-#include <cfloat>
 #include <cstdint>
 
+#include "halves.cuh"
 #include "matrix.cuh"
 
 namespace warpcheck::kernels {
 namespace halves {
-
-inline constexpr float low_weight = 0x1p-11F;
-// Scaled magnitudes lie in [2^-14, 2^15], where a half is normal and cannot round to Inf.
-inline constexpr int max_exponent = 14;
-inline constexpr float min_magnitude = 0x1p-14F;
-
-template <class Integer>
-__device__ Integer warp_max(Integer value) {
-#if __CUDA_ARCH__ >= 800
-  return __reduce_max_sync(~0U, value);
-#else
-  for (int offset = warp_size / 2; offset > 0; offset /= 2) {
-    value = max(value, __shfl_xor_sync(~0U, value, offset));
-  }
-  return value;
-#endif
-}
-
-// The bits of the float just below |x|, or of Inf or NaN itself. They order floats by magnitude, and zero
-// gives a negative number: first as an int, last as an unsigned one. It is PTX so that no compiler flag can
-// flush it.
-__device__ inline int rank(float x) {
-  float below;
-  asm("sub.rz.f32 %0, %1, 0f00000001;" : "=f"(below) : "f"(fabsf(x)));
-  return __float_as_int(below);
-}
-
-struct Scale {
-  float factor;   // Brings a slab into the range of halves.
-  float inverse;  // NaN if no factor does.
-};
-
-__device__ inline Scale scale_of(const Strip<float>& strip) {
-  // Two of each, for shorter chains of dependent instructions.
-  int largest[2] = {-1, -1};
-  unsigned smallest[2] = {~0U, ~0U};
-#pragma unroll
-  for (const Pack<float>& pack : strip.row) {
-#pragma unroll
-    for (int i = 0; i < 2; ++i) {
-      const int x = rank(pack.at[2 * i]);
-      const int y = rank(pack.at[2 * i + 1]);
-      largest[i] = max(largest[i], max(x, y));
-      smallest[i] = min(smallest[i], min(static_cast<unsigned>(x), static_cast<unsigned>(y)));
-    }
-  }
-  const int top = warp_max(max(largest[0], largest[1]));
-  const unsigned bottom = ~warp_max(~min(smallest[0], smallest[1]));
-
-  constexpr int bias = 127;
-  constexpr int fraction_bits = 23;
-  const int exponent = top < 0 ? 0 : max((top >> fraction_bits) - bias - max_exponent, 1 - bias);
-  const float inverse = __int_as_float((bias + exponent) << fraction_bits);
-  const bool fits =
-      top <= __float_as_int(FLT_MAX) && bottom >= static_cast<unsigned>(rank(min_magnitude * inverse));
-  return {__int_as_float((bias - exponent) << fraction_bits), fits ? inverse : NAN};
-}
-
-// Two values that are consecutive terms, as the tensor cores take them.
-struct Pair {
-  uint32_t high;
-  uint32_t low;
-};
-
-__device__ inline uint32_t bits_of(__half2 pair) {
-  uint32_t bits;
-  memcpy(&bits, &pair, sizeof bits);
-  return bits;
-}
-
-__device__ inline Pair split(float x, float y, float factor) {
-  x *= factor;
-  y *= factor;
-  const __half2 high = __floats2half2_rn(x, y);
-  const __half2 low =
-      __floats2half2_rn((x - __low2float(high)) / low_weight, (y - __high2float(high)) / low_weight);
-  return {bits_of(high), bits_of(low)};
-}
 
 // sums += a * b for 16 x 16 and 16 x 8 halves (PTX ISA, "Matrix Fragments for mma.m16n8k16").
 __device__ inline void mma(float (&sums)[4], uint4 a, uint32_t b0, uint32_t b1) {
@@ -125,7 +40,7 @@ class FloatSlab {
  public:
   // Fragment 2i + h holds rows 2i and 2i + 1 of a group, and half h of a member's terms.
   __device__ void store_a(const Strip<float>& strip) {
-    const float factor = store_scale(strip);
+    const float factor = halves::store_scale(strip, scale_);
     const int member = lane_id() % 8 / 2;
     const int half = lane_id() % 2;
 #pragma unroll
@@ -141,14 +56,11 @@ class FloatSlab {
 
   // Fragment j holds column j of a pack, and all of a member's terms.
   __device__ void store_b(const Strip<float>& strip) {
-    const float factor = store_scale(strip);
+    const float factor = halves::store_scale(strip, scale_);
+    const int slot = b_slot(lane_id() % 8, lane_id() / 8);
 #pragma unroll
-    for (int j = 0; j < Pack<float>::size; ++j) {
-      const auto terms = [&](int i) {
-        return halves::split(strip.row[i].at[j], strip.row[i + 1].at[j], factor);
-      };
-      store(j, b_slot(lane_id() % 8, lane_id() / 8), terms(0), terms(2), terms(4), terms(6));
-    }
+    for (int j = 0; j < Pack<float>::size; ++j)
+      halves::split_column(strip, j, factor, high_[j][slot], low_[j][slot]);
   }
 
   // sums[s] += a[s] * b, where a[0] starts at (row, term) and b at (term, col).
@@ -160,12 +72,12 @@ class FloatSlab {
 #pragma unroll
     for (int s = 0; s < squares; ++s) {
       scales[s] = a[s].scale_ * b.scale_;
-      fits &= scales[s] >= FLT_MIN && scales[s] <= FLT_MAX;
+      fits &= halves::is_usable(scales[s]);
     }
     if (__builtin_expect(fits, true)) {
       multiply_halves(sums, a, b, scales);
     } else {
-      multiply_floats(sums, matrices, row, col, term);
+      halves::multiply_floats<slab_depth<float>>(sums, matrices, row, col, term);
     }
   }
 
@@ -173,12 +85,6 @@ class FloatSlab {
   // These permutations spare both the stores and the loads from bank conflicts.
   __device__ static int a_slot(int lane, int half) { return lane ^ (half * 4); }
   __device__ static int b_slot(int pack, int member) { return member * 8 + (pack ^ member); }
-
-  __device__ float store_scale(const Strip<float>& strip) {
-    const halves::Scale scale = halves::scale_of(strip);
-    if (lane_id() == 0) scale_ = scale.inverse;
-    return scale.factor;
-  }
 
   __device__ void store(int fragment, int slot, halves::Pair x, halves::Pair y, halves::Pair z,
                         halves::Pair w) {
@@ -218,40 +124,6 @@ class FloatSlab {
             float& sum = sums[s].at[i + e / 2][e % 2].at[j];
             sum = fmaf(step[e], scales[s], sum);
           }
-        }
-      }
-    }
-  }
-
-  template <int squares, bool aligned>
-  __device__ static void multiply_floats(Sums<float> (&sums)[squares],
-                                         const Matrices<float, aligned>& matrices, int row, int col,
-                                         int term) {
-    using Share = Sums<float>;
-    constexpr int size = Pack<float>::size;
-    const int end = min(term + slab_depth<float>, matrices.n);
-#pragma unroll 1
-    for (; term < end; term += size) {
-      Pack<float> b[size][Share::packs];
-#pragma unroll
-      for (int k = 0; k < size; ++k) {
-#pragma unroll
-        for (int p = 0; p < Share::packs; ++p)
-          b[k][p] = matrices.load(matrices.b, term + k, col + Share::col(p));
-      }
-      Pack<float> a[squares * Share::rows];
-#pragma unroll
-      for (int i = 0; i < squares * Share::rows; ++i) {
-        a[i] =
-            matrices.load(matrices.a, row + i / Share::rows * slab_side + Share::row(i % Share::rows), term);
-      }
-#pragma unroll
-      for (int i = 0; i < squares * Share::rows; ++i) {
-#pragma unroll
-        for (int j = 0; j < Share::packs * size; ++j) {
-          float& sum = sums[i / Share::rows].at[i % Share::rows][j / size].at[j % size];
-#pragma unroll
-          for (int k = 0; k < size; ++k) sum = fmaf(a[i].at[k], b[k][j / size].at[j % size], sum);
         }
       }
     }

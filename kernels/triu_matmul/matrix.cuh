@@ -33,15 +33,30 @@ struct Strip {
   __device__ static int first_col(int width) { return lane_id() % (width / Pack<T>::size) * Pack<T>::size; }
 };
 
-// A lane's share of a 32 x 32 square of the product.
-template <class T>
+// A lane's share of the part of the product that its warp computes.
+template <class T, int warp_rows = slab_side, int warp_cols = slab_side>
 struct Sums {
-  static constexpr int rows = 4;
-  static constexpr int packs = slab_side / (4 * Pack<T>::size);
+  static constexpr int height = warp_rows;
+  static constexpr int rows = height / 8;
+  static constexpr int packs = warp_cols / (4 * Pack<T>::size);
   Pack<T> at[rows][packs];
 
   __device__ static int row(int i) { return lane_group() * rows + i; }
   __device__ static int col(int pack) { return (pack * 4 + lane_member()) * Pack<T>::size; }
+
+  // A sum there may be 0 * Inf.
+  __device__ void clear_below_diagonal(int first_row, int first_col) {
+#pragma unroll
+    for (int i = 0; i < rows; ++i) {
+#pragma unroll
+      for (int p = 0; p < packs; ++p) {
+#pragma unroll
+        for (int j = 0; j < Pack<T>::size; ++j) {
+          if (first_col + col(p) + j < first_row + row(i)) at[i][p].at[j] = 0;
+        }
+      }
+    }
+  }
 };
 
 // The three n x n matrices. Past their edges, loads give zero and stores do nothing. `aligned` says whether
@@ -81,6 +96,26 @@ struct Matrices {
       }
     }
     return strip;
+  }
+
+  template <int height, int width>
+  __device__ void store_sums(const Sums<T, height, width>& sums, int row, int col) const {
+#pragma unroll
+    for (int i = 0; i < sums.rows; ++i) {
+#pragma unroll
+      for (int p = 0; p < sums.packs; ++p) store(row + sums.row(i), col + sums.col(p), sums.at[i][p]);
+    }
+  }
+
+  // Each of `threads` threads writes its share of zeros to the square that starts at (row, col).
+  template <int side, int threads>
+  __device__ void clear_tile(int row, int col, int thread) const {
+    // Neighbouring lanes write neighbouring memory, whatever a lane can write at once.
+    constexpr int run = aligned ? Pack<T>::size : 1;
+    const int end = min(side, n - row) * side;
+    for (int at = thread * run; at < end; at += threads * run) {
+      store_first<aligned>(c + int64_t{row + at / side} * n + col + at % side, {}, run);
+    }
   }
 };
 

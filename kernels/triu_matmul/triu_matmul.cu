@@ -1,7 +1,8 @@
-// c = triu(a @ b) for upper-triangular a and b, in one launch and with no workspace.
+// c = triu(a @ b) for upper-triangular a and b.
 //
 // A block computes one tile on or above the diagonal, from the terms between its first row and its last
-// column, and clears the tile's mirror image. In each step every warp multiplies slabs from shared memory,
+// column, and clears the tile's mirror image. hopper/ does that for float32 on sm_90a. The kernel here serves
+// the rest, in one launch and with no workspace. In each step every warp multiplies slabs from shared memory,
 // stores one slab for the next step, and starts to load one for the step after that.
 #include <type_traits>
 
@@ -10,6 +11,7 @@
 #include "../warpcheck_kernels.h"
 #include "double_slab.cuh"
 #include "float_slab.cuh"
+#include "hopper/launch.cuh"
 #include "tile_order.h"
 
 namespace warpcheck::kernels {
@@ -29,43 +31,21 @@ struct Tile {
 constexpr int small_tile = 2;
 constexpr int large_tile = 4;
 
-// Below this n, large tiles are too few to fill the card. The macro lets a check reach them at small sizes.
-template <class T>
+// The macro lets a check reach the largest tiles at small sizes.
+constexpr int from_size([[maybe_unused]] int n) {
 #ifdef WARPCHECK_ALWAYS_LARGE_TILES
-constexpr int large_tiles_from = 0;
+  return 0;
 #else
-constexpr int large_tiles_from = std::is_same_v<T, float> ? 2816 : 3584;
+  return n;
 #endif
-
-template <class T, int slabs, bool aligned>
-__device__ void clear_tile(const Matrices<T, aligned>& matrices, int row, int col) {
-  using Shape = Tile<T, slabs>;
-  constexpr int packs = Shape::side / Pack<T>::size;
-  const int thread = static_cast<int>(threadIdx.x);
-  const int end = min(row + Shape::side, matrices.n);
-  for (row += thread / packs; row < end; row += Shape::threads / packs) {
-    matrices.store(row, col + thread % packs * Pack<T>::size, {});
-  }
 }
 
-template <class T, bool aligned>
-__device__ void store_square(const Matrices<T, aligned>& matrices, const Sums<T>& sums, int first_row,
-                             int first_col) {
-#pragma unroll
-  for (int i = 0; i < sums.rows; ++i) {
-#pragma unroll
-    for (int p = 0; p < sums.packs; ++p) {
-      const int row = first_row + sums.row(i);
-      const int col = first_col + sums.col(p);
-      Pack<T> pack = sums.at[i][p];
-#pragma unroll
-      for (int j = 0; j < pack.size; ++j) {
-        if (col + j < row) pack.at[j] = 0;  // The sum may be 0 * Inf.
-      }
-      matrices.store(row, col, pack);
-    }
-  }
-}
+// Below these, large tiles are too few to fill the card.
+template <class T>
+constexpr int large_tiles_from = from_size(std::is_same_v<T, float> ? 2816 : 3584);
+constexpr int large_hopper_tiles_from = from_size(2433);
+// Below this, a second launch costs more than it saves.
+constexpr int hopper_from = from_size(129);
 
 template <class T, int slabs, bool aligned>
 __global__ void __launch_bounds__(Tile<T, slabs>::threads, slabs == small_tile ? 2 : 1)
@@ -103,7 +83,8 @@ __global__ void __launch_bounds__(Tile<T, slabs>::threads, slabs == small_tile ?
   } else {
     load_b(tile_row);
   }
-  if (tile_row != tile_col) clear_tile<T, slabs>(matrices, tile_col, tile_row);
+  if (tile_row != tile_col)
+    matrices.template clear_tile<Shape::side, Shape::threads>(tile_col, tile_row, threadIdx.x);
 
   // Of two warps that share a tensor core, one stores its slab first and the other multiplies first.
   Sums<T> sums[Shape::squares_per_warp] = {};
@@ -127,7 +108,10 @@ __global__ void __launch_bounds__(Tile<T, slabs>::threads, slabs == small_tile ?
   }
 
 #pragma unroll
-  for (int s = 0; s < Shape::squares_per_warp; ++s) store_square(matrices, sums[s], row + s * slab_side, col);
+  for (int s = 0; s < Shape::squares_per_warp; ++s) {
+    sums[s].clear_below_diagonal(row + s * slab_side, col);
+    matrices.store_sums(sums[s], row + s * slab_side, col);
+  }
 }
 
 template <class T, int slabs, bool aligned>
@@ -141,6 +125,14 @@ cudaError_t launch(const Matrices<T, aligned>& matrices, cudaStream_t stream) {
 
 template <class T, bool aligned>
 cudaError_t choose_tile(const Matrices<T, aligned>& matrices, cudaStream_t stream) {
+  if constexpr (std::is_same_v<T, float>) {
+    bool on_hopper = false;
+    if (matrices.n >= hopper_from) WARPCHECK_TRY(hopper::is_compiled(on_hopper));
+    if (on_hopper) {
+      return matrices.n < large_hopper_tiles_from ? hopper::launch<hopper::small_side>(matrices, stream)
+                                                  : hopper::launch<hopper::large_side>(matrices, stream);
+    }
+  }
   if (matrices.n < large_tiles_from<T>) return launch<T, small_tile>(matrices, stream);
   constexpr int needed = Tile<T, large_tile>::shared_bytes;
   int device = 0;
