@@ -74,13 +74,13 @@ void expect_cover(int64_t batch, int64_t dim, int pack_size) {
   ASSERT_LE(plan.blocks, max_grid_blocks);
   ASSERT_LE(plan.teams.threads, loss_plan::max_threads);
   switch (plan.rows) {
-    case Rows::narrow:
-      EXPECT_EQ(pack_size % dim, 0);
+    case Rows::single:
+      EXPECT_EQ(dim, 1);
       EXPECT_EQ(plan.blocks, ceil_div(batch * dim, plan.segment_length));
       break;
     case Rows::ragged: {
       EXPECT_EQ(plan.segment_length % (dim * pack_size), 0);
-      EXPECT_LE(plan.segment_length, plan.teams.threads * loss_plan::packs_in_flight * pack_size);
+      EXPECT_LE(plan.segment_length, plan.teams.threads * loss_plan::ragged_packs * pack_size);
       EXPECT_LE(plan.teams.team_size, warp_size);
       EXPECT_EQ(plan.blocks, ceil_div(batch * dim, plan.segment_length));
       expect_each_row_once(plan.teams, 1, plan.segment_length / dim);

@@ -22,7 +22,7 @@ struct Teams {
 };
 
 enum class Rows {
-  narrow,  // A pack holds several rows. Each block takes a segment of the whole batch.
+  single,  // A row is one element. Each block takes a segment of the batch.
   ragged,  // Short rows that cut packs. Each block reads a segment of the batch, and gives each row a team.
   whole,   // Each row has a team.
   split,   // Each block takes one of the segments of a row.
@@ -31,7 +31,7 @@ enum class Rows {
 struct LossPlan {
   Rows rows;
   int64_t blocks;
-  Teams teams;  // A block that takes a narrow or a split segment is one team.
+  Teams teams;  // A block with single or split rows is one team.
   int64_t segments_per_row;
   int segment_length;
 };
@@ -44,6 +44,8 @@ inline constexpr int usual_threads = 256;
 inline constexpr int max_final_threads = 1024;
 // The packs of each input that a thread loads before it uses the first.
 inline constexpr int packs_in_flight = 2;
+// Ragged rows fill a longer segment better.
+inline constexpr int ragged_packs = 3;
 // The bytes of partial results that a thread of the final block loads at once.
 inline constexpr int final_bytes_in_flight = 128;
 // How much of each input a block reads. Little, so that the blocks in flight read neighbouring memory, and
@@ -76,14 +78,13 @@ constexpr Teams lone_block(int64_t rows, int64_t width, int thread_limit) {
 // For batch > 0 and dim >= 0 whose product fits, and packs of `pack_size` elements.
 constexpr LossPlan plan_loss(int64_t batch, int64_t dim, int pack_size) {
   using namespace loss_plan;
-  const int64_t size = batch * dim;
-  const int segment_length = size < int64_t{full_grid} * short_segment ? short_segment : block_elements;
+  const int segment_length =
+      batch * dim < int64_t{full_grid} * short_segment ? short_segment : block_elements;
   const int per_thread = packs_in_flight * pack_size;
-  const int one_load = usual_threads * per_thread;
-  if (dim > 0 && dim < pack_size && pack_size % dim == 0) {
-    const Teams teams = lone_block(1, greater<int64_t>(ceil_div(size, per_thread), warp_size), usual_threads);
-    const int length = size <= max_lone_passes * one_load ? static_cast<int>(size) : one_load;
-    return {Rows::narrow, ceil_div(size, length), teams, 1, length};
+  if (dim == 1) {
+    const int one_load = usual_threads * per_thread;
+    const int length = batch <= 2 * one_load ? 2 * one_load : one_load;
+    return {Rows::single, ceil_div(batch, length), {usual_threads, usual_threads, 1}, 1, length};
   }
   if (dim > (batch < many_rows ? segment_length : max_whole_row)) {
     const int64_t segments = ceil_div(dim, segment_length);
@@ -91,9 +92,9 @@ constexpr LossPlan plan_loss(int64_t batch, int64_t dim, int pack_size) {
   }
   Teams teams = lone_block(batch, ceil_div(dim, per_thread), max_threads);
   if (teams.passes <= max_lone_passes) return {Rows::whole, 1, teams, 1, static_cast<int>(dim)};
-  if (dim % pack_size != 0 && dim * pack_size <= one_load) {
+  if (dim % pack_size != 0 && dim <= usual_threads * ragged_packs) {
     // A segment is a multiple of `pack_size` rows, and so starts a pack.
-    const auto rows = static_cast<int>(one_load / (dim * pack_size) * pack_size);
+    const auto rows = static_cast<int>(int64_t{usual_threads} * ragged_packs / dim * pack_size);
     const int team_size = lesser(warp_size, usual_threads / power_of_two_covering(rows, usual_threads));
     teams = {usual_threads, team_size, ceil_div(rows, usual_threads / team_size)};
     return {Rows::ragged, ceil_div(batch, rows), teams, 1, static_cast<int>(rows * dim)};

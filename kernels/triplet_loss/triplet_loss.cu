@@ -2,8 +2,6 @@
 //
 // Blocks leave partial results in scratch memory, and one block adds them up in a fixed order, so the same
 // values always give the same bits. A batch that fits one block takes one launch and no scratch.
-#include <type_traits>
-
 #include "../common/arguments.h"
 #include "../common/follow.cuh"
 #include "../common/pack.cuh"
@@ -16,8 +14,7 @@ namespace {
 
 // Aiming at more blocks on a multiprocessor, the compiler would save registers by waiting for each load.
 constexpr int min_blocks = 2;
-template <class T>
-constexpr int min_usual_blocks = std::is_same_v<T, float> ? 6 : 4;
+constexpr int min_ragged_blocks = 5;
 
 template <class T>
 struct Triplets {
@@ -71,10 +68,9 @@ __device__ int team_rank(int team_size) { return static_cast<int>(threadIdx.x) &
 // Calls visit(to_positive, to_negative, count) with the differences in this thread's packs of the `length`
 // elements from `start`. Those from `count` on are zero. Neither the values nor their order depend on
 // `aligned`.
-template <bool aligned, class T, class Visit>
+template <bool aligned, int packs = loss_plan::packs_in_flight, class T, class Visit>
 __device__ void for_differences(const Triplets<T>& in, int64_t start, int length, int team_size,
                                 const Visit& visit) {
-  constexpr int packs = loss_plan::packs_in_flight;
   constexpr T epsilon = 1e-6;
   const int stride = team_size * Pack<T>::size;
 #pragma unroll 1
@@ -129,9 +125,14 @@ __device__ float root(float squares) {
 }
 
 template <class T>
-__device__ T hinge(Squares<T> squares, T margin) {
-  const T loss = margin + (root(squares.positive) - root(squares.negative));
+__device__ T hinge(T to_positive, T to_negative, T margin) {
+  const T loss = margin + (to_positive - to_negative);
   return loss < 0 ? 0 : loss;  // Unlike fmax, this keeps a NaN.
+}
+
+template <class T>
+__device__ T hinge(Squares<T> squares, T margin) {
+  return hinge(root(squares.positive), root(squares.negative), margin);
 }
 
 // The sum of row_loss(row) over this block's rows. Every thread calls row_loss, also for rows past the batch.
@@ -185,32 +186,29 @@ __device__ Segment segment_of_batch(const Triplets<T>& in, const LossPlan& plan)
 }
 
 template <class T, bool aligned>
-__global__ void __launch_bounds__(loss_plan::usual_threads, min_usual_blocks<T>)
-    sum_narrow_rows(const Triplets<T> in, const LossPlan plan, double* block_sums, T* loss) {
+__global__ void __launch_bounds__(loss_plan::usual_threads, min_blocks)
+    sum_single_rows(const Triplets<T> in, const LossPlan plan, double* block_sums, T* loss) {
   admit_follower();
   const auto [start, length] = segment_of_batch(in, plan);
   double sum = 0;
   const auto add_rows = [&](Pack<T> to_positive, Pack<T> to_negative, int count) {
-    Squares<T> row{};
 #pragma unroll
     for (int i = 0; i < Pack<T>::size; ++i) {
-      row.add(to_positive.at[i], to_negative.at[i]);
-      // A narrow row has one element or two.
-      if (i >= count || (in.dim == 2 && i % 2 == 0)) continue;
-      sum += hinge(row, in.margin);
-      row = {};
+      const T row_loss = hinge(fabs(to_positive.at[i]), fabs(to_negative.at[i]), in.margin);
+      sum += (aligned ? 0 : i) < count ? row_loss : 0;
     }
   };
-  for_differences<aligned>(in, start, length, plan.teams.threads, add_rows);
-  store_block_sum(team_sum(sum, plan.teams.threads), in.batch, block_sums, loss);
+  for_differences<aligned>(in, start, length, loss_plan::usual_threads, add_rows);
+  store_block_sum(team_sum(sum, loss_plan::usual_threads), in.batch, block_sums, loss);
 }
 
 // The differences pass through shared memory, so that the loads need not care where a row starts.
 template <class T, bool aligned>
-__global__ void __launch_bounds__(loss_plan::usual_threads, min_usual_blocks<T>)
+__global__ void __launch_bounds__(loss_plan::usual_threads, min_ragged_blocks)
     sum_ragged_rows(const Triplets<T> in, const LossPlan plan, double* block_sums, T* loss) {
   constexpr int threads = loss_plan::usual_threads;
-  __shared__ alignas(Pack<T>) T staged[2][threads * loss_plan::packs_in_flight * Pack<T>::size];
+  constexpr int packs = loss_plan::ragged_packs;
+  __shared__ alignas(Pack<T>) T staged[2][threads * packs * Pack<T>::size];
   admit_follower();
   const Segment segment = segment_of_batch(in, plan);
   const int length = segment.length;
@@ -220,13 +218,12 @@ __global__ void __launch_bounds__(loss_plan::usual_threads, min_usual_blocks<T>)
   };
   // Only the batch's end can cut a pack short.
   if (aligned && length % Pack<T>::size == 0) {
-    for_differences<true>(in, segment.start, length, threads, stage);
+    for_differences<true, packs>(in, segment.start, length, threads, stage);
   } else {
-    for_differences<false>(in, segment.start, length, threads, stage);
+    for_differences<false, packs>(in, segment.start, length, threads, stage);
   }
   __syncthreads();
 
-  constexpr int at_once = 4;
   const auto dim = static_cast<int>(in.dim);
   const int team_size = plan.teams.team_size;
   const int team = static_cast<int>(threadIdx.x) / team_size;
@@ -237,13 +234,8 @@ __global__ void __launch_bounds__(loss_plan::usual_threads, min_usual_blocks<T>)
     const int end = min(row + dim, length);
     Squares<T> squares{};
 #pragma unroll 1
-    for (int first = row + team_rank(team_size); first < end; first += at_once * team_size) {
-#pragma unroll
-      for (int i = 0; i < at_once; ++i) {
-        const int at = first + i * team_size;
-        if (at < end) squares.add(staged[0][at], staged[1][at]);
-      }
-    }
+    for (int at = row + team_rank(team_size); at < end; at += team_size)
+      squares.add(staged[0][at], staged[1][at]);
     const T row_loss = hinge(add_across(squares, team_size), in.margin);
     if (row < length && team_rank(team_size) == 0) sum += row_loss;
   }
@@ -318,7 +310,7 @@ cudaError_t launch(const Triplets<T>& in, const LossPlan& plan, T* loss, cudaStr
                              in.margin, teams, loss);
     });
   }
-  const auto kernel = plan.rows == Rows::narrow   ? sum_narrow_rows<T, aligned>
+  const auto kernel = plan.rows == Rows::single   ? sum_single_rows<T, aligned>
                       : plan.rows == Rows::ragged ? sum_ragged_rows<T, aligned>
                                                   : sum_whole_rows<T, aligned>;
   if (plan.blocks == 1) {
@@ -347,7 +339,7 @@ cudaError_t run(Triplets<T> in, T* loss, cudaStream_t stream) {
   // An empty batch gets a block too, which divides 0 by 0.
   const LossPlan plan = plan_loss(greater<int64_t>(in.batch, 1), in.dim, Pack<T>::size);
   if (plan.blocks > max_grid_blocks) return cudaErrorInvalidValue;
-  const int64_t line = plan.rows == Rows::narrow ? in.batch * in.dim : in.dim;
+  const int64_t line = plan.rows == Rows::single ? in.batch : in.dim;
   const bool whole_packs = plan.rows == Rows::ragged || line % Pack<T>::size == 0;
   if (whole_packs && starts_a_pack(in.anchor) && starts_a_pack(in.positive) && starts_a_pack(in.negative)) {
     return launch<T, true>(in, plan, loss, stream);

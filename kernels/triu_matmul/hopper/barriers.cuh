@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "../matrix.cuh"
+#include "../../common/portable.h"
 
 namespace warpcheck::kernels::hopper {
 
@@ -24,15 +24,11 @@ class Mbarrier {
         : "memory");
   }
 
-  // The whole warp calls it, and counts as one arrival.
   __device__ void arrive() {
-    __syncwarp();
-    if (lane_id() == 0) {
-      asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(shared_address(this)) : "memory");
-    }
+    asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(shared_address(this)) : "memory");
   }
 
-  // One thread's arrival.
+  // Also an arrival.
   __device__ void expect(int bytes) {
     asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(shared_address(this)),
                  "r"(bytes)

@@ -30,7 +30,7 @@ class Pipeline {
   __device__ void run(const Matrices<float, aligned>& matrices, const Workspace<side>& workspace, Cell tile) {
     if (threadIdx.x < stages) {
       full_[threadIdx.x].init(1);
-      empty_[threadIdx.x].init(consumers);
+      empty_[threadIdx.x].init(consumers * warp_size);
     }
     const int row = static_cast<int>(tile.row) * side;
     const int col = static_cast<int>(tile.col) * side;
