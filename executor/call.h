@@ -39,6 +39,8 @@ struct CallOptions {
   bool coverage_probe = false;
   // A launch that skips blocks takes seconds, if need be, to find all that they would write.
   bool trace_all_writes = false;
+  // A sampled launch runs every block if that takes only seconds.
+  bool finish_short_launches = false;
   // These ask for parts of CallStatistics.
   bool branch_coverage = false;
   std::vector<BranchId> branches_to_describe;  // Ascending.

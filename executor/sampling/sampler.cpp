@@ -19,6 +19,10 @@ constexpr std::uint64_t huge_buffer = std::uint64_t{1}
                                       << 33;  // Past 2^31 floats, which few nominal calls have.
 // The last block still starts after the first has spent all of its own.
 constexpr std::uint64_t huge_launch_budget = sampled_block_budget + sampled_block_budget / 10;
+// With CallOptions::finish_short_launches. What a whole grid writes is held in memory, hence the limit on
+// buffers.
+constexpr std::uint64_t patient_call_budget = 40 * sampled_launch_budget;
+constexpr std::uint64_t largest_written_whole = std::uint64_t{1} << 28;
 // Host code may launch once for each row. Once a kernel has spent this much in one call, its launches
 // get only the brief budget.
 constexpr std::uint64_t sampled_kernel_budget = 4 * sampled_launch_budget;
@@ -75,7 +79,16 @@ Budget budget_of_real_blocks(Launch& launch, Dim3 grid, DryRun& dry_run) {
   return budget;
 }
 
-void run_sample(Launch& launch, DryRun& dry_run) {
+// A grid that is cheap at a large size may have lost part of that size. Only all of it can show what is
+// never written.
+std::uint64_t budget_of_whole_grid(const Launch& launch, std::uint64_t call_spent) {
+  const bool patient = launch.options.finish_short_launches &&
+                       call_spent + launch.budget.launch < patient_call_budget &&
+                       !has_buffer_over(launch.memory, largest_written_whole);
+  return patient ? patient_call_budget - call_spent : launch.budget.launch;
+}
+
+void run_sample(Launch& launch, DryRun& dry_run, std::uint64_t call_spent) {
   const Dim3 grid = busy_part(launch);
   const std::vector<std::uint64_t> chosen = chosen_blocks(grid, launch.options.seed);
   const std::uint32_t serial = launch.machine.block_serial;
@@ -83,16 +96,17 @@ void run_sample(Launch& launch, DryRun& dry_run) {
   launch.budget.launch += launch.cost;
   launch.run(BlockOrder(chosen));
   launch.budget = whole;
-  // A grid that is cheap at a large size may have lost part of that size. Only all of it can show what is
-  // never written.
+  const std::uint64_t affordable = budget_of_whole_grid(launch, call_spent);
   const std::uint64_t finished = launch.blocks_finished;
   if (finished == launch.machine.block_serial - serial && finished > 0 && launch.failure == Failure::none &&
-      finished < grid.volume() && grid.volume() < launch.budget.launch / 2 / (launch.cost / finished + 1)) {
+      finished < grid.volume() && grid.volume() < affordable / 2 / (launch.cost / finished + 1)) {
     std::vector<std::uint64_t> rest;
     for (std::uint64_t id = 0; id < grid.volume(); ++id) {
       if (std::ranges::count(chosen, id) == 0) rest.push_back(id);
     }
+    launch.budget.launch = affordable;
     launch.run(BlockOrder(std::move(rest)));
+    launch.budget = whole;
   }
   if (launch.blocks_finished == grid.volume()) launch.blocks_finished = launch.config.grid.volume();
 }
@@ -143,7 +157,9 @@ std::unique_ptr<Launch> Sampler::run(Machine& machine, std::shared_ptr<const Pro
   if (const std::uint64_t last = launch->config.grid.volume() - 1; machine.options.coverage_probe) {
     launch->run(BlockOrder(last == 0 ? std::vector{last} : std::vector<std::uint64_t>{0, last}));
   } else if (budget.sampled) {
-    run_sample(*launch, dry_run);
+    std::uint64_t call_spent = 0;
+    for (const auto& [kernel, cost] : spent) call_spent += cost;
+    run_sample(*launch, dry_run, call_spent);
   } else {
     launch->run(BlockOrder(launch->config.grid, machine.options.schedule));
   }

@@ -63,8 +63,10 @@ struct Case {
   std::vector<Index> output_offsets;  // A PyTorch file allocates its own outputs, and ignores these.
 
   executor::Extent extent = executor::Extent::automatic;
-  std::uint64_t seed = 0;         // Chooses the sampled blocks.
-  bool trace_all_writes = false;  // As in CallOptions.
+  std::uint64_t seed = 0;  // Chooses the sampled blocks.
+  // These two are as in CallOptions.
+  bool trace_all_writes = false;
+  bool finish_short_launches = false;
   // Kernels that add nothing to PyTorch's result are a fault. At some sizes and values honest ones add
   // nothing.
   bool needs_kernels_work = false;

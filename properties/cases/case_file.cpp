@@ -109,6 +109,7 @@ void write_case(const Case& c, Json& json) {
   }
   if (c.seed != 0) json["seed"] = c.seed;
   if (c.trace_all_writes) json["trace_all_writes"] = true;
+  if (c.finish_short_launches) json["finish_short_launches"] = true;
   if (c.needs_kernels_work) json["needs_kernels_work"] = true;
   if (c.schedule != 0) json["schedule"] = c.schedule;
   if (c.other_schedule) json["other_schedule"] = *c.other_schedule;
@@ -310,6 +311,7 @@ void read_options(const Field& field, Case& c) {
   }
   if (const auto seed = field.find("seed")) c.seed = seed->natural();
   if (const auto traced = field.find("trace_all_writes")) c.trace_all_writes = traced->flag();
+  if (const auto finished = field.find("finish_short_launches")) c.finish_short_launches = finished->flag();
   if (const auto needed = field.find("needs_kernels_work")) c.needs_kernels_work = needed->flag();
   if (const auto schedule = field.find("schedule")) c.schedule = schedule->natural();
   if (const auto other = field.find("other_schedule")) c.other_schedule = other->natural();
@@ -375,9 +377,10 @@ Sizes read_sizes(const Field& field, const Contract& op) {
 Case read_case(const Field& field, const Contract& forward, std::vector<std::string_view> keys) {
   const Contract& op = *with_settings(field, *read_pass(field, *with_choices(field, forward)));
   keys.insert(keys.end(), {"choices", "backward", "frozen"});
-  keys.insert(keys.end(), {"domain", "precision", "sizes", "settings", "scalars", "inputs", "outputs",
-                           "extent", "seed", "schedule", "other_schedule", "side_stream", "again", "law",
-                           "initial_parameters", "trace_all_writes", "needs_kernels_work", "configuration"});
+  keys.insert(keys.end(),
+              {"domain", "precision", "sizes", "settings", "scalars", "inputs", "outputs", "extent", "seed",
+               "schedule", "other_schedule", "side_stream", "again", "law", "initial_parameters",
+               "trace_all_writes", "finish_short_launches", "needs_kernels_work", "configuration"});
   field.allow_only(keys);
   Case c{.op = &op, .precision = static_cast<Precision>(field["precision"].one_of(precision_names))};
   std::array<std::string_view, all_domains.size()> domain_names;

@@ -111,7 +111,8 @@ runner::Call make_call(const Case& c, runner::Interface interface, bool second_c
                   .schedule = c.schedule,
                   .side_stream = c.side_stream,
                   .again = second_call,
-                  .trace_all_writes = c.trace_all_writes};
+                  .trace_all_writes = c.trace_all_writes,
+                  .finish_short_launches = c.finish_short_launches};
   return call;
 }
 

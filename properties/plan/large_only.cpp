@@ -14,6 +14,11 @@ constexpr std::uint64_t series = 200;  // Apart from those of the domains and th
 constexpr int most_turns = 8;
 constexpr double most_cost_of_the_first = 4e8;
 
+void run_like(const Case& c, Case& other) {
+  other.extent = c.extent;
+  other.finish_short_launches = c.finish_short_launches;
+}
+
 // A little longer along each even axis, so that it stays past the sizes from which the code runs.
 std::optional<Case> ragged(Case c, const CaseSpace& space, Choices& choices) {
   Sizes sizes = c.sizes;
@@ -28,7 +33,7 @@ std::optional<Case> ragged(Case c, const CaseSpace& space, Choices& choices) {
   given.given_sizes = sizes;
   std::optional<Case> other = generate(Domain::shapes, given, {}, choices);
   if (!other) return other;
-  other->extent = c.extent;
+  run_like(c, *other);
   other->trace_all_writes = c.trace_all_writes;
   suit_values_to_bound(*other);
   return other;
@@ -41,7 +46,7 @@ std::optional<Case> awkward(Case c, const CaseSpace& space, int turn, Choices& c
     CaseSpace given = space;
     given.given_sizes = c.sizes;
     std::optional<Case> other = generate(Domain::values, given, {}, choices);
-    if (other) other->extent = c.extent;
+    if (other) run_like(c, *other);
     return other;
   }
   c.domain = Domain::values;

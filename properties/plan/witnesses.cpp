@@ -239,7 +239,7 @@ bool Witnesses::compare_at(const Sizes& sizes, Probe kind) {
   if (judgement && !judgement->faulted() && !settles(*judgement) && unvouched() &&
       c->extent == Extent::sampled) {
     c->extent = Extent::full;
-    c->trace_all_writes = false;
+    c->trace_all_writes = c->finish_short_launches = false;
     if (is_affordable_in_full(*c, judgement->statistics) && can_compare(*c)) judgement = attend(*c);
   }
   if (judgement) spent_on_cases_ += judgement->cost;
@@ -265,6 +265,8 @@ std::optional<Case> Witnesses::witness_at(const Sizes& sizes) const {
   const bool small = is_small(c->sizes);
   c->extent = small ? Extent::automatic : Extent::sampled;
   c->trace_all_writes = !small && (scheduler_.nominal().value().judgement.compared || has_shortfall(open()));
+  // One launch may prepare the operands of the next. Samples of both meet in few elements, or in none.
+  c->finish_short_launches = !small && scheduler_.nominal().value().judgement.statistics.launches > 1;
   suit_values_to_bound(*c);
   return find_defect(*c) ? std::nullopt : c;
 }
