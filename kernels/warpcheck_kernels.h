@@ -16,7 +16,8 @@ extern "C" {
 #endif
 
 /* c = triu(a @ b) for upper-triangular n x n matrices, which hold zeros below the diagonal.
- * c must not overlap a or b. */
+ * c must not overlap a or b. On sm_90a, float32 takes scratch memory of about one matrix's size, and returns
+ * cudaErrorMemoryAllocation if there is none. */
 cudaError_t triu_matmul(const float* a, const float* b, float* c, int64_t n, cudaStream_t stream);
 cudaError_t triu_matmul_f64(const double* a, const double* b, double* c, int64_t n, cudaStream_t stream);
 
