@@ -43,9 +43,15 @@ void check(int64_t batch, int64_t dim, int pack_size, fuzz::Numbers& numbers) {
   }
   check_block(plan.teams, loss_plan::max_threads);
   switch (plan.rows) {
-    case Rows::narrow:
-      REQUIRE(pack_size % dim == 0 && plan.teams.team_size == plan.teams.threads);
+    case Rows::single:
+      REQUIRE(dim == 1 && plan.teams.team_size == plan.teams.threads);
       check_segments(plan.blocks, plan.segment_length, batch * dim, pack_size);
+      break;
+    case Rows::ragged:
+      REQUIRE(plan.segment_length % dim == 0 && plan.teams.team_size <= warp_size);
+      REQUIRE(plan.segment_length <= plan.teams.threads * loss_plan::ragged_packs * pack_size);
+      check_segments(plan.blocks, plan.segment_length, batch * dim, pack_size);
+      check_rows(plan.teams, 1, plan.segment_length / dim, numbers);
       break;
     case Rows::whole:
       REQUIRE(plan.segment_length == dim);
@@ -58,7 +64,8 @@ void check(int64_t batch, int64_t dim, int pack_size, fuzz::Numbers& numbers) {
       check_rows(plan_final(batch, plan.segments_per_row), 1, batch, numbers);
       return;
   }
-  check_block(plan_final(1, plan.blocks), loss_plan::max_final_threads);
+  const int threads = final_threads(plan.blocks);
+  check_block({threads, threads, 1}, loss_plan::max_final_threads);
 }
 
 }  // namespace
