@@ -20,7 +20,18 @@ __device__ StreamSlot stream_scratch[stream_slots];
 
 // Slot i belongs to the stream whose id is slot_owners[i].
 std::vector<unsigned long long> slot_owners;
-std::mutex slot_mutex;
+std::mutex owners_mutex;
+// Held while a call queues its work, or two threads could interleave theirs on one stream.
+std::mutex slot_mutexes[stream_slots];
+
+// `stream_slots` if others have them all.
+int slot_of(unsigned long long stream_id) {
+  const std::lock_guard lock(owners_mutex);
+  const auto owner = std::find(slot_owners.begin(), slot_owners.end(), stream_id);
+  const auto slot = static_cast<int>(owner - slot_owners.begin());
+  if (owner == slot_owners.end() && slot < stream_slots) slot_owners.push_back(stream_id);
+  return slot;
+}
 
 // As with_scratch.
 template <class T, class Use>
@@ -33,11 +44,8 @@ cudaError_t with_stream_scratch(int64_t count, cudaStream_t stream, const Use& u
     WARPCHECK_TRY(cudaStreamGetId(stream, &id));
     void* slots = nullptr;
     WARPCHECK_TRY(cudaGetSymbolAddress(&slots, stream_scratch));
-    // It is held while `use` queues its work, or two threads could interleave theirs on one stream.
-    const std::lock_guard lock(slot_mutex);
-    const auto slot = std::find(slot_owners.begin(), slot_owners.end(), id) - slot_owners.begin();
-    if (slot < stream_slots) {
-      if (slot == static_cast<int>(slot_owners.size())) slot_owners.push_back(id);
+    if (const int slot = slot_of(id); slot < stream_slots) {
+      const std::lock_guard lock(slot_mutexes[slot]);
       return use(reinterpret_cast<T*>(static_cast<StreamSlot*>(slots)[slot]));
     }
   }

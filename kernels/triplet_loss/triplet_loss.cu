@@ -14,7 +14,11 @@ namespace {
 
 // Aiming at more blocks on a multiprocessor, the compiler would save registers by waiting for each load.
 constexpr int min_blocks = 2;
+#if __CUDA_ARCH__ >= 800
 constexpr int min_ragged_blocks = 5;
+#else
+constexpr int min_ragged_blocks = 4;  // No more fit.
+#endif
 
 template <class T>
 struct Triplets {

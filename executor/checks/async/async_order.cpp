@@ -1,6 +1,7 @@
 #include "executor/checks/async/async_order.h"
 
 #include <algorithm>
+#include <bitset>
 #include <map>
 #include <unordered_map>
 #include <utility>
@@ -98,6 +99,7 @@ class AsyncOrder::History {
         gate.passed = gate.gathered;
         gate.phases = sync.count;
         gate.arrivals_before = std::exchange(gate.last_arrivals, std::exchange(gate.arrivals, {}));
+        gate.copies <<= 1;
         return;
       case Sync::Kind::phase_wait:
         if (gate.init) check_parity(sync, gate);
@@ -147,6 +149,7 @@ class AsyncOrder::History {
     std::vector<SharedUse> arrivals;
     std::vector<SharedUse> last_arrivals;
     std::vector<SharedUse> arrivals_before;
+    std::bitset<3> copies;  // Whether those phases, in that order, wait for a copy too.
   };
 
   struct Member {
@@ -211,7 +214,10 @@ class AsyncOrder::History {
   void use_object(const Sync& sync, Gate& gate) {
     const SharedUse use = use_by(*sync.warp, sync.instruction, sync.lanes, Operation::update);
     if (!clock_of(*sync.warp).covers(*gate.init)) reports_.before_init(use, *gate.init, sync.block);
-    if (sync.instruction.semantics.asynchronous) return;
+    if (sync.instruction.semantics.asynchronous) {
+      gate.copies.set(0);
+      return;
+    }
     gate.uses[use.agent] = use;
     if (&sync.block != &sync.warp->block) members_[sync.block.rank].must_outlive[use.agent] = use;
   }
@@ -222,16 +228,18 @@ class AsyncOrder::History {
         reports_.after_end(use, use_by(*sync.warp, sync.instruction, sync.lanes, Operation::write));
     }
     gate.arrivals = gate.last_arrivals = gate.arrivals_before = {};
+    gate.copies.reset();
   }
 
   // A wait tells phases apart only by their parity, so it also passes for as long as the phase before the one
-  // that it means is under way. The warp must know that one to be over: by a wait, by all of its arrivals, or
-  // by one of the next.
+  // that it means is under way. The warp must know that one to be over: by a wait, by all of its arrivals if
+  // it has no copy, or by one of the next.
   void check_parity(const Sync& sync, const Gate& gate) {
     const Clock& clock = clock_of(*sync.warp);
     if (clock[agent_of(sync.barrier)] + 1 >= gate.phases) return;
     const auto known = [&](const SharedUse& arrival) { return clock.covers(arrival); };
-    const auto unknown = std::ranges::find_if_not(gate.arrivals_before, known);
+    const auto unknown = gate.copies.test(2) ? gate.arrivals_before.begin()
+                                             : std::ranges::find_if_not(gate.arrivals_before, known);
     if (unknown != gate.arrivals_before.end() && std::ranges::none_of(gate.last_arrivals, known))
       reports_.skipped_phase(use_by(*sync.warp, sync.instruction, sync.lanes, Operation::read), *unknown);
   }

@@ -92,6 +92,16 @@ TEST(Cures, TheTargetOfABulkStoreIsUsedOnlyAfterItsWait) {
     expect_cure(store + "<" + drain + ">" + later + drain, "races with a bulk store");
 }
 
+TEST(Cures, ASecondReductionLeavesTheRestOfTheFirstPending) {
+  const std::string inner =
+      "@%first cp.reduce.async.bulk.global.shared::cta.bulk_group.add.u32 [%data + 64], [tile], 16;";
+  for (const int offset : {0, 64, 508}) {
+    expect_cure(add + inner + "<" + drain + ">" +
+                    fmt::format("@%first ld.global.b32 %v, [%data + {}];", offset) + drain,
+                "races with a bulk store");
+  }
+}
+
 TEST(Cures, ReductionsAndNeighbouringBytesNeedNoWaitForABulkStore) {
   EXPECT_TRUE(findings_of(add + add + "red.global.add.u32 [%own], 1;" + drain, 0).empty());
   EXPECT_TRUE(findings_of(store + "st.global.b32 [%own + 512], 3;" + drain, 0).empty());
@@ -109,6 +119,12 @@ TEST(Cures, ABulkCopyMeetsPlainStoresToGlobalMemoryOnlyAfterAProxyFence) {
   }
 }
 
+TEST(Cures, StrongWritesNeedTheProxyFenceToo) {
+  for (const std::string write : {"st.volatile.global.b32 [%own], 3;", "red.global.add.u32 [%own], 1;"})
+    expect_cure(write + "<fence.proxy.async.global;> bar.sync 0;" + load + wait(0),
+                "fence.proxy.async.global");
+}
+
 TEST(Cures, AnMbarrierIsResetOnlyAfterABarrier) {
   for (const char* reset : {"mbarrier.inval.shared.b64 [full];", "mbarrier.init.shared.b64 [full], 1;"})
     expect_cure(arrive + wait(0) + "<bar.sync 0;>" + dawdle("%first") + "@%first " + reset,
@@ -121,6 +137,34 @@ TEST(Cures, AWaitSkipsAPhaseOnlyWhereThatIsKnownToBeOver) {
                               "bar.arrive 1, 128;" + load + wait(1) + "ret; consume:";
   expect_cure(produce + "<bar.sync 1, 128;>" + wait(1), "two phases early");
   EXPECT_TRUE(findings_of(arrive + "bar.sync 0;" + arrive + wait(1), 0).empty());
+}
+
+TEST(Cures, KnowingAPhasesArrivalsSaysNothingOfItsCopy) {
+  const std::string produce = "setp.ge.u32 %p, %t, 32; @%p bra consume;" + wait(0) + "bar.sync 1, 128;" +
+                              load + wait(1) + "ret; consume:";
+  const std::string skip =
+      "setp.ge.u32 %p, %t, 32; @%p bra consume;" + wait(0) + load + wait(1) + "ret; consume:";
+  EXPECT_TRUE(findings_of(load + "bar.sync 0;" + produce + "bar.sync 1, 128;" + wait(1), 0).empty());
+  const std::vector<Finding> findings =
+      findings_of(load + "bar.sync 0;" + skip + "setp.ge.u32 %last, %t, 0;" + dawdle("%last") + wait(1), 0);
+  ASSERT_EQ(findings.size(), 1);
+  EXPECT_EQ(findings[0].variant, "mbarrier parity");
+}
+
+TEST(Cures, WarpsMayGiveThemselvesTheFirstTurn) {
+  const std::string turns =
+      "setp.ge.u32 %p, %t, 64; @%p bra second; bar.arrive 1, 128;"
+      "bar.sync 1, 128; st.shared.b32 [%at], 3; bar.arrive 2, 128; bar.sync 1, 128; ret;"
+      "second: bar.sync 2, 128; ld.shared.b32 %v, [%at + -256]; bar.arrive 1, 128;";
+  for (std::uint64_t schedule = 0; schedule < 4; ++schedule)
+    EXPECT_TRUE(findings_of(turns, schedule).empty());
+}
+
+TEST(Cures, AWarpWaitsWhereItHasArrivedOnlyIfNoOtherCountsThere) {
+  const std::vector<Finding> findings = findings_of(
+      "setp.ge.u32 %p, %t, 64; @%p ret; setp.lt.u32 %p, %t, 32; @%p bar.arrive 1, 96; bar.sync 1, 96;", 0);
+  ASSERT_EQ(findings.size(), 1);
+  EXPECT_EQ(findings[0].variant, "second arrival");
 }
 
 TEST(Cures, AWarpArrivesAgainOnlyAtABarrierThatHasOpened) {

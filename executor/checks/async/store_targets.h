@@ -18,11 +18,15 @@ class StoreTargets {
       visit(store->second.use, std::max(store->second.begin, range.begin));
   }
 
-  // It replaces those that it meets.
+  // It replaces the parts of others that it covers.
   void add(const GlobalRange& range, const SharedUse& use) {
+    const std::uint64_t serial = range.allocation->serial;
     auto next = first_after(range);
-    while (meets(next, range)) next = stores_.erase(next);
-    stores_.emplace_hint(next, std::pair(range.allocation->serial, range.end), Store{range.begin, use});
+    if (meets(next, range) && next->second.begin < range.begin)
+      stores_.emplace_hint(next, std::pair(serial, range.begin), next->second);
+    while (meets(next, range) && next->first.second <= range.end) next = stores_.erase(next);
+    if (meets(next, range)) stores_.at(next->first).begin = range.end;
+    stores_.emplace_hint(next, std::pair(serial, range.end), Store{range.begin, use});
   }
 
  private:

@@ -246,8 +246,9 @@ class Races::Inspection {
   void check_strong_write(const StrongStamps& strong) {
     const Stamp& reader = strong.reads.second;
     const bool observed = (reader.flags & Stamp::saw_latest) != 0 && resident_.has_polled;
-    if (!observed && check(strong.write, Conflict::With::strong_write) && !strong.write.has(Stamp::on_flag))
-      check(strong.earlier_write, Conflict::With::strong_write);
+    if (observed || !check(strong.write, Conflict::With::strong_write)) return;
+    if (in_async_proxy_) check_proxy(strong.write);
+    if (!strong.write.has(Stamp::on_flag)) check(strong.earlier_write, Conflict::With::strong_write);
   }
 
   void weak_read(ShadowPage& page, std::uint32_t cell) {

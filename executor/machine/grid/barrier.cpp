@@ -8,6 +8,19 @@
 #include "executor/machine/grid/launch.h"
 
 namespace warpcheck::executor {
+namespace {
+
+// A card counts such a warp twice, and so opens the barrier before another has come.
+void stop_for_second_arrival(Launch& launch, const Site& site) {
+  launch.stop(Failure::trap,
+              {.kind = Kind::barrier,
+               .message = "this thread comes to a barrier that has not opened since its last bar.arrive "
+                          "there: it must first wait for the threads that the barrier lets through",
+               .variant = "second arrival",
+               .site = site});
+}
+
+}  // namespace
 
 Site Barrier::Waiter::site() const { return warp->site(*path.pc, first_lane(path.lanes), path.depth); }
 
@@ -20,16 +33,9 @@ void Barrier::reset() {
 }
 
 void Barrier::arrive(Warp& warp, const Instruction& instruction, Mask lanes, const Arrival& arrival) {
-  // A card counts such a warp twice, and so opens the barrier before another has come.
-  if (const Mask again = arrived_[warp.index] & lanes; again != 0) {
-    warp.launch.stop(
-        Failure::trap,
-        {.kind = Kind::barrier,
-         .message = "this thread comes to a barrier that has not opened since its last bar.arrive "
-                    "there: it must first wait for the threads that the barrier lets through",
-         .variant = "second arrival",
-         .site = warp.site(instruction, first_lane(again))});
-  }
+  if (const Mask again = arrived_[warp.index] & lanes;
+      again != 0 && (!arrival.waits || arrival.expected == 0))
+    stop_for_second_arrival(warp.launch, warp.site(instruction, first_lane(again)));
   last_ = &instruction;
   expected_ = arrival.expected;
   arrived_[warp.index] |= lanes;
@@ -111,6 +117,9 @@ void Barrier::warn_of_exits(Block& block) const {
 
 void Barrier::try_open(Block& block) {
   if (tally_.threads == 0) return;
+  std::uint32_t distinct = 0;
+  for (const Warp& warp : block.warps) distinct += std::popcount(arrived_[warp.index]);
+  const std::uint32_t repeated = tally_.threads - distinct;
   // Lanes that arrive without waiting may have exited since.
   const bool all_here =
       tally_.threads >= block.live_threads && std::ranges::all_of(block.warps, [&](const Warp& warp) {
@@ -118,12 +127,15 @@ void Barrier::try_open(Block& block) {
       });
   if (!all_here) {
     if (expected_ == 0) return;
-    std::uint32_t counted = 0;  // A barrier with a count counts whole warps.
+    std::uint32_t counted = repeated;  // A barrier with a count counts whole warps.
     for (const Warp& warp : block.warps) {
       if (arrived_[warp.index] != 0 && (warp.live & ~arrived_[warp.index]) == 0) counted += warp_size;
     }
     if (counted < expected_) return;
   }
+  // Warps may fill a barrier alone by arriving and then waiting, as FlashAttention-3's do to take the first
+  // turn. Beside other warps, it is the order of their coming that decides who meets whom.
+  if (repeated != 0 && repeated != distinct) stop_for_second_arrival(block.launch, waiters_.back().site());
   const std::size_t warps = block.warps.size();
   const bool everyone = all_here && arrived_ == waited_ &&
                         (expected_ == 0 || tally_.threads == block.launch.config.block.volume());
