@@ -144,7 +144,11 @@ void AsyncReports::after_end(const SharedUse& use, const SharedUse& end) {
 }
 
 void AsyncReports::skipped_phase(const SharedUse& wait, const SharedUse& arrival) {
-  if (!is_new(Cause::skipped_phase, wait, wait)) return;
+  // A warp that has left out one wait races with that phase's copy, and the same wait cures both.
+  const bool has_raced = std::ranges::any_of(reported_, [&](const auto& report) {
+    return std::get<0>(report) == &wait.warp->program && std::get<Cause>(report) == Cause::unordered;
+  });
+  if (has_raced || !is_new(Cause::skipped_phase, wait, wait)) return;
   wait.warp->launch.report(
       {.kind = Kind::race,
        .message = "this wait may pass two phases early, as the phase before its own may still be under way: "

@@ -33,8 +33,8 @@ void multiply_plainly(const Values& a, const Values& b, Values& sums) {
 void multiply_on_tensor_cores(const Values& a, const Values& b, Type factors, Type sum, Values& sums) {
   constexpr int64_t band = TileProduct::band;
   constexpr int64_t rows = TileProduct::rows;
-  const auto tile =
-      std::make_unique<TileProduct>(TileProduct{.a_type = factors, .b_type = factors, .d_type = sum});
+  const auto tile = std::make_unique<TileProduct>(
+      TileProduct{.a_type = factors, .b_type = factors, .c_type = sum, .d_type = sum});
   const int64_t depth = tile->depth();
   const int64_t steps = (a.columns + depth - 1) / depth;
   // All of A, and a strip of B, as the tiles of each step. Zeros pad them.
