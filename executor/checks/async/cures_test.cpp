@@ -81,7 +81,7 @@ TEST(Cures, TheTargetOfACpAsyncIsWrittenOnlyAfterItsWait) {
   for (const std::string later : {"bar.sync 0; xor.b32 %at, %at, 128; st.shared.b32 [%at], 3;",
                                   "st.shared.b8 [%at + 2], 3; bar.sync 0; cp.async.wait_all;",
                                   "cp.async.ca.shared.global [%at], [%own], 4, 0; cp.async.wait_all;"})
-    expect_cure(copy + "<cp.async.wait_group 0;>" + later, "cp.async.wait_group must cover");
+    expect_cure(fmt::format("{}<cp.async.wait_group 0;>{}", copy, later), "cp.async.wait_group must cover");
   EXPECT_TRUE(findings_of(copy + "st.shared.b32 [%at], 1; st.shared.b32 [%at + 512], 3;", 0).empty());
 }
 
@@ -89,16 +89,16 @@ TEST(Cures, TheTargetOfABulkStoreIsUsedOnlyAfterItsWait) {
   for (const std::string& later : {std::string("@%first ld.global.b32 %v, [%data + 508];"),
                                    std::string("bar.sync 0; @%other ld.global.b32 %v, [%own]; bar.sync 0;"),
                                    std::string("@%first st.global.b32 [%data], 3;"), load + wait(0), add})
-    expect_cure(store + "<" + drain + ">" + later + drain, "races with a bulk store");
+    expect_cure(fmt::format("{0}<{1}>{2}{1}", store, drain, later), "races with a bulk store");
 }
 
 TEST(Cures, ASecondReductionLeavesTheRestOfTheFirstPending) {
   const std::string inner =
       "@%first cp.reduce.async.bulk.global.shared::cta.bulk_group.add.u32 [%data + 64], [tile], 16;";
   for (const int offset : {0, 64, 508}) {
-    expect_cure(add + inner + "<" + drain + ">" +
-                    fmt::format("@%first ld.global.b32 %v, [%data + {}];", offset) + drain,
-                "races with a bulk store");
+    expect_cure(
+        fmt::format("{0}{1}<{2}>@%first ld.global.b32 %v, [%data + {3}];{2}", add, inner, drain, offset),
+        "races with a bulk store");
   }
 }
 
@@ -112,16 +112,18 @@ TEST(Cures, ReductionsAndNeighbouringBytesNeedNoWaitForABulkStore) {
 TEST(Cures, ABulkCopyMeetsPlainStoresToGlobalMemoryOnlyAfterAProxyFence) {
   const std::string write = "fence.proxy.async; st.global.b32 [%own], 3; fence.proxy.async.shared::cta;";
   for (const std::string& copy : {load + wait(0), add + drain, store + drain}) {
-    expect_cure(write + "<fence.proxy.async.global;> bar.sync 0;" + copy, "fence.proxy.async.global");
-    expect_cure(write + "bar.sync 0; <@%first fence.proxy.async;>" + copy, "fence.proxy.async.global");
+    expect_cure(fmt::format("{}<fence.proxy.async.global;> bar.sync 0;{}", write, copy),
+                "fence.proxy.async.global");
+    expect_cure(fmt::format("{}bar.sync 0; <@%first fence.proxy.async;>{}", write, copy),
+                "fence.proxy.async.global");
     for (const char* release : {"fence.acq_rel.gpu;", "red.release.gpu.global.add.u32 [%data + 512], 1;"})
-      expect_warning(write + release + "bar.sync 0;" + copy);
+      expect_warning(fmt::format("{}{}bar.sync 0;{}", write, release, copy));
   }
 }
 
 TEST(Cures, StrongWritesNeedTheProxyFenceToo) {
   for (const std::string write : {"st.volatile.global.b32 [%own], 3;", "red.global.add.u32 [%own], 1;"})
-    expect_cure(write + "<fence.proxy.async.global;> bar.sync 0;" + load + wait(0),
+    expect_cure(fmt::format("{}<fence.proxy.async.global;> bar.sync 0;{}{}", write, load, wait(0)),
                 "fence.proxy.async.global");
 }
 
