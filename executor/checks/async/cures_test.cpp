@@ -162,9 +162,26 @@ TEST(Cures, WarpsMayGiveThemselvesTheFirstTurn) {
     EXPECT_TRUE(findings_of(turns, schedule).empty());
 }
 
-TEST(Cures, AWarpWaitsWhereItHasArrivedOnlyIfNoOtherCountsThere) {
+TEST(Cures, AWarpThatHasArrivedMayWaitForTheOthersArrivals) {
+  const std::string gather =
+      "st.shared.b32 [%at], 3; bar.arrive 1, 160; setp.lt.u32 %p, %t, 96; @%p ret;"
+      "bar.sync 1, 160; ld.shared.b32 %v, [%at + -384];";
+  for (std::uint64_t schedule = 0; schedule < 4; ++schedule)
+    EXPECT_TRUE(findings_of(gather, schedule).empty());
+}
+
+TEST(Cures, AWarpMayStandInForOneThatFirstWaitsForIt) {
+  expect_cure(
+      "setp.ge.u32 %p, %t, 96; @%p bra producer; setp.lt.u32 %p, %t, 32; @%p bar.arrive 1, 128;"
+      "bar.sync 1, 128; bar.arrive 2, 128; bar.sync 1, 128; ret;"
+      "producer:" +
+          dawdle("%last") + "<bar.sync 2, 128;> bar.arrive 1, 128;",
+      "has not opened", Kind::barrier);
+}
+
+TEST(Cures, AWarpWaitsWhereItHasArrivedOnlyIfThatLeavesNoOtherOut) {
   const std::vector<Finding> findings = findings_of(
-      "setp.ge.u32 %p, %t, 64; @%p ret; setp.lt.u32 %p, %t, 32; @%p bar.arrive 1, 96; bar.sync 1, 96;", 0);
+      "setp.ge.u32 %p, %t, 96; @%p ret; setp.lt.u32 %p, %t, 32; @%p bar.arrive 1, 96; bar.sync 1, 96;", 0);
   ASSERT_EQ(findings.size(), 1);
   EXPECT_EQ(findings[0].variant, "second arrival");
 }

@@ -112,7 +112,10 @@ void test(Warp& warp, const Instruction& instruction, Mask lanes) {
     Mask complete = 0;
     for (const int lane : LanesOf{own})
       complete |= ((count_of(warp, instruction, lane) ^ object.phase()) & 1) != 0 ? lane_bit[lane] : 0;
-    if (complete != 0 && heeded) announce(Sync::Kind::phase_wait, warp, instruction, complete, object);
+    if (complete != 0 && heeded) {
+      announce(Sync::Kind::phase_wait, warp, instruction, complete, object);
+      warp.block.note_wait(warp);
+    }
     const Mask waiting = heeded ? own & ~complete & ~timed_out : 0;
     timed_out &= ~own;
     warp.registers.set_predicate(instruction.result(), own & ~waiting, complete);

@@ -25,6 +25,11 @@ void stop_for_second_arrival(Launch& launch, const Site& site) {
 Site Barrier::Waiter::site() const { return warp->site(*path.pc, first_lane(path.lanes), path.depth); }
 
 void Barrier::reset() {
+  doubled_.reset();
+  start_phase();
+}
+
+void Barrier::start_phase() {
   waiters_.clear();
   arrived_ = {};
   waited_ = {};
@@ -33,9 +38,11 @@ void Barrier::reset() {
 }
 
 void Barrier::arrive(Warp& warp, const Instruction& instruction, Mask lanes, const Arrival& arrival) {
-  if (const Mask again = arrived_[warp.index] & lanes;
-      again != 0 && (!arrival.waits || arrival.expected == 0))
+  const Mask again = arrived_[warp.index] & lanes;
+  if (again != 0 && (!arrival.waits || arrival.expected == 0))
     stop_for_second_arrival(warp.launch, warp.site(instruction, first_lane(again)));
+  if (doubled_ && doubled_->expected == arrival.expected && (doubled_->warps & lane_bit[warp.index]) == 0)
+    stop_for_second_arrival(warp.launch, doubled_->second_arrival.site());
   last_ = &instruction;
   expected_ = arrival.expected;
   arrived_[warp.index] |= lanes;
@@ -49,6 +56,7 @@ void Barrier::arrive(Warp& warp, const Instruction& instruction, Mask lanes, con
     if (must_meet && aligned_ && !waiters_.empty()) check_same_place(waiter);
     waited_[warp.index] |= lanes;
     waiters_.push_back(waiter);
+    if (again != 0) repeater_ = waiter;
   } else {
     warp.launch.notify({.kind = Sync::Kind::arrival,
                         .block = warp.block,
@@ -115,15 +123,28 @@ void Barrier::warn_of_exits(Block& block) const {
                        .related = block.last_exit()});
 }
 
+void Barrier::note_wait(const Warp& warp) {
+  if (doubled_) doubled_->warps |= lane_bit[warp.index];
+}
+
+// FlashAttention-3's warps count twice to give themselves the first turn, and to wait for others that only
+// arrive. That is sound unless a further warp could have come in place of a second arrival.
+void Barrier::note_doubled_phase(const Block& block) {
+  Mask warps = 0;
+  for (const Warp& warp : block.warps) warps |= arrived_[warp.index] != 0 ? lane_bit[warp.index] : 0;
+  doubled_ = {warps, expected_, *repeater_};
+}
+
 void Barrier::try_open(Block& block) {
   if (tally_.threads == 0) return;
   std::uint32_t distinct = 0;
   for (const Warp& warp : block.warps) distinct += std::popcount(arrived_[warp.index]);
   const std::uint32_t repeated = tally_.threads - distinct;
-  // Lanes that arrive without waiting may have exited since.
+  // Lanes that arrive without waiting may have exited since. Until then, they may add to a count.
+  const PerLane<Mask>& settled = expected_ != 0 ? waited_ : arrived_;
   const bool all_here =
       tally_.threads >= block.live_threads && std::ranges::all_of(block.warps, [&](const Warp& warp) {
-        return (warp.live & ~arrived_[warp.index]) == 0;
+        return (warp.live & ~settled[warp.index]) == 0;
       });
   if (!all_here) {
     if (expected_ == 0) return;
@@ -133,9 +154,7 @@ void Barrier::try_open(Block& block) {
     }
     if (counted < expected_) return;
   }
-  // Warps may fill a barrier alone by arriving and then waiting, as FlashAttention-3's do to take the first
-  // turn. Beside other warps, it is the order of their coming that decides who meets whom.
-  if (repeated != 0 && repeated != distinct) stop_for_second_arrival(block.launch, waiters_.back().site());
+  if (repeated != 0) note_doubled_phase(block);
   const std::size_t warps = block.warps.size();
   const bool everyone = all_here && arrived_ == waited_ &&
                         (expected_ == 0 || tally_.threads == block.launch.config.block.volume());
@@ -151,8 +170,9 @@ void Barrier::try_open(Block& block) {
   for (const auto& [warp, path] : waiters_) {
     if (path.pc->inner != nullptr) path.pc->inner(*warp, *path.pc, path.lanes);
     warp->paths.add({path.pc + 1, path.lanes, path.depth});
+    block.note_wait(*warp);
   }
-  reset();
+  start_phase();
 }
 
 std::optional<Finding> Barrier::describe_deadlock(const Block& block) const {

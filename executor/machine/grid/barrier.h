@@ -27,6 +27,7 @@ struct Votes {
 
 class Barrier {
  public:
+  // For a new block.
   void reset();
 
   // When the barrier opens, a waiting instruction's `inner` handler runs, if it has one, and may read
@@ -34,6 +35,8 @@ class Barrier {
   void arrive(Warp& warp, const Instruction& instruction, Mask lanes, const Arrival& arrival);
   // Opens the barrier if it has all the threads that it still can get.
   void try_open(Block& block);
+  // The warp has passed a wait of any kind.
+  void note_wait(const Warp& warp);
 
   [[nodiscard]] const Votes& tally() const { return tally_; }
   // Why the threads that wait here, if any do, can never go on.
@@ -47,6 +50,15 @@ class Barrier {
     [[nodiscard]] Site site() const;
   };
 
+  // A phase that some of its warps joined twice, by bar.arrive and then bar.sync.
+  struct DoubledPhase {
+    Mask warps;  // Those, and any that has since waited for something, and so may know that it is over.
+    std::uint32_t expected;
+    Waiter second_arrival;
+  };
+
+  void start_phase();
+  void note_doubled_phase(const Block& block);
   void check_same_place(const Waiter& waiter) const;
   void warn_of_exits(Block& block) const;
 
@@ -57,6 +69,8 @@ class Barrier {
   std::uint32_t expected_ = 0;
   bool aligned_ = false;
   Votes tally_;
+  std::optional<Waiter> repeater_;  // The last that waited where it had arrived.
+  std::optional<DoubledPhase> doubled_;
 };
 
 }  // namespace warpcheck::executor

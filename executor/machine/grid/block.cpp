@@ -103,6 +103,10 @@ Barrier& Block::barrier(std::uint32_t barrier_id) {
   return barriers_[barrier_id];
 }
 
+void Block::note_wait(const Warp& warp) {
+  for (Barrier& barrier : barriers_) barrier.note_wait(warp);
+}
+
 void Block::exited(Warp& warp, const Instruction& instruction, Mask lanes) {
   live_threads -= std::popcount(lanes);
   exit_instruction_ = &instruction;

@@ -33,6 +33,8 @@ class Block {
   [[nodiscard]] bool stuck() const;
 
   Barrier& barrier(std::uint32_t id);
+  // Tells each barrier that the warp has passed a wait.
+  void note_wait(const Warp& warp);
   void exited(Warp& warp, const Instruction& instruction, Mask lanes);
   [[nodiscard]] Site last_exit() const;
 

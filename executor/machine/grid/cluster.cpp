@@ -148,6 +148,7 @@ void Cluster::wait(Warp& warp, const Instruction& instruction, Mask lanes) {
   if ((lanes & ~own.past_cluster_barrier) != 0)
     return suspend(warp, instruction, lanes, Suspension::On::cluster);
   own.past_cluster_barrier &= ~lanes;
+  warp.block.note_wait(warp);
   warp.launch.notify({.kind = Sync::Kind::phase_wait,
                       .block = warp.block,
                       .instruction = instruction,
