@@ -47,8 +47,14 @@ void Command::add_list(Text names, Text value, Text help, std::vector<std::strin
 
 void Command::add_arch(runner::BuildOptions& build) {
   add("--arch", "N", "Compile for compute_N (default: the one in the nvcc flags, else 90)", [&](Text text) {
-    const std::size_t prefix = text.starts_with("sm_") ? 3 : text.starts_with("compute_") ? 8 : 0;
-    build.arch = static_cast<int>(engine::parse_number("--arch", text.substr(prefix), 30, 999));
+    const std::string target = text.substr(text.starts_with("sm_")        ? 3
+                                           : text.starts_with("compute_") ? 8
+                                                                          : 0);
+    // 90a, with its own instructions, is the same card as 90.
+    const std::size_t letters = target.ends_with('a') || target.ends_with('f') ? 1 : 0;
+    build.arch =
+        static_cast<int>(engine::parse_number("--arch", target.substr(0, target.size() - letters), 30, 999));
+    if (letters != 0) build.nvcc_flags.push_back("-arch=sm_" + target);
   });
 }
 

@@ -117,7 +117,8 @@ int run_command(Command& command, std::vector<std::string> words) {
   }
   if (!rest.empty() && command.rest_words == nullptr)
     throw UsageError(command.name + " takes nothing after --");
-  if (command.rest_words != nullptr) *command.rest_words = std::move(rest);
+  if (command.rest_words != nullptr)
+    command.rest_words->insert(command.rest_words->end(), rest.begin(), rest.end());
   command.request.figures = !command.destinations.html.empty();
   return static_cast<int>(command.run ? command.run() : command.run_request());
 }

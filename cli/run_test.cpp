@@ -141,6 +141,13 @@ TEST_F(RunCommand, AProgramThatIsLinkedWithTheDriverStartsWhereNoneIsInstalled) 
   EXPECT_EQ(result.code, 0) << result.out << result.error;
 }
 
+TEST_F(RunCommand, AnArchitectureMayHaveItsOwnInstructions) {
+  const Result result = run(
+      {write_source("\n#if defined(__CUDA_ARCH__) && !defined(__CUDA_ARCH_FEAT_SM90_ALL)\n#error\n#endif\n"),
+       "--arch", "sm_90a"});
+  EXPECT_EQ(result.code, 0) << result.out << result.error;
+}
+
 TEST_F(RunCommand, AnArchitectureIsSpeltAsForCheckAndAnnotationsDoNothing) {
   const Result result = run({write_source("int mark(const char*) asm(\"nvtxMarkA\"); mark(\"here\");\n"
                                           "static_assert(__CUDA_ARCH_LIST__ == 800);"),
