@@ -168,9 +168,8 @@ void decode_cp(Form& form) {
 }  // namespace
 
 Family async_family() {
-  return {
-      "Asynchronous copies",
-      {{"cp", decode_cp, "im2col, gathers, scatters, interleaved layouts"}, {"tensormap", decode_tensormap}}};
+  return {"Asynchronous copies",
+          {{"cp", decode_cp, "gathers, scatters, .im2col::w"}, {"tensormap", decode_tensormap}}};
 }
 
 }  // namespace warpcheck::executor

@@ -131,6 +131,7 @@ void decode_copy(Form& form) {
   BulkForm bulk{};
   if (form.take("tensor")) bulk.dimensions = 1 + form.require({"1d", "2d", "3d", "4d", "5d"});
   bulk.route = take_route(form);
+  bulk.im2col = bulk.dimensions >= 3 && form.choose({"im2col", "im2col_no_offs"}) >= 0;
   bulk.multicast = form.take("multicast::cluster");
   bulk.reduces = form.take("reduce");
   if (bulk.reduces) bulk.change = take_change(form);
@@ -150,6 +151,10 @@ void decode_copy(Form& form) {
     sources[bulk_source::size] = form.source(next++, Type::u32);
   }
   if (!stores) sources[bulk_source::barrier] = address_of(form, next++, Space::shared);
+  if (bulk.im2col && !stores) {
+    for (const ptx::Operand& offset : form.elements(next++, bulk.dimensions - 2))
+      sources.push_back(form.source(offset, Type::u16));
+  }
   if (bulk.multicast) sources[bulk_source::targets] = form.source(next, Type::b16);
   Instruction& step = form.emit(run_copies, {}, sources);
   step.mode = std::bit_cast<uint32_t>(bulk);

@@ -17,10 +17,11 @@ struct BulkForm {
   bool reduces : 2;
   Change change;
   ptx::Type type;  // A tensor copy takes it from its map.
-  std::uint8_t unused;
+  bool im2col;
 };
 
-// Its sources. Those that a form lacks are zero, and the coordinates of a tensor copy follow.
+// Its sources. Those that a form lacks are zero, and the coordinates of a tensor copy follow, with the
+// offsets of an im2col load.
 namespace bulk_source {
 inline constexpr int shared = 0;  // The target, unless the copy goes to global memory.
 inline constexpr int other = 1;   // Or the tensor map.

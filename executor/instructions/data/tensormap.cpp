@@ -31,8 +31,8 @@ constexpr std::array fields{Field{"global_address", offsetof(TensorMap, address)
                             Field{"fill_mode", offsetof(TensorMap, fill), 1},
                             Field{"global_dim", offsetof(TensorMap, extents), 8, 5},
                             Field{"global_stride", offsetof(TensorMap, strides), 8, 4},
-                            Field{"box_dim", offsetof(TensorMap, box), 4, 5},
-                            Field{"element_stride", offsetof(TensorMap, steps), 4, 5}};
+                            Field{"box_dim", offsetof(TensorMap, box), 2, 5},
+                            Field{"element_stride", offsetof(TensorMap, steps), 1, 5}};
 
 void note_written(Warp& warp, const Instruction& instruction, int lane, Address map) {
   if (!in_window(map, shared_window)) warp.block.cluster->unacquired_maps[map] = {&warp, &instruction, lane};
