@@ -10,7 +10,7 @@ namespace {
 using std::uint32_t;
 using std::uint64_t;
 
-constexpr std::string_view kernel_template = R"(.version 8.4
+constexpr std::string_view kernel_template = R"(.version 8.5
 .target {target}
 .address_size 64
 .visible .entry experiment(.param .u64 memory) {cluster} {{

@@ -74,6 +74,13 @@ uint64_t random_integer(int bits, Random& random) {
   return random.below(2) == 0 ? shorter : 0 - shorter;
 }
 
+// The metadata of a sparse matrix: each group of four bits is one of these.
+uint64_t metadata(std::initializer_list<uint64_t> groups, Random& random) {
+  uint64_t value = 0;
+  for (int n = 0; n < 8; ++n) value = value << 4 | std::data(groups)[random.below(groups.size())];
+  return value;
+}
+
 // element(n) for each part of a packed type.
 template <class Element>
 uint64_t packed(std::string_view type, FloatFormat format, Element element) {
@@ -109,6 +116,8 @@ uint64_t operand_value(std::string_view type, uint32_t source, uint32_t index, u
   Random random(Random(uint64_t{source} << 32 | index).next());
   if (type == "count") return random.below(16) == 0 ? random.below(256) : random.below(70);
   if (type == "lane") return random.below(32);
+  if (type == "two_of_four") return metadata({4, 8, 9, 12, 13, 14}, random);
+  if (type == "one_of_two") return metadata({4, 14}, random);
   if (type == "offset") return static_cast<uint32_t>(random.below(41) - 20);
   if (type == "angle")
     return std::bit_cast<uint32_t>(static_cast<float>(random.below(1 << 24)) * 0x3p-22F - 6);

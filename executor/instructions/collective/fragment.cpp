@@ -1,9 +1,10 @@
 #include "executor/instructions/collective/fragment.h"
 
 #include <algorithm>
+#include <optional>
 
 #include "executor/instructions/arithmetic/rounding.h"
-#include "executor/instructions/collective/tensor_core.h"
+#include "executor/instructions/collective/sparsity.h"
 
 namespace warpcheck::executor {
 namespace {
@@ -97,8 +98,35 @@ void multiply_doubles(Shape shape, const Matrix& a, const Matrix& b, Matrix& c) 
   }
 }
 
+struct Factors {
+  Matrix a;
+  Matrix b;
+  // Of a sparse product, whose B is one band wide.
+  std::optional<Sparsity> sparsity;
+  Matrix lower_b;
+};
+
+// Gives the tile all of B, and a row of zeros for the places that those terms leave empty.
+void pick_terms(const Factors& factors, int depth, Mask terms, TileProduct::Picks& picks, TileProduct& tile) {
+  for (int k = 0; k < 2 * depth; ++k) {
+    const Matrix& half = k < depth ? factors.b : factors.lower_b;
+    std::copy_n(&half.bits[Matrix::at(k % depth, 0)], band, &tile.b[k * band]);
+  }
+  std::fill_n(&tile.b[2 * depth * band], band, 0);
+  for (int row = 0; row < TileProduct::rows; ++row) {
+    picks[row].fill(2 * depth);
+    int place = 0;
+    for (const int k : LanesOf{terms}) picks[row][place++] = factors.sparsity->picks[row][k];
+  }
+  tile.picks = &picks;
+  tile.sparse_depth = 2 * depth + 1;
+}
+
 // One step of the tensor cores, which adds those terms of a * b to c. Zeros fill the rest of their tile.
-void accumulate(const Product& product, const Matrix& a, const Matrix& b, Mask terms, Matrix& c) {
+void accumulate(const Product& product, const Factors& factors, Mask terms, Matrix& c) {
+  const Matrix& a = factors.a;
+  const Matrix& b = factors.b;
+  TileProduct::Picks picks;
   TileProduct tile;
   tile.a_type = product.a;
   tile.b_type = product.b;
@@ -120,6 +148,7 @@ void accumulate(const Product& product, const Matrix& a, const Matrix& b, Mask t
         std::copy_n(&b.bits[Matrix::at(k, n * band)], band, &tile.b[(n * depth + place) * band]);
       ++place;
     }
+    if (factors.sparsity) pick_terms(factors, product.shape.k, terms, picks, tile);
     const auto for_each_band = [&](auto visit) {
       for (int n = 0; n < tile.bands; ++n) {
         for (int row = 0; row < rows; ++row)
@@ -141,14 +170,19 @@ void for_each_element(int rows, int columns, Visit visit) {
 }
 
 // 8-bit floats are widened to halves, and take two steps from zero. Their sum is then added to c.
-void multiply_narrow_floats(const Product& product, Matrix& a, Matrix& b, Matrix& c) {
+void multiply_narrow_floats(const Product& product, Factors& factors, Matrix& c) {
   const auto [m, n, k] = product.shape;
-  for_each_element(m, k, [&](int at) { a.bits[at] = narrow(widen(a.bits[at], product.a), Type::f16); });
-  for_each_element(k, n, [&](int at) { b.bits[at] = narrow(widen(b.bits[at], product.b), Type::f16); });
+  const auto to_halves = [](Matrix& matrix, int rows, int columns, Type type) {
+    for_each_element(rows, columns,
+                     [&](int at) { matrix.bits[at] = narrow(widen(matrix.bits[at], type), Type::f16); });
+  };
+  to_halves(factors.a, m, k, product.a);
+  to_halves(factors.b, k, n, product.b);
+  if (factors.sparsity) to_halves(factors.lower_b, k, n, product.b);
   constexpr Mask lower_pairs = 0x33333333;
   Matrix sums{};
   for (const Mask terms : {lower_pairs, ~lower_pairs})
-    accumulate({product.shape, product.d, Type::f16, Type::f16, product.d}, a, b, terms, sums);
+    accumulate({product.shape, product.d, Type::f16, Type::f16, product.d}, factors, terms, sums);
   const auto value = [](std::uint32_t bits, Type type) {
     return type == Type::f16 ? widen(bits, type) : from_word<float>(bits);
   };
@@ -160,11 +194,12 @@ void multiply_narrow_floats(const Product& product, Matrix& a, Matrix& b, Matrix
 }
 
 // Leaves the result in c.
-void multiply_values(const Product& product, Matrix& a, Matrix& b, Matrix& c) {
-  if (product.d == Type::f64) return multiply_doubles(product.shape, a, b, c);
-  if (is_float(product.a) && size_of(product.a) == 1) return multiply_narrow_floats(product, a, b, c);
+void multiply_values(const Product& product, Factors& factors, Matrix& c) {
+  if (product.d == Type::f64) return multiply_doubles(product.shape, factors.a, factors.b, c);
+  if (is_float(product.a) && size_of(product.a) == 1) return multiply_narrow_floats(product, factors, c);
   const int step = std::min<int>(product.step, product.shape.k);
-  for (int k = 0; k < product.shape.k; k += step) accumulate(product, a, b, all_lanes >> (32 - step) << k, c);
+  for (int k = 0; k < product.shape.k; k += step)
+    accumulate(product, factors, all_lanes >> (32 - step) << k, c);
 }
 
 // Gives c the taints of the result. False if there are none.
@@ -181,19 +216,36 @@ bool spread_taints(const Matrix& a, const Matrix& b, Matrix& c, int rows) {
   return static_cast<bool>(any);
 }
 
+// What is unsound in the metadata counts as A's, and in B's lower half as its upper half's.
+void read_sparse_operands(const Registers& registers, const Reg* regs, const Product& product, int selector,
+                          Factors& factors) {
+  const Reg metadata = *regs++;
+  const TaintedLanes unsound =
+      factors.sparsity.emplace(registers, metadata, product.a, product.shape.k, selector).unsound_rows;
+  for (int row = 0; row < product.shape.m; ++row)
+    factors.a.taints[row] = factors.a.taints[row] | (unsound & lane_bit[row]);
+  if (unsound.poison != 0) factors.a.poison_origin = registers.taint(metadata).provenance.origin;
+  read(registers, regs, {product.shape, Role::b, product.b}, factors.lower_b);
+  for (const TaintedLanes row : factors.lower_b.taints) factors.b.taints[0] = factors.b.taints[0] | row;
+  if (factors.b.poison_origin == nullptr) factors.b.poison_origin = factors.lower_b.poison_origin;
+}
+
 void multiply_fragments(Warp& warp, const Instruction& instruction, Mask lanes) {
   const auto product = std::bit_cast<Product>(instruction.immediate);
   const Shape shape = product.shape;
   Registers& registers = warp.registers;
-  Matrix a;
-  Matrix b;
+  Factors factors;
+  Matrix& a = factors.a;
+  Matrix& b = factors.b;
   Matrix c;
   const Reg* sources = instruction.operands + instruction.results;
   const std::array<std::pair<Fragment, Matrix*>, 3> operands{{{{shape, Role::a, product.a}, &a},
                                                               {{shape, Role::b, product.b}, &b},
                                                               {{shape, Role::accumulator, product.c}, &c}}};
   for (const auto& [fragment, matrix] : operands) read(registers, sources, fragment, *matrix);
-  multiply_values(product, a, b, c);
+  if (instruction.mode != 0)
+    read_sparse_operands(registers, sources, product, static_cast<int>(instruction.mode) - 1, factors);
+  multiply_values(product, factors, c);
   const bool tainted = spread_taints(a, b, c, shape.m);
   const Instruction* origin = a.poison_origin != nullptr   ? a.poison_origin
                               : b.poison_origin != nullptr ? b.poison_origin

@@ -47,7 +47,8 @@ struct Product {
   std::uint8_t step : 7 = 32;  // The most terms that a tensor core adds at once.
 };
 
-// Results: D. Sources: A, B and C, without repeats, and a mask.
+// Results: D. Sources: A, B and C, without repeats, and a mask. For a sparse product, the shape is that of
+// what A holds and the mode is one more than the selector; the metadata and B's second half precede the mask.
 void multiply_matrices(Warp& warp, const Instruction& instruction, Mask lanes);
 
 }  // namespace warpcheck::executor

@@ -5,6 +5,7 @@
 #include <cstdio>
 
 #include "executor/instructions/collective/fragment.h"
+#include "executor/instructions/collective/sparsity.h"
 #include "executor/instructions/common.h"
 #include "executor/instructions/data/transfer.h"
 #include "executor/machine/grid/launch.h"
@@ -180,7 +181,8 @@ void transfer_tile(Warp& warp, const Instruction& instruction, Mask lanes) {
   order_lanes(warp, instruction, lanes);
 }
 
-Shape take_shape(Form& form) {
+// Of a sparse product, the depth is that of what A holds.
+Shape take_shape(Form& form, bool sparse = false) {
   form.require({"sync"});
   form.take("aligned");
   for (const std::string_view modifier : form.modifiers()) {
@@ -189,6 +191,7 @@ Shape take_shape(Form& form) {
     unsigned k = 0;
     // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): two digits cannot overflow.
     if (std::sscanf(std::string(modifier).c_str(), "m%2un%2uk%2u", &m, &n, &k) < 2) continue;
+    if (sparse) k /= 2;
     if (m % 8 != 0 || n % 8 != 0 || std::max({m, n, k}) > 32 || m * n == 0) break;
     form.take(modifier);
     return {static_cast<std::uint8_t>(m), static_cast<std::uint8_t>(n), static_cast<std::uint8_t>(k)};
@@ -227,8 +230,21 @@ void emit_for_warp(Form& form, std::span<const ptx::Operand> targets, Type eleme
     form.assign(targets[n], results[n], register_type(element));
 }
 
+// Adds the metadata and the second half of B. Gives the selector.
+uint32_t add_sparse_sources(Form& form, const Product& product, std::vector<Reg>& sources) {
+  const int half = Fragment{product.shape, Role::b, product.b}.registers();
+  const std::int64_t selector = form.literal(5);
+  if (product.shape.m != 16 || product.shape.n != 8 || product.a == Type::f64 || selector < 0 ||
+      selector >= Sparsity::selectors(product.a, product.shape.k))
+    throw Unsupported();
+  sources.push_back(form.source(4, Type::b32));
+  add_sources(form, form.elements(2, 2 * half).last(half), product.b, sources);
+  return selector;
+}
+
 void decode_product(Form& form) {
-  Product product{.shape = take_shape(form)};
+  const bool sparse = form.choose({"sp", "sp::ordered_metadata"}) >= 0;
+  Product product{.shape = take_shape(form, sparse)};
   const int layouts = 2 * form.require({"row", "col"});
   if (layouts + form.require({"row", "col"}) != 1 && form.name() == "mma") throw Unsupported();
   form.take("rn");
@@ -245,10 +261,12 @@ void decode_product(Form& form) {
   add_sources(form, members(form, 1, {product.shape, Role::a, product.a}), product.a, sources);
   add_sources(form, members(form, 2, {product.shape, Role::b, product.b}), product.b, sources);
   add_sources(form, members(form, 3, {product.shape, Role::accumulator, product.c}), product.c, sources);
+  const uint32_t mode = sparse ? 1 + add_sparse_sources(form, product, sources) : 0;
   const auto targets = members(form, 0, {product.shape, Role::accumulator, product.d});
   emit_for_warp(form, targets, product.d, [&](const std::vector<Reg>& results, Reg mask) -> Instruction& {
     sources.push_back(mask);
     form.emit(multiply_matrices, results, sources).immediate = std::bit_cast<std::int64_t>(product);
+    form.last().mode = mode;
     return form.last();
   });
 }
@@ -308,7 +326,7 @@ void decode_transpose(Form& form) {
 
 Family matrix_family() {
   return {"Matrices",
-          {{"mma", decode_product, "sparse, 4- and 1-bit, .m8n8k4 of f16"},
+          {{"mma", decode_product, "4- and 1-bit, .m8n8k4 of f16"},
            {"wmma", decode_wmma, "4- and 1-bit"},
            {"ldmatrix", decode_rows},
            {"stmatrix", decode_rows},

@@ -94,8 +94,10 @@ struct Precision {
 
 Precision precision_of(Type factors) { return size_of(factors) == 1 ? Precision{13, 13} : Precision{25, 23}; }
 
-// One element, whatever its values. `right` has a stride of one band.
-uint32_t sum_slowly(const TileProduct& product, const float* left, const float* right, float accumulator) {
+// One element, whatever its values. `column` has a stride of one band.
+uint32_t sum_slowly(const TileProduct& product, int row, const float* left, const float* column,
+                    float accumulator) {
+  const auto right = [&](int k) { return column[product.pick(row, k) * band]; };
   const auto scale_of = [](double value, Type type) {
     return value == 0
                ? 0
@@ -106,13 +108,13 @@ uint32_t sum_slowly(const TileProduct& product, const float* left, const float* 
   double scale = std::max(scale_of(accumulator, product.d_type), 0x1p-133);
   double sum = accumulator;
   for (int k = 0; k < product.depth(); ++k) {
-    scale = std::max(scale, scale_of(left[k], product.a_type) * scale_of(right[k * band], product.b_type));
-    sum += double{left[k]} * right[k * band];
+    scale = std::max(scale, scale_of(left[k], product.a_type) * scale_of(right(k), product.b_type));
+    sum += double{left[k]} * right(k);
   }
   if (std::isfinite(sum)) {
     const double to_units = (1 << precision.aligned) / scale;
     sum = std::trunc(accumulator * to_units);
-    for (int k = 0; k < product.depth(); ++k) sum += std::trunc(double{left[k]} * right[k * band] * to_units);
+    for (int k = 0; k < product.depth(); ++k) sum += std::trunc(double{left[k]} * right(k) * to_units);
     sum /= to_units;
   }
   uint32_t bits = 0;
@@ -132,31 +134,33 @@ Words to_halves(Floats sizes) {
   return rounded > 65504 ? Words{} + 0x7C00 : bits_of(rounded * 0x1p-112F) >> 13;
 }
 
-template <int Depth>
+template <int Depth, bool Sparse>
 std::uint64_t multiply_floats(TileProduct& product) {
+  const int b_depth = Sparse ? product.sparse_depth : Depth;
   const Factor a(product.a, rows * Depth, product.a_type, product.negates);
-  const Factor b(product.b, product.bands * Depth * band, product.b_type, false);
+  const Factor b(product.b, product.bands * b_depth * band, product.b_type, false);
   const Precision precision = precision_of(product.a_type);
   const Type type = product.d_type;
   std::uint64_t slow_sums = 0;
   for (int n = 0; n < product.bands; ++n) {
-    const auto* right = reinterpret_cast<const Floats*>(&b.values[n * Depth * band]);
-    const auto* right_exponents = reinterpret_cast<const Ints*>(&b.exponents[n * Depth * band]);
+    const auto* right = reinterpret_cast<const Floats*>(&b.values[n * b_depth * band]);
+    const auto* right_exponents = reinterpret_cast<const Ints*>(&b.exponents[n * b_depth * band]);
     for (int row = 0; row < rows; ++row) {
       Words& result = *reinterpret_cast<Words*>(&product.d[(n * rows + row) * band]);
       const float* left = &a.values[row * Depth];
+      const auto pick = [&](int k) { return Sparse ? (*product.picks)[row][k] : k; };
       const Floats accumulator = values_of(result, product.c_type);
       Ints greatest = greater(exponents_of(accumulator, least_exponent(type), 2 * tame), Ints{} - 2 * tame);
 #pragma GCC unroll 16
       for (int k = 0; k < Depth; ++k)
-        greatest = greater(greatest, a.exponents[row * Depth + k] + right_exponents[k]);
+        greatest = greater(greatest, a.exponents[row * Depth + k] + right_exponents[pick(k)]);
       const Floats to_units = power_of_two(precision.aligned - greatest);
       const auto units_of = [&](Floats term) {
         return std::bit_cast<Words>(__builtin_convertvector(term * to_units, Ints));
       };
       Words units = units_of(accumulator);
 #pragma GCC unroll 16
-      for (int k = 0; k < Depth; ++k) units += units_of(left[k] * right[k]);
+      for (int k = 0; k < Depth; ++k) units += units_of(left[k] * right[pick(k)]);
 
       const Words sign = units & 0x80000000;
       const auto size = std::bit_cast<Ints>(sign != 0 ? 0 - units : units);
@@ -177,7 +181,8 @@ std::uint64_t multiply_floats(TileProduct& product) {
       if ((any[0] | any[1] | any[2] | any[3]) == 0) continue;
       for (int column = 0; column < band; ++column) {
         if (wild[column] == 0) continue;
-        result[column] = sum_slowly(product, left, &b.values[n * Depth * band + column], accumulator[column]);
+        result[column] =
+            sum_slowly(product, row, left, &b.values[n * b_depth * band + column], accumulator[column]);
         ++slow_sums;
       }
     }
@@ -194,7 +199,7 @@ void multiply_integers(TileProduct& product) {
     std::array<int32_t, band> sums{};
     for (int k = 0; k < depth; ++k) {
       const int32_t left = value(product.a[at % rows * depth + k], product.a_type);
-      const uint32_t* right = &product.b[(at / rows * depth + k) * band];
+      const uint32_t* right = &product.b[(at / rows * product.b_depth() + product.pick(at % rows, k)) * band];
       if (product.a_type == Type::b8) {
         for (int n = 0; n < band; ++n) sums[n] += std::popcount(left & right[n]);
       } else {
@@ -207,6 +212,12 @@ void multiply_integers(TileProduct& product) {
           product.saturates ? std::clamp<std::int64_t>(sum, INT32_MIN, INT32_MAX) : sum;
     }
   }
+}
+
+template <int Depth>
+std::uint64_t multiply_floats(TileProduct& product) {
+  return product.picks != nullptr ? multiply_floats<Depth, true>(product)
+                                  : multiply_floats<Depth, false>(product);
 }
 
 std::uint64_t multiply_any(TileProduct& product) {

@@ -1,9 +1,10 @@
 // wgmma (§9.7.15). Each warp of a warpgroup computes its own 16 rows, at once.
 #include <algorithm>
 #include <cstdio>
+#include <optional>
 
 #include "executor/instructions/collective/register_pool.h"
-#include "executor/instructions/collective/tensor_core.h"
+#include "executor/instructions/collective/sparsity.h"
 #include "executor/instructions/collective/wgmma_order.h"
 #include "executor/instructions/table.h"
 #include "executor/machine/async/ranges.h"
@@ -21,10 +22,10 @@ using std::uint64_t;
 constexpr int band = TileProduct::band;
 constexpr int rows = TileProduct::rows;
 constexpr uint32_t chunk = 16;      // Bytes that lie together in every layout.
-constexpr uint32_t row_bytes = 32;  // Along the depth.
+constexpr uint32_t row_bytes = 32;  // Along the depth. The B of a sparse product has twice as many.
 
-// The immediate. Results: D. Sources: B's descriptor, whether D counts, A's descriptor or its four registers,
-// and D.
+// The immediate. Results: D. Sources: B's descriptor, whether D counts, the metadata, A's descriptor or its
+// four registers, and D.
 struct Terms {
   Type a;
   Type b;
@@ -32,7 +33,9 @@ struct Terms {
   std::uint8_t bands;
   bool a_in_registers;
   bool a_transposed : 1;
-  bool b_transposed : 7;
+  bool b_transposed : 1;
+  bool sparse : 1;
+  std::uint8_t selector : 5;
   bool negates;
   bool saturates;
 };
@@ -68,24 +71,25 @@ class SharedMatrix {
     span_ = bits >> 62 == 0 ? 0 : 256U >> (bits >> 62);
   }
 
-  // put(line, k, bits) for each element of `count` lines. The checks hear of the read.
-  template <class T, class Put, class States>
+  // put(line, k, bits) for each element of `count` lines of `Bytes` each. The checks hear of the read.
+  template <class T, uint32_t Bytes, class Put, class States>
   void read(uint32_t first_line, uint32_t count, Put put, States& states) {
     constexpr uint32_t per_chunk = chunk / sizeof(T);
-    const uint32_t chunks = count * row_bytes / chunk;
+    const uint32_t chunks = count * Bytes / chunk;
     // Chunk n holds elements from this line and this depth on.
     const auto line_of = [&](uint32_t n) {
-      return transposed_ ? n / (row_bytes / sizeof(T)) * per_chunk : n / 2;
+      return transposed_ ? n / (Bytes / sizeof(T)) * per_chunk : n / (Bytes / chunk);
     };
     const auto depth_of = [&](uint32_t n) {
-      return transposed_ ? n % (row_bytes / sizeof(T)) : n % 2 * per_chunk;
+      return transposed_ ? n % (Bytes / sizeof(T)) : n % (Bytes / chunk) * per_chunk;
     };
-    std::array<SharedRange, TileProduct::most_columns * row_bytes / chunk> ranges;
+    std::array<SharedRange, TileProduct::most_columns * Bytes / chunk> ranges;
     uint32_t low = UINT32_MAX;
     uint32_t high = 0;
     for (uint32_t n = 0; n < chunks; ++n) {
       const uint32_t line = first_line + line_of(n);
-      const uint32_t offset = transposed_ ? across(line * sizeof(T), depth_of(n)) : along(line, n % 2);
+      const uint32_t offset =
+          transposed_ ? across(line * sizeof(T), depth_of(n)) : along(line, n % (Bytes / chunk));
       ranges[n] = {swizzled(start_ + offset, span_, phase_), chunk};
       low = std::min(low, ranges[n].offset);
       high = std::max(high, ranges[n].offset);
@@ -118,10 +122,12 @@ class SharedMatrix {
   }
 
  private:
-  // K-major.
-  [[nodiscard]] uint32_t along(uint32_t line, uint32_t half) const {
-    return line / 8 * stride_ +
-           (span_ == 0 ? line % 8 * chunk + half * leading_ : line % 8 * span_ + half * chunk);
+  // K-major. `part` counts the line's chunks.
+  [[nodiscard]] uint32_t along(uint32_t line, uint32_t part) const {
+    if (span_ == 0) return line / 8 * stride_ + line % 8 * chunk + part * leading_;
+    const uint32_t byte = part * chunk;
+    return line / 8 * stride_ + line % 8 * span_ + (byte & (span_ - 1)) +
+           (byte >> std::countr_zero(span_)) * leading_;
   }
   // MN-major. `byte` counts across the lines.
   [[nodiscard]] uint32_t across(uint32_t byte, uint32_t depth) const {
@@ -156,6 +162,7 @@ class WarpProduct {
   }
 
   void run() {
+    if (terms_.sparse) read_metadata();
     const uint32_t size = size_of(terms_.a);
     size == 1   ? read_factors<std::uint8_t>()
     : size == 2 ? read_factors<std::uint16_t>()
@@ -177,25 +184,43 @@ class WarpProduct {
   }
 
  private:
-  template <class T>
-  void read_factors() {
-    constexpr uint32_t depth = row_bytes / sizeof(T);
+  void read_metadata() {
+    const Reg metadata = instruction_.source(2);
+    sparsity_.emplace(registers_, metadata, terms_.a, tile_.depth(), +terms_.selector);
+    tile_.picks = &sparsity_->picks;
+    tile_.sparse_depth = 2 * tile_.depth();
+    for (const int row : LanesOf{sparsity_->unsound_rows.unknown}) rows_.add(row, ByteState::unknown);
+    for (const int row : LanesOf{sparsity_->unsound_rows.poison}) {
+      rows_.add(row, ByteState::unwritten);
+      poison_origin_ = registers_.taint(metadata).provenance.origin;
+    }
+  }
+
+  template <class T, uint32_t Bytes>
+  void read_b() {
+    constexpr uint32_t depth = Bytes / sizeof(T);
     SharedMatrix(warp_, instruction_, instruction_.source(0), terms_.b_transposed)
-        .read<T>(
+        .read<T, Bytes>(
             0, terms_.bands * band,
             [this](uint32_t column, uint32_t k, T bits) {
               tile_.b[(column / band * depth + k) * band + place_in_band(column)] = bits;
             },
             columns_);
+  }
+
+  template <class T>
+  void read_factors() {
+    constexpr uint32_t depth = row_bytes / sizeof(T);
+    terms_.sparse ? read_b<T, 2 * row_bytes>() : read_b<T, row_bytes>();
     if (!terms_.a_in_registers) {
-      return SharedMatrix(warp_, instruction_, instruction_.source(2), terms_.a_transposed)
-          .read<T>(
+      return SharedMatrix(warp_, instruction_, instruction_.source(3), terms_.a_transposed)
+          .read<T, row_bytes>(
               warp_.index % warpgroup_warps * rows, rows,
               [this](uint32_t row, uint32_t k, T bits) { tile_.a[row * depth + k] = bits; }, rows_);
     }
     constexpr uint32_t per_word = 4 / sizeof(T);
     for (int n = 0; n < 4; ++n) {
-      const Reg reg = instruction_.source(2 + n);
+      const Reg reg = instruction_.source(3 + n);
       const Taint taint = registers_.taint(reg);
       if (taint.lanes.poison != 0) poison_origin_ = taint.provenance.origin;
       for (int lane = 0; lane < warp_size; ++lane) {
@@ -267,6 +292,7 @@ class WarpProduct {
   const Instruction* poison_origin_ = &instruction_;
   LineStates<rows> rows_;
   LineStates<TileProduct::most_columns> columns_;
+  std::optional<Sparsity> sparsity_;
   TileProduct tile_;
 };
 
@@ -286,8 +312,11 @@ uint32_t take_columns(Form& form, uint32_t depth) {
   throw Unsupported();
 }
 
+// The operand that says whether D counts. A sparse product has its metadata and its selector before that.
+std::size_t scale_operand(const Terms& terms) { return terms.sparse ? 5 : 3; }
+
 Terms take_terms(Form& form) {
-  Terms terms{.d = form.type(), .saturates = form.take("satfinite")};
+  Terms terms{.d = form.type(), .sparse = form.take("sp"), .saturates = form.take("satfinite")};
   const bool bits = form.take("b1");
   for (const std::string_view rest : {"b1", "and", "popc"}) {
     if (bits) form.require({rest});
@@ -297,12 +326,19 @@ Terms take_terms(Form& form) {
   const bool sums_fit = is_float(terms.a) ? terms.d == Type::f32 || terms.d == Type::f16
                                           : terms.d == Type::s32 && size_of(terms.a) == 1;
   if (!sums_fit || size_of(terms.a) > 4 || size_of(terms.a) != size_of(terms.b)) throw Unsupported();
-  terms.bands = take_columns(form, bits ? 8 * row_bytes : row_bytes / size_of(terms.a)) / band;
+  const auto depth = static_cast<int>(row_bytes / size_of(terms.a));
+  terms.bands = take_columns(form, depth * (bits ? 8 : terms.sparse ? 2 : 1)) / band;
+  if (terms.sparse) {
+    if (bits || form.literal(4) < 0 || form.literal(4) >= Sparsity::selectors(terms.a, depth))
+      throw Unsupported();
+    terms.selector = form.literal(4);
+  }
+  const auto option = [&](int n) { return form.literal(scale_operand(terms) + n); };
   terms.a_in_registers = form.operand(1).kind == ptx::Operand::Kind::list;
-  if (is_float(terms.a)) terms.negates = (form.literal(4) < 0) != (form.literal(5) < 0);
+  if (is_float(terms.a)) terms.negates = (option(1) < 0) != (option(2) < 0);
   if (size_of(terms.a) == 2) {
-    terms.a_transposed = !terms.a_in_registers && form.literal(6) != 0;
-    terms.b_transposed = form.literal(terms.a_in_registers ? 6 : 7) != 0;
+    terms.a_transposed = !terms.a_in_registers && option(3) != 0;
+    terms.b_transposed = option(terms.a_in_registers ? 3 : 4) != 0;
   }
   return terms;
 }
@@ -315,7 +351,8 @@ void decode_wgmma(Form& form) {
   const auto accumulators = form.elements(0, terms.bands * size_of(terms.d));
   const auto left = form.elements(1, terms.a_in_registers ? 4 : 1);
   emit_product_start(form, accumulators, left.first(terms.a_in_registers ? 4 : 0));
-  std::vector sources{form.source(2, Type::b64), form.source(3, Type::pred)};
+  std::vector sources{form.source(2, Type::b64), form.source(scale_operand(terms), Type::pred),
+                      terms.sparse ? form.source(3, Type::b32) : form.constant(Type::b32, 0)};
   for (const ptx::Operand& operand : left)
     sources.push_back(form.source(operand, terms.a_in_registers ? Type::b32 : Type::b64));
   std::vector<Reg> results;
@@ -333,7 +370,7 @@ void decode_wgmma(Form& form) {
 }  // namespace
 
 Family warpgroup_family() {
-  return {"Warpgroups", {{"wgmma", decode_wgmma, "sparse"}, {"setmaxnreg", decode_register_limit}}};
+  return {"Warpgroups", {{"wgmma", decode_wgmma}, {"setmaxnreg", decode_register_limit}}};
 }
 
 }  // namespace warpcheck::executor

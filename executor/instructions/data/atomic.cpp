@@ -68,6 +68,12 @@ ByteState state_of(TaintedLanes taint, int lane) {
   return (taint.poison & lane_bit[lane]) != 0 ? ByteState::computed : ByteState::defined;
 }
 
+// `taint` is that of the operands.
+ByteState state_after(Change change, ByteState before, TaintedLanes taint, int lane) {
+  if (change == exchange) return state_of(taint, lane);
+  return (has(before, ByteState::unwritten) ? before | ByteState::computed : before) | state_of(taint, lane);
+}
+
 // The low bits of the mode are a Change. In global memory a float32 sum flushes subnormals.
 void run_atomic(Warp& warp, const Instruction& instruction, Mask lanes) {
   Registers& registers = warp.registers;
@@ -88,8 +94,7 @@ void run_atomic(Warp& warp, const Instruction& instruction, Mask lanes) {
     const uint64_t value = change == swap_if ? (old == operand ? registers.get(last, lane) : old)
                                              : changed(change, type, old, operand, global);
     std::memcpy(bytes, &value, size);
-    if (change == exchange) state = ByteState::defined;
-    return (has(state, ByteState::unwritten) ? state | ByteState::computed : state) | state_of(taint, lane);
+    return state_after(change, state, taint, lane);
   };
   update(warp, instruction, lanes, addresses, size, std::cref(apply), before);
   (size == 8   ? unpack<uint64_t>
@@ -97,27 +102,61 @@ void run_atomic(Warp& warp, const Instruction& instruction, Mask lanes) {
                : unpack<std::uint16_t>)(registers, instruction, lanes, before, {instruction.operands, 1});
 }
 
+// exch and cas of 128 bits. Each value is a pair of registers.
+void run_wide_atomic(Warp& warp, const Instruction& instruction, Mask lanes) {
+  using Pair = std::array<uint64_t, 2>;
+  Registers& registers = warp.registers;
+  const bool compares = static_cast<Change>(instruction.mode & 0xFF) == swap_if;
+  TaintedLanes taint;
+  for (int n = 1; n < instruction.sources; ++n)
+    taint = taint | registers.tainted_lanes(instruction.source(n));
+
+  Addresses addresses;
+  Parcel before;
+  resolve(warp, instruction, lanes, addresses);
+  const auto apply = [&](int lane, std::byte* bytes, ByteState state, bool) {
+    const auto pair = [&](int first) {
+      return Pair{registers.get(instruction.source(first), lane),
+                  registers.get(instruction.source(first + 1), lane)};
+    };
+    if (!compares || std::memcmp(bytes, pair(1).data(), sizeof(Pair)) == 0)
+      std::memcpy(bytes, pair(instruction.sources - 2).data(), sizeof(Pair));
+    return state_after(compares ? swap_if : exchange, state, taint, lane);
+  };
+  update(warp, instruction, lanes, addresses, sizeof(Pair), std::cref(apply), before);
+  unpack<uint64_t>(registers, instruction, lanes, before, {instruction.operands, 2});
+}
+
 void decode_atomic(Form& form) {
   const bool returns = form.name() == "atom";
   if (form.take("async")) return decode_remote_store(form);
   const Change change = take_change(form);
   const Semantics semantics = take_semantics(form, Strength::atomic);
-  const std::uint32_t count = take_vector(form);
+  const std::uint32_t vector = take_vector(form);
   const Type type = form.type();
+  // 128 bits are a pair of registers.
+  const std::uint32_t each = type == Type::b128 ? 2 : 1;
+  const Type held = type == Type::b128 ? Type::b64 : type;
+  const std::uint32_t count = vector * each;
   form.take("noftz");
-  if (size_of(type) < 2) throw Unsupported();
+  if (size_of(type) < 2 || (each == 2 && change != exchange && change != swap_if)) throw Unsupported();
   const std::size_t at = returns ? 1 : 0;
   Pointer pointer = form.pointer(at, semantics.space);
   std::vector<Reg> results;
   // Each element of a vector is atomic by itself.
-  for (const ptx::Operand& operand : form.elements(at + 1, count)) {
-    std::vector sources{form.source(operand, type)};
-    if (change == swap_if) {
-      form.draft.guesses.push_back(sources[0]);
-      sources.push_back(form.source(at + 2, type));
+  for (std::uint32_t first = 0; first < count; first += each) {
+    std::vector<Reg> sources;
+    for (const ptx::Operand& operand : form.elements(at + 1, count).subspan(first, each)) {
+      sources.push_back(form.source(operand, held));
+      results.push_back(form.temporary(held));
     }
-    results.push_back(form.temporary(type));
-    Instruction& step = emit_access(form, run_atomic, pointer, semantics, {results.back()}, sources);
+    if (change == swap_if) {
+      form.draft.guesses.insert(form.draft.guesses.end(), sources.begin(), sources.end());
+      for (const ptx::Operand& operand : form.elements(at + 2, each))
+        sources.push_back(form.source(operand, held));
+    }
+    Instruction& step = emit_access(form, each == 2 ? run_wide_atomic : run_atomic, pointer, semantics,
+                                    std::vector(results.end() - each, results.end()), sources);
     step.mode = with_type(static_cast<std::uint32_t>(change), type);
     step.semantics.observes = returns;
     // Triton's atomics acquire and release by default. The order in which they happen to run must hide no
@@ -126,7 +165,7 @@ void decode_atomic(Form& form) {
     pointer.offset += size_of(type);
   }
   for (std::size_t n = 0; returns && n < count; ++n)
-    form.assign(form.elements(0, count)[n], results[n], type);
+    form.assign(form.elements(0, count)[n], results[n], held);
 }
 
 }  // namespace
@@ -142,7 +181,7 @@ uint64_t changed(Change change, Type type, uint64_t old, uint64_t operand, bool 
 }
 
 Family atomic_family() {
-  return {"Atomics", {{"atom", decode_atomic, ".b128"}, {"red", decode_atomic, ".async to global memory"}}};
+  return {"Atomics", {{"atom", decode_atomic}, {"red", decode_atomic, ".async to global memory"}}};
 }
 
 }  // namespace warpcheck::executor

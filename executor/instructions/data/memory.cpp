@@ -110,10 +110,17 @@ std::uint32_t new_footprint(Form& form) {
   return footprints.size() - 1;
 }
 
+// The elements of the operand that is loaded or stored, and their type. 128 bits are a pair of registers.
+std::pair<std::span<const Operand>, Type> take_elements(Form& form, std::size_t operand) {
+  const std::uint32_t count = take_vector(form);
+  const Type type = form.type();
+  if (type == Type::b128) return {form.elements(operand, 2 * count), Type::b64};
+  return {form.elements(operand, count), type};
+}
+
 void decode_load(Form& form) {
   const Semantics semantics = take_semantics(form, Strength::weak);
-  const auto targets = form.elements(0, take_vector(form));
-  const Type type = form.type();
+  const auto [targets, type] = take_elements(form, 0);
   Handler run = handler_for(false, targets.size(), type);
   if (load_kernel_parameter(form, targets, type)) return;
   std::vector<Reg> values(targets.size());
@@ -135,8 +142,7 @@ void decode_load(Form& form) {
 void decode_store(Form& form) {
   if (form.take("async")) return decode_remote_store(form);
   const Semantics semantics = take_semantics(form, Strength::weak);
-  const auto sources = form.elements(1, take_vector(form));
-  const Type type = form.type();
+  const auto [sources, type] = take_elements(form, 1);
   std::vector<Reg> values;
   for (const Operand& source : sources) values.push_back(form.source(source, type));
   emit_access(form, handler_for(true, values.size(), type), form.pointer(0, semantics.space), semantics, {},
@@ -155,9 +161,9 @@ void decode_policy(Form& form) {
 
 Family memory_family() {
   return {"Loads and stores",
-          {{"ld", decode_load, ".b128"},
+          {{"ld", decode_load},
            {"ldu", decode_load},
-           {"st", decode_store, ".b128, .bulk, .async to global memory"},
+           {"st", decode_store, ".bulk, .async to global memory"},
            {"prefetch", ignore_hint},
            {"prefetchu", ignore_hint},
            {"applypriority", ignore_hint},

@@ -27,8 +27,7 @@ Reg pack(Form& form, std::span<const Operand> parts, uint32_t bits) {
                       bits / 2);
 }
 
-void unpack(Form& form, std::span<const Operand> targets, Type type) {
-  const Reg whole = form.source(1, type);
+void unpack(Form& form, std::span<const Operand> targets, Reg whole, Type type) {
   const uint32_t bits = 8 * size_of(type) / targets.size();
   const Op shift = shift_right(width_of(type) == Width::word ? Type::u32 : Type::u64);
   for (uint32_t n = 0; n < targets.size(); ++n) {
@@ -64,20 +63,36 @@ bool decode_clock(Form& form, Type type) {
   return true;
 }
 
+// One side is a pair of registers, and the other has two parts or four.
+void move_halves(Form& form, std::span<const Operand> targets, std::span<const Operand> sources) {
+  if (std::min(targets.size(), sources.size()) != 2) throw Unsupported();
+  for (const std::size_t half : {0, 1}) {
+    const auto part = [&](std::span<const Operand> all) {
+      return all.subspan(half * all.size() / 2, all.size() / 2);
+    };
+    const Reg value =
+        sources.size() == 2 ? form.source(sources[half], Type::b64) : pack(form, part(sources), 64);
+    targets.size() == 2 ? form.assign(targets[half], value, Type::b64)
+                        : unpack(form, part(targets), value, Type::b64);
+  }
+}
+
 void decode_mov(Form& form) {
   const int vector = form.choose({"v2", "v4"});
   const Type type = form.type();
   const auto targets = form.elements(0);
   const auto sources = form.elements(1);
   if (!std::has_single_bit(targets.size()) || !std::has_single_bit(sources.size())) throw Unsupported();
-  if (vector >= 0) {
+  if (type == Type::b128) {
+    move_halves(form, targets, sources);
+  } else if (vector >= 0) {
     std::vector<Reg> values;
     for (const Operand& source : form.elements(1, targets.size())) {
       values.push_back(form.compute(copy_of(type), std::vector{form.source(source, type)}));
     }
     for (std::size_t n = 0; n < values.size(); ++n) form.assign(targets[n], values[n], type);
   } else if (targets.size() > 1) {
-    unpack(form, targets, type);
+    unpack(form, targets, form.source(1, type), type);
   } else if (sources.size() > 1) {
     form.assign(targets[0], pack(form, sources, 8 * size_of(type)), type);
   } else if (!decode_clock(form, type)) {
@@ -135,9 +150,8 @@ void decode_isspacep(Form& form) {
 }  // namespace
 
 Family move_family() {
-  return {
-      "Moves and addresses",
-      {{"mov", decode_mov, ".b128"}, {"cvta", decode_cvta}, {"isspacep", decode_isspacep, ".const, .param"}}};
+  return {"Moves and addresses",
+          {{"mov", decode_mov}, {"cvta", decode_cvta}, {"isspacep", decode_isspacep, ".const, .param"}}};
 }
 
 }  // namespace warpcheck::executor
