@@ -79,6 +79,26 @@ void test_cublas() {
     BLAS(cublasSgemv(handle, CUBLAS_OP_T, k, n, &two, x.b, lead, x.a, 1, &minus_one, x.c, m));
     x.expect(1, [](int at) { return at % m == 0 ? 2 * product_at(at) - c_at(at) : c_at(at); });
   }
+  for (int form = 0; form < 16; ++form) {
+    const Operands<float> x;
+    const bool right = form & 1, upper = form & 2, turned = form & 4, unit = form & 8;
+    const auto triangle = [&](int row, int column) {
+      if (turned) std::swap(row, column);
+      return row == column && unit                     ? 1
+             : (upper ? row <= column : row >= column) ? a_at(column * lead + row)
+                                                       : 0;
+    };
+    BLAS(cublasStrmm(handle, cublasSideMode_t(right), cublasFillMode_t(upper), cublasOperation_t(turned),
+                     cublasDiagType_t(unit), m, k, &two, x.a, lead, x.b, lead, x.c, m));
+    x.expect(1, [&](int at) {
+      if (at >= m * k) return c_at(at);
+      float sum = 0;
+      for (int l = 0; l < (right ? k : m); ++l)
+        sum += right ? b_at(l * lead + at % m) * triangle(l, at / m)
+                     : triangle(at % m, l) * b_at(at / m * lead + l);
+      return 2 * sum;
+    });
+  }
   {
     const Operands<double> x;
     const DeviceArray scalars(std::vector<double>{two, minus_one});
@@ -195,6 +215,51 @@ void test_driver() {
   DRIVER(cuModuleUnload(module));
 }
 
+void test_libraries_and_memsets() {
+  const DeviceArray<unsigned> values(4);
+  auto address = reinterpret_cast<CUdeviceptr>(values.data());
+  DRIVER(cuMemsetD32Async(address, 0x01020304, 4, nullptr));
+  DRIVER(cuMemsetD16(address + 2, 0x0506, 2));
+  EXPECT(cuMemsetD32(address + 2, 0, 1) == CUDA_ERROR_INVALID_VALUE);
+  EXPECT((values.read() == std::vector<unsigned>{0x05060304, 0x01020506, 0x01020304, 0x01020304}));
+
+  CUlibrary library;
+  CUkernel kernel;
+  CUfunction scale;
+  DRIVER(cuLibraryLoadData(&library, module_text, nullptr, nullptr, 0, nullptr, nullptr, 0));
+  DRIVER(cuLibraryGetKernel(&kernel, library, "scale"));
+  DRIVER(cuKernelGetFunction(&scale, kernel));
+  int extra = 1;
+  void* arguments[]{&address, &extra};
+  CUstream stream;
+  CUgraph graph;
+  CUgraphExec executable;
+  DRIVER(cuStreamCreateWithPriority(&stream, 0, 0));
+  DRIVER(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+  DRIVER(cuMemsetD32Async(address, 1000, 4, stream));
+  DRIVER(cuLaunchKernel(scale, 1, 1, 1, 3, 1, 1, 0, stream, arguments, nullptr));
+  OK(cudaLaunchKernel(static_cast<const void*>(kernel), 1, 1, arguments, 0, stream));
+  DRIVER(cuStreamEndCapture(stream, &graph));
+  DRIVER(cuGraphInstantiate(&executable, graph, 0));
+  DRIVER(cuGraphLaunch(executable, stream));
+  EXPECT((values.read() == std::vector<unsigned>{9004, 3001, 3001, 1000}));
+  DRIVER(cuGraphExecDestroy(executable));
+  DRIVER(cuGraphDestroy(graph));
+  DRIVER(cuLibraryUnload(library));
+}
+
+__global__ void __cluster_dims__(2) in_pairs() {}
+
+void test_questions_on_clusters() {
+  CUfunction function;
+  OK(cudaGetFuncBySymbol(&function, reinterpret_cast<const void*>(in_pairs)));
+  int width = 0, count = 0;
+  DRIVER(cuFuncGetAttribute(&width, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH, function));
+  const CUlaunchConfig config{2, 1, 1, 32, 1, 1};
+  DRIVER(cuOccupancyMaxActiveClusters(&count, function, &config));
+  EXPECT(width == 2 && count > 0);
+}
+
 __global__ void add(int* to, const int* from, int extra) { to[threadIdx.x] += from[threadIdx.x] + extra; }
 
 void test_graphs() {
@@ -225,11 +290,41 @@ void test_graphs() {
   OK(cudaGraphExecDestroy(executable));
 }
 
+void test_updates_of_graphs() {
+  const DeviceArray sums(std::vector<int>(4));
+  const DeviceArray zeros(std::vector<int>(4));
+  cudaStream_t stream;
+  OK(cudaStreamCreate(&stream));
+  const auto capture = [&](std::size_t launches, int extra) {
+    cudaGraph_t graph;
+    OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+    for (std::size_t turn = 0; turn < launches; ++turn) add<<<1, 4, 0, stream>>>(sums, zeros, extra);
+    OK(cudaStreamEndCapture(stream, &graph));
+    std::size_t nodes = 0;
+    OK(cudaGraphGetNodes(graph, nullptr, &nodes));
+    EXPECT(nodes == launches);
+    OK(cudaGraphClone(&graph, graph));
+    return graph;
+  };
+  cudaGraphExec_t executable;
+  cudaGraphExecUpdateResultInfo outcome;
+  OK(cudaGraphInstantiate(&executable, capture(2, 1)));
+  OK(cudaGraphExecUpdate(executable, capture(2, 10), &outcome));
+  EXPECT(cudaGraphExecUpdate(executable, capture(3, 100), &outcome) == cudaErrorGraphExecUpdateFailure);
+  EXPECT(outcome.result == cudaGraphExecUpdateErrorTopologyChanged);
+  cudaGetLastError();
+  OK(cudaGraphLaunch(executable, stream));
+  EXPECT(sums.read() == std::vector<int>(4, 20));
+}
+
 }  // namespace
 
 int main() {
   test_cublas();
   test_cublaslt();
   test_driver();
+  test_libraries_and_memsets();
+  test_questions_on_clusters();
   test_graphs();
+  test_updates_of_graphs();
 }

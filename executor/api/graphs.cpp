@@ -169,6 +169,36 @@ cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t* executable, cudaGraph
   return cudaGraphInstantiate(executable, graph, flags);
 }
 
+cudaError_t cudaGraphClone(cudaGraph_t* copy, cudaGraph_t graph) {
+  return answer(copy, [&](Device& device) {
+    return static_cast<cudaGraph_t>(device.graphs.keep(device.graphs.find(graph)));
+  });
+}
+
+cudaError_t cudaGraphGetNodes(cudaGraph_t graph, cudaGraphNode_t* nodes, std::size_t* count) {
+  return answer(count, [&](Device& device) {
+    if (nodes != nullptr) device.lack("handles for the nodes of a graph");
+    return std::ranges::count_if(device.graphs.find(graph).steps,
+                                 [](const Graph::Step& step) { return static_cast<bool>(step.work); });
+  });
+}
+
+// A caller whose update fails makes the executable graph anew, so that is no finding.
+cudaError_t cudaGraphExecUpdate(cudaGraphExec_t executable, cudaGraph_t graph,
+                                cudaGraphExecUpdateResultInfo* outcome) {
+  return run_api([&](Device& device) {
+    require(outcome != nullptr);
+    std::vector<Graph::Step>& steps = device.graphs.find(executable).steps;
+    const std::vector<Graph::Step>& next = device.graphs.find(graph).steps;
+    const bool fits = std::ranges::equal(steps, next, [](const Graph::Step& a, const Graph::Step& b) {
+      return a.branch == b.branch && a.awaited == b.awaited && a.work.target_type() == b.work.target_type();
+    });
+    *outcome = {fits ? cudaGraphExecUpdateSuccess : cudaGraphExecUpdateErrorTopologyChanged};
+    require(fits, cudaErrorGraphExecUpdateFailure);
+    steps = next;
+  });
+}
+
 cudaError_t cudaGraphUpload(cudaGraphExec_t executable, cudaStream_t) {
   return run_work([&](Device& device) { device.graphs.find(executable); });
 }

@@ -1,4 +1,6 @@
 // The API's copies and memsets.
+#include "executor/api/cuda/copy.h"
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -55,6 +57,10 @@ class Transfer {
   }
 
   void fill(void* to, int value, Rows rows) {
+    fill(to, uniform_source(static_cast<std::byte>(value), ByteState::defined), rows);
+  }
+
+  void fill(void* to, const Source& row_source, Rows rows) {
     require(rows.width <= rows.to_pitch || rows.height <= 1);
     if (rows.width == 0 || rows.height == 0) return;
     device_.timeline.queue(stream_);
@@ -62,7 +68,7 @@ class Transfer {
       const Side target = locate(static_cast<char*>(to) + row * rows.to_pitch, rows.width, true, true);
       if (row == 0) touch(target, rows, true);
       involves_host_ = target.on_host();
-      assign(target, rows.width, uniform_source(static_cast<std::byte>(value), ByteState::defined));
+      assign(target, rows.width, row_source);
     }
   }
 
@@ -218,6 +224,21 @@ void copy_rows(Transfer& work, void* to, std::size_t to_pitch, const void* from,
 }  // namespace
 
 using std::size_t;
+
+cudaError_t warpcheck::executor::fill_with_pattern(const char* function, void* to,
+                                                   std::vector<std::byte> pattern, size_t count,
+                                                   std::optional<cudaStream_t> stream) {
+  const size_t size = pattern.size();
+  const Source source = [size, pattern = std::move(pattern)](std::uint64_t at, std::span<std::byte> bytes,
+                                                             std::span<ByteState> states) {
+    for (std::byte& byte : bytes) byte = pattern[at++ % size];
+    std::ranges::fill(states, ByteState::defined);
+  };
+  return transfer(function, stream, [=](Transfer& work) {
+    require(reinterpret_cast<Address>(to) % size == 0 && count <= SIZE_MAX / size);
+    work.fill(to, source, {count * size});
+  });
+}
 
 cudaError_t cudaMemcpy(void* to, const void* from, size_t size, cudaMemcpyKind kind) {
   return transfer("cudaMemcpy", {}, [=](Transfer& work) { work.copy(to, from, {size}, kind); });

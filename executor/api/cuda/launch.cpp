@@ -317,6 +317,12 @@ cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* fu
     result.binaryVersion = hardware::card().architecture;
     result.maxDynamicSharedSizeBytes = static_cast<int>(max_dynamic_shared(kernel));
     result.preferredShmemCarveout = -1;
+    result.clusterDimMustBeSet = kernel.program->kernel().explicit_cluster ? 1 : 0;
+    const Dim3 cluster = required_cluster(kernel).value_or(Dim3{0, 0, 0});
+    result.requiredClusterWidth = static_cast<int>(cluster.x);
+    result.requiredClusterHeight = static_cast<int>(cluster.y);
+    result.requiredClusterDepth = static_cast<int>(cluster.z);
+    result.nonPortableClusterSizeAllowed = kernel.allows_large_clusters ? 1 : 0;
     return result;
   });
 }

@@ -107,6 +107,31 @@ int gemv(const char* function, const void* handle, int turned, int m, int n, con
   });
 }
 
+// Each is 1 or 0, as in cuBLAS's enumerations.
+struct Triangle {
+  int on_the_right, upper, turned, unit_diagonal;
+};
+
+int trmm(const char* function, const void* handle, Triangle form, int m, int n, const void* alpha, Operand a,
+         Operand b, Operand c) {
+  return with_handle(handle, function, [&](Device& device, const Handle& own) {
+    const Type type = element_type(device, a.type);
+    const int side = form.on_the_right != 0 ? n : m;
+    Gemm product{.function = function,
+                 .a = by_columns(device, "A", a.data, type, side, side, a.leading, 0),
+                 .b = by_columns(device, "B", b.data, type, m, n, b.leading, 0),
+                 .d = by_columns(device, "C", c.data, type, m, n, c.leading, 0),
+                 .compute = compute_type(a.type, {}),
+                 .alpha = scalar("alpha", alpha, type, own.pointer_mode != 0),
+                 .beta = {0}};
+    product.a.part = form.upper != 0 ? Matrix::Part::upper : Matrix::Part::lower;
+    product.a.unit_diagonal = form.unit_diagonal != 0;
+    if (form.turned != 0) product.a = product.a.transposed();
+    if (form.on_the_right != 0) std::swap(product.a, product.b);
+    queue(device, product, own.stream);
+  });
+}
+
 int copy_columns(int rows, int columns, int size, const void* from, int from_leading, void* to,
                  int to_leading, cudaMemcpyKind kind) {
   const auto bytes = [&](int count) { return static_cast<std::size_t>(count) * size; };
@@ -170,6 +195,14 @@ int copy_columns(int rows, int columns, int size, const void* from, int from_lea
                 y_stride);                                                                                  \
   }
 
+#define WARPCHECK_TRMM(letter, type)                                                                       \
+  int cublas##letter##trmm_v2(const void* handle, int side, int upper, int turned, int unit, int m, int n, \
+                              const void* alpha, const void* a, int lda, const void* b, int ldb, void* c,  \
+                              int ldc) {                                                                   \
+    return trmm("cublas" #letter "trmm", handle, {side, upper, turned, unit}, m, n, alpha, {a, type, lda}, \
+                {b, type, ldb}, {c, type, ldc});                                                           \
+  }
+
 extern "C" {
 
 int cublasCreate_v2(void** handle) {
@@ -229,6 +262,8 @@ WARPCHECK_GEMM(D, _v2, CUDA_R_64F)
 WARPCHECK_GEMM(H, , CUDA_R_16F)
 WARPCHECK_GEMV(S, CUDA_R_32F)
 WARPCHECK_GEMV(D, CUDA_R_64F)
+WARPCHECK_TRMM(S, CUDA_R_32F)
+WARPCHECK_TRMM(D, CUDA_R_64F)
 
 int cublasSgemmEx(WARPCHECK_SIZES, const void* a, int a_type, int lda, const void* b, int b_type, int ldb,
                   const void* beta, void* c, int c_type, int ldc) {

@@ -160,6 +160,7 @@ Matrix Matrix::transposed() const {
   Matrix turned = *this;
   std::swap(turned.rows, turned.columns);
   std::swap(turned.row_stride, turned.column_stride);
+  if (part != Part::all) turned.part = part == Part::upper ? Part::lower : Part::upper;
   return turned;
 }
 

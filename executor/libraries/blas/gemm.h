@@ -19,6 +19,8 @@ inline constexpr int execution_failed = 13;
 
 // Strides count elements.
 struct Matrix {
+  enum class Part : std::uint8_t { all, upper, lower };
+
   const char* name = "";
   const void* data = nullptr;
   ptx::Type type = ptx::Type::f32;
@@ -28,6 +30,10 @@ struct Matrix {
   std::int64_t column_stride = 1;
   std::int64_t batch_stride = 0;
   bool listed = false;  // `data` is an array of pointers, one for each member of the batch.
+  // Of a triangular matrix: whatever is stored outside its part counts as zero, and on a unit diagonal as
+  // one.
+  Part part = Part::all;
+  bool unit_diagonal = false;
 
   [[nodiscard]] Matrix transposed() const;
 };

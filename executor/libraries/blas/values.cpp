@@ -22,6 +22,18 @@ uint64_t bits_of(double number, Type type) {
                            : narrow(number, type, {size_of(type) == 1 ? flag::satfinite : 0});
 }
 
+void keep_triangle(const Matrix& matrix, Values& values) {
+  for (int64_t column = 0; column < values.columns; ++column) {
+    for (int64_t row = 0; row < values.rows; ++row) {
+      const bool stored =
+          row == column ? !matrix.unit_diagonal : (row < column) == (matrix.part == Matrix::Part::upper);
+      if (stored) continue;
+      values.numbers[values.at(row, column)] = row == column ? 1 : 0;
+      values.states[values.at(row, column)] = ByteState::defined;
+    }
+  }
+}
+
 }  // namespace
 
 double number_of(uint64_t bits, Type type) {
@@ -117,6 +129,7 @@ Values Accesses::read(const Matrix& matrix, int64_t member) {
       values.states[at] = states[byte] | states[byte + size - 1];
     }
   });
+  if (matrix.part != Matrix::Part::all) keep_triangle(matrix, values);
   return values;
 }
 

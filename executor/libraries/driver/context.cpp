@@ -77,6 +77,10 @@ WARPCHECK_DRIVER(cuCtxSetCurrent, (CUcontext), cudaSuccess)
 WARPCHECK_DRIVER(cuCtxPushCurrent, (CUcontext), cudaSuccess)
 WARPCHECK_DRIVER(cuCtxPopCurrent, (CUcontext * context), give_context(context))
 WARPCHECK_DRIVER(cuCtxGetDevice, (CUdevice * device), cudaGetDevice(device))
+WARPCHECK_DRIVER(cuCtxGetLimit, (std::size_t * value, CUlimit limit),
+                 cudaDeviceGetLimit(value, static_cast<cudaLimit>(limit)))
+WARPCHECK_DRIVER(cuCtxSetLimit, (CUlimit limit, std::size_t value),
+                 cudaDeviceSetLimit(static_cast<cudaLimit>(limit), value))
 WARPCHECK_DRIVER(cuCtxSynchronize, (), cudaDeviceSynchronize())
 
 WARPCHECK_DRIVER(cuGetProcAddress,

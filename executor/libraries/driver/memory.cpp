@@ -1,4 +1,5 @@
-// The driver's memory, copies, streams and events.
+// The driver's memory, copies, streams, events and graphs.
+#include "executor/api/cuda/copy.h"
 #include "executor/libraries/driver/driver.h"
 
 using std::size_t;
@@ -7,6 +8,14 @@ namespace {
 
 void* at(CUdeviceptr address) { return reinterpret_cast<void*>(address); }
 void** out(CUdeviceptr* address) { return reinterpret_cast<void**>(address); }
+
+template <class Word>
+cudaError_t fill(const char* function, CUdeviceptr to, Word value, size_t count,
+                 std::optional<CUstream> stream = {}) {
+  const auto bytes = std::as_bytes(std::span(&value, 1));
+  return warpcheck::executor::fill_with_pattern(function, at(to), {bytes.begin(), bytes.end()}, count,
+                                                stream);
+}
 
 }  // namespace
 
@@ -22,6 +31,8 @@ WARPCHECK_DRIVER(cuMemHostAlloc, (void** pointer, size_t size, unsigned flags),
 WARPCHECK_DRIVER(cuMemFree, (CUdeviceptr address), cudaFree(at(address)))
 WARPCHECK_DRIVER(cuMemFreeAsync, (CUdeviceptr address, CUstream stream), cudaFreeAsync(at(address), stream))
 WARPCHECK_DRIVER(cuMemFreeHost, (void* pointer), cudaFreeHost(pointer))
+WARPCHECK_DRIVER(cuMemHostGetDevicePointer, (CUdeviceptr * address, void* pointer, unsigned flags),
+                 cudaHostGetDevicePointer(out(address), pointer, flags))
 WARPCHECK_DRIVER(cuMemGetInfo, (size_t * free, size_t* total), cudaMemGetInfo(free, total))
 
 WARPCHECK_DRIVER(cuMemcpy, (CUdeviceptr to, CUdeviceptr from, size_t size),
@@ -44,7 +55,17 @@ WARPCHECK_DRIVER(cuMemsetD8, (CUdeviceptr to, unsigned char value, size_t size),
                  cudaMemset(at(to), value, size))
 WARPCHECK_DRIVER(cuMemsetD8Async, (CUdeviceptr to, unsigned char value, size_t size, CUstream stream),
                  cudaMemsetAsync(at(to), value, size, stream))
+WARPCHECK_DRIVER(cuMemsetD16, (CUdeviceptr to, unsigned short value, size_t count),
+                 fill("cuMemsetD16", to, value, count))
+WARPCHECK_DRIVER(cuMemsetD16Async, (CUdeviceptr to, unsigned short value, size_t count, CUstream stream),
+                 fill("cuMemsetD16Async", to, value, count, stream))
+WARPCHECK_DRIVER(cuMemsetD32, (CUdeviceptr to, unsigned value, size_t count),
+                 fill("cuMemsetD32", to, value, count))
+WARPCHECK_DRIVER(cuMemsetD32Async, (CUdeviceptr to, unsigned value, size_t count, CUstream stream),
+                 fill("cuMemsetD32Async", to, value, count, stream))
 
+WARPCHECK_DRIVER(cuStreamCreateWithPriority, (CUstream * stream, unsigned flags, int priority),
+                 cudaStreamCreateWithPriority(stream, flags, priority))
 WARPCHECK_DRIVER(cuStreamCreate, (CUstream * stream, unsigned flags),
                  cudaStreamCreateWithFlags(stream, flags))
 WARPCHECK_DRIVER(cuStreamDestroy, (CUstream stream), cudaStreamDestroy(stream))
@@ -59,3 +80,14 @@ WARPCHECK_DRIVER(cuEventSynchronize, (CUevent event), cudaEventSynchronize(event
 WARPCHECK_DRIVER(cuEventQuery, (CUevent event), cudaEventQuery(event))
 WARPCHECK_DRIVER(cuEventElapsedTime, (float* milliseconds, CUevent start, CUevent end),
                  cudaEventElapsedTime(milliseconds, start, end))
+
+WARPCHECK_DRIVER(cuStreamBeginCapture, (CUstream stream, CUstreamCaptureMode mode),
+                 cudaStreamBeginCapture(stream, static_cast<cudaStreamCaptureMode>(mode)))
+WARPCHECK_DRIVER(cuStreamEndCapture, (CUstream stream, CUgraph* graph), cudaStreamEndCapture(stream, graph))
+WARPCHECK_DRIVER(cuGraphInstantiateWithFlags,
+                 (CUgraphExec * executable, CUgraph graph, unsigned long long flags),
+                 cudaGraphInstantiate(executable, graph, flags))
+WARPCHECK_DRIVER(cuGraphLaunch, (CUgraphExec executable, CUstream stream),
+                 cudaGraphLaunch(executable, stream))
+WARPCHECK_DRIVER(cuGraphDestroy, (CUgraph graph), cudaGraphDestroy(graph))
+WARPCHECK_DRIVER(cuGraphExecDestroy, (CUgraphExec executable), cudaGraphExecDestroy(executable))

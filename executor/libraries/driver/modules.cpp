@@ -1,5 +1,5 @@
 // The driver's modules and launches. A module's handle is its LoadedModule, and a function's is the
-// runtime's.
+// runtime's. With one context, a library is a module and its kernels are functions.
 #include <algorithm>
 #include <cstring>
 #include <fstream>
@@ -91,11 +91,33 @@ cudaError_t get_attribute(int* value, CUfunction_attribute attribute, CUfunction
                           all.binaryVersion,
                           all.cacheModeCA,
                           all.maxDynamicSharedSizeBytes,
-                          all.preferredShmemCarveout};
+                          all.preferredShmemCarveout,
+                          all.clusterDimMustBeSet,
+                          all.requiredClusterWidth,
+                          all.requiredClusterHeight,
+                          all.requiredClusterDepth,
+                          all.nonPortableClusterSizeAllowed};
   return answer(value, [&](Device& device) {
     if (attribute >= values.size()) device.lack("the function attribute number " + std::to_string(attribute));
     return values.at(attribute);
   });
+}
+
+cudaLaunchConfig_t runtime_form(const CUlaunchConfig& config) {
+  static_assert(sizeof(CUlaunchAttribute) == sizeof(cudaLaunchAttribute));
+  return {{config.gridDimX, config.gridDimY, config.gridDimZ},
+          {config.blockDimX, config.blockDimY, config.blockDimZ},
+          config.sharedMemBytes,
+          config.hStream,
+          reinterpret_cast<cudaLaunchAttribute*>(config.attrs),
+          config.numAttrs};
+}
+
+template <class Ask>
+cudaError_t ask_of_clusters(Ask ask, int* result, CUfunction function, const CUlaunchConfig* config) {
+  if (config == nullptr) return cudaErrorInvalidValue;
+  const cudaLaunchConfig_t same = runtime_form(*config);
+  return ask(result, function, &same);
 }
 
 // `extra` may hold all the arguments in one buffer.
@@ -110,13 +132,7 @@ cudaError_t launch(const CUlaunchConfig& config, CUfunction function, void** arg
     if (error != cudaSuccess) return error;
     arguments = unpacked.data();
   }
-  static_assert(sizeof(CUlaunchAttribute) == sizeof(cudaLaunchAttribute));
-  const cudaLaunchConfig_t same{{config.gridDimX, config.gridDimY, config.gridDimZ},
-                                {config.blockDimX, config.blockDimY, config.blockDimZ},
-                                config.sharedMemBytes,
-                                config.hStream,
-                                reinterpret_cast<cudaLaunchAttribute*>(config.attrs),
-                                config.numAttrs};
+  const cudaLaunchConfig_t same = runtime_form(config);
   return cudaLaunchKernelExC(&same, function, arguments);
 }
 
@@ -135,6 +151,31 @@ WARPCHECK_DRIVER(cuModuleGetGlobal,
                  (CUdeviceptr * address, std::size_t* size, CUmodule module, const char* name),
                  find_variable(address, size, module, name))
 
+WARPCHECK_DRIVER(cuLibraryLoadData,
+                 (CUlibrary * library, const void* image, CUjit_option*, void**, unsigned, CUlibraryOption*,
+                  void**, unsigned),
+                 load_image(reinterpret_cast<CUmodule*>(library), image))
+WARPCHECK_DRIVER(cuLibraryLoadFromFile,
+                 (CUlibrary * library, const char* path, CUjit_option*, void**, unsigned, CUlibraryOption*,
+                  void**, unsigned),
+                 load_file(reinterpret_cast<CUmodule*>(library), path))
+WARPCHECK_DRIVER(cuLibraryUnload, (CUlibrary), cudaSuccess)
+WARPCHECK_DRIVER(cuLibraryGetModule, (CUmodule * module, CUlibrary library),
+                 answer_with(module, reinterpret_cast<CUmodule>(library)))
+WARPCHECK_DRIVER(cuLibraryGetKernel, (CUkernel * kernel, CUlibrary library, const char* name),
+                 find_function(reinterpret_cast<CUfunction*>(kernel), reinterpret_cast<CUmodule>(library),
+                               name))
+WARPCHECK_DRIVER(cuLibraryGetGlobal,
+                 (CUdeviceptr * address, std::size_t* size, CUlibrary library, const char* name),
+                 find_variable(address, size, reinterpret_cast<CUmodule>(library), name))
+WARPCHECK_DRIVER(cuKernelGetFunction, (CUfunction * function, CUkernel kernel),
+                 answer_with(function, reinterpret_cast<CUfunction>(kernel)))
+WARPCHECK_DRIVER(cuKernelGetAttribute,
+                 (int* value, CUfunction_attribute attribute, CUkernel kernel, CUdevice),
+                 get_attribute(value, attribute, reinterpret_cast<CUfunction>(kernel)))
+WARPCHECK_DRIVER(cuKernelSetAttribute, (CUfunction_attribute attribute, int value, CUkernel kernel, CUdevice),
+                 cudaFuncSetAttribute(kernel, static_cast<cudaFuncAttribute>(attribute), value))
+
 WARPCHECK_DRIVER(cuFuncGetAttribute, (int* value, CUfunction_attribute attribute, CUfunction function),
                  get_attribute(value, attribute, function))
 WARPCHECK_DRIVER(cuFuncSetAttribute, (CUfunction function, CUfunction_attribute attribute, int value),
@@ -144,6 +185,12 @@ WARPCHECK_DRIVER(cuFuncSetCacheConfig, (CUfunction function, CUfunc_cache),
 WARPCHECK_DRIVER(cuOccupancyMaxActiveBlocksPerMultiprocessor,
                  (int* blocks, CUfunction function, int threads, std::size_t shared),
                  cudaOccupancyMaxActiveBlocksPerMultiprocessor(blocks, function, threads, shared))
+WARPCHECK_DRIVER(cuOccupancyMaxActiveClusters,
+                 (int* count, CUfunction function, const CUlaunchConfig* config),
+                 ask_of_clusters(cudaOccupancyMaxActiveClusters, count, function, config))
+WARPCHECK_DRIVER(cuOccupancyMaxPotentialClusterSize,
+                 (int* size, CUfunction function, const CUlaunchConfig* config),
+                 ask_of_clusters(cudaOccupancyMaxPotentialClusterSize, size, function, config))
 
 WARPCHECK_DRIVER(cuLaunchKernel,
                  (CUfunction function, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by,
