@@ -3,7 +3,6 @@
 #include <unordered_map>
 
 #include "ptx/parse/declarations.h"
-#include "ptx/ptxas/register_pairs.h"
 
 namespace warpcheck::ptx {
 namespace {
@@ -262,7 +261,6 @@ void parse_file(Lexer& lexer, Module& module) {
 
 void parse_body(Lexer& lexer, Function& function, Module& module) {
   BodyParser(lexer, function, module).run();
-  split_into_pairs(function);
   for (const Statement& statement : function.body) {
     for (const Operand& operand : statement.operands)
       for_each_part(operand, Operand::Kind::label,

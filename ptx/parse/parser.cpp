@@ -5,6 +5,8 @@
 
 #include "ptx/parse/declarations.h"
 #include "ptx/parse/lexer.h"
+#include "ptx/ptxas/rank_bits.h"
+#include "ptx/ptxas/register_pairs.h"
 
 namespace warpcheck::ptx {
 namespace {
@@ -25,6 +27,8 @@ class ModuleParser {
       for (Statement& statement : function.body) {
         for (Operand& operand : statement.operands) resolve(operand);
       }
+      split_into_pairs(function);
+      map_rank_bits(function, module_);
     }
     for (Variable& variable : module_.variables) {
       for (Relocation& relocation : variable.relocations) resolve(relocation.target);

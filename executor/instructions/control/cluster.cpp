@@ -23,11 +23,22 @@ uint32_t rank_of(uint32_t address, uint32_t own_rank) {
 
 Reg own_rank(Form& form) { return *special_register(form.draft, "%cluster_ctarank", Width::word); }
 
+// For ptx::map_rank_bits. The mode chooses among and, or and xor.
+uint32_t combined_rank(uint32_t rank, uint32_t bits, Mode mode) {
+  return mode.bits == 0 ? rank & bits : mode.bits == 1 ? rank | bits : rank ^ bits;
+}
+
 void decode_mapa(Form& form) {
+  const int logic = form.choose({"and", "or", "xor"});
   form.space();
   const Type type = form.type();
+  Reg rank = form.source(2, Type::u32);
+  if (logic >= 0) {
+    const Reg before = form.compute(cold<rank_of>(), {form.source(1, Type::u32), own_rank(form)});
+    rank = form.compute(cold<combined_rank>(), {before, rank}, logic);
+  }
   const Op map = for_words(type, []<class T>(T) { return cold<map_to<T>>(); });
-  form.assign(form.compute(map, {form.source(1, type), form.source(2, Type::u32), own_rank(form)}), type);
+  form.assign(form.compute(map, {form.source(1, type), rank, own_rank(form)}), type);
 }
 
 void decode_rank(Form& form) {
