@@ -141,6 +141,17 @@ TEST_F(RunCommand, AProgramThatIsLinkedWithTheDriverStartsWhereNoneIsInstalled) 
   EXPECT_EQ(result.code, 0) << result.out << result.error;
 }
 
+TEST_F(RunCommand, SourcesThatOpenTheDriverByNameGetOurs) {
+  const Result result = run({write_source(R"(
+      void* load(const char*, int) asm("dlopen");
+      void* find(void*, const char*) asm("dlsym");
+      void* driver = load("libcuda.so.1", 1);
+      const auto start = reinterpret_cast<int (*)(unsigned)>(find(driver, "cuInit"));
+      if (start(0) == 0 && find(load("libm.so.6", 1), "cos") != nullptr) find(driver, "cuTexRefCreate");)")});
+  EXPECT_EQ(result.code, 3) << result.out << result.error;
+  EXPECT_THAT(result.out, HasSubstr("lacks the function cuTexRefCreate"));
+}
+
 TEST_F(RunCommand, AnArchitectureMayHaveItsOwnInstructions) {
   const Result result = run(
       {write_source("\n#if defined(__CUDA_ARCH__) && !defined(__CUDA_ARCH_FEAT_SM90_ALL)\n#error\n#endif\n"),

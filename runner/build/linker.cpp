@@ -31,6 +31,27 @@ void __wrap___assert_fail(const char* condition, const char* file, unsigned line
 }
 )";
 
+// DeepGEMM opens the driver by its name, so as to load where there is none. It must get ours.
+constexpr std::string_view loader_glue = R"(#include <dlfcn.h>
+#include <string.h>
+void* __real_dlopen(const char*, int);
+void* __real_dlsym(void*, const char*);
+int cuInit(unsigned);
+static void* ours;
+void* __wrap_dlopen(const char* path, int flags) {
+  const char* name = path && strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+  Dl_info library;
+  if (!name || (strncmp(name, "libcuda.so", 10) && strncmp(name, "libcublas", 9)) || !dladdr(cuInit, &library))
+    return __real_dlopen(path, flags);
+  return ours = __real_dlopen(library.dli_fname, RTLD_NOW);
+}
+void* __wrap_dlsym(void* library, const char* name) {
+  void* found = __real_dlsym(library, name);
+  if (!found && ours && library == ours) warpcheck_missing_call(name);
+  return found;
+}
+)";
+
 struct Symbol {
   char type;
   std::string name;
@@ -52,10 +73,9 @@ std::vector<Symbol> list_symbols(std::vector<std::string> arguments) {
   return symbols;
 }
 
-std::set<std::string> missing_functions(const std::vector<fs::path>& objects,
+std::set<std::string> missing_functions(const std::vector<Symbol>& symbols,
                                         const std::vector<std::string>& ours) {
   std::set<std::string> missing;
-  const std::vector<Symbol> symbols = list_symbols({objects.begin(), objects.end()});
   for (const Symbol& symbol : symbols) {
     if (symbol.type == 'U' && is_nvidia_function(symbol.name)) missing.insert(symbol.name);
   }
@@ -95,14 +115,22 @@ fs::path link_library(const Setup& setup, const fs::path& host_compiler, const s
   const std::vector<std::string> ours{setup.lib_dir / "libwarpcheck_runtime.so",
                                       setup.lib_dir / "libwarpcheck_libraries.so"};
   const bool on_gpu = setup.options.backend == Backend::gpu;
-  write_file(folder / "glue.c",
-             std::string(assertion_glue) + (on_gpu ? "" : stand_ins_for(missing_functions(objects, ours))));
+  std::string glue(assertion_glue);
+  bool opens_libraries = false;
+  if (!on_gpu) {
+    const std::vector<Symbol> symbols = list_symbols({objects.begin(), objects.end()});
+    glue += stand_ins_for(missing_functions(symbols, ours));
+    opens_libraries = std::ranges::count(symbols, "dlopen", &Symbol::name) != 0;
+  }
+  if (opens_libraries) glue += loader_glue;
+  write_file(folder / "glue.c", glue);
 
   fs::path library = folder / "library.so";
   // -Bsymbolic keeps the user's names, main among them, from binding to the worker's own.
   Command command{{host_compiler, "-shared", "-fPIC", "-pthread", "-fvisibility=hidden", "-o", library,
                    "-Wl,--no-undefined,-Bsymbolic,--wrap=__assert_fail,--exclude-libs=libstdc++.a", "-x", "c",
                    folder / "glue.c", "-x", "none"}};
+  if (opens_libraries) command.arguments.emplace_back("-Wl,--wrap=dlopen,--wrap=dlsym");
   command.arguments.insert(command.arguments.end(), objects.begin(), objects.end());
   const auto is_replaced = [&](const std::string& flag) {
     return on_gpu ? flag.starts_with("-lcudart") : links_cuda_library(flag);
