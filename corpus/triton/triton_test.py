@@ -138,6 +138,24 @@ class RightKernelsPass(Commands):
             with self.subTest(kernel):
                 self.check(PASS, RIGHT / f"{kernel}.py", "--arch", "80", "--strict", "--cases", "16")
 
+    def test_gluons_im2col_descriptors_unfold_images(self):
+        self.warpcheck(PASS, "run", Path(__file__).with_name("im2col.py"), "--strict")
+
+    def test_tritons_binding_of_cublas_multiplies(self):
+        script = self.write(
+            "import torch\n"
+            "from triton._C.libtriton import nvidia\n"
+            "a, b, c = (torch.randint(4, (16, 16), device='cuda').half() for _ in range(3))\n"
+            "d = torch.empty_like(c)\n"
+            "cublas = nvidia.cublas.CublasLt(torch.empty(64, device='cuda'))\n"
+            "cublas.gemm(a, b, c, d, 2, -1)\n"
+            "assert torch.equal(d, 2 * a @ b.T - c)\n"
+            "cublas.matmul(a, b, d)\n"
+            "assert torch.equal(d, a @ b.T)\n"
+        )
+        self.warpcheck(INCONCLUSIVE, "run", script)
+        self.assertIn("no launch was seen", self.printed)
+
     def test_the_kernels_of_torch_compile_are_launched(self):
         self.check(
             PASS, Path(__file__).with_name("compiled.py"), "--domains", "nominal,values", "--cases", "3"

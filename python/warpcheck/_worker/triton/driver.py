@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import re
-from typing import Any, NoReturn
+from typing import Any
 
 import torch
 import triton
@@ -13,9 +13,8 @@ from triton.backends.compiler import GPUTarget
 from triton.backends.nvidia.driver import CudaDriver
 
 from ..device import streams
-from ..harness import lines, session
 from ..harness.bridge import command
-from . import autotune, compiler, sources, tensor_maps
+from . import autotune, compiler, cublas, sources, tensor_maps
 from .launcher import Kernel, Launcher
 
 _PLACES = re.compile(r"^\s*\.(?:loc|file)\b.*|//.*|\.section\b[\s\S]*", re.MULTILINE)
@@ -52,9 +51,7 @@ class _Utilities:
         """The executor prints at once."""
 
     fill_tma_descriptor = fill_tma_descriptor_tiled = staticmethod(tensor_maps.tiled)
-
-    def fill_tma_descriptor_im2col(self, *_arguments: Any) -> NoReturn:
-        session.lack("tensor maps in the im2col mode", lines.current())
+    fill_tma_descriptor_im2col = staticmethod(tensor_maps.im2col)
 
 
 class Driver(CudaDriver):  # type: ignore[misc, unused-ignore]
@@ -85,5 +82,6 @@ def install() -> None:
     compiler.install(compiler.PtxBackend, Driver)
     sources.install()
     autotune.install()
+    triton._C.libtriton.nvidia.cublas.CublasLt = cublas.CublasLt
     triton.runtime.driver.set_active(Driver())
     triton.testing.do_bench = triton.testing.do_bench_cudagraph = autotune.run_once
