@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <csignal>
 #include <filesystem>
+#include <map>
 #include <regex>
 
 #include "cli/testing/program.h"
@@ -87,32 +88,29 @@ class Scenarios : public RunCommand, public ::testing::WithParamInterface<std::s
 
 INSTANTIATE_TEST_SUITE_P(Files, Scenarios,
                          ::testing::Values("scenarios", "handover_scenarios", "layout_scenarios",
-                                           "stream_scenarios", "hopper_scenarios"),
+                                           "stream_scenarios", "hopper_scenarios", "pipeline_scenarios"),
                          [](const auto& test) { return test.param; });
 
-TEST_P(Scenarios, EachGivesItsOneFindingAndTheRightOnesNone) {
+TEST_P(Scenarios, EachGivesItsMarkedFindingsAndTheRightOnesNone) {
   const fs::path file = scenarios.parent_path() / (GetParam() + ".cu");
   const std::regex mark(R"(// ([\w ]+): ((?:fault|warning) [a-z-]+)$)");
   std::istringstream source(runner::read_file(file).value());
   int number = 0;
-  int tried = 0;
+  std::map<std::string, std::vector<std::string>> expected;
   for (std::string line; ++number, std::getline(source, line);) {
     if (std::smatch match; std::regex_search(line, match, mark)) {
       const std::string names = match[1];
-      for (const std::string_view name : runner::split(names, ' ')) {
-        EXPECT_THAT(findings_of(file, name, "0"),
-                    ::testing::ElementsAre(std::to_string(number) + " " + match.str(2)))
-            << name;
-        ++tried;
-      }
+      for (const std::string_view name : runner::split(names, ' '))
+        expected[std::string(name)].push_back(std::to_string(number) + " " + match.str(2));
     }
     for (const std::string_view name : runner::split(runner::after(line, "// right: "), ' ')) {
-      for (const char* seed : {"0", "1"})
-        EXPECT_THAT(findings_of(file, name, seed), ::testing::IsEmpty()) << name;
-      ++tried;
+      expected[std::string(name)];
+      EXPECT_THAT(findings_of(file, name, "1"), ::testing::IsEmpty()) << name;
     }
   }
-  EXPECT_GE(tried, 20);
+  for (const auto& [name, findings] : expected)
+    EXPECT_THAT(findings_of(file, name, "0"), ::testing::UnorderedElementsAreArray(findings)) << name;
+  EXPECT_GE(expected.size(), 20);
 }
 
 TEST_F(RunCommand, AProgramWithTheSharedRuntimeIsCheckedAlsoBehindAScript) {

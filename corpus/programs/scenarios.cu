@@ -1,5 +1,5 @@
 // Small programs, of which the argument chooses one. The comment `// NAME: SEVERITY KIND` marks the line of
-// the only finding that NAME may give. Those listed here must give none.
+// each finding that NAME gives. Those listed here must give none.
 // right: flag_with_fences partial_barriers masked_shuffles short_circuit packed_fields ordered_streams
 // right: blocking_streams disjoint_streams scoped_atomics other_half polled_flag padding swap_loop
 #include <cassert>

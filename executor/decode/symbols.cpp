@@ -37,6 +37,24 @@ void give_address(const Program& program, SharedVariable& variable, std::uint32_
       may_be_tile ? shared_period + variable.offset : slot_start(slot) + variable.offset % shared_period;
 }
 
+// Tiles lie as far apart as a descriptor's addresses allow, so that an overrun of one falls in a gap and not
+// in the next. Gives the sum of the gaps before the tile at `offset`.
+std::uint32_t gaps_before(const ptx::Module& module, const ptx::SharedLayout& layout, std::uint64_t offset) {
+  constexpr std::uint64_t described = 256 << 10;
+  constexpr std::uint64_t most_used = 228 << 10;
+  const bool has_dynamic = std::ranges::any_of(module.variables, [](const ptx::Variable& variable) {
+    return variable.space == Space::shared && variable.external;
+  });
+  const std::uint64_t used = has_dynamic ? most_used : std::min(shared_period + layout.size, most_used);
+  std::uint64_t tiles = 0;
+  std::uint64_t earlier = 0;
+  for (const auto& [variable, start] : layout.offsets) {
+    tiles += variable->size >= smallest_tile ? 1 : 0;
+    earlier += variable->size >= smallest_tile && start < offset ? 1 : 0;
+  }
+  return earlier == 0 ? 0 : (described - used) / tiles / shared_period * shared_period * earlier;
+}
+
 }  // namespace
 
 std::uint32_t add_shared(Program& program, SharedVariable variable) {
@@ -209,10 +227,14 @@ Reg Symbols::carry() {
 
 Placement Symbols::place_shared(const ptx::Variable& variable) {
   Program& program = draft_.program;
+  const auto set_apart = [&](SharedVariable& placed) {
+    if (slot_of(placed.address) == 0) placed.address += gaps_before(module_, shared_, placed.offset);
+  };
   std::uint32_t slot = dynamic_shared_slot;
   if (variable.external) {
     program.shared[slot].name = readable_name(variable.name);
     give_address(program, program.shared[slot], slot);
+    set_apart(program.shared[slot]);
   } else if (const auto known = shared_slots_.find(&variable); known != shared_slots_.end()) {
     slot = known->second;
   } else {
@@ -222,6 +244,7 @@ Placement Symbols::place_shared(const ptx::Variable& variable) {
     slot = shared_slots_[&variable] =
         add_shared(program, {readable_name(variable.name), static_cast<std::uint32_t>(offset),
                              static_cast<std::uint32_t>(variable.size)});
+    set_apart(program.shared[slot]);
   }
   return {Placement::Kind::absolute, program.shared[slot].address, variable.size, Space::shared};
 }

@@ -33,7 +33,7 @@ inline constexpr std::uint32_t shared_period = 1024;
 // Between the local variables of one frame.
 inline constexpr std::uint32_t local_gap = 1 << 14;
 
-// Slot 0 of shared memory holds the tiles of a kernel with wgmma, at their addresses on a GPU, for a matrix
+// Slot 0 of shared memory holds all the tiles of a kernel with wgmma, with gaps between them, for a matrix
 // descriptor has no room for more bits. Else it stays empty.
 inline constexpr std::uint32_t dynamic_shared_slot = 1;
 

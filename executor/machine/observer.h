@@ -103,6 +103,7 @@ struct Sync {
     named,    // A barrier of some warps.
     arrival,  // Lanes pass such a barrier without waiting.
     warp,
+    rendezvous,  // Lanes have waited for each other, as at a shuffle. Only blocks of a Cluster tell of it.
     fence,
     wait_for_leader,  // For the launch before, where this one may start early.
     trigger,          // Lets the next launch start.
@@ -111,6 +112,7 @@ struct Sync {
     object_end,   // It is invalidated.
     object_use,   // Precedes any other operation on it.
     signal,       // Lanes arrive.
+    expectation,  // With no arrival, a lane makes it await bytes, where it awaited none.
     phase,        // It has completed `count` phases.
     phase_wait,   // Lanes have seen the last of those complete.
     group_wait,   // Lanes have seen `count` tickets of the queue `barrier` complete.

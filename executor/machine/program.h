@@ -34,7 +34,7 @@ enum class Flow : std::uint8_t {
 };
 
 enum class Strength : std::uint8_t { weak, volatile_, atomic };  // §8.4: the last two are strong.
-enum class Scope : std::uint8_t { block, device };
+enum class Scope : std::uint8_t { block, cluster, device };
 
 // The terms of a memory access or a fence.
 struct Semantics {

@@ -1,155 +1,139 @@
 #include "executor/checks/async/async_order.h"
 
 #include <algorithm>
-#include <bitset>
 #include <map>
+#include <set>
 #include <unordered_map>
 #include <utility>
 
-#include "executor/checks/async/store_targets.h"
+#include "executor/checks/async/global_copies.h"
+#include "executor/checks/async/phases.h"
 #include "executor/machine/grid/cluster.h"
 #include "executor/machine/grid/launch.h"
+#include "executor/machine/triton_symbol.h"
 
 namespace warpcheck::executor {
-namespace {
 
-class Clock {
- public:
-  [[nodiscard]] std::uint32_t operator[](std::uint32_t agent) const {
-    return agent < times_.size() ? times_[agent] : 0;
-  }
-  [[nodiscard]] bool covers(const SharedUse& use) const { return (*this)[use.agent] > use.time; }
-
-  void advance(std::uint32_t agent, std::uint32_t time) {
-    if (agent >= times_.size()) times_.resize(agent + 1);
-    times_[agent] = std::max(times_[agent], time);
-  }
-  void join(const Clock& other) {
-    if (other.times_.size() > times_.size()) times_.resize(other.times_.size());
-    for (std::size_t n = 0; n < other.times_.size(); ++n) times_[n] = std::max(times_[n], other.times_[n]);
-  }
-
- private:
-  std::vector<std::uint32_t> times_;
-};
-
-}  // namespace
-
-// Of one cluster. Its agents are the warps, the same again for proxy fences, and then the queues.
+// Of one cluster. Its agents are the warps, three times over, and then the queues.
 class AsyncOrder::History {
  public:
-  History(const Block& first, AsyncReports& reports)
+  History(const Block& first, AsyncReports& reports, BlockingWaits& waits)
       : reports_(reports),
+        blocking_waits_(waits),
         block_warps_(first.warps.size()),
-        clocks_(first.cluster->size() * block_warps_),
-        last_fences_(clocks_.size()) {
-    for (std::uint32_t agent = 0; agent < clocks_.size(); ++agent) clocks_[agent].advance(agent, 1);
+        in_step_(is_triton(first.launch.program.kernel()) ? all_lanes : 0),
+        global_(reports) {
+    const std::uint32_t warps = first.cluster->size() * block_warps_;
+    for (std::uint32_t agent = 0; agent < warps; ++agent) warps_.emplace_back(agent, warps);
     for (std::uint32_t rank = 0; rank < first.cluster->size(); ++rank)
       members_.push_back({UseMap(first.shared_bytes.size())});
   }
 
   void access(const Access& access) {
-    const Warp& warp = access.warp;
-    if (access.allocation == nullptr) {
-      ranges_.clear();
-      access.for_each_range([&](std::uint64_t first, std::uint64_t end) {
-        ranges_.push_back({static_cast<std::uint32_t>(first), static_cast<std::uint32_t>(end - first)});
-      });
-      add(access.remote != nullptr ? *access.remote : warp.block, ranges_,
-          use_by(warp, access.instruction, access.lanes, access.operation));
-    }
+    WarpState& warp = state_of(access.warp);
+    ++warp.deeds;
     const Semantics semantics = access.instruction.semantics;
     // A bulk store's write is heard of when it completes, and was held to the others when it started.
-    if (access.allocation != nullptr && !stored_.empty() &&
-        (!semantics.asynchronous || access.operation == Operation::read)) {
-      const SharedUse use = use_by(warp, access.instruction, access.lanes, access.operation);
-      access.for_each_range([&](std::uint64_t first, std::uint64_t end) {
-        check_stored({access.allocation, first, end}, use);
-      });
+    if (semantics.asynchronous && access.operation != Operation::read) return;
+    if (semantics.asynchronous) global_.add_source({access.allocation, access.begin(), access.end()});
+    for (const WarpClocks::Group& group : warp.groups()) {
+      Access part = access;
+      part.lanes &= group.lanes;
+      if (part.lanes == 0) continue;
+      part.solid &= part.lanes == access.lanes;
+      SharedUse use = use_by(access.warp, access.instruction, part.lanes, access.operation);
+      access.allocation == nullptr ? add(part, std::move(use)) : global_.check(part, use, group.clock);
     }
     if (semantics.strength == Strength::weak || semantics.asynchronous) return;
-    if (access.operation != Operation::read) release(agent_of(warp), flags_);
-    if (access.operation != Operation::write && semantics.observes) clock_of(warp).join(flags_);
+    if (access.operation != Operation::read) release(warp, all_lanes, flags_);
+    if (access.operation != Operation::write && semantics.observes) warp.acquire(all_lanes, flags_);
   }
 
   void access(const AsyncAccess& access) {
+    WarpState& warp = state_of(access.warp);
+    ++warp.deeds;
     SharedUse use = use_by(access.warp, access.instruction, lane_bit[access.lane], access.operation);
     use.agent = agent_of(access.ticket.queue);
     use.time = access.ticket.number;
     use.queue = access.ticket.kind;
     add(access.owner, access.ranges, use);
-    use.operation =
-        access.instruction.semantics.strength == Strength::weak ? Operation::write : Operation::update;
-    for (const GlobalRange& range : access.targets) check_stored(range, use);
-    for (const GlobalRange& range : access.targets) stored_.add(range, use);
+    global_.start(access, use, clock_of(use));
+    if (use.queue != Ticket::Kind::product) return;
+    warp.product_queue = access.ticket.queue;
+    warp.product_starts.resize(use.time + 1, warp.now);
   }
 
   void synchronise(const Sync& sync) {
-    Gate& gate = gates_[{sync.barrier, sync.block.rank}];
     switch (sync.kind) {
       case Sync::Kind::block:
       case Sync::Kind::named:
-        return meet(sync, gate);
+        return meet(sync);
       case Sync::Kind::arrival:
-        return release(agent_of(*sync.warp), gate.gathered);
+        return release(state_of(*sync.warp), lanes_of(sync), gate_of(sync).gathered);
+      case Sync::Kind::warp:
+      case Sync::Kind::rendezvous:
+        return state_of(*sync.warp).meet(lanes_of(sync) | ~sync.warp->live);
       case Sync::Kind::signal:
-        return signal(sync, gate);
+        return signal(sync, gate_of(sync));
+      case Sync::Kind::expectation:
+        return gate_of(sync).phases->expect_bytes(use_by(sync, Operation::update));
       case Sync::Kind::phase:
-        gate.gathered.advance(agent_of(sync.barrier), sync.count);
-        gate.passed = gate.gathered;
-        gate.phases = sync.count;
-        gate.arrivals_before = std::exchange(gate.last_arrivals, std::exchange(gate.arrivals, {}));
-        gate.copies <<= 1;
-        return;
+        return complete_phase(sync, gate_of(sync));
       case Sync::Kind::phase_wait:
-        if (gate.init) check_parity(sync, gate);
-        return clock_of(*sync.warp).join(gate.passed);
+        return wait_for_phase(sync, gate_of(sync));
       case Sync::Kind::group_wait:
-        return clock_of(*sync.warp).advance(agent_of(sync.barrier), sync.count);
+        return wait_for_group(sync);
       case Sync::Kind::proxy_fence:
-        if (sync.instruction.semantics.space == ptx::Space::global) return;
-        for (std::uint32_t agent = 0; agent < clocks_.size(); ++agent)
-          clock_of(*sync.warp).advance(fenced(agent), clock_of(*sync.warp)[agent]);
-        [[fallthrough]];
+        return fence_proxy(sync);
       case Sync::Kind::fence:
-        return note_fence(agent_of(*sync.warp));
+        return note_fence(state_of(*sync.warp));
       case Sync::Kind::object_init:
-        end_object(sync, gate);
-        gate.init = use_by(*sync.warp, sync.instruction, sync.lanes, Operation::write);
-        return;
+        return start_object(sync, gate_of(sync));
       case Sync::Kind::object_end:
-        return end_object(sync, gate);
+        return end_object(sync, gate_of(sync));
       case Sync::Kind::object_use:
-        return use_object(sync, gate);
+        return use_object(sync, gate_of(sync));
       default:
         return;
     }
   }
 
-  void end(const Block& block) {
+  void check_exit(const Block& block) {
     Clock last;
-    for (const Warp& warp : block.warps) last.join(clock_of(warp));
+    for (const Warp& warp : block.warps) {
+      for (const WarpClocks::Group& group : state_of(warp).groups()) last.join(group.clock);
+    }
     for (const auto& [agent, use] : members_[block.rank].must_outlive) {
-      if (!last.covers(use)) reports_.after_exit(use, block);
+      if ((use.lanes & ~last.lanes_past(use.agent, use.time)) != 0) reports_.after_exit(use, block);
+    }
+  }
+
+  void report_phases() const {
+    for (const auto& [key, gate] : gates_) {
+      if (gate.phases) gate.phases->report(reports_, raced_);
     }
   }
 
  private:
   using LastUses = std::map<std::uint32_t, SharedUse>;  // By agent.
 
+  struct WarpState : WarpClocks {
+    using WarpClocks::WarpClocks;
+
+    std::uint32_t last_fence = 0;  // Its time after that, or after its last release.
+    const void* product_queue = nullptr;
+    std::vector<std::uint32_t> product_starts;  // Its time at each wgmma.
+    std::optional<SharedUse> empty_wait;        // Its last wait, if no phase had ended there.
+  };
+
   // A barrier of any kind.
   struct Gate {
     Clock gathered;
     Clock passed;  // As of its last complete phase.
     // The rest is for a barrier object.
-    std::optional<SharedUse> init;
+    SharedUse init;
     LastUses uses;
-    std::uint32_t phases = 0;
-    // In the phase that is under way, in the last complete one, and in the one before.
-    std::vector<SharedUse> arrivals;
-    std::vector<SharedUse> last_arrivals;
-    std::vector<SharedUse> arrivals_before;
-    std::bitset<3> copies;  // Whether those phases, in that order, wait for a copy too.
+    std::optional<Phases> phases;
   };
 
   struct Member {
@@ -157,136 +141,200 @@ class AsyncOrder::History {
     LastUses must_outlive;  // By each copy's queue, and by each warp of another block.
   };
 
-  [[nodiscard]] std::uint32_t agent_of(const Warp& warp) const {
-    return warp.block.rank * block_warps_ + warp.index;
-  }
-  [[nodiscard]] std::uint32_t fenced(std::uint32_t agent) const { return clocks_.size() + agent; }
   std::uint32_t agent_of(const void* queue) {
-    return queues_.try_emplace(queue, 2 * clocks_.size() + queues_.size()).first->second;
+    return queues_.try_emplace(queue, 3 * warps_.size() + queues_.size()).first->second;
   }
-  Clock& clock_of(const Warp& warp) { return clocks_[agent_of(warp)]; }
+  WarpState& state_of(const Warp& warp) { return warps_[warp.block.rank * block_warps_ + warp.index]; }
+  Gate& gate_of(const Sync& sync) { return gates_[{sync.barrier, sync.block.rank}]; }
+  [[nodiscard]] Mask lanes_of(const Sync& sync) const { return sync.lanes | in_step_; }
+  // The lanes of a use share one.
+  const Clock& clock_of(const SharedUse& use) { return state_of(*use.warp).of(use.lane()); }
 
   SharedUse use_by(const Warp& warp, const Instruction& instruction, Mask lanes, Operation operation) {
-    const std::uint32_t agent = agent_of(warp);
-    return {agent,
-            clocks_[agent][agent] - 1,
-            &warp,
-            &instruction,
-            static_cast<std::uint8_t>(first_lane(lanes)),
-            operation};
+    const WarpState& state = state_of(warp);
+    return {.agent = state.agent,
+            .time = state.now,
+            .warp = &warp,
+            .instruction = &instruction,
+            .lanes = lanes,
+            .operation = operation};
+  }
+  SharedUse use_by(const Sync& sync, Operation operation) {
+    return use_by(*sync.warp, sync.instruction, sync.lanes, operation);
   }
 
-  void tick(std::uint32_t agent) { clocks_[agent].advance(agent, clocks_[agent][agent] + 1); }
-  void note_fence(std::uint32_t agent) {
-    last_fences_[agent] = clocks_[agent][agent];
-    tick(agent);
-  }
-  void release(std::uint32_t agent, Clock& target) {
-    target.join(clocks_[agent]);
-    note_fence(agent);
+  // The lanes of `earlier` that are not known to precede `later`.
+  Mask unordered_lanes(const SharedUse& later, const SharedUse& earlier) {
+    const Clock& clock = clock_of(later);
+    const Mask unknown = earlier.lanes & ~clock.lanes_past(earlier.agent, earlier.time);
+    if (earlier.queue) return unknown;
+    if (!earlier.writes() && clock[warps_[earlier.agent].multiplied] > earlier.time) return 0;
+    return earlier.warp == later.warp ? unknown & ~later.lanes & ~in_step_ : unknown;
   }
 
-  void meet(const Sync& sync, Gate& gate) {
-    const std::uint32_t first = sync.block.rank * block_warps_;
-    for (std::uint32_t n = 0; n < sync.waited.size(); ++n) {
-      if (sync.waited[n] != 0) release(first + n, gate.gathered);
-    }
-    for (std::uint32_t n = 0; n < sync.waited.size(); ++n) {
-      if (sync.waited[n] != 0) clocks_[first + n].join(gate.gathered);
-    }
-    gate.gathered = {};
+  static void note_fence(WarpState& warp) { warp.last_fence = ++warp.now; }
+  static void release(WarpState& warp, Mask lanes, Clock& target) {
+    warp.release(lanes, target);
+    note_fence(warp);
+  }
+
+  void fence_proxy(const Sync& sync) {
+    if (sync.instruction.semantics.space == ptx::Space::global) return;
+    WarpState& warp = state_of(*sync.warp);
+    note_fence(warp);
+    warp.update(lanes_of(sync), [&](WarpClocks::Group& group) {
+      group.clock.copy_times(warps_.front().fenced, warps_.size());
+      group.clock.advance(warp.fenced, warp.now, group.lanes);
+    });
+  }
+
+  void meet(const Sync& sync) {
+    const auto for_each_waiting = [&](const auto& visit) {
+      for (const Warp& warp : sync.block.warps) {
+        const Mask lanes = sync.waited[warp.index];
+        if (lanes != 0) visit(state_of(warp), lanes | ~warp.live);
+      }
+    };
+    Clock gathered = std::exchange(gate_of(sync).gathered, {});
+    for_each_waiting([&](WarpState& warp, Mask lanes) {
+      warp.meet(lanes);
+      release(warp, lanes, gathered);
+    });
+    for_each_waiting([&](WarpState& warp, Mask lanes) { warp.acquire(lanes, gathered); });
   }
 
   // Even a relaxed arrival tells how far the warp has come. Only its mbarrier.init needs a fence to go along.
   void signal(const Sync& sync, Gate& gate) {
-    const std::uint32_t agent = agent_of(*sync.warp);
-    if (gate.init)
-      gate.arrivals.push_back(use_by(*sync.warp, sync.instruction, sync.lanes, Operation::update));
-    if (sync.instruction.semantics.release) return release(agent, gate.gathered);
-    gate.gathered.join(clocks_[agent]);
-    tick(agent);
+    WarpState& warp = state_of(*sync.warp);
+    ++warp.deeds;
+    if (gate.phases) gate.phases->arrive(use_by(sync, Operation::update), warp);
+    if (sync.instruction.semantics.release) return release(warp, lanes_of(sync), gate.gathered);
+    warp.release(lanes_of(sync), gate.gathered);
     for (auto& [key, other] : gates_) {
-      if (other.init && other.init->agent == agent && other.init->time >= last_fences_[agent])
-        other.init->time = clocks_[agent][agent] - 1;
+      if (other.init.warp == sync.warp && other.init.time >= warp.last_fence) other.init.time = warp.now;
     }
   }
 
+  void complete_phase(const Sync& sync, Gate& gate) {
+    if (gate.phases) gate.phases->complete(gate.gathered);
+    gate.gathered.advance(agent_of(sync.barrier), sync.count);
+    gate.passed = gate.gathered;
+  }
+
+  void wait_for_phase(const Sync& sync, Gate& gate) {
+    WarpState& warp = state_of(*sync.warp);
+    if (gate.phases) {
+      const SharedUse wait = use_by(sync, Operation::read);
+      gate.phases->wait(wait, warp, blocking_waits_.blocks(sync.warp->program, sync.instruction));
+      warp.empty_wait = gate.phases->is_fresh() ? std::optional(wait) : std::nullopt;
+    }
+    warp.acquire(lanes_of(sync), gate.passed);
+  }
+
+  // A wgmma is the work of four warps, so its end shows that each of them has got as far as its start.
+  void wait_for_group(const Sync& sync) {
+    const auto queue = queues_.find(sync.barrier);
+    if (queue == queues_.end() || sync.count == 0) return;
+    state_of(*sync.warp).update(lanes_of(sync), [&](WarpClocks::Group& group) {
+      group.clock.advance(queue->second, sync.count);
+      for (const Warp& warp : sync.block.warps) {
+        const WarpState& other = state_of(warp);
+        if (other.product_queue == sync.barrier && sync.count <= other.product_starts.size())
+          group.clock.advance(other.multiplied, other.product_starts[sync.count - 1]);
+      }
+    });
+  }
+
+  void start_object(const Sync& sync, Gate& gate) {
+    if (!gate.phases) gate.phases.emplace(agent_of(sync.barrier));
+    end_object(sync, gate);
+    gate.init = use_by(sync, Operation::write);
+  }
+
+  // A copy's phase also tells that its thread has come as far as its start.
   void use_object(const Sync& sync, Gate& gate) {
-    const SharedUse use = use_by(*sync.warp, sync.instruction, sync.lanes, Operation::update);
-    if (!clock_of(*sync.warp).covers(*gate.init)) reports_.before_init(use, *gate.init, sync.block);
+    const SharedUse use = use_by(sync, Operation::update);
+    if (unordered_lanes(use, gate.init) != 0) reports_.before_init(use, gate.init, sync.block);
     if (sync.instruction.semantics.asynchronous) {
-      gate.copies.set(0);
-      return;
+      gate.phases->add_copy();
+      return state_of(*sync.warp).release(lanes_of(sync), gate.gathered);
     }
     gate.uses[use.agent] = use;
     if (&sync.block != &sync.warp->block) members_[sync.block.rank].must_outlive[use.agent] = use;
   }
 
   void end_object(const Sync& sync, Gate& gate) {
+    const SharedUse end = use_by(sync, Operation::write);
     for (const auto& [agent, use] : std::exchange(gate.uses, {})) {
-      if (!clock_of(*sync.warp).covers(use))
-        reports_.after_end(use, use_by(*sync.warp, sync.instruction, sync.lanes, Operation::write));
+      if (unordered_lanes(end, use) != 0) reports_.after_end(use, end);
     }
-    gate.arrivals = gate.last_arrivals = gate.arrivals_before = {};
-    gate.copies.reset();
+    gate.phases->restart();
   }
 
-  // A wait tells phases apart only by their parity, so it also passes for as long as the phase before the one
-  // that it means is under way. The warp must know that one to be over: by a wait, by all of its arrivals if
-  // it has no copy, or by one of the next.
-  void check_parity(const Sync& sync, const Gate& gate) {
-    const Clock& clock = clock_of(*sync.warp);
-    if (clock[agent_of(sync.barrier)] + 1 >= gate.phases) return;
-    const auto known = [&](const SharedUse& arrival) { return clock.covers(arrival); };
-    const auto unknown = gate.copies.test(2) ? gate.arrivals_before.begin()
-                                             : std::ranges::find_if_not(gate.arrivals_before, known);
-    if (unknown != gate.arrivals_before.end() && std::ranges::none_of(gate.last_arrivals, known))
-      reports_.skipped_phase(use_by(*sync.warp, sync.instruction, sync.lanes, Operation::read), *unknown);
+  bool knows_started(const Warp& warp, const Block& block) {
+    return std::ranges::any_of(
+        block.warps, [&](const Warp& other) { return state_of(warp).has_heard(state_of(other).agent, 0); });
   }
 
-  void check_stored(const GlobalRange& range, const SharedUse& use) {
-    stored_.for_each(range, [&](const SharedUse& store, std::uint64_t offset) {
-      const bool both_atomic =
-          store.operation == Operation::update && use.instruction->semantics.strength != Strength::weak;
-      // Where lanes store together, the race check compares their values.
-      const bool in_step =
-          store.warp == use.warp && store.instruction == use.instruction && store.lane != use.lane;
-      if (!both_atomic && !in_step && !clock_of(*use.warp).covers(store))
-        reports_.under_store(use, store, *range.allocation, offset);
+  void add(const Access& access, SharedUse use) {
+    ranges_.clear();
+    access.for_each_range([&](std::uint64_t first, std::uint64_t end) {
+      ranges_.push_back({static_cast<std::uint32_t>(first), static_cast<std::uint32_t>(end - first)});
     });
-  }
-
-  [[nodiscard]] bool knows_started(const Clock& clock, const Block& block) const {
-    return std::ranges::any_of(block.warps, [&](const Warp& warp) { return clock[agent_of(warp)] != 0; });
+    if (!std::has_single_bit(access.lanes)) {
+      auto bytes = std::make_shared<LaneBytes>();
+      for (int lane = 0; lane < warp_size; ++lane) bytes->offsets[lane] = access.offset(lane);
+      bytes->size = access.size;
+      use.lane_bytes = std::move(bytes);
+    }
+    add(access.remote != nullptr ? *access.remote : access.warp.block, ranges_, use);
   }
 
   void add(const Block& owner, std::span<const SharedRange> ranges, const SharedUse& use) {
-    const Clock& clock = clock_of(*use.warp);
     Member& member = members_[owner.rank];
     const bool remote = &owner != &use.warp->block;
-    if (remote && !knows_started(clock, owner)) reports_.before_start(use);
+    if (remote && !knows_started(*use.warp, owner)) reports_.before_start(use);
     if (remote || (use.queue && use.queue != Ticket::Kind::product)) member.must_outlive[use.agent] = use;
+    bool written = use.writes();
     member.uses.add(ranges, use, [&](const SharedUse& earlier, std::uint32_t offset) {
+      written |= earlier.writes();
       const bool conflicts = earlier.operation != use.operation || use.operation == Operation::write;
       if (!conflicts || !(use.queue || earlier.queue)) return;
-      if (!clock.covers(earlier)) return reports_.unordered(use, earlier, owner, offset);
-      const bool needs_fence = earlier.writes() && !earlier.queue &&
-                               !earlier.instruction->semantics.crosses_proxies &&
-                               !use.instruction->semantics.crosses_proxies;
-      if (needs_fence && clock[fenced(earlier.agent)] <= earlier.time)
-        reports_.unfenced(use, earlier, owner, offset);
+      if (const auto race = overlap_of(earlier, unordered_lanes(use, earlier), ranges, offset))
+        return report_race(use, *race, owner);
+      if (!earlier.writes() || earlier.queue || earlier.instruction->semantics.crosses_proxies ||
+          use.instruction->semantics.crosses_proxies)
+        return;
+      const Mask unfenced =
+          earlier.lanes & ~clock_of(use).lanes_past(warps_[earlier.agent].fenced, earlier.time);
+      if (const auto write = overlap_of(earlier, unfenced, ranges, offset))
+        reports_.unfenced(use, write->use, owner, write->offset);
     });
+    if (const auto& wait = state_of(*use.warp).empty_wait; wait && !written)
+      reports_.first_parity(*wait, use);
+  }
+
+  void report_race(const SharedUse& use, const Overlap& race, const Block& owner) {
+    const auto& [earlier, offset] = race;
+    for (const SharedUse* each : {&use, &earlier}) {
+      if (each->queue == Ticket::Kind::phase) raced_.insert({each->agent, state_of(*each->warp).agent});
+    }
+    state_of(*use.warp).has_heard(earlier.agent, earlier.time)
+        ? reports_.lanes_apart(use, earlier, owner, offset)
+        : reports_.unordered(use, earlier, owner, offset);
   }
 
   AsyncReports& reports_;
+  BlockingWaits& blocking_waits_;
   const std::uint32_t block_warps_;
-  std::vector<Clock> clocks_;               // By warp.
-  std::vector<std::uint32_t> last_fences_;  // A warp's time after its last fence or release.
-  Clock flags_;                             // What strong accesses pass on.
-  std::vector<Member> members_;             // By rank.
+  const Mask in_step_;            // All lanes in Triton's code, whose warps never diverge.
+  std::vector<WarpState> warps_;  // By agent.
+  Clock flags_;                   // What strong accesses pass on.
+  std::vector<Member> members_;   // By rank.
   std::map<std::pair<const void*, std::uint32_t>, Gate> gates_;  // By the barrier, and the rank of its block.
   std::unordered_map<const void*, std::uint32_t> queues_;
-  StoreTargets stored_;
+  std::set<std::uint32_t> raced_;  // See Phases::report().
+  GlobalCopies global_;
   std::vector<SharedRange> ranges_;
 };
 
@@ -297,8 +345,8 @@ std::uint32_t AsyncOrder::watches(const Launch& launch) const {
 void AsyncOrder::on_block_start(Block& block) {
   if (!block.cluster) return;
   if (block.slot >= clusters_.size()) clusters_.resize(block.slot + 1);
-  clusters_[block.slot] =
-      block.rank == 0 ? std::make_shared<History>(block, reports_) : clusters_[block.cluster->block(0).slot];
+  clusters_[block.slot] = block.rank == 0 ? std::make_shared<History>(block, reports_, blocking_waits_)
+                                          : clusters_[block.cluster->block(0).slot];
 }
 
 void AsyncOrder::on_access(const Access& access) { clusters_[access.warp.block.slot]->access(access); }
@@ -306,11 +354,19 @@ void AsyncOrder::on_access(const Access& access) { clusters_[access.warp.block.s
 void AsyncOrder::on_async(const AsyncAccess& access) { clusters_[access.owner.slot]->access(access); }
 
 void AsyncOrder::on_sync(const Sync& sync) {
-  if (sync.block.cluster && sync.kind != Sync::Kind::warp) clusters_[sync.block.slot]->synchronise(sync);
+  if (sync.block.cluster) clusters_[sync.block.slot]->synchronise(sync);
 }
 
 void AsyncOrder::on_block_end(Block& block, bool finished) {
-  if (block.cluster && finished && block.launch.failure == Failure::none) clusters_[block.slot]->end(block);
+  if (!block.cluster || block.launch.failure != Failure::none) return;
+  if (finished) clusters_[block.slot]->check_exit(block);
+  if (block.rank == 0) clusters_[block.slot]->report_phases();
+}
+
+void AsyncOrder::on_launch_end(Launch& launch) {
+  reports_.flush(launch);
+  clusters_.clear();
+  blocking_waits_.clear();
 }
 
 }  // namespace warpcheck::executor

@@ -2,15 +2,16 @@
 // §9.7.9.25.2), and a cluster's blocks to each other's lifetimes. Two plain accesses are left to the race
 // check.
 //
-// This too is happens-before detection with vector clocks, but within one cluster, and with one clock for
-// each warp. A clock has a time for each warp, another for how much of that warp's work a proxy fence has
-// followed, and a count of completed tickets for each queue. Lanes of a warp count as ordered, and any flag
-// as a release and an acquire: what is missing there is the race check's to find.
+// This too is happens-before detection with vector clocks, but within one cluster. A clock has times for each
+// warp, and a count of completed tickets for each queue. Lanes are in order once they have waited for each
+// other in any way. Any flag counts as a release and an acquire by its whole warp: what is missing there is
+// the race check's to find.
 #pragma once
 
 #include <memory>
 
 #include "executor/checks/async/async_report.h"
+#include "executor/checks/async/blocking_waits.h"
 
 namespace warpcheck::executor {
 
@@ -23,12 +24,13 @@ class AsyncOrder final : public Observer {
   void on_async(const AsyncAccess& access) override;
   void on_sync(const Sync& sync) override;
   void on_block_end(Block& block, bool finished) override;
-  void on_launch_end(Launch&) override { clusters_.clear(); }
+  void on_launch_end(Launch& launch) override;
 
  private:
   class History;
 
   AsyncReports reports_;
+  BlockingWaits blocking_waits_;
   std::vector<std::shared_ptr<History>> clusters_;  // By the Block::slot of each member.
 };
 

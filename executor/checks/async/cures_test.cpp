@@ -127,6 +127,38 @@ TEST(Cures, StrongWritesNeedTheProxyFenceToo) {
                 "fence.proxy.async.global");
 }
 
+TEST(Cures, AProxyFenceForGlobalMemoryCountsOnlyOnTheWayFromTheStoreToTheCopy) {
+  const std::string write = "@%last st.global.b32 [%own], 3;";
+  const std::string copy = load + wait(0);
+  expect_cure(write + "@%other fence.proxy.async; <@%last fence.proxy.async;> bar.sync 0;" + copy,
+              "fence.proxy.async.global");
+  expect_cure(write + "bar.sync 0; @%other fence.proxy.async; <bar.sync 0;>" + dawdle("%first") + copy,
+              "fence.proxy.async.global");
+}
+
+TEST(Cures, ALaneStartsACopyOfItsNeighboursStoresOnlyAfterTheyHaveMet) {
+  const std::string write = "setp.lt.u32 %p, %t, 32; @%p st.shared.b32 [%at], 3; fence.proxy.async;";
+  for (const char* meeting : {"bar.warp.sync -1;", "elect.sync %v|%p, -1;", "vote.sync.all.pred %p, %p, -1;"})
+    expect_cure(fmt::format("{}<{}>{}{}", write, meeting, store, drain), "put __syncwarp()");
+}
+
+TEST(Cures, SyncwarpIsNotAdvisedWhereOtherWarpsRaceToo) {
+  for (std::uint64_t schedule = 0; schedule < 4; ++schedule) {
+    const std::vector<Finding> findings =
+        findings_of("st.shared.b32 [%at], 3; fence.proxy.async;" + store + drain, schedule);
+    ASSERT_EQ(findings.size(), 1);
+    EXPECT_EQ(findings[0].message.find("__syncwarp"), std::string::npos) << findings[0].message;
+  }
+}
+
+TEST(Cures, APeekMayMissItsPhaseAndAWaitMayNot) {
+  const std::string work = "@%p st.global.b32 [%own], 3;";
+  const std::string peek = "mbarrier.test_wait.parity.shared.b64 %p, [full], 0;";
+  const std::string end = dawdle("%first") + arrive;
+  EXPECT_TRUE(findings_of(arrive + "bar.sync 0;" + peek + work + end, 0).empty());
+  expect_cure(arrive + "bar.sync 0;" + wait(0) + work + "<bar.sync 0;>" + end, "may miss its phase");
+}
+
 TEST(Cures, AnMbarrierIsResetOnlyAfterABarrier) {
   for (const char* reset : {"mbarrier.inval.shared.b64 [full];", "mbarrier.init.shared.b64 [full], 1;"})
     expect_cure(arrive + wait(0) + "<bar.sync 0;>" + dawdle("%first") + "@%first " + reset,
@@ -147,10 +179,17 @@ TEST(Cures, KnowingAPhasesArrivalsSaysNothingOfItsCopy) {
   const std::string skip =
       "setp.ge.u32 %p, %t, 32; @%p bra consume;" + wait(0) + load + wait(1) + "ret; consume:";
   EXPECT_TRUE(findings_of(load + "bar.sync 0;" + produce + "bar.sync 1, 128;" + wait(1), 0).empty());
-  const std::vector<Finding> findings =
-      findings_of(load + "bar.sync 0;" + skip + "setp.ge.u32 %last, %t, 0;" + dawdle("%last") + wait(1), 0);
+  const std::string skips =
+      load + "bar.sync 0;" + skip + "setp.ge.u32 %last, %t, 0;" + dawdle("%last") + wait(1);
+  const std::vector<Finding> findings = findings_of(skips, 0);
   ASSERT_EQ(findings.size(), 1);
   EXPECT_EQ(findings[0].variant, "mbarrier parity");
+
+  const std::string unrelated_race =
+      store + "@%first st.shared.b32 [%at], 3;" + drain + "fence.proxy.async; bar.sync 0;";
+  const std::vector<Finding> both = findings_of(unrelated_race + skips, 0);
+  ASSERT_EQ(both.size(), 2);
+  EXPECT_EQ(both[1].variant, "mbarrier parity");
 }
 
 TEST(Cures, WarpsMayGiveThemselvesTheFirstTurn) {

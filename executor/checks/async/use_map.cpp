@@ -5,6 +5,21 @@
 
 namespace warpcheck::executor {
 
+std::optional<Overlap> overlap_of(const SharedUse& use, Mask lanes, std::span<const SharedRange> ranges,
+                                  std::uint32_t offset) {
+  if (lanes == use.lanes) return Overlap{use, offset};
+  for (const int lane : LanesOf{lanes}) {
+    const std::uint32_t start = use.lane_bytes->offsets[lane];
+    for (const SharedRange& range : ranges) {
+      if (start >= range.offset + range.size || range.offset >= start + use.lane_bytes->size) continue;
+      Overlap found{use, std::max(start, range.offset)};
+      found.use.lanes = lane_bit[lane];
+      return found;
+    }
+  }
+  return std::nullopt;
+}
+
 std::uint32_t UseMap::extended(std::uint32_t list, SharedUse use, std::uint16_t bytes) {
   const auto alike = [&](const SharedUse& other) {
     return other.agent == use.agent && other.operation == use.operation &&
@@ -12,7 +27,8 @@ std::uint32_t UseMap::extended(std::uint32_t list, SharedUse use, std::uint16_t 
   };
   // The four warps of a product all read its B.
   if (std::ranges::any_of(lists_[list].uses, [&](const SharedUse& other) {
-        return alike(other) && other.time >= use.time && (bytes & ~other.bytes) == 0;
+        return alike(other) && other.time >= use.time && (bytes & ~other.bytes) == 0 &&
+               (use.lanes & ~other.lanes) == 0;
       }))
     return list;
   if (unused_.empty()) {
@@ -29,14 +45,16 @@ std::uint32_t UseMap::extended(std::uint32_t list, SharedUse use, std::uint16_t 
   // What cp.async has overwritten needs no proxy fence any more. Their order is the race check's to judge.
   const bool replaces_stores =
       use.operation == Operation::write && use.instruction->semantics.crosses_proxies;
-  for (SharedUse other : lists_[list].uses) {
-    if (replaces_stores && other.writes() && !other.queue) other.bytes &= ~bytes;
-    if (alike(other) && other.time == use.time && other.instruction == use.instruction)
-      use.bytes |= std::exchange(other.bytes, 0);
-    if (replaces_all || (alike(other) && other.time <= use.time)) other.bytes &= ~bytes;
-    if (other.bytes != 0) uses.push_back(other);
+  for (const SharedUse& other : lists_[list].uses) {
+    std::uint16_t kept = other.bytes;
+    if (replaces_stores && other.writes() && !other.queue) kept &= ~bytes;
+    if (alike(other) && other.time == use.time && other.instruction == use.instruction &&
+        other.lanes == use.lanes)
+      use.bytes |= std::exchange(kept, 0);
+    if (replaces_all || (alike(other) && other.time <= use.time)) kept &= ~bytes;
+    if (kept != 0) uses.emplace_back(other).bytes = kept;
   }
-  uses.push_back(use);
+  uses.push_back(std::move(use));
   return fresh;
 }
 

@@ -5,14 +5,22 @@
 #pragma once
 
 #include <array>
+#include <memory>
 #include <vector>
 
 #include "executor/machine/observer.h"
 
 namespace warpcheck::executor {
 
+// The bytes of each lane of a plain access.
+struct LaneBytes {
+  PerLane<std::uint32_t> offsets;
+  std::uint32_t size;
+};
+
 struct SharedUse {
   [[nodiscard]] bool writes() const { return operation != Operation::read; }
+  [[nodiscard]] int lane() const { return first_lane(lanes); }
 
   // It precedes whatever has a later time than this for its `agent`: a warp, or a queue of asynchronous
   // operations.
@@ -20,11 +28,22 @@ struct SharedUse {
   std::uint32_t time = 0;
   const Warp* warp = nullptr;
   const Instruction* instruction = nullptr;
-  std::uint8_t lane = 0;
+  Mask lanes = 0;
+  std::shared_ptr<const LaneBytes> lane_bytes;  // Null unless several lanes touch shared memory.
   Operation operation = Operation::read;
   std::optional<Ticket::Kind> queue;  // If it is asynchronous.
   std::uint16_t bytes = 0;            // A bit for each of the 16.
 };
+
+// A use, and the first of its bytes that another touches.
+struct Overlap {
+  SharedUse use;
+  std::uint32_t offset;
+};
+
+// That of one of `lanes`, if any of them touches the ranges. The whole use does so at `offset`.
+std::optional<Overlap> overlap_of(const SharedUse& use, Mask lanes, std::span<const SharedRange> ranges,
+                                  std::uint32_t offset);
 
 class UseMap {
  public:

@@ -1,13 +1,16 @@
 #include "executor/checks/races/causality.h"
 
+#include <algorithm>
 #include <utility>
 
-#include "executor/machine/grid/block.h"
+#include "executor/machine/grid/cluster.h"
 
 namespace warpcheck::executor {
 
 void Causality::start(const Block& block) {
   serial = block.serial;
+  cluster_serial_ = serial - block.rank;
+  cluster_size_ = block.cluster ? block.cluster->size() : 1;
   now = last_barrier = 0;
   if (!only_barriers_ || warps_.size() != block.warps.size())
     warps_.assign(block.warps.size(), {LaneClocks{}});
@@ -18,16 +21,7 @@ void Causality::start(const Block& block) {
 
 void Causality::LaneClocks::join(const LaneClocks& other) {
   clock.join(other.clock);
-  for (std::size_t scope = 0; scope < fenced.size(); ++scope) {
-    if (!other.fenced[scope] || other.fenced[scope] == fenced[scope]) continue;
-    if (!fenced[scope]) {
-      fenced[scope] = other.fenced[scope];
-      continue;
-    }
-    auto both = std::make_shared<VectorClock>(*fenced[scope]);
-    both->join(*other.fenced[scope]);
-    fenced[scope] = std::move(both);
-  }
+  for (std::size_t scope = 0; scope < scope_count; ++scope) join_snapshot(fenced[scope], other.fenced[scope]);
 }
 
 template <class Visit>
@@ -69,19 +63,37 @@ void Causality::meet(std::uint32_t first_warp, std::span<const Mask> waited, boo
   only_barriers_ = false;
 }
 
+std::shared_ptr<VectorClock> Causality::snapshot_of(std::uint32_t warp, const LaneClocks& group) const {
+  auto snapshot = std::make_shared<VectorClock>(group.clock);
+  snapshot->advance_block(last_barrier);
+  snapshot->advance_lanes(warp, group.lanes, now);
+  return snapshot;
+}
+
 void Causality::fence(std::uint32_t warp, Mask lanes, Semantics semantics, ReleaseLogs& logs) {
-  const bool device_scope = semantics.scope == Scope::device;
   for_lanes(warp, lanes, [&](LaneClocks& group) {
-    if (semantics.acquire) group.clock.acquire(device_scope);
+    if (semantics.acquire) group.clock.acquire(semantics.scope);
     if (!semantics.release) return;
-    group.clock.summarise([&](bool of_device) -> ReleaseLog& {
-      return logs.try_emplace({0, UINT64_MAX - summaries_++, serial}, of_device).first->second;
+    group.clock.summarise([&](Scope scope) -> ReleaseLog& {
+      return logs.try_emplace({0, UINT64_MAX - summaries_++, serial, scope}, scope).first->second;
     });
-    auto released = std::make_shared<VectorClock>(group.clock);
-    released->advance_block(last_barrier);
-    released->advance_lanes(warp, group.lanes, now);
-    group.fenced[static_cast<int>(Scope::block)] = released;
-    if (device_scope) group.fenced[static_cast<int>(Scope::device)] = released;
+    std::fill_n(group.fenced.begin(), static_cast<int>(semantics.scope) + 1, snapshot_of(warp, group));
+    if (cluster_size_ == 1) group.fenced[static_cast<int>(Scope::cluster)] = nullptr;
+  });
+}
+
+// It may stand on either side of the fence that precedes a flag.
+void Causality::fence_proxy(std::uint32_t warp, Mask lanes) {
+  for_lanes(warp, lanes, [&](LaneClocks& group) {
+    const std::shared_ptr<VectorClock> fenced = snapshot_of(warp, group);
+    fenced->fence_proxy(nullptr);
+    group.clock.fence_proxy(fenced);
+    for (Snapshot& released : group.fenced) {
+      if (!released) continue;
+      auto with_fence = std::make_shared<VectorClock>(*released);
+      with_fence->fence_proxy(fenced);
+      released = std::move(with_fence);
+    }
   });
 }
 
@@ -107,6 +119,9 @@ void Causality::synchronise(const Sync& sync, ReleaseLogs& logs) {
     }
     case Sync::Kind::fence:
       return fence(sync.warp->index, sync.lanes, sync.instruction.semantics, logs);
+    case Sync::Kind::proxy_fence:
+      if (sync.instruction.semantics.space != ptx::Space::shared) fence_proxy(sync.warp->index, sync.lanes);
+      return;
     case Sync::Kind::phase:
       phases_[sync.barrier] = arrivals_[sync.barrier];
       return;
@@ -130,8 +145,10 @@ void Causality::signal(const Sync& sync, Causality& owner, ReleaseLogs& logs) {
                                  : brought.fenced[static_cast<int>(Scope::block)];
   if (!released) return;
   if (&owner == this) return gathered.clock.join(*released);
-  ReleaseLog& log = logs.try_emplace({0, reinterpret_cast<std::uintptr_t>(sync.barrier), owner.serial}, false)
-                        .first->second;
+  ReleaseLog& log =
+      logs.try_emplace({0, reinterpret_cast<std::uintptr_t>(sync.barrier), owner.serial, Scope::block},
+                       Scope::block)
+          .first->second;
   log.append(serial, released);
   gathered.clock.observe(log, true);
 }
@@ -146,10 +163,10 @@ void Causality::communicate(const Access& access, ReleaseLogs& logs) {
     for (const int lane : LanesOf{lanes}) {
       if (std::exchange(previous, access.offset(lane)) == access.offset(lane)) continue;
       const std::uint64_t buffer = is_global ? access.allocation->serial : 0;
-      visit(Scope::block,
-            std::tuple(buffer, previous, access.remote != nullptr ? access.remote->serial : serial));
-      if (is_global && semantics.scope == Scope::device)
-        visit(Scope::device, std::tuple(buffer, previous, 0U));
+      visit({buffer, previous, access.remote != nullptr ? access.remote->serial : serial, Scope::block});
+      if (is_global && semantics.scope != Scope::block && cluster_size_ > 1)
+        visit({buffer, previous, cluster_serial_, Scope::cluster});
+      if (is_global && semantics.scope == Scope::device) visit({buffer, previous, 0, Scope::device});
     }
   };
   if (access.operation != Operation::read) {
@@ -159,9 +176,10 @@ void Causality::communicate(const Access& access, ReleaseLogs& logs) {
     }
     for (const LaneClocks& group : warps_[warp]) {
       if (!group.fenced[static_cast<int>(Scope::block)]) continue;
-      for_each_key(group.lanes & access.lanes, [&](Scope scope, const auto& key) {
+      for_each_key(group.lanes & access.lanes, [&](const ReleaseLogs::key_type& key) {
+        const Scope scope = std::get<Scope>(key);
         const auto& released = group.fenced[static_cast<int>(scope)];
-        if (released) logs.try_emplace(key, scope == Scope::device).first->second.append(serial, released);
+        if (released) logs.try_emplace(key, scope).first->second.append(serial, released);
       });
     }
   }
@@ -172,20 +190,27 @@ void Causality::communicate(const Access& access, ReleaseLogs& logs) {
     return;
   }
   for_lanes(warp, access.lanes, [&](LaneClocks& group) {
-    for_each_key(group.lanes, [&](Scope, const auto& key) {
+    for_each_key(group.lanes, [&](const ReleaseLogs::key_type& key) {
       if (const auto log = logs.find(key); log != logs.end())
         group.clock.observe(log->second, semantics.acquire);
     });
   });
 }
 
+const VectorClock& Causality::clock_of(std::uint32_t thread) const {
+  return std::ranges::find_if(
+             warps_[thread / warp_size],
+             [&](const LaneClocks& group) { return (group.lanes & lane_bit[thread % warp_size]) != 0; })
+      ->clock;
+}
+
 Order Causality::order(const Stamp& stamp, std::uint32_t thread) const {
-  for (const LaneClocks& group : warps_[thread / warp_size]) {
-    if ((group.lanes & lane_bit[thread % warp_size]) == 0) continue;
-    if (stamp.block == serial && group.clock.covers_own(stamp)) return Order::ordered;
-    return group.clock.through_releases(stamp);
-  }
-  return Order::none;
+  const VectorClock& clock = clock_of(thread);
+  return stamp.block == serial && clock.covers_own(stamp) ? Order::ordered : clock.through_releases(stamp);
+}
+
+bool Causality::has_proxy_fence(const Stamp& write, std::uint32_t thread) const {
+  return clock_of(thread).through_proxy_fence(write, write.block == serial);
 }
 
 }  // namespace warpcheck::executor

@@ -11,9 +11,10 @@
 
 namespace warpcheck::executor {
 
-// By allocation (zero for shared memory), offset, and the block to which they are confined (zero for none).
+// By allocation (zero for shared memory), offset, the first block of their scope (zero for the device's), and
+// that scope.
 // The address of a barrier object stands for its offset, and summaries count down from the last offset.
-using ReleaseLogs = std::map<std::tuple<std::uint64_t, std::uint64_t, std::uint32_t>, ReleaseLog>;
+using ReleaseLogs = std::map<std::tuple<std::uint64_t, std::uint64_t, std::uint32_t, Scope>, ReleaseLog>;
 
 class Causality {
  public:
@@ -29,6 +30,11 @@ class Causality {
     return stamp.block == serial && (stamp.time < last_barrier || stamp.thread == thread);
   }
   [[nodiscard]] Order order(const Stamp& stamp, std::uint32_t thread) const;
+  // For a write to global memory that precedes the thread.
+  [[nodiscard]] bool has_proxy_fence(const Stamp& write, std::uint32_t thread) const;
+  [[nodiscard]] bool in_cluster(const Stamp& stamp) const {
+    return stamp.block - cluster_serial_ < cluster_size_;
+  }
 
   std::uint32_t serial = 0;
   std::uint32_t now = 0;
@@ -41,7 +47,7 @@ class Causality {
     VectorClock clock;
     // What a strong write would release, by Scope. It passes through barriers: often all threads fence, and
     // then one of them sets the flag.
-    std::array<std::shared_ptr<const VectorClock>, 2> fenced;
+    std::array<Snapshot, scope_count> fenced;
 
     void join(const LaneClocks& other);
   };
@@ -53,12 +59,18 @@ class Causality {
   void bring(std::uint32_t warp, Mask lanes, bool whole_block, LaneClocks& common) const;
   void meet(std::uint32_t first_warp, std::span<const Mask> waited, bool whole_block, LaneClocks common);
   void fence(std::uint32_t warp, Mask lanes, Semantics semantics, ReleaseLogs& logs);
+  void fence_proxy(std::uint32_t warp, Mask lanes);
+  // All that precedes a fence of the group.
+  [[nodiscard]] std::shared_ptr<VectorClock> snapshot_of(std::uint32_t warp, const LaneClocks& group) const;
+  [[nodiscard]] const VectorClock& clock_of(std::uint32_t thread) const;
 
   std::vector<std::vector<LaneClocks>> warps_;
   std::map<const void*, LaneClocks>
       arrivals_;  // Of the lanes that have passed each barrier since it last opened.
   std::map<const void*, LaneClocks> phases_;  // What the complete phases of each barrier object pass on.
   std::uint64_t summaries_ = 0;
+  std::uint32_t cluster_serial_ = 0;  // Of its first block.
+  std::uint32_t cluster_size_ = 1;
   bool only_barriers_ = true;  // No group holds anything.
 };
 

@@ -125,13 +125,16 @@ std::string_view advice(Nature nature, const Conflict& conflict, bool same_launc
     case Nature::unacquired:
       return "the other thread fences before it signals, but no fence follows the read of that signal";
     case Nature::out_of_scope:
-      return "an atomic of block scope is not atomic to other blocks";
+      return ((conflict.own.flags | conflict.other.flags) & Stamp::block_scope) != 0
+                 ? "an atomic of block scope is not atomic to other blocks"
+                 : "an atomic of cluster scope is not atomic to other clusters, so give it the scope .gpu";
     case Nature::incoherent:
       return "__ldg and const __restrict__ pointers may be read early, or from a cache, so use a plain load "
              "for what this launch writes";
     case Nature::other_proxy:
     case Nature::other_proxy_flushed:
-      return "a bulk copy is in the async proxy, so put fence.proxy.async.global between the two";
+      return "a bulk copy is in the async proxy, so put fence.proxy.async.global between the two: in the "
+             "writer after its write, or in the copy's thread after the barrier";
     case Nature::unflushed:
       return "this launch may start before that one's writes are visible, so call "
              "cudaGridDependencySynchronize() first";

@@ -26,6 +26,7 @@ Stamp stamp_of(const Access& access, const Causality& causality, const Waits& wa
   Stamp stamp = plain_stamp(access, causality);
   stamp.flags = (semantics.strength == Strength::volatile_ ? Stamp::is_volatile : 0) |
                 (semantics.scope == Scope::block ? Stamp::block_scope : 0) |
+                (semantics.scope == Scope::cluster ? Stamp::cluster_scope : 0) |
                 (access.operation == Operation::update ? Stamp::is_update : 0) |
                 flags_of_purpose(access, waits) | waits.lock_flags(access);
   return stamp;
@@ -38,7 +39,7 @@ bool spoils(const Stamp& write, const Stamp& read) {
 
 // Whether a bulk copy that follows finds the block's earlier writes, as it does on an H200.
 bool flushes(const Block& block, Semantics semantics) {
-  return block.cluster && semantics.release && semantics.scope == Scope::device;
+  return block.cluster && semantics.release && semantics.scope != Scope::block;
 }
 
 int distance(const Stamp& a, const Stamp& b) {
@@ -214,17 +215,16 @@ class Races::Inspection {
     return ordered;
   }
 
-  // Any proxy fence that ran after the write in its own block counts, and any at all in another that copies.
   [[gnu::noinline]] void check_proxy(const Stamp& write) {
     if (!races_.history_.in_current(write)) return;
     const Semantics writer = races_.history_.instruction(write).semantics;
-    if (writer.asynchronous || writer.crosses_proxies) return;
-    const GlobalFences fences = races_.fences_[write.block];
-    const bool apart = write.block != own_.block;
-    if (fences.proxy > write.time || (apart && races_.fences_[own_.block].proxy != 0)) return;
+    if (writer.asynchronous || writer.crosses_proxies ||
+        resident_.causality.has_proxy_fence(write, own_.thread))
+      return;
     report(write, Conflict::With::write,
-           apart || fences.release > write.time ? Conflict::Cause::other_proxy_flushed
-                                                : Conflict::Cause::other_proxy);
+           write.block != own_.block || resident_.last_flush > write.time
+               ? Conflict::Cause::other_proxy_flushed
+               : Conflict::Cause::other_proxy);
   }
 
   template <class Ordered>
@@ -306,8 +306,10 @@ class Races::Inspection {
   // Two strong accesses race only if a scope leaves the other out. Lanes that share volatile memory in place
   // of __syncwarp do not race, but they rely on a lockstep that no GPU promises.
   void check_both_strong(const Stamp& other, Conflict::With with) {
+    const std::uint16_t either = other.flags | own_.flags;
     const bool out_of_scope =
-        other.block != own_.block && ((other.flags | own_.flags) & Stamp::block_scope) != 0;
+        ((either & Stamp::block_scope) != 0 && other.block != own_.block) ||
+        ((either & Stamp::cluster_scope) != 0 && !resident_.causality.in_cluster(other));
     const bool in_lockstep = access_.allocation == nullptr &&
                              (other.flags & own_.flags & Stamp::is_volatile) != 0 &&
                              distance(other, own_) == 1;
@@ -414,7 +416,6 @@ void Races::on_idle() {
   early_.clear();
   residents_.clear();
   global_.clear();
-  fences_.clear();
 }
 
 void Races::on_launch(Launch& launch) {
@@ -436,6 +437,7 @@ void Races::on_block_start(Block& block) {
   resident.deferred.clear();
   resident.shared.clear_readers();
   resident.has_polled = false;
+  resident.last_flush = 0;
 }
 
 bool Races::needs_each_read(const Launch&, const Allocation& allocation) const {
@@ -476,8 +478,7 @@ void Races::on_access(const Access& access) {
   if (access.instruction.semantics.strength == Strength::weak) return;
   if (access.warp.program.synchronises) resident.causality.communicate(access, releases_);
   resident.waits.pass(access, resident.causality.now);
-  if (flushes(access.warp.block, access.instruction.semantics))
-    fences_[access.warp.block.serial].release = resident.causality.now;
+  if (flushes(access.warp.block, access.instruction.semantics)) resident.last_flush = resident.causality.now;
 }
 
 void Races::inspect_early(const Access& access, Resident& resident, Global& global) {
@@ -496,10 +497,8 @@ void Races::on_sync(const Sync& sync) {
   const Semantics semantics = sync.instruction.semantics;
   if (sync.kind == Sync::Kind::fence && semantics.acquire)
     resident.waits.fence(sync.warp->index, sync.lanes, semantics.scope, resident.causality.now);
-  if (sync.kind == Sync::Kind::proxy_fence && semantics.space != ptx::Space::shared)
-    fences_[sync.block.serial].proxy = resident.causality.now;
   if (sync.kind == Sync::Kind::fence && flushes(sync.block, semantics))
-    fences_[sync.block.serial].release = resident.causality.now;
+    resident.last_flush = resident.causality.now;
   if (sync.kind != Sync::Kind::block) return;
   resident.deferred.clear();
   if (!sync.block.launch.program.maps_shared) resident.shared.clear_readers();

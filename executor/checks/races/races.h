@@ -56,18 +56,14 @@ class Races final : public Observer {
     DeferredShared deferred;
     Shadow shared;
     bool has_polled = false;
+    std::uint32_t last_flush =
+        0;  // The time of its last release beyond the block, in a kernel with bulk copies.
   };
 
   struct Global {
     SkippedReads skipped;
     DeferredGlobal deferred;
     Shadow shadow;
-  };
-
-  // The times of a block's last ones.
-  struct GlobalFences {
-    std::uint32_t proxy = 0;
-    std::uint32_t release = 0;  // Of the device's scope.
   };
 
   class Inspection;
@@ -83,8 +79,6 @@ class Races final : public Observer {
   ReleaseLogs releases_;
   std::vector<std::unique_ptr<Resident>> residents_;  // By Block::slot.
   std::unordered_map<std::uint64_t, Global> global_;  // By the allocation's serial.
-  // By Block::serial, where a kernel has bulk copies.
-  std::unordered_map<std::uint32_t, GlobalFences> fences_;
   bool reads_missed_ = false;
 };
 

@@ -25,6 +25,7 @@ struct Stamp {
     unfenced_in_block = 2048,   // and has met no fence since it took it,
     unfenced_in_device = 4096,  // or none of the device's scope.
     only_reads = 8192,          // An atomic that is there for the value that it finds.
+    cluster_scope = 16384,
   };
 
   std::uint32_t block = 0;  // Block::serial; zero if there was no access.

@@ -19,6 +19,17 @@ auto end_before(const std::vector<Item>& items, std::uint32_t count) {
 
 }  // namespace
 
+void join_snapshot(Snapshot& snapshot, const Snapshot& other) {
+  if (!other || other == snapshot) return;
+  if (!snapshot) {
+    snapshot = other;
+    return;
+  }
+  auto both = std::make_shared<VectorClock>(*snapshot);
+  both->join(*other);
+  snapshot = std::move(both);
+}
+
 void VectorClock::advance_block(std::uint32_t time) {
   all_before_ = std::max(all_before_, time);
   std::erase_if(warps_,
@@ -42,9 +53,9 @@ void VectorClock::observe(const ReleaseLog& log, bool acquires) {
   if (acquires) prefix.acquired = log.size();
 }
 
-void VectorClock::acquire(bool device_scope) {
+void VectorClock::acquire(Scope scope) {
   for (auto& [log, prefix] : prefixes_) {
-    if (device_scope || !log->device_scope) prefix.acquired = prefix.observed;
+    if (log->scope <= scope) prefix.acquired = prefix.observed;
   }
 }
 
@@ -55,18 +66,19 @@ void VectorClock::join(const VectorClock& other) {
     for (int lane = 0; lane < warp_size; ++lane) before[lane] = std::max(before[lane], theirs.before[lane]);
   }
   for (const auto& [log, prefix] : other.prefixes_) prefixes_[log] = longer(prefixes_[log], prefix);
+  join_snapshot(proxy_fenced_, other.proxy_fenced_);
 }
 
-void VectorClock::summarise(const std::function<ReleaseLog&(bool device_scope)>& new_log) {
+void VectorClock::summarise(const std::function<ReleaseLog&(Scope)>& new_log) {
   constexpr std::size_t few = 8;
   if (prefixes_.size() <= few) return;
   // What is only observed stays apart by its scope, for a later fence to acquire.
   ReleaseLog* acquired = nullptr;
-  std::array<ReleaseLog*, 2> observed{};
+  std::array<ReleaseLog*, scope_count> observed{};
   for (const auto& [log, prefix] : std::exchange(prefixes_, {})) {
     const auto pass_on = [&, &seen = *log](ReleaseLog*& summary, std::uint32_t count, bool acquires) {
       if (summary == nullptr) {
-        summary = &new_log(seen.device_scope);
+        summary = &new_log(seen.scope);
         summary->size_ = 1;
         observe(*summary, acquires);
       }
@@ -74,7 +86,7 @@ void VectorClock::summarise(const std::function<ReleaseLog&(bool device_scope)>&
     };
     if (prefix.acquired > 0) pass_on(acquired, prefix.acquired, true);
     if (prefix.observed > prefix.acquired)
-      pass_on(observed[log->device_scope ? 1 : 0], prefix.observed, false);
+      pass_on(observed[static_cast<int>(log->scope)], prefix.observed, false);
   }
 }
 
@@ -84,9 +96,13 @@ bool VectorClock::covers_own(const Stamp& stamp) const {
   return found != warps_.end() && stamp.time < found->before[stamp.thread % warp_size];
 }
 
-bool VectorClock::reaches(const Stamp& stamp, std::uint32_t Prefix::*count) const {
+bool VectorClock::covers_own_fenced(const Stamp& stamp) const {
+  return proxy_fenced_ && proxy_fenced_->covers_own(stamp);
+}
+
+bool VectorClock::reaches(const Stamp& stamp, std::uint32_t Prefix::*count, Coverage coverage) const {
   for (const auto& [log, prefix] : prefixes_) {
-    if (log->covers(stamp, prefix.*count)) return true;
+    if (log->covers(stamp, prefix.*count, coverage)) return true;
   }
   std::unordered_map<const ReleaseLog*, std::uint32_t> searched;
   std::vector<const ReleaseLog*> pending;
@@ -97,7 +113,7 @@ bool VectorClock::reaches(const Stamp& stamp, std::uint32_t Prefix::*count) cons
       const auto end = end_before(links, seen);
       const std::uint32_t passed_on = end == links.begin() ? 0 : std::prev(end)->prefix.*count;
       if (passed_on <= searched[log]) continue;
-      if (log->covers(stamp, passed_on)) return true;
+      if (log->covers(stamp, passed_on, coverage)) return true;
       searched[pending.emplace_back(log)] = passed_on;
     }
   }
@@ -111,7 +127,13 @@ Order VectorClock::through_releases(const Stamp& stamp) const {
                                              : Order::none;
 }
 
-void ReleaseLog::append(std::uint32_t block, const std::shared_ptr<const VectorClock>& released) {
+bool VectorClock::through_proxy_fence(const Stamp& stamp, bool own_block) const {
+  return (own_block && covers_own_fenced(stamp)) ||
+         (proxy_fenced_ && proxy_fenced_->reaches(stamp, &Prefix::observed)) ||
+         reaches(stamp, &Prefix::observed, &VectorClock::covers_own_fenced);
+}
+
+void ReleaseLog::append(std::uint32_t block, const Snapshot& released) {
   std::vector<Entry>& entries = by_block_[block];
   if (!entries.empty() && entries.back().released == released) return;
   entries.push_back({size_, released});
@@ -125,11 +147,11 @@ void ReleaseLog::append(std::uint32_t block, const std::shared_ptr<const VectorC
   ++size_;
 }
 
-bool ReleaseLog::covers(const Stamp& stamp, std::uint32_t count) const {
+bool ReleaseLog::covers(const Stamp& stamp, std::uint32_t count, VectorClock::Coverage coverage) const {
   const auto found = by_block_.find(stamp.block);
   if (found == by_block_.end()) return false;
   return std::any_of(std::make_reverse_iterator(end_before(found->second, count)), found->second.rend(),
-                     [&](const Entry& entry) { return entry.released->covers_own(stamp); });
+                     [&](const Entry& entry) { return (*entry.released.*coverage)(stamp); });
 }
 
 }  // namespace warpcheck::executor

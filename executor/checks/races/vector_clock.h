@@ -8,11 +8,19 @@
 #include <vector>
 
 #include "executor/checks/races/shadow.h"
+#include "executor/machine/program.h"
 #include "executor/machine/warp/lanes.h"
 
 namespace warpcheck::executor {
 
 class ReleaseLog;
+class VectorClock;
+
+inline constexpr std::size_t scope_count = static_cast<std::size_t>(Scope::device) + 1;
+
+// A clock as of some moment, which many others hold. It may be null.
+using Snapshot = std::shared_ptr<const VectorClock>;
+void join_snapshot(Snapshot& snapshot, const Snapshot& other);
 
 enum class Order : std::uint8_t {
   none,
@@ -35,48 +43,59 @@ class VectorClock {
   void advance_lanes(std::uint32_t warp, Mask lanes, std::uint32_t time);
   void observe(const ReleaseLog& log, bool acquires);
   // What a fence does to all that was observed.
-  void acquire(bool device_scope);
+  void acquire(Scope scope);
+  // A proxy fence has followed all that `fenced` covers.
+  void fence_proxy(Snapshot fenced) { proxy_fenced_ = std::move(fenced); }
   void join(const VectorClock& other);
   // Puts a few new logs in the place of many that it has seen, and changes no answer. Each release is linked
   // to all that its clock has seen, so atomics on n addresses would otherwise take room for n² links.
-  void summarise(const std::function<ReleaseLog&(bool device_scope)>& new_log);
+  void summarise(const std::function<ReleaseLog&(Scope)>& new_log);
 
   // For an access by the block whose clock this is.
   [[nodiscard]] bool covers_own(const Stamp& stamp) const;
   [[nodiscard]] Order through_releases(const Stamp& stamp) const;
+  // Whether a proxy fence lies on the way from the access to here, in its block or in this one.
+  [[nodiscard]] bool through_proxy_fence(const Stamp& stamp, bool own_block) const;
 
   [[nodiscard]] const std::map<const ReleaseLog*, Prefix>& prefixes() const { return prefixes_; }
 
  private:
+  friend class ReleaseLog;
+
   struct WarpTimes {
     std::uint32_t warp;
     PerLane<std::uint32_t> before;
   };
 
+  using Coverage = bool (VectorClock::*)(const Stamp&) const;
+
   PerLane<std::uint32_t>& times_of(std::uint32_t warp);
-  [[nodiscard]] bool reaches(const Stamp& stamp, std::uint32_t Prefix::*count) const;
+  [[nodiscard]] bool covers_own_fenced(const Stamp& stamp) const;
+  [[nodiscard]] bool reaches(const Stamp& stamp, std::uint32_t Prefix::*count,
+                             Coverage coverage = &VectorClock::covers_own) const;
 
   std::uint32_t all_before_ = 0;
   std::vector<WarpTimes> warps_;
   std::map<const ReleaseLog*, Prefix> prefixes_;
+  Snapshot proxy_fenced_;
 };
 
 // The releases at one location, in their order.
 class ReleaseLog {
  public:
-  explicit ReleaseLog(bool device_scope) : device_scope(device_scope) {}
+  explicit ReleaseLog(Scope scope) : scope(scope) {}
 
-  void append(std::uint32_t block, const std::shared_ptr<const VectorClock>& released);
+  void append(std::uint32_t block, const Snapshot& released);
   [[nodiscard]] std::uint32_t size() const { return size_; }
 
-  const bool device_scope;
+  const Scope scope;
 
  private:
   friend class VectorClock;
 
   struct Entry {
     std::uint32_t index;
-    std::shared_ptr<const VectorClock> released;
+    Snapshot released;
   };
 
   // From entry `index` on, this log passes on a prefix of another.
@@ -85,7 +104,7 @@ class ReleaseLog {
     VectorClock::Prefix prefix;
   };
 
-  [[nodiscard]] bool covers(const Stamp& stamp, std::uint32_t count) const;
+  [[nodiscard]] bool covers(const Stamp& stamp, std::uint32_t count, VectorClock::Coverage coverage) const;
 
   std::uint32_t size_ = 0;
   std::unordered_map<std::uint32_t, std::vector<Entry>> by_block_;

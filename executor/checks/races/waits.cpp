@@ -22,16 +22,17 @@ void Waits::pass(const Access& access, std::uint32_t& now) {
   }
   if (semantics.purpose == Purpose::lock) {
     warp.locked |= access.lanes;
-    for (Mask& lanes : warp.unfenced) lanes |= access.lanes;
+    warp.unfenced_in_block |= access.lanes;
+    warp.unfenced_in_device |= access.lanes;
   }
   if (semantics.purpose == Purpose::unlock) warp.locked &= ~access.lanes;
   if (semantics.acquire) fence(access.warp.index, access.lanes, semantics.scope, now);
 }
 
 void Waits::fence(std::uint32_t warp, Mask lanes, Scope scope, std::uint32_t now) {
-  warps_[warp].unfenced[static_cast<int>(Scope::block)] &= ~lanes;
-  if (scope != Scope::device) return;
-  warps_[warp].unfenced[static_cast<int>(Scope::device)] &= ~lanes;
+  warps_[warp].unfenced_in_block &= ~lanes;
+  if (scope == Scope::block) return;
+  warps_[warp].unfenced_in_device &= ~lanes;
   last_device_fence_ = now;
 }
 
@@ -39,9 +40,8 @@ std::uint16_t Waits::lock_flags(const Access& access) const {
   const WarpState& warp = warps_[access.warp.index];
   const auto all_in = [&](Mask lanes) { return (access.lanes & ~lanes) == 0; };
   if (!all_in(warp.locked)) return 0;
-  return Stamp::locked |
-         (all_in(warp.unfenced[static_cast<int>(Scope::block)]) ? Stamp::unfenced_in_block : 0) |
-         (all_in(warp.unfenced[static_cast<int>(Scope::device)]) ? Stamp::unfenced_in_device : 0);
+  return Stamp::locked | (all_in(warp.unfenced_in_block) ? Stamp::unfenced_in_block : 0) |
+         (all_in(warp.unfenced_in_device) ? Stamp::unfenced_in_device : 0);
 }
 
 // A fence of the device's scope empties that cache. A warp that never waits is told by another.

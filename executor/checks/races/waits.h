@@ -27,7 +27,8 @@ class Waits {
  private:
   struct WarpState {
     Mask locked = 0;
-    std::array<Mask, 2> unfenced{};  // Since they took the lock, by Scope.
+    Mask unfenced_in_block = 0;  // Since they took the lock.
+    Mask unfenced_in_device = 0;
     std::uint32_t last_wait = 0;
   };
 

@@ -8,14 +8,13 @@ namespace {
 
 constexpr std::uint32_t granule = 8;  // A thread gets its registers so many at a time.
 
-// The mode is each thread's count at the launch, and the immediate the count that it asks for. The ISA does
-// not say whether a warp that exits returns its registers, so it is taken to.
+// The mode is each thread's count at the launch, and the immediate the count that it asks for. On an H200 a
+// warp that exits does not return its registers.
 void set_register_limit(Warp& warp, const Instruction& instruction, Mask lanes) {
   Cluster& cluster = *warp.block.cluster;
   std::int64_t available = std::ssize(warp.block.warps) * instruction.mode;
   for (const Warp& other : warp.block.warps) {
-    if (&other != &warp && other.live != 0)
-      available -= cluster.queues(other).register_limit.value_or(instruction.mode);
+    if (&other != &warp) available -= cluster.queues(other).register_limit.value_or(instruction.mode);
   }
   if (instruction.immediate > available)
     return cluster.suspend(warp, instruction, lanes, Suspension::On::registers);

@@ -81,6 +81,8 @@ void invalidate(Warp& warp, const Instruction& instruction, Mask lanes) {
 template <void (Mbarrier::*Count)(const Origin&, uint32_t)>
 void count_bytes(Warp& warp, const Instruction& instruction, Mask lanes) {
   for_each_object(warp, instruction, lanes, [&](Mbarrier& object, Mask own) {
+    if (Count == &Mbarrier::expect_bytes && !object.awaits_bytes())
+      announce(Sync::Kind::expectation, warp, instruction, own, object);
     for (const int lane : LanesOf{own})
       (object.*Count)({&warp, &instruction, lane}, count_of(warp, instruction, lane));
   });

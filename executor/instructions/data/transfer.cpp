@@ -11,9 +11,8 @@ Semantics take_semantics(Form& form, Strength strength) {
     semantics.strength = order < 5 ? Strength::atomic : order == 5 ? Strength::volatile_ : Strength::weak;
   semantics.acquire = order == 1 || order == 3 || order == 4;
   semantics.release = order == 2 || order == 3 || order == 4;
-  // The scope of a cluster counts as the device's, unless each block is a cluster of its own.
   const int scope = form.choose({"cta", "cluster", "gpu", "gl", "sys"});
-  if (scope == 0 || (scope == 1 && !form.draft.program.knows_clusters)) semantics.scope = Scope::block;
+  semantics.scope = scope == 0 ? Scope::block : scope == 1 ? Scope::cluster : Scope::device;
   semantics.system = scope == 4;
   form.take("mmio");
   const int cache = form.choose({"cg", "cv", "ca", "cs", "lu", "wb", "wt"});

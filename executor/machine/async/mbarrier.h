@@ -39,6 +39,7 @@ class Mbarrier {
   [[nodiscard]] Ticket ticket() const { return {Ticket::Kind::phase, this, completed_}; }
   [[nodiscard]] std::uint32_t phase() const { return completed_ - first_phase_; }
   [[nodiscard]] std::uint32_t pending() const { return pending_; }
+  [[nodiscard]] bool awaits_bytes() const { return bytes_expected_ > bytes_come_; }
 
   // "the mbarrier at byte 8 of full".
   [[nodiscard]] std::string name() const;

@@ -123,10 +123,15 @@ Site Block::last_exit() const { return launch.site(*exit_instruction_, id, exit_
 
 const SharedVariable* Block::shared_variable_near(std::uint32_t address) const {
   if (slot_of(address) != 0) return shared_slot(slot_of(address));
+  // Negative within it.
+  const auto distance = [&](const SharedVariable& variable) {
+    const std::int64_t offset = std::int64_t{address} - variable.address;
+    return offset < 0 ? -offset : offset - variable.size;
+  };
   const SharedVariable* nearest = nullptr;
   for (const SharedVariable& variable : variables_) {
-    if (variable.address == 0 || variable.address > address) continue;
-    if (nearest == nullptr || variable.address > nearest->address) nearest = &variable;
+    if (variable.address == 0 || slot_of(variable.address) != 0) continue;
+    if (nearest == nullptr || distance(variable) < distance(*nearest)) nearest = &variable;
   }
   return nearest;
 }

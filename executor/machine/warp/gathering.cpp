@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "executor/machine/grid/block.h"
 #include "executor/machine/grid/launch.h"
 #include "executor/machine/warp/warp.h"
 
@@ -37,6 +38,15 @@ bool all_pass(const Warp& warp, const Instruction& instruction, Mask mask) {
                                    .message = std::move(message),
                                    .variant = std::move(variant),
                                    .site = warp.site(*path.pc, first_lane(path.lanes), path.depth)});
+}
+
+void announce(Warp& warp, const Instruction& instruction, Mask lanes) {
+  if (!warp.block.cluster) return;
+  warp.launch.notify({.kind = Sync::Kind::rendezvous,
+                      .block = warp.block,
+                      .instruction = instruction,
+                      .warp = &warp,
+                      .lanes = lanes});
 }
 
 // Lanes at different instructions have their operands in different registers. They meet in the spare ones.
@@ -82,6 +92,7 @@ bool try_complete(Warp& warp, const Instruction& instruction, Mask mask) {
                      std::popcount(party[0].lanes)),
          "whole warp");
   }
+  announce(warp, instruction, lanes);
   if (together) {
     instruction.inner(warp, instruction, lanes);
   } else {
@@ -99,6 +110,7 @@ void gather(Warp& warp, const Instruction& instruction, Mask lanes) {
   const Mask mask = mask_of(warp, instruction, first_lane(lanes));
   if ((mask & warp.live) == lanes &&
       (all_pass(warp, instruction, mask) || agreeing(warp, instruction, lanes, mask) == lanes)) {
+    announce(warp, instruction, lanes);
     return instruction.inner(warp, instruction, lanes);
   }
   for (const int lane : LanesOf{lanes}) {
@@ -113,7 +125,10 @@ void gather(Warp& warp, const Instruction& instruction, Mask lanes) {
 }
 
 void gather_whole_warp(Warp& warp, const Instruction& instruction, Mask lanes) {
-  if (lanes == all_lanes) return instruction.inner(warp, instruction, lanes);
+  if (lanes == all_lanes) {
+    announce(warp, instruction, lanes);
+    return instruction.inner(warp, instruction, lanes);
+  }
   warp.gathering.push_back({&instruction, lanes, warp.paths.take(lanes).depth});
   complete_gatherings(warp);
 }
