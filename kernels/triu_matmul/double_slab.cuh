@@ -1,6 +1,7 @@
 // Float64 products, on the tensor cores where the card has them.
 #pragma once
 
+#include "double_mma.cuh"
 #include "matrix.cuh"
 
 namespace warpcheck::kernels {
@@ -52,7 +53,7 @@ class DoubleSlab {
 
   __device__ Pack<double>& pack_at(int index) { return reinterpret_cast<Pack<double>&>(values_[index]); }
 
-  // For pack p of rows i and i + 1 of every lane (PTX ISA, "Matrix Fragments for mma.m16n8k4").
+  // For pack p of rows i and i + 1 of every lane.
   __device__ static void add_four_terms(Sums<double>& sums, const DoubleSlab& a, const DoubleSlab& b, int i,
                                         int p, int term) {
     auto& upper = sums.at[i][p].at;
@@ -61,15 +62,7 @@ class DoubleSlab {
     const double a_upper = a.values_[a_index(sums.row(i), term + lane_member())];
     const double a_lower = a.values_[a_index(sums.row(i + 1), term + lane_member())];
     const double b_value = b.values_[b_index(term + lane_member(), p * 8 + lane_group())];
-    asm(
-#if __CUDA_ARCH__ >= 900
-        "mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0,%1,%2,%3}, {%4,%5}, {%6}, {%0,%1,%2,%3};"
-#else
-        "mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0,%1}, {%4}, {%6}, {%0,%1};\n"
-        "mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%2,%3}, {%5}, {%6}, {%2,%3};"
-#endif
-        : "+d"(upper[0]), "+d"(upper[1]), "+d"(lower[0]), "+d"(lower[1])
-        : "d"(a_upper), "d"(a_lower), "d"(b_value));
+    mma(upper, lower, a_upper, a_lower, b_value);
 #else
 #pragma unroll 1
     for (int k = term; k < term + 4; ++k) {

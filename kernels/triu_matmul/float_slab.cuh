@@ -77,7 +77,7 @@ class FloatSlab {
     if (__builtin_expect(fits, true)) {
       multiply_halves(sums, a, b, scales);
     } else {
-      halves::multiply_floats<slab_depth<float>>(sums, matrices, row, col, term);
+      multiply_floats(sums, matrices, row, col, term);
     }
   }
 
@@ -124,6 +124,41 @@ class FloatSlab {
             float& sum = sums[s].at[i + e / 2][e % 2].at[j];
             sum = fmaf(step[e], scales[s], sum);
           }
+        }
+      }
+    }
+  }
+
+  // What stands in where halves cannot. It reads global memory.
+  template <int squares, bool aligned>
+  __device__ static void multiply_floats(Sums<float> (&sums)[squares],
+                                         const Matrices<float, aligned>& matrices, int row, int col,
+                                         int term) {
+    using Share = Sums<float>;
+    constexpr int size = Pack<float>::size;
+    const int end = min(term + slab_depth<float>, matrices.n);
+#pragma unroll 1
+    for (; term < end; term += size) {
+      Pack<float> b[size][Share::packs];
+#pragma unroll
+      for (int k = 0; k < size; ++k) {
+#pragma unroll
+        for (int p = 0; p < Share::packs; ++p)
+          b[k][p] = matrices.load(matrices.b, term + k, col + Share::col(p));
+      }
+      Pack<float> a[squares * Share::rows];
+#pragma unroll
+      for (int i = 0; i < squares * Share::rows; ++i) {
+        a[i] =
+            matrices.load(matrices.a, row + i / Share::rows * slab_side + Share::row(i % Share::rows), term);
+      }
+#pragma unroll
+      for (int i = 0; i < squares * Share::rows; ++i) {
+#pragma unroll
+        for (int j = 0; j < Share::packs * size; ++j) {
+          float& sum = sums[i / Share::rows].at[i % Share::rows][j / size].at[j % size];
+#pragma unroll
+          for (int k = 0; k < size; ++k) sum = fmaf(a[i].at[k], b[k][j / size].at[j % size], sum);
         }
       }
     }

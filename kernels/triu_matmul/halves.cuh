@@ -3,7 +3,7 @@
 // A slab is scaled by a power of two, and each value is split into two halves: high + low / 2^11. That keeps
 // it to 2^-22, and three products of halves stand for one of floats, as in three-term TF32 splitting but at
 // twice the rate. Halves span only 2^28 at that precision, so a slab with a wider range, an Inf or a NaN is
-// multiplied in plain float32 instead.
+// multiplied without them.
 #pragma once
 
 #include <cuda_fp16.h>
@@ -102,39 +102,5 @@ __device__ inline void split_column(const Strip<float>& strip, int col, float fa
 
 // Whether the product of two slabs' scales can turn sums of halves back into floats.
 __device__ inline bool is_usable(float scale) { return scale >= FLT_MIN && scale <= FLT_MAX; }
-
-// What stands in where it cannot: sums[s] += a * b over `depth` terms from `term`, read from global memory.
-// The blocks of `sums` lie one below the other, from (row, col).
-template <int depth, class Share, bool aligned, int blocks>
-__device__ void multiply_floats(Share (&sums)[blocks], const Matrices<float, aligned>& matrices, int row,
-                                int col, int term) {
-  constexpr int size = Pack<float>::size;
-  const int end = min(term + depth, matrices.n);
-#pragma unroll 1
-  for (; term < end; term += size) {
-    Pack<float> b[size][Share::packs];
-#pragma unroll
-    for (int k = 0; k < size; ++k) {
-#pragma unroll
-      for (int p = 0; p < Share::packs; ++p)
-        b[k][p] = matrices.load(matrices.b, term + k, col + Share::col(p));
-    }
-    Pack<float> a[blocks * Share::rows];
-#pragma unroll
-    for (int i = 0; i < blocks * Share::rows; ++i) {
-      a[i] = matrices.load(matrices.a, row + i / Share::rows * Share::height + Share::row(i % Share::rows),
-                           term);
-    }
-#pragma unroll
-    for (int i = 0; i < blocks * Share::rows; ++i) {
-#pragma unroll
-      for (int j = 0; j < Share::packs * size; ++j) {
-        float& sum = sums[i / Share::rows].at[i % Share::rows][j / size].at[j % size];
-#pragma unroll
-        for (int k = 0; k < size; ++k) sum = fmaf(a[i].at[k], b[k][j / size].at[j % size], sum);
-      }
-    }
-  }
-}
 
 }  // namespace warpcheck::kernels::halves

@@ -36,8 +36,7 @@ struct Strip {
 // A lane's share of the part of the product that its warp computes.
 template <class T, int warp_rows = slab_side, int warp_cols = slab_side>
 struct Sums {
-  static constexpr int height = warp_rows;
-  static constexpr int rows = height / 8;
+  static constexpr int rows = warp_rows / 8;
   static constexpr int packs = warp_cols / (4 * Pack<T>::size);
   Pack<T> at[rows][packs];
 

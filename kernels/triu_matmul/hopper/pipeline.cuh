@@ -8,6 +8,7 @@
 #include "../halves.cuh"
 #include "../matrix.cuh"
 #include "barriers.cuh"
+#include "doubles.cuh"
 #include "operands.cuh"
 #include "wgmma.cuh"
 
@@ -82,7 +83,7 @@ class Pipeline {
     const int warpgroup = warp / warpgroup_warps;
     const int first_slab = warpgroup * warpgroup_warps;
     const int row = tile_row + warp * width;
-    Share sums[1] = {};
+    Share sums{};
     for (int step = 0; step < steps; ++step) {
       const unsigned stage = step % stages;
       const auto& [a, b] = ring_[stage];
@@ -114,18 +115,18 @@ class Pipeline {
       if (__builtin_expect(usable, true)) {
 #pragma unroll
         for (int i = 0; i < side / 2; ++i) {
-          float& sum = sums[0].at[i / 2 % 2][i / 8].at[i / 4 % 2 * 2 + i % 2];
+          float& sum = sums.at[i / 2 % 2][i / 8].at[i / 4 % 2 * 2 + i % 2];
           sum = fmaf(fmaf(low.at[i], halves::low_weight, high.at[i]), scales[i / 8], sum);
         }
       } else {
-        halves::multiply_floats<depth>(sums, matrices, row, col, tile_row + step * depth);
+        multiply_doubles(sums, matrices, row, col, tile_row + step * depth);
       }
     }
-    sums[0].clear_below_diagonal(row, col);
+    sums.clear_below_diagonal(row, col);
     if constexpr (aligned) {
-      matrices.store_sums(sums[0], row, col);
+      matrices.store_sums(sums, row, col);
     } else {
-      store_by_rows(matrices, sums[0], row, col, strips_[warp]);
+      store_by_rows(matrices, sums, row, col, strips_[warp]);
     }
   }
 
