@@ -18,7 +18,7 @@ inline cudaError_t create_pool(int device, cudaMemPool_t& pool) {
   properties.location.type = cudaMemLocationTypeDevice;
   properties.location.id = device;
   WARPCHECK_TRY(cudaMemPoolCreate(&pool, &properties));
-  // A call that needs more runs for long enough to hide the mapping.
+  // Enough for a product of n = 16,000. Larger ones map their memory again after each synchronisation.
   uint64_t keep = uint64_t{1} << 30;
   return cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &keep);
 }

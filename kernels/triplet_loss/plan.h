@@ -31,7 +31,7 @@ enum class Rows {
 struct LossPlan {
   Rows rows;
   int64_t blocks;
-  Teams teams;  // A block with single or split rows is one team.
+  Teams teams;  // A block with single or split rows is one team. Only whole rows use `passes`.
   int64_t segments_per_row;
   int segment_length;
 };
@@ -96,7 +96,7 @@ constexpr LossPlan plan_loss(int64_t batch, int64_t dim, int pack_size) {
     // A segment is a multiple of `pack_size` rows, and so starts a pack.
     const auto rows = static_cast<int>(int64_t{usual_threads} * ragged_packs / dim * pack_size);
     const int team_size = lesser(warp_size, usual_threads / power_of_two_covering(rows, usual_threads));
-    teams = {usual_threads, team_size, ceil_div(rows, usual_threads / team_size)};
+    teams = {usual_threads, team_size, 1};
     return {Rows::ragged, ceil_div(batch, rows), teams, 1, static_cast<int>(rows * dim)};
   }
   teams = lone_block(batch, teams.team_size, greater(usual_threads, teams.team_size));

@@ -42,11 +42,13 @@ cudaError_t with_stream_scratch(int64_t count, cudaStream_t stream, const Use& u
   if (count * sizeof(T) <= sizeof(StreamSlot) && capture == cudaStreamCaptureStatusNone) {
     unsigned long long id = 0;
     WARPCHECK_TRY(cudaStreamGetId(stream, &id));
-    void* slots = nullptr;
-    WARPCHECK_TRY(cudaGetSymbolAddress(&slots, stream_scratch));
     if (const int slot = slot_of(id); slot < stream_slots) {
+      void* slots = nullptr;
+      WARPCHECK_TRY(cudaGetSymbolAddress(&slots, stream_scratch));
+      // The first stream's elements end the array, so that a checker sees an access past them.
+      auto* const end = reinterpret_cast<T*>(static_cast<StreamSlot*>(slots) + (stream_slots - slot));
       const std::lock_guard lock(slot_mutexes[slot]);
-      return use(reinterpret_cast<T*>(static_cast<StreamSlot*>(slots)[slot]));
+      return use(end - count);
     }
   }
   return with_scratch<T>(count, stream, use);
