@@ -148,7 +148,8 @@ TEST(Check, AFewLongRowsStayFarFromHugeWhateverTheOperatorsAxes) {
       judgement.statistics.kernels = {kernel};
       Case c = plain_case(op, Precision::float32, least_sizes(op));
       c.domain = Domain::shapes;
-      evidence.learn(c, judgement);
+      // So often that neither is rare.
+      for (int k = 0; k < 100; ++k) evidence.learn(c, judgement);
     }
     const std::vector<Case> cases =
         pairwise_cases(Domain::shapes, {space, evidence, {}, CostModel(op), 1, share});
@@ -220,6 +221,39 @@ TEST(Check, AKernelThatOnlySomeSizesLaunchMeetsUnalignedPointersAtWholeVectors) 
   EXPECT_EQ(exceptions(
                 checked("triplet_loss", flaw, {.domains = {Domain::shapes, Domain::values, Domain::layout}})),
             "layout fault");
+}
+
+TEST(Check, AKernelThatFewSizesLaunchMeetsManyLastBlocksAlignedOrNot) {
+  const auto last_blocks = [](const std::string& compiler) {
+    std::array<std::set<Index>, 2> by_alignment;
+    checked("triplet_loss",
+            [&](FakeCall& run) {
+              const Index rows = run.inputs.sizes[0];
+              const bool rare = rows > 4096 && rows < 8000 && run.inputs.sizes[1] <= 4;
+              run.outcome.statistics.kernels = {rare ? 2U : 1U};
+              run.outcome.statistics.cost /= 100;
+              run.outcome.jit.compiler = compiler;
+              if (rare) by_alignment.at(run.call.inputs[0].offset != 0 ? 1 : 0).insert(rows % 1024);
+            },
+            {.domains = {Domain::shapes, Domain::layout}});
+    return std::min(by_alignment[0].size(), by_alignment[1].size());
+  };
+  EXPECT_GE(last_blocks(""), 16);
+  // Each new size could cost a compile.
+  EXPECT_LT(last_blocks("Triton"), 8);
+}
+
+TEST(Check, AKernelThatOnlyLargeSizesLaunchMeetsMixedMagnitudesAtEveryRemainderOfEight) {
+  std::set<Index> remainders;
+  checked("triu_matmul",
+          [&](FakeCall& run) {
+            const Index n = run.inputs.sizes[0];
+            run.outcome.statistics.kernels = {n > 2000 ? 2U : 1U};
+            if (n > 2000 && run.call.inputs[0].values.rule == runner::Rule::magnitudes)
+              remainders.insert(n % 8);
+          },
+          {.domains = {Domain::nominal, Domain::shapes, Domain::values}});
+  EXPECT_EQ(remainders.size(), 8);
 }
 
 TEST(Check, AKernelThatOnlyLargeSizesLaunchMeetsUnalignedPointersAtEvenSizes) {

@@ -15,6 +15,7 @@ void Evidence::learn(const Case& c, const Judgement& judgement, Origin origin) {
   // To refuse two things at once says nothing of either alone.
   passed_.try_emplace(c.domain, true).first->second &=
       origin == Origin::pairwise ? !judgement.faulted() : sound;
+  compiles_for_calls_ |= !judgement.jit.compiler.empty();
   const executor::CallStatistics& statistics = judgement.statistics;
   (statistics.sampled ? run_sampled_ : run_whole_)
       .insert(statistics.kernels.begin(), statistics.kernels.end());
@@ -24,6 +25,7 @@ void Evidence::learn(const Case& c, const Judgement& judgement, Origin origin) {
   Path& path = paths_[statistics.kernels];
   if (c.domain == Domain::values) ++path.awkward_cases;
   if (c.domain != Domain::shapes) return;
+  ++path.plain_cases;
   path.by_cost.emplace(judgement.cost, c.sizes);
   if (path.by_cost.size() > sizes_of_a_path) path.by_cost.erase(std::prev(path.by_cost.end()));
 }

@@ -16,6 +16,7 @@ class Evidence {
   // The calls that launch one set of kernels.
   struct Path {
     std::multimap<double, Sizes> by_cost;  // From `shapes`.
+    std::uint64_t plain_cases = 0;
     std::uint64_t awkward_cases = 0;
   };
   using Paths = std::map<std::vector<std::uint64_t>, Path>;
@@ -36,6 +37,8 @@ class Evidence {
   // Some kernel was launched only where blocks were skipped.
   [[nodiscard]] bool has_large_only_kernel() const;
   [[nodiscard]] std::optional<CappedGrid> capped_grid() const;
+  // A new size may cost a compile, as with Triton.
+  [[nodiscard]] bool compiles_for_calls() const { return compiles_for_calls_; }
 
  private:
   // The calls with the most blocks.
@@ -53,6 +56,7 @@ class Evidence {
   std::set<std::uint64_t> run_whole_;  // Kernels.
   std::set<std::uint64_t> run_sampled_;
   Widest widest_;
+  bool compiles_for_calls_ = false;
 };
 
 }  // namespace warpcheck::properties

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numeric>
 #include <span>
 
 #include "properties/cases/generate.h"
@@ -19,7 +20,7 @@ using Cases = std::vector<Case>;
 
 constexpr std::uint64_t series = 100;  // Apart from those of the domains.
 // About twice through the styles of `values`.
-constexpr double awkward_cases_for_a_path = 30;
+constexpr double cases_for_a_path = 30;
 constexpr double budget_of_a_path = 6e6;
 constexpr double most_cost_in_full = 1e8;
 constexpr double share_for_large_only_code = 0.08;
@@ -123,34 +124,66 @@ Case* add(const Situation& now, Cases& cases, Domain domain, const Sizes& wanted
   return c ? &cases.emplace_back(std::move(*c)) : nullptr;
 }
 
-// Awkward values at the path's cheapest sizes, each made a multiple of `unit` if it is larger.
-void add_on_path(const Situation& now, Cases& cases, const Evidence::Path& path, double share, Index unit) {
-  if (path.by_cost.empty()) return;
+// The path's cheapest sizes in turn, as many as that share of its budget buys.
+std::vector<Sizes> sizes_on(const Evidence::Path& path, double share) {
+  std::vector<Sizes> sizes;
+  if (path.by_cost.empty()) return sizes;
   double spent = 0;
   auto next = path.by_cost.begin();
-  for (int k = 0; k < share * awkward_cases_for_a_path && (spent += next->first) <= share * budget_of_a_path;
-       ++k) {
-    Sizes sizes = next->second;
-    for (const std::size_t axis : now.space.axes) {
-      if (sizes[axis] > unit) sizes[axis] = (sizes[axis] + unit - 1) / unit * unit;
-    }
-    add(now, cases, Domain::values, fitted(*now.space.op, sizes));
+  for (int k = 0; k < share * cases_for_a_path && (spent += next->first) <= share * budget_of_a_path; ++k) {
+    sizes.push_back(next->second);
     if (++next == path.by_cost.end() || next->first > 2 * path.by_cost.begin()->first)
       next = path.by_cost.begin();
   }
+  return sizes;
 }
 
 void add_values_on_rare_paths(const Situation& now, Cases& cases) {
   for (const auto& [kernels, path] : now.evidence.paths()) {
-    if (static_cast<double>(path.awkward_cases) < now.share * awkward_cases_for_a_path)
-      add_on_path(now, cases, path, now.share, 1);
+    if (static_cast<double>(path.awkward_cases) >= now.share * cases_for_a_path) continue;
+    for (const Sizes& sizes : sizes_on(path, now.share)) add(now, cases, Domain::values, sizes);
   }
 }
 
 // The code for odd sizes serves unaligned pointers too, and only then does its last vector end with the row.
 void add_unaligned_on_each_path(const Situation& now, Cases& cases) {
+  constexpr Index unit = 4;
   const std::size_t first = cases.size();
-  for (const auto& [kernels, path] : now.evidence.paths()) add_on_path(now, cases, path, now.share / 2, 4);
+  for (const auto& [kernels, path] : now.evidence.paths()) {
+    for (Sizes& sizes : sizes_on(path, now.share / 2)) {
+      for (const std::size_t axis : now.space.axes) {
+        if (sizes[axis] > unit) sizes[axis] = (sizes[axis] + unit - 1) / unit * unit;
+      }
+      add(now, cases, Domain::values, fitted(*now.space.op, sizes));
+    }
+  }
+  misalign(cases, first, Domain::layout);
+}
+
+// Each kernel has its own code for the end of a row and for the last block, which a few sizes do not exhaust.
+// So the longest axis grows by up to a half, as the host's choice is least likely to rest on its remainder.
+// In case it does, every other size stays as well aligned.
+void add_beside_path(const Situation& now, Cases& cases, const Evidence::Path& path) {
+  if (now.space.axes.empty()) return;
+  for (Sizes& sizes : sizes_on(path, now.share)) {
+    Choices tape = choices(now, cases.size());
+    Index& size = sizes[std::ranges::max(now.space.axes, {}, [&](std::size_t axis) { return sizes[axis]; })];
+    const Index unit = tape.in_turn(2) == 0 ? 1 : std::gcd(size, 8);
+    size += unit * tape.between(1, 1 + size / (2 * unit));
+    add(now, cases, Domain::shapes, fitted(*now.space.op, sizes));
+  }
+}
+
+void add_sizes_on_rare_paths(const Situation& now, Cases& cases) {
+  for (const auto& [kernels, path] : now.evidence.paths()) {
+    if (static_cast<double>(path.plain_cases) < now.share * cases_for_a_path)
+      add_beside_path(now, cases, path);
+  }
+}
+
+void add_unaligned_beside_each_path(const Situation& now, Cases& cases) {
+  const std::size_t first = cases.size();
+  for (const auto& [kernels, path] : now.evidence.paths()) add_beside_path(now, cases, path);
   misalign(cases, first, Domain::layout);
 }
 
@@ -187,7 +220,7 @@ void add_oblongs(const Situation& now, Cases& cases) {
 // Each remainder of 8, since an edge has code for every count of elements or rows that may be left. The first
 // two are an odd size, and one that suits vectors but no tile. They leave ever less of a tile of 128.
 // The last sizes end with a whole step of a tile's loop, but inside the tile.
-void add_ragged_near_nominal(const Situation& now, Cases& cases) {
+std::vector<Sizes> ragged_near_nominal(const Situation& now) {
   constexpr std::array remainders{1, 4, 2, 7, 6, 3, 5};
   std::vector<Index> amounts;
   Choices tape = choices(now, 0);
@@ -195,8 +228,14 @@ void add_ragged_near_nominal(const Situation& now, Cases& cases) {
     amounts.push_back(remainder + 8 * (2 * std::ssize(amounts) + tape.between(1, 2)));
   amounts.insert(amounts.end(), {16, 8, 32, 64});
   amounts.resize(std::max<std::size_t>(2, std::lround(now.share * static_cast<double>(amounts.size()))));
-  for (const Index amount : amounts) {
-    Case* c = add(now, cases, Domain::shapes, nominal_less(now, amount));
+  std::vector<Sizes> sizes;
+  for (const Index amount : amounts) sizes.push_back(nominal_less(now, amount));
+  return sizes;
+}
+
+void add_ragged_near_nominal(const Situation& now, Cases& cases) {
+  for (const Sizes& sizes : ragged_near_nominal(now)) {
+    Case* c = add(now, cases, Domain::shapes, sizes);
     if (c == nullptr) continue;
     c->extent = Extent::sampled;
     // Their sums are exact, so that one lost term of thousands shows.
@@ -234,20 +273,23 @@ void add_many_tiles(const Situation& now, Cases& cases) {
 // Bounds are loose at this size. Small integers have none, and among mixed magnitudes or outliers a few terms
 // make the sum.
 void add_values_near_nominal(const Situation& now, Cases& cases) {
-  // The ragged ones leave whole warps of a tile without a row.
-  for (const Index less : {0, 43, 86}) {
-    if (is_long_reduction(*now.space.op, nominal_less(now, less)) ||
-        (less != 0 && !now.evidence.passed(Domain::shapes)))
-      continue;
-    for (const auto& [rule, least, most] : {std::tuple{Rule::integers, -3.0, 3.0},
-                                            {Rule::magnitudes, -25.0, 25.0},
-                                            {Rule::outliers, 1.0, outlier_spread}}) {
-      Case* c = add(now, cases, Domain::shapes, nominal_less(now, less));
-      if (c == nullptr) continue;
-      c->domain = Domain::values;
-      c->extent = Extent::sampled;
-      fill_by_rule(*c, rule, least, most);
-    }
+  const auto add_filled = [&](const Sizes& sizes, Rule rule, double least, double most) {
+    Case* c = is_long_reduction(*now.space.op, sizes) ? nullptr : add(now, cases, Domain::shapes, sizes);
+    if (c == nullptr) return;
+    c->domain = Domain::values;
+    c->extent = Extent::sampled;
+    fill_by_rule(*c, rule, least, most);
+  };
+  const Sizes nominal = nominal_sizes(*now.space.op);
+  add_filled(nominal, Rule::integers, -3, 3);
+  std::vector<Sizes> all{nominal};
+  // Code that stands in for awkward values has edges of its own.
+  if (now.evidence.passed(Domain::shapes))
+    std::ranges::move(ragged_near_nominal(now), std::back_inserter(all));
+  // The first eight have each remainder.
+  for (std::size_t k = 0; k < std::min<std::size_t>(all.size(), 8); ++k) {
+    add_filled(all[k], Rule::magnitudes, -25, 25);
+    if (k < 3) add_filled(all[k], Rule::outliers, 1, outlier_spread);
   }
 }
 
@@ -256,7 +298,7 @@ void add_scalars_when_empty(const Situation& now, Cases& cases) {
   const Contract& op = *now.space.op;
   if (op.scalars.empty()) return;
   for (const std::size_t axis : data_axes(now.space)) {
-    for (int k = 0; k < now.share * awkward_cases_for_a_path; ++k) {
+    for (int k = 0; k < now.share * cases_for_a_path; ++k) {
       Sizes sizes = all_of_size(now.space, k % 2 == 0 ? 67 : 2053);
       sizes[axis] = 0;
       sizes = fitted(op, sizes);
@@ -328,7 +370,7 @@ void add_unaligned_huge(const Situation& now, Cases& cases) {
   const std::size_t first = cases.size();
   if (now.space.op->draw_sizes) {
     add_long_windows(now, cases);
-    for (int k = 0; k < now.share * awkward_cases_for_a_path; ++k) {
+    for (int k = 0; k < now.share * cases_for_a_path; ++k) {
       Choices tape = choices(now, k);
       add(now, cases, Domain::huge, draw_huge_sizes(now.space, tape).value());
     }
@@ -376,7 +418,7 @@ void add_for_large_only_branches(const Situation& now, Cases& cases) {
 }
 
 // What must hold for a recipe to be worth its cases.
-enum Need : std::uint8_t {
+enum Need : std::uint16_t {
   shapes_passed = 1 << 0,
   values_passed = 1 << 1,
   layout_passed = 1 << 2,
@@ -385,6 +427,7 @@ enum Need : std::uint8_t {
   free_sizes = 1 << 5,  // Each size is drawn by itself.
   tied_sizes = 1 << 6,
   float32 = 1 << 7,
+  compiled_once = 1 << 8,
 };
 
 unsigned needs_met(const Situation& now) {
@@ -394,6 +437,7 @@ unsigned needs_met(const Situation& now) {
          when(now.evidence.passed(Domain::layout), layout_passed) |
          when(now.evidence.paths().size() > 1, several_paths) |
          when(now.evidence.has_large_only_kernel(), large_only_kernel) |
+         when(!now.evidence.compiles_for_calls(), compiled_once) |
          (now.space.op->draw_sizes ? tied_sizes : free_sizes) |
          when(now.space.precision == Precision::float32, float32);
 }
@@ -407,6 +451,7 @@ struct Recipe {
 // clang-format off
 constexpr std::array recipes{
     Recipe{Domain::shapes,  add_oblongs,                 several_paths | free_sizes},
+    Recipe{Domain::shapes,  add_sizes_on_rare_paths,     several_paths | free_sizes | compiled_once},
     Recipe{Domain::nominal, add_ragged_near_nominal,     shapes_passed | large_only_kernel},
     Recipe{Domain::nominal, add_for_large_only_branches<Domain::nominal>, shapes_passed | free_sizes},
     Recipe{Domain::values,  add_values_on_rare_paths},
@@ -416,6 +461,7 @@ constexpr std::array recipes{
     Recipe{Domain::empty,   add_scalars_when_empty,      shapes_passed | values_passed},
     Recipe{Domain::layout,  add_unaligned_near_nominal,  shapes_passed | large_only_kernel},
     Recipe{Domain::layout,  add_unaligned_on_each_path,  shapes_passed | values_passed | several_paths | free_sizes},
+    Recipe{Domain::layout,  add_unaligned_beside_each_path, shapes_passed | several_paths | free_sizes | compiled_once},
     Recipe{Domain::huge,    add_narrow_huge,             shapes_passed | free_sizes},
     Recipe{Domain::huge,    add_thin_huge,               shapes_passed | free_sizes},
     Recipe{Domain::huge,    add_long_windows,            shapes_passed | tied_sizes},
