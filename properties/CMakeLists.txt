@@ -10,8 +10,8 @@ target_link_libraries(warpcheck_properties PUBLIC warpcheck_reference warpcheck_
 target_link_options(warpcheck_properties INTERFACE LINKER:--dynamic-list=${CMAKE_CURRENT_SOURCE_DIR}/sdk/exported.list)
 # A check spends its time in the other files, and these take the longest to optimise.
 set_source_files_properties(backward.cpp definitions.cpp settings.cpp target.cpp cases/case_file.cpp cases/describe.cpp
-                            cases/large_values.cpp judge/report.cpp judge/triage.cpp plan/large_only.cpp plan/pairwise.cpp
-                            plan/witnesses.cpp PROPERTIES COMPILE_OPTIONS -O0)
+                            cases/large_values.cpp judge/report.cpp judge/triage.cpp plan/large_only.cpp plan/near_nominal.cpp
+                            plan/pairwise.cpp plan/recipe.cpp plan/witnesses.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 if(WARPCHECK_TESTS)
   add_library(warpcheck_properties_testing STATIC testing/fake_subject.cpp)

@@ -19,6 +19,7 @@ void Evidence::learn(const Case& c, const Judgement& judgement, Origin origin) {
   const executor::CallStatistics& statistics = judgement.statistics;
   (statistics.sampled ? run_sampled_ : run_whole_)
       .insert(statistics.kernels.begin(), statistics.kernels.end());
+  if (sound && origin == Origin::domain) learn_nominal(c, judgement);
   if (sound && !statistics.block_sizes.empty()) learn_grid(c, statistics);
   if (!sound || statistics.sampled || statistics.kernels.empty()) return;
   if (!paths_.contains(statistics.kernels) && paths_.size() == most_paths) return;
@@ -28,6 +29,17 @@ void Evidence::learn(const Case& c, const Judgement& judgement, Origin origin) {
   ++path.plain_cases;
   path.by_cost.emplace(judgement.cost, c.sizes);
   if (path.by_cost.size() > sizes_of_a_path) path.by_cost.erase(std::prev(path.by_cost.end()));
+}
+
+void Evidence::learn_nominal(const Case& c, const Judgement& judgement) {
+  if (c.domain == Domain::nominal && nominal_kernels_.empty()) {
+    nominal_kernels_ = judgement.statistics.kernels;
+    samples_give_values_ = judgement.compared;
+  }
+  const bool cheapest = !finishing_witness_ || judgement.cost < finishing_witness_->cost;
+  if (cheapest && c.finish_short_launches && judgement.compared &&
+      judgement.statistics.kernels == nominal_kernels_)
+    finishing_witness_ = {c.sizes, judgement.cost};
 }
 
 void Evidence::learn_grid(const Case& c, const executor::CallStatistics& statistics) {

@@ -27,6 +27,11 @@ class Evidence {
     Sizes sizes;  // Of the largest call that had it.
   };
 
+  struct Witness {
+    Sizes sizes;
+    double cost = 0;
+  };
+
   void learn(const Case& c, const Judgement& judgement, Origin origin = Origin::domain);
   // Until a case shows otherwise.
   void assume_passed(Domain domain) { passed_.try_emplace(domain, true); }
@@ -37,6 +42,10 @@ class Evidence {
   // Some kernel was launched only where blocks were skipped.
   [[nodiscard]] bool has_large_only_kernel() const;
   [[nodiscard]] std::optional<CappedGrid> capped_grid() const;
+  // False once a sample of the nominal call has given no value to compare.
+  [[nodiscard]] bool samples_give_values() const { return samples_give_values_; }
+  // The cheapest case that launched the nominal call's kernels, finished its short launches and gave values.
+  [[nodiscard]] const std::optional<Witness>& finishing_witness() const { return finishing_witness_; }
   // A new size may cost a compile, as with Triton.
   [[nodiscard]] bool compiles_for_calls() const { return compiles_for_calls_; }
 
@@ -49,6 +58,7 @@ class Evidence {
     double most_elements = 0;
   };
 
+  void learn_nominal(const Case& c, const Judgement& judgement);
   void learn_grid(const Case& c, const executor::CallStatistics& statistics);
 
   std::map<Domain, bool> passed_;
@@ -56,6 +66,9 @@ class Evidence {
   std::set<std::uint64_t> run_whole_;  // Kernels.
   std::set<std::uint64_t> run_sampled_;
   Widest widest_;
+  std::vector<std::uint64_t> nominal_kernels_;
+  std::optional<Witness> finishing_witness_;
+  bool samples_give_values_ = true;
   bool compiles_for_calls_ = false;
 };
 

@@ -4,21 +4,19 @@
 #include <array>
 #include <cmath>
 #include <numeric>
-#include <span>
 
 #include "properties/cases/generate.h"
 #include "properties/cases/large_values.h"
 #include "properties/cases/sizes.h"
 #include "properties/plan/large_only.h"
+#include "properties/plan/near_nominal.h"
 
 namespace warpcheck::properties {
 namespace {
 
 using executor::Extent;
 using runner::Rule;
-using Cases = std::vector<Case>;
 
-constexpr std::uint64_t series = 100;  // Apart from those of the domains.
 // About twice through the styles of `values`.
 constexpr double cases_for_a_path = 30;
 constexpr double budget_of_a_path = 6e6;
@@ -32,8 +30,6 @@ constexpr Index thin_size = 5;
 constexpr double most_thin_cases = 10;
 constexpr double elements_of_a_card = 0x1p34;  // In float32, 64 GiB.
 constexpr double most_oblongs = 6;
-// So narrow that the next size of outlier is nearly four times as large.
-constexpr double outlier_spread = 1.125;
 
 Sizes all_of_size(const CaseSpace& space, Index size) {
   Sizes sizes(space.op->sizes.size(), 1);
@@ -90,39 +86,6 @@ class Greedy final : public reference::SizeChooser {
  private:
   Choices choices_;
 };
-
-// Moves the cases from `first` on to `domain`. Each one's first array is then out of step with the others
-// too.
-void misalign(std::vector<Case>& cases, std::size_t first, Domain domain) {
-  for (Case& c : std::span(cases).subspan(first)) {
-    c.domain = domain;
-    (c.inputs.empty() ? c.output_offsets[0] : c.inputs[0].layout.offset) = 1;
-  }
-}
-
-Choices choices(const Situation& now, std::uint64_t ordinal) {
-  return Choices::random(now.seed, series + static_cast<std::uint64_t>(now.space.precision), ordinal);
-}
-
-Sizes nominal_less(const Situation& now, Index amount) {
-  Sizes sizes = nominal_sizes(*now.space.op);
-  for (const std::size_t axis : now.space.axes) {
-    if (sizes[axis] > 2 * amount) sizes[axis] -= amount;
-  }
-  return fitted(*now.space.op, sizes);
-}
-
-// Adds a case of that domain's generator at these sizes, and returns it. Null if they are no valid call.
-Case* add(const Situation& now, Cases& cases, Domain domain, const Sizes& wanted) {
-  const Sizes sizes =
-      repaired_to_scale(*now.space.op, wanted, std::ranges::max_element(wanted) - wanted.begin());
-  if (now.space.op->reject && now.space.op->reject(sizes)) return nullptr;
-  CaseSpace space = now.space;
-  space.given_sizes = sizes;
-  Choices tape = choices(now, cases.size());
-  std::optional<Case> c = generate(domain, space, {}, tape);
-  return c ? &cases.emplace_back(std::move(*c)) : nullptr;
-}
 
 // The path's cheapest sizes in turn, as many as that share of its budget buys.
 std::vector<Sizes> sizes_on(const Evidence::Path& path, double share) {
@@ -217,41 +180,6 @@ void add_oblongs(const Situation& now, Cases& cases) {
   }
 }
 
-// Each remainder of 8, since an edge has code for every count of elements or rows that may be left. The first
-// two are an odd size, and one that suits vectors but no tile. They leave ever less of a tile of 128.
-// The last sizes end with a whole step of a tile's loop, but inside the tile.
-std::vector<Sizes> ragged_near_nominal(const Situation& now) {
-  constexpr std::array remainders{1, 4, 2, 7, 6, 3, 5};
-  std::vector<Index> amounts;
-  Choices tape = choices(now, 0);
-  for (const Index remainder : remainders)
-    amounts.push_back(remainder + 8 * (2 * std::ssize(amounts) + tape.between(1, 2)));
-  amounts.insert(amounts.end(), {16, 8, 32, 64});
-  amounts.resize(std::max<std::size_t>(2, std::lround(now.share * static_cast<double>(amounts.size()))));
-  std::vector<Sizes> sizes;
-  for (const Index amount : amounts) sizes.push_back(nominal_less(now, amount));
-  return sizes;
-}
-
-void add_ragged_near_nominal(const Situation& now, Cases& cases) {
-  for (const Sizes& sizes : ragged_near_nominal(now)) {
-    Case* c = add(now, cases, Domain::shapes, sizes);
-    if (c == nullptr) continue;
-    c->extent = Extent::sampled;
-    // Their sums are exact, so that one lost term of thousands shows.
-    if (!is_long_reduction(*c->op, c->sizes)) fill_by_rule(*c, Rule::integers, 1, 3);
-  }
-}
-
-// An even size may take the code for unaligned rows only from an unaligned pointer.
-void add_unaligned_near_nominal(const Situation& now, Cases& cases) {
-  add_ragged_near_nominal(now, cases);
-  std::erase_if(cases, [&](const Case& c) {
-    return !now.space.axes.empty() && c.sizes[now.space.axes.front()] % 2 != 0;
-  });
-  misalign(cases, 0, Domain::layout);
-}
-
 // A kernel that scales each tile by its largest value has code for every place in a tile. These cases have
 // enough tiles, and so enough outliers, to meet most places, with rows that suit vectors and rows that do
 // not.
@@ -267,29 +195,6 @@ void add_many_tiles(const Situation& now, Cases& cases) {
     if (c == nullptr) continue;
     c->domain = Domain::values;
     fill_by_rule(*c, Rule::outliers, 1, outlier_spread);
-  }
-}
-
-// Bounds are loose at this size. Small integers have none, and among mixed magnitudes or outliers a few terms
-// make the sum.
-void add_values_near_nominal(const Situation& now, Cases& cases) {
-  const auto add_filled = [&](const Sizes& sizes, Rule rule, double least, double most) {
-    Case* c = is_long_reduction(*now.space.op, sizes) ? nullptr : add(now, cases, Domain::shapes, sizes);
-    if (c == nullptr) return;
-    c->domain = Domain::values;
-    c->extent = Extent::sampled;
-    fill_by_rule(*c, rule, least, most);
-  };
-  const Sizes nominal = nominal_sizes(*now.space.op);
-  add_filled(nominal, Rule::integers, -3, 3);
-  std::vector<Sizes> all{nominal};
-  // Code that stands in for awkward values has edges of its own.
-  if (now.evidence.passed(Domain::shapes))
-    std::ranges::move(ragged_near_nominal(now), std::back_inserter(all));
-  // The first eight have each remainder.
-  for (std::size_t k = 0; k < std::min<std::size_t>(all.size(), 8); ++k) {
-    add_filled(all[k], Rule::magnitudes, -25, 25);
-    if (k < 3) add_filled(all[k], Rule::outliers, 1, outlier_spread);
   }
 }
 

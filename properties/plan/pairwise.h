@@ -4,24 +4,11 @@
 // recipes.
 #pragma once
 
-#include "properties/plan/branch_record.h"
-#include "properties/plan/evidence.h"
-#include "properties/plan/plan.h"
+#include "properties/plan/recipe.h"
 
 namespace warpcheck::properties {
 
-// What a recipe may go by.
-struct Situation {
-  const CaseSpace& space;
-  const Evidence& evidence;
-  const BranchRecord& branches;
-  const CostModel& costs;
-  std::uint64_t seed = 0;
-  double share = 1;  // Scales the number of cases.
-  double spent = 0;  // On the domains' own cases.
-};
-
 // The cases to run once the domain's own have.
-std::vector<Case> pairwise_cases(Domain domain, const Situation& situation);
+Cases pairwise_cases(Domain domain, const Situation& situation);
 
 }  // namespace warpcheck::properties

@@ -67,8 +67,9 @@ void Witnesses::search(const Scheduler::Run& run, bool with_shapes) {
     if (Branches others = without(open(), outlined); !sizes) sizes = next_sizes(others, kind = Probe::sample);
     if (!sizes) return;
     if (compare_at(*sizes, kind)) continue;
-    // Code may be right at the nominal size alone.
-    if (unvouched()) compare_at(nominal_size, kind);
+    // Code may be right at the nominal size alone. Its sample says little if it did not finish the launches
+    // that the witness did.
+    if (unvouched() || finishes_launches_at(*sizes)) compare_at(nominal_size, kind);
     return;
   }
 }
@@ -112,6 +113,11 @@ std::optional<Sizes> Witnesses::next_sizes(const Branches& wanted, Probe kind) {
 bool Witnesses::is_small(const Sizes& sizes) const {
   return effort(*scheduler_.space().op, sizes) <= large_effort &&
          scheduler_.cost_of(sizes) <= most_cost_unsampled;
+}
+
+// One launch may prepare the operands of the next. Samples of both meet in few elements, or in none.
+bool Witnesses::finishes_launches_at(const Sizes& sizes) const {
+  return !is_small(sizes) && scheduler_.nominal().value().judgement.statistics.launches > 1;
 }
 
 std::optional<executor::Limitation> Witnesses::unvouched() const {
@@ -217,12 +223,17 @@ Sizes Witnesses::smallest_with(const Branches& wanted, Probe kind, bool and_no_o
     }
     sizes = halved(enough);
   }
-  // A threshold is often a power of two that must be passed, so a little over half may do.
+  // The threshold lies above half of each size. It is often a power of two that must be passed, so a little
+  // over half may do.
   for (const std::size_t axis : space.axes) {
     if (is_small(sizes) || sizes[axis] < 256) continue;
-    Sizes smaller = sizes;
-    smaller[axis] = sizes[axis] / 32 * 17;
-    if (smaller = fitted(*space.op, smaller); takes_all(smaller)) sizes = smaller;
+    for (const Index thirty_seconds : {17, 20, 24}) {
+      Sizes smaller = sizes;
+      smaller[axis] = sizes[axis] / 32 * thirty_seconds;
+      smaller = fitted(*space.op, smaller);
+      if (takes_all(smaller)) sizes = smaller;
+      if (sizes == smaller || spent_on_probes_ >= most_probing) break;
+    }
   }
   return sizes;
 }
@@ -265,8 +276,7 @@ std::optional<Case> Witnesses::witness_at(const Sizes& sizes) const {
   const bool small = is_small(c->sizes);
   c->extent = small ? Extent::automatic : Extent::sampled;
   c->trace_all_writes = !small && (scheduler_.nominal().value().judgement.compared || has_shortfall(open()));
-  // One launch may prepare the operands of the next. Samples of both meet in few elements, or in none.
-  c->finish_short_launches = !small && scheduler_.nominal().value().judgement.statistics.launches > 1;
+  c->finish_short_launches = finishes_launches_at(c->sizes);
   suit_values_to_bound(*c);
   return find_defect(*c) ? std::nullopt : c;
 }

@@ -41,6 +41,7 @@ class Witnesses {
   [[nodiscard]] Branches open() const;
   // Enough to run whole, and quickly.
   [[nodiscard]] bool is_small(const Sizes& sizes) const;
+  [[nodiscard]] bool finishes_launches_at(const Sizes& sizes) const;
   Sizes smallest_with(const Branches& wanted, Probe kind, bool and_no_others = false);
   // Of the next witness for some of these. None if all have been tried.
   std::optional<Sizes> next_sizes(const Branches& wanted, Probe kind);

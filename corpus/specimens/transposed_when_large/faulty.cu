@@ -1,5 +1,5 @@
 // From n = 3,000 on, a first launch transposes b for the product, but leaves each tile where it was.
-// options: --domains nominal,shapes --cases 10
+// options: --domains nominal
 #include <cuda_runtime.h>
 
 #include <cstdint>
