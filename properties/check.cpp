@@ -147,7 +147,10 @@ class Checker {
         if (rehearsal_ && domain == Domain::shapes) rehearsal_->offer(scheduler_);
       });
       reset();
-      if (domain == Domain::nominal && with_shapes) witnesses_.search(run_afresh, with_shapes);
+      if (domain == Domain::nominal && with_shapes) {
+        witnesses_.search(run_afresh, with_shapes);
+        witnesses_.search_between(run_afresh);
+      }
       reset(Series{domain, true});
       scheduler_.follow_pairwise(domain, run_in_time);
       if (domain == Domain::values) try_other_settings();

@@ -225,6 +225,33 @@ Sizes nominal_sizes(const Contract& op) {
   return sizes;
 }
 
+std::vector<Sizes> ladder_of_sizes(const CaseSpace& space, std::size_t count) {
+  constexpr Index short_size = 32;
+  constexpr double most_elements_past_nominal = 0x1p24;
+  const Contract& op = *space.op;
+  const Sizes nominal = nominal_sizes(op);
+  // A rung is a power of two times the nominal sizes, or three quarters of that.
+  const auto at = [&](int octave, Index quarters) {
+    Sizes sizes = nominal;
+    for (const std::size_t axis : space.axes) {
+      if (sizes[axis] > short_size)
+        sizes[axis] =
+            std::max<Index>(std::llround(std::ldexp(sizes[axis] * quarters, octave - 2)), short_size);
+    }
+    return repaired(op, fitted(op, sizes), std::ranges::max_element(sizes) - sizes.begin());
+  };
+  std::vector<Sizes> ladder;
+  for (int octave = -floor_log2(std::ranges::max(nominal)); octave < 24; ++octave) {
+    for (const Index quarters : {3, 4}) {
+      const Sizes sizes = at(octave, quarters);
+      if (octave > 0 && largest_array(op, sizes) > most_elements_past_nominal) return thinned(ladder, count);
+      if (sizes != nominal && effort(op, sizes) > medium_effort && std::ranges::count(ladder, sizes) == 0)
+        ladder.push_back(sizes);
+    }
+  }
+  return thinned(ladder, count);
+}
+
 Sizes draw_sizes(const CaseSpace& space, const Aim& aim, Choices& choices) {
   if (space.given_sizes) return *space.given_sizes;
   const Contract& op = *space.op;

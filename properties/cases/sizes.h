@@ -22,6 +22,19 @@ Sizes least_sizes(const Contract& op);
 // Those of CaseSpace::axes that may be zero or huge.
 std::vector<std::size_t> data_axes(const CaseSpace& space);
 
+// At most `count` of the items, evenly spaced, the first among them.
+template <class T>
+std::vector<T> thinned(const std::vector<T>& items, std::size_t count) {
+  if (items.size() <= count) return items;
+  std::vector<T> kept;
+  for (std::size_t k = 0; k < count; ++k) kept.push_back(items[k * items.size() / count]);
+  return kept;
+}
+
+// At most `count` sizes in the proportions of the nominal ones, ascending, from those that `shapes` often
+// runs to the nominal ones or to arrays of 2^24 elements. Short axes, such as a filter's, stay as they are.
+std::vector<Sizes> ladder_of_sizes(const CaseSpace& space, std::size_t count);
+
 // Not empty, and valid unless the operator rejects nearly all sizes.
 Sizes draw_sizes(const CaseSpace& space, const Aim& aim, Choices& choices);
 // The same, but out of CaseSpace::sound_sizes if there are any.

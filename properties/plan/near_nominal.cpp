@@ -37,7 +37,7 @@ std::vector<Index> ragged_amounts(const Situation& now) {
 // instead, since `round` may be the least size that launches the kernel.
 Sizes short_of(const Situation& now, Sizes round, Index amount) {
   const Sizes nominal = nominal_sizes(*now.space.op);
-  for (const std::size_t axis : now.space.axes) {
+  for (std::size_t axis = 0; axis < round.size(); ++axis) {
     Index& size = round[axis];
     if (amount == 0 || size <= 2 * amount) continue;
     size += size > tile && size + tile <= nominal[axis] ? tile - amount : -amount;

@@ -26,14 +26,6 @@ double longest_effort(const CaseSpace& space) {
 
 void repeat(Steps& steps, std::uint64_t count, const Step& step) { steps.insert(steps.end(), count, step); }
 
-// At most `count` of the steps, evenly spaced, the first among them.
-Steps thinned(const Steps& steps, std::uint64_t count) {
-  if (steps.size() <= count) return steps;
-  Steps kept;
-  for (std::uint64_t k = 0; k < count; ++k) kept.push_back(steps[k * steps.size() / count]);
-  return kept;
-}
-
 // Adds the size along that axis, if the other sizes can stay small.
 void along_axis(Steps& steps, const CaseSpace& space, std::size_t axis, Index size, double allowance,
                 Step::Excess excess) {

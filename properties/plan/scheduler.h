@@ -50,6 +50,8 @@ class Scheduler {
   // Of running every block at these sizes.
   [[nodiscard]] double cost_of(const Sizes& sizes) const;
 
+  [[nodiscard]] double share() const { return share_; }
+  [[nodiscard]] bool passed(Domain domain) const { return evidence_.passed(domain); }
   [[nodiscard]] bool has_large_only_kernel() const { return evidence_.has_large_only_kernel(); }
   // At a round size of some length, other than the nominal one.
   [[nodiscard]] bool holds_elsewhere() const { return holds_elsewhere_; }

@@ -22,6 +22,8 @@ constexpr double most_probing = 2e8;
 constexpr double most_cost_unsampled = 3e7;
 constexpr double most_cost_in_full = 3e9;
 constexpr double most_elements_in_full = 0x1p30;
+constexpr double budget_between = 5e8;
+constexpr double most_sizes_between = 16;
 
 Branches common(const Branches& a, const Branches& b) {
   Branches both;
@@ -38,6 +40,32 @@ Branches without(const Branches& a, const Branches& b) {
 bool has_shortfall(const Branches& branches) { return std::ranges::any_of(branches, executor::is_shortfall); }
 
 }  // namespace
+
+void Witnesses::search_between(const Scheduler::Run& run) {
+  const CaseSpace& space = scheduler_.space();
+  const std::optional<Scheduler::Nominal>& nominal = scheduler_.nominal();
+  if (!scheduler_.passed(Domain::shapes) || !scheduler_.passed(Domain::nominal) || space.axes.empty() ||
+      space.op->draw_sizes || !space.op->reference->gives_values() || is_opaque(nominal.value().judgement))
+    return;
+  const auto spent = [&] { return spent_on_probes_ + spent_on_compiles_ + spent_on_cases_; };
+  const double share = std::min(scheduler_.share(), 1.0);
+  const double most = spent() + share * budget_between;
+  for (const Sizes& round : ladder_of_sizes(space, static_cast<std::size_t>(share * most_sizes_between))) {
+    if (spent() > most) return;
+    const Branches taken = without(taken_at(round, Probe::outline), nominal_outline());
+    if (scheduler_.branches().unvouched(taken).empty()) continue;
+    Sizes odd = round;
+    for (Index& size : odd) size |= size > 64 ? 1 : 0;
+    for (const Sizes& sizes : {round, fitted(*space.op, odd)}) {
+      const std::optional<Case> c = compared_at_.insert(sizes).second ? witness_at(sizes) : std::nullopt;
+      if (!c) continue;
+      const std::optional<Judgement> judgement = scheduler_.attend(*c, run);
+      if (!judgement || judgement->faulted()) return;
+      spent_on_cases_ += judgement->cost + static_cast<double>(judgement->jit.cost);
+      if (sizes == round && vouches(*judgement)) scheduler_.branches().vouch_for(taken);
+    }
+  }
+}
 
 void Witnesses::search(const Scheduler::Run& run, bool with_shapes) {
   const std::optional<Scheduler::Nominal>& nominal = scheduler_.nominal();
@@ -150,6 +178,7 @@ executor::Coverage Witnesses::probe(const Sizes& sizes, Probe kind, const Branch
   Case c = scheduler_.nominal().value().c;
   c.sizes = sizes;
   c.extent = Extent::sampled;
+  scheduler_.jit().prepare(c);
   if (find_defect(c)) return {};
   runner::Call call = make_call(c, subject_.interface(), false);
   call.options.coverage_probe = kind == Probe::outline;
@@ -160,6 +189,7 @@ executor::Coverage Witnesses::probe(const Sizes& sizes, Probe kind, const Branch
   runner::Outcome outcome;
   subject_.tentatively([&] { outcome = subject_.run(call); });
   spent_on_probes_ += static_cast<double>(outcome.statistics.cost);
+  spent_on_compiles_ += static_cast<double>(outcome.jit.cost);
   return std::move(outcome.statistics.coverage);
 }
 
@@ -271,6 +301,7 @@ std::optional<Case> Witnesses::witness_at(const Sizes& sizes) const {
   if (!c) c = nominal;
   c->other_schedule.reset();
   c->initial_parameters = nominal.initial_parameters;
+  scheduler_.jit().prepare(*c);
   c->configuration = nominal.configuration;
   if (c->sizes == nominal.sizes) c->domain = Domain::nominal;
   const bool small = is_small(c->sizes);

@@ -3,7 +3,8 @@
 // That call is only sampled. So each branch that it takes must also run in a case whose values are compared.
 // For those that no case has taken, this finds the smallest sizes that still take them, and compares there: a
 // witness. A branch that has none is named, and the verdict is inconclusive. A GPU shows no branches, so
-// there the nominal call is its own witness.
+// there the nominal call is its own witness. Code that only sizes of middling length run gets witnesses too,
+// within a budget.
 #pragma once
 
 #include <map>
@@ -21,6 +22,9 @@ class Witnesses {
   // at other sizes than the nominal ones belongs to `shapes`: without `with_shapes` it is run aside, and its
   // faults are not reported.
   void search(const Scheduler::Run& run, bool with_shapes);
+  // After search(), with the same `run`. Host code often has kernels for sizes between those of `shapes` and
+  // of `huge` that the nominal call does not launch.
+  void search_between(const Scheduler::Run& run);
   // The code that is left, once all cases have run.
   [[nodiscard]] std::optional<executor::Limitation> unvouched() const;
   // The caller has found the solution right at these sizes, with every block run.
@@ -66,6 +70,7 @@ class Witnesses {
   std::set<Sizes> compared_at_;
   double spent_on_probes_ = 0;
   double spent_on_cases_ = 0;
+  double spent_on_compiles_ = 0;  // For probes.
 };
 
 }  // namespace warpcheck::properties

@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include <algorithm>
+#include <set>
 
 #include "properties/check.h"
 #include "properties/testing/fake_subject.h"
@@ -50,6 +51,25 @@ TEST(Witnesses, WrongCodeThatNoCaseTookIsAFault) {
   const Report report = checked({.from = 30'000, .wrong = true}, with_shapes);
   ASSERT_EQ(report.verdict, Verdict::fault) << report.message;
   EXPECT_EQ(report.findings.at(0).finding.kind, executor::Kind::wrong_value);
+}
+
+TEST(Witnesses, CodeForMiddlingSizesIsMetBelowTheNominalOnesAndAbove) {
+  for (const Index nominal : {128, 8192}) {
+    std::set<Index> remainders;
+    FakeSubject subject("triu_matmul", [&](FakeCall& call) {
+      const Index n = call.call.outputs.front().shape.front();
+      call.outcome.statistics.coverage.branches = {usual};
+      if (n < 1300 || n >= 2000) return;
+      call.outcome.statistics.coverage.branches.push_back(rare);
+      if (!call.call.options.coverage_probe) remainders.insert(n % 2);
+    });
+    Contract op = subject.op;
+    op.sizes[0].nominal = nominal;
+    Target target = find_targets(subject, &subject.op).at(0);
+    target.op = &op;
+    check(subject, target, {.domains = with_shapes});
+    EXPECT_THAT(remainders, ::testing::ElementsAre(0, 1)) << nominal;
+  }
 }
 
 TEST(Witnesses, CodeThatOnlyAnUnaffordableSizeTakesIsNamed) {
