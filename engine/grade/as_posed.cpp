@@ -99,7 +99,9 @@ class AsPosed {
       error += std::abs(seen.value - seen.expected->value());
       size += std::abs(seen.expected->value());
     };
-    Judgement judgement = properties::judge(subject_, c, {.watch = measure});
+    properties::JudgeOptions how;
+    if (c.domain == Domain::shapes) how.watch = measure;
+    Judgement judgement = properties::judge(subject_, c, how);
     compared_ = compared_ || judgement.compared;
     if (c.domain == Domain::nominal) {
       report_.domains.front().count(judgement);
@@ -113,9 +115,7 @@ class AsPosed {
 
   std::optional<Judgement> attend_with_nominal_values(const Case& sized) {
     if (const StandIn* known = with_nominal_values(stand_ins_, sized.sizes)) return known->judgement;
-    Case c = nominal().c;
-    std::tie(c.domain, c.sizes, c.extent) = std::tuple(Domain::shapes, sized.sizes, sized.extent);
-    std::optional<Judgement> judgement = attend(c);
+    std::optional<Judgement> judgement = attend(resized(nominal().c, sized.sizes, sized.extent));
     if (judgement) stand_ins_.back().has_nominal_values = true;
     return judgement;
   }

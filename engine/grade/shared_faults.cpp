@@ -60,6 +60,13 @@ const StandIn* with_nominal_values(const std::deque<StandIn>& stand_ins, const p
   return found == stand_ins.end() ? nullptr : &*found;
 }
 
+properties::Case resized(properties::Case nominal, const properties::Sizes& sizes, executor::Extent extent) {
+  nominal.domain = properties::Domain::shapes;
+  nominal.sizes = sizes;
+  nominal.extent = extent;
+  return nominal;
+}
+
 bool is_dear(const reference::Contract& op) {
   return properties::effort(op, properties::least_sizes(op)) > properties::large_effort;
 }
@@ -130,8 +137,7 @@ bool SharedFaults::costs_at_most(const Sizes& sizes, double most) const {
 }
 
 const StandIn* SharedFaults::at(const Sizes& sizes, executor::Extent extent) {
-  properties::Case c = nominal();
-  std::tie(c.domain, c.sizes, c.extent) = std::tuple(properties::Domain::shapes, sizes, extent);
+  const properties::Case c = resized(nominal(), sizes, extent);
   if (!properties::find_defect(c)) scheduler_.attend(c, run_);
   return with_nominal_values(stand_ins_, sizes);
 }

@@ -73,5 +73,7 @@ class SharedFaults {
 
 // Even its least case takes seconds.
 bool is_dear(const reference::Contract& op);
+// A stand-in with the nominal values.
+properties::Case resized(properties::Case nominal, const properties::Sizes& sizes, executor::Extent extent);
 
 }  // namespace warpcheck::engine
