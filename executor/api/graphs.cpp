@@ -26,6 +26,11 @@ bool is_joined(const Graph& graph, std::size_t branches) {
   return true;
 }
 
+std::size_t count_nodes(const Graph& graph) {
+  return std::ranges::count_if(graph.steps,
+                               [](const Graph::Step& step) { return static_cast<bool>(step.work); });
+}
+
 }  // namespace
 
 void Graphs::begin_capture(cudaStream_t stream) {
@@ -178,8 +183,7 @@ cudaError_t cudaGraphClone(cudaGraph_t* copy, cudaGraph_t graph) {
 cudaError_t cudaGraphGetNodes(cudaGraph_t graph, cudaGraphNode_t* nodes, std::size_t* count) {
   return answer(count, [&](Device& device) {
     if (nodes != nullptr) device.lack("handles for the nodes of a graph");
-    return std::ranges::count_if(device.graphs.find(graph).steps,
-                                 [](const Graph::Step& step) { return static_cast<bool>(step.work); });
+    return count_nodes(device.graphs.find(graph));
   });
 }
 
@@ -188,14 +192,17 @@ cudaError_t cudaGraphExecUpdate(cudaGraphExec_t executable, cudaGraph_t graph,
                                 cudaGraphExecUpdateResultInfo* outcome) {
   return run_api([&](Device& device) {
     require(outcome != nullptr);
-    std::vector<Graph::Step>& steps = device.graphs.find(executable).steps;
-    const std::vector<Graph::Step>& next = device.graphs.find(graph).steps;
-    const bool fits = std::ranges::equal(steps, next, [](const Graph::Step& a, const Graph::Step& b) {
-      return a.branch == b.branch && a.awaited == b.awaited && a.work.target_type() == b.work.target_type();
-    });
+    Graph& own = device.graphs.find(executable);
+    const Graph& next = device.graphs.find(graph);
+    const bool fits = count_nodes(own) == count_nodes(next);
     *outcome = {fits ? cudaGraphExecUpdateSuccess : cudaGraphExecUpdateErrorTopologyChanged};
     require(fits, cudaErrorGraphExecUpdateFailure);
-    steps = next;
+    const auto alike = [](const Graph::Step& a, const Graph::Step& b) {
+      return a.branch == b.branch && a.awaited == b.awaited && a.work.target_type() == b.work.target_type();
+    };
+    if (!std::ranges::equal(own.steps, next.steps, alike))
+      device.lack("a way to update a graph from a capture of other calls");
+    own.steps = next.steps;
   });
 }
 
