@@ -8,6 +8,7 @@
 
 #include "executor/checks/async/global_copies.h"
 #include "executor/checks/async/phases.h"
+#include "executor/checks/async/product_starts.h"
 #include "executor/machine/grid/cluster.h"
 #include "executor/machine/grid/launch.h"
 #include "executor/machine/triton_symbol.h"
@@ -17,16 +18,17 @@ namespace warpcheck::executor {
 // Of one cluster. Its agents are the warps, three times over, and then the queues.
 class AsyncOrder::History {
  public:
-  History(const Block& first, AsyncReports& reports, BlockingWaits& waits)
+  History(const Block& first, bool has_operations, AsyncReports& reports, BlockingWaits& waits)
       : reports_(reports),
         blocking_waits_(waits),
         block_warps_(first.warps.size()),
+        has_operations_(has_operations),
         in_step_(is_triton(first.launch.program.kernel()) ? all_lanes : 0),
         global_(reports) {
     const std::uint32_t warps = first.cluster->size() * block_warps_;
     for (std::uint32_t agent = 0; agent < warps; ++agent) warps_.emplace_back(agent, warps);
     for (std::uint32_t rank = 0; rank < first.cluster->size(); ++rank)
-      members_.push_back({UseMap(first.shared_bytes.size())});
+      members_.push_back({UseMap(has_operations ? first.shared_bytes.size() : 0)});
   }
 
   void access(const Access& access) {
@@ -58,9 +60,7 @@ class AsyncOrder::History {
     use.queue = access.ticket.kind;
     add(access.owner, access.ranges, use);
     global_.start(access, use, clock_of(use));
-    if (use.queue != Ticket::Kind::product) return;
-    warp.product_queue = access.ticket.queue;
-    warp.product_starts.resize(use.time + 1, warp.now);
+    if (use.queue == Ticket::Kind::product) members_[access.owner.rank].products.add(access, warp.now);
   }
 
   void synchronise(const Sync& sync) {
@@ -108,10 +108,17 @@ class AsyncOrder::History {
     }
   }
 
-  void report_phases() const {
+  void end() {
+    overwrites_.clear();
     for (const auto& [key, gate] : gates_) {
       if (gate.phases) gate.phases->report(reports_, raced_);
     }
+  }
+
+  // A hang may have kept their readers away.
+  void report_overwrites() {
+    for (const auto& [ticket, overwrite] : std::exchange(overwrites_, {}))
+      report_race(overwrite.copy, overwrite.race, *overwrite.owner);
   }
 
  private:
@@ -120,10 +127,8 @@ class AsyncOrder::History {
   struct WarpState : WarpClocks {
     using WarpClocks::WarpClocks;
 
-    std::uint32_t last_fence = 0;  // Its time after that, or after its last release.
-    const void* product_queue = nullptr;
-    std::vector<std::uint32_t> product_starts;  // Its time at each wgmma.
-    std::optional<SharedUse> empty_wait;        // Its last wait, if no phase had ended there.
+    std::uint32_t last_fence = 0;         // Its time after that, or after its last release.
+    std::optional<SharedUse> empty_wait;  // Its last wait, if no phase had ended there.
   };
 
   // A barrier of any kind.
@@ -136,9 +141,17 @@ class AsyncOrder::History {
     std::optional<Phases> phases;
   };
 
+  // A copy that races with an earlier one.
+  struct Overwrite {
+    SharedUse copy;
+    Overlap race;
+    const Block* owner;
+  };
+
   struct Member {
     UseMap uses;
     LastUses must_outlive;  // By each copy's queue, and by each warp of another block.
+    ProductStarts products;
   };
 
   std::uint32_t agent_of(const void* queue) {
@@ -231,17 +244,14 @@ class AsyncOrder::History {
     warp.acquire(lanes_of(sync), gate.passed);
   }
 
-  // A wgmma is the work of four warps, so its end shows that each of them has got as far as its start.
   void wait_for_group(const Sync& sync) {
     const auto queue = queues_.find(sync.barrier);
-    if (queue == queues_.end() || sync.count == 0) return;
+    if (queue == queues_.end()) return;
     state_of(*sync.warp).update(lanes_of(sync), [&](WarpClocks::Group& group) {
       group.clock.advance(queue->second, sync.count);
-      for (const Warp& warp : sync.block.warps) {
-        const WarpState& other = state_of(warp);
-        if (other.product_queue == sync.barrier && sync.count <= other.product_starts.size())
-          group.clock.advance(other.multiplied, other.product_starts[sync.count - 1]);
-      }
+      members_[sync.block.rank].products.for_each(sync, [&](std::uint32_t warp, std::uint32_t time) {
+        group.clock.advance(state_of(sync.block.warps[warp]).multiplied, time);
+      });
     });
   }
 
@@ -271,12 +281,19 @@ class AsyncOrder::History {
     gate.phases->restart();
   }
 
-  bool knows_started(const Warp& warp, const Block& block) {
-    return std::ranges::any_of(
-        block.warps, [&](const Warp& other) { return state_of(warp).has_heard(state_of(other).agent, 0); });
+  void check_alive(const Block& owner, const SharedUse& use) {
+    const bool remote = &owner != &use.warp->block;
+    const auto has_started = [&](const Warp& other) {
+      return state_of(*use.warp).has_heard(state_of(other).agent, 0);
+    };
+    if (remote && std::ranges::none_of(owner.warps, has_started)) reports_.before_start(use);
+    if (remote || (use.queue && use.queue != Ticket::Kind::product))
+      members_[owner.rank].must_outlive[use.agent] = use;
   }
 
   void add(const Access& access, SharedUse use) {
+    const Block& owner = access.remote != nullptr ? *access.remote : access.warp.block;
+    if (!has_operations_) return check_alive(owner, use);
     ranges_.clear();
     access.for_each_range([&](std::uint64_t first, std::uint64_t end) {
       ranges_.push_back({static_cast<std::uint32_t>(first), static_cast<std::uint32_t>(end - first)});
@@ -287,21 +304,19 @@ class AsyncOrder::History {
       bytes->size = access.size;
       use.lane_bytes = std::move(bytes);
     }
-    add(access.remote != nullptr ? *access.remote : access.warp.block, ranges_, use);
+    add(owner, ranges_, use);
   }
 
   void add(const Block& owner, std::span<const SharedRange> ranges, const SharedUse& use) {
-    Member& member = members_[owner.rank];
-    const bool remote = &owner != &use.warp->block;
-    if (remote && !knows_started(*use.warp, owner)) reports_.before_start(use);
-    if (remote || (use.queue && use.queue != Ticket::Kind::product)) member.must_outlive[use.agent] = use;
+    check_alive(owner, use);
     bool written = use.writes();
-    member.uses.add(ranges, use, [&](const SharedUse& earlier, std::uint32_t offset) {
+    members_[owner.rank].uses.add(ranges, use, [&](const SharedUse& earlier, std::uint32_t offset) {
       written |= earlier.writes();
+      if (use.operation != Operation::write) report_overwrite(earlier);
       const bool conflicts = earlier.operation != use.operation || use.operation == Operation::write;
       if (!conflicts || !(use.queue || earlier.queue)) return;
       if (const auto race = overlap_of(earlier, unordered_lanes(use, earlier), ranges, offset))
-        return report_race(use, *race, owner);
+        return note_race(use, *race, owner);
       if (!earlier.writes() || earlier.queue || earlier.instruction->semantics.crosses_proxies ||
           use.instruction->semantics.crosses_proxies)
         return;
@@ -312,6 +327,20 @@ class AsyncOrder::History {
     });
     if (const auto& wait = state_of(*use.warp).empty_wait; wait && !written)
       reports_.first_parity(*wait, use);
+  }
+
+  // Two copies to one place do no harm until it is read: CUTLASS prefetches into a buffer that nothing reads.
+  void note_race(const SharedUse& use, const Overlap& race, const Block& owner) {
+    const auto fills = [](const SharedUse& one) {
+      return one.queue == Ticket::Kind::phase && one.operation == Operation::write;
+    };
+    if (!fills(use) || !fills(race.use)) return report_race(use, race, owner);
+    overwrites_.try_emplace({use.agent, use.time}, Overwrite{use, race, &owner});
+  }
+
+  void report_overwrite(const SharedUse& write) {
+    if (const auto found = overwrites_.extract({write.agent, write.time}))
+      report_race(found.mapped().copy, found.mapped().race, *found.mapped().owner);
   }
 
   void report_race(const SharedUse& use, const Overlap& race, const Block& owner) {
@@ -327,13 +356,15 @@ class AsyncOrder::History {
   AsyncReports& reports_;
   BlockingWaits& blocking_waits_;
   const std::uint32_t block_warps_;
+  const bool has_operations_;
   const Mask in_step_;            // All lanes in Triton's code, whose warps never diverge.
   std::vector<WarpState> warps_;  // By agent.
   Clock flags_;                   // What strong accesses pass on.
   std::vector<Member> members_;   // By rank.
   std::map<std::pair<const void*, std::uint32_t>, Gate> gates_;  // By the barrier, and the rank of its block.
   std::unordered_map<const void*, std::uint32_t> queues_;
-  std::set<std::uint32_t> raced_;  // See Phases::report().
+  std::set<std::uint32_t> raced_;                                            // See Phases::report().
+  std::map<std::pair<std::uint32_t, std::uint32_t>, Overwrite> overwrites_;  // By the copy's agent and time.
   GlobalCopies global_;
   std::vector<SharedRange> ranges_;
 };
@@ -342,11 +373,19 @@ std::uint32_t AsyncOrder::watches(const Launch& launch) const {
   return launch.has_clusters() ? traffic::shared | traffic::scratch_reads | traffic::global_writes : 0;
 }
 
+void AsyncOrder::on_launch(Launch& launch) {
+  has_operations_ =
+      launch.has_clusters() && std::ranges::any_of(launch.program.code, [](const Instruction& instruction) {
+        return instruction.semantics.asynchronous;
+      });
+}
+
 void AsyncOrder::on_block_start(Block& block) {
   if (!block.cluster) return;
   if (block.slot >= clusters_.size()) clusters_.resize(block.slot + 1);
-  clusters_[block.slot] = block.rank == 0 ? std::make_shared<History>(block, reports_, blocking_waits_)
-                                          : clusters_[block.cluster->block(0).slot];
+  clusters_[block.slot] = block.rank == 0
+                              ? std::make_shared<History>(block, has_operations_, reports_, blocking_waits_)
+                              : clusters_[block.cluster->block(0).slot];
 }
 
 void AsyncOrder::on_access(const Access& access) { clusters_[access.warp.block.slot]->access(access); }
@@ -360,10 +399,13 @@ void AsyncOrder::on_sync(const Sync& sync) {
 void AsyncOrder::on_block_end(Block& block, bool finished) {
   if (!block.cluster || block.launch.failure != Failure::none) return;
   if (finished) clusters_[block.slot]->check_exit(block);
-  if (block.rank == 0) clusters_[block.slot]->report_phases();
+  if (block.rank == 0) clusters_[block.slot]->end();
 }
 
 void AsyncOrder::on_launch_end(Launch& launch) {
+  for (const std::shared_ptr<History>& cluster : clusters_) {
+    if (cluster && launch.failure == Failure::timeout) cluster->report_overwrites();
+  }
   reports_.flush(launch);
   clusters_.clear();
   blocking_waits_.clear();

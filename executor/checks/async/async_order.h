@@ -19,6 +19,7 @@ class AsyncOrder final : public Observer {
  public:
   void on_call() override { reports_.clear(); }
   [[nodiscard]] std::uint32_t watches(const Launch& launch) const override;
+  void on_launch(Launch& launch) override;
   void on_block_start(Block& block) override;
   void on_access(const Access& access) override;
   void on_async(const AsyncAccess& access) override;
@@ -29,6 +30,7 @@ class AsyncOrder final : public Observer {
  private:
   class History;
 
+  bool has_operations_ = false;  // The kernel has bulk copies or wgmma, and not just barriers.
   AsyncReports reports_;
   BlockingWaits blocking_waits_;
   std::vector<std::shared_ptr<History>> clusters_;  // By the Block::slot of each member.

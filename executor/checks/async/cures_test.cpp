@@ -92,6 +92,10 @@ TEST(Cures, TheTargetOfABulkStoreIsUsedOnlyAfterItsWait) {
     expect_cure(fmt::format("{0}<{1}>{2}{1}", store, drain, later), "races with a bulk store");
 }
 
+TEST(Cures, AnyThreadThatHasWaitedForABulkLoadMayOverwriteItsSource) {
+  expect_cure(load + "<" + wait(0) + ">st.global.b32 [%own], 3;" + wait(0), "races with a");
+}
+
 TEST(Cures, ASecondReductionLeavesTheRestOfTheFirstPending) {
   const std::string inner =
       "@%first cp.reduce.async.bulk.global.shared::cta.bulk_group.add.u32 [%data + 64], [tile], 16;";
@@ -231,6 +235,31 @@ TEST(Cures, AWarpArrivesAgainOnlyAtABarrierThatHasOpened) {
       "consume:" +
           dawdle("%last") + "bar.sync 1, 128; bar.arrive 2, 128; bar.sync 1, 128;",
       "has not opened", Kind::barrier);
+}
+
+TEST(Cures, TheEndOfAWgmmaOrdersItsWarpsEarlierReadsAndNotTheirWrites) {
+  const std::string product =
+      "mov.u64 %tile, tile; shr.u64 %tile, %tile, 4; wgmma.fence.sync.aligned;"
+      "wgmma.mma_async.sync.aligned.m64n8k16.f32.bf16.bf16 {%d0, %d1, %d2, %d3}, %tile, %tile, 0, 1, 1, 0, 0;"
+      "wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;";
+  const std::string read = "@%last ld.shared.b32 %v, [tile + 1024];";
+  const std::string write = "@%first st.shared.b32 [tile + 1024], 3;";
+  for (const std::string& later : {write, load + wait(0)}) {
+    EXPECT_TRUE(findings_of(read + product + later, 0).empty());
+    expect_cure(fmt::format("{}{}<bar.sync 0;>{}", product, read, later), "races with a");
+  }
+  expect_cure(write + product + "<bar.sync 0;>" + read, "races with a");
+}
+
+TEST(Cures, CopiesMayOverwriteEachOtherWhereNothingReads) {
+  const std::string copy =
+      "@%first cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [tile + 1024], [%data + "
+      "512], 512, [full];";
+  const std::string twice = "@%first mbarrier.expect_tx.shared.b64 [full], 512;" + copy + load + wait(0);
+  EXPECT_TRUE(findings_of(twice, 0).empty());
+  const std::vector<Finding> findings = findings_of(twice + "ld.shared.b32 %v, [%at + 1024];", 0);
+  ASSERT_EQ(findings.size(), 1);
+  EXPECT_NE(findings[0].message.find("races with a bulk copy's write"), std::string::npos);
 }
 
 TEST(Cures, AccumulatorsThatAreClearedNeedAnotherWgmmaFence) {

@@ -11,12 +11,13 @@ void Causality::start(const Block& block) {
   serial = block.serial;
   cluster_serial_ = serial - block.rank;
   cluster_size_ = block.cluster ? block.cluster->size() : 1;
-  now = last_barrier = 0;
+  now = last_barrier = last_logged_ = 0;
   if (!only_barriers_ || warps_.size() != block.warps.size())
     warps_.assign(block.warps.size(), {LaneClocks{}});
   only_barriers_ = true;
   arrivals_.clear();
   phases_.clear();
+  products_ = {};
 }
 
 void Causality::LaneClocks::join(const LaneClocks& other) {
@@ -122,6 +123,11 @@ void Causality::synchronise(const Sync& sync, ReleaseLogs& logs) {
     case Sync::Kind::proxy_fence:
       if (sync.instruction.semantics.space != ptx::Space::shared) fence_proxy(sync.warp->index, sync.lanes);
       return;
+    case Sync::Kind::group_wait:
+      return products_.for_each(sync, [&](std::uint32_t warp, std::uint32_t time) {
+        for_lanes(sync.warp->index, sync.lanes,
+                  [&](LaneClocks& group) { group.clock.advance_reads(warp, time); });
+      });
     case Sync::Kind::phase:
       phases_[sync.barrier] = arrivals_[sync.barrier];
       return;
@@ -135,21 +141,31 @@ void Causality::synchronise(const Sync& sync, ReleaseLogs& logs) {
 
 void Causality::signal(const Sync& sync, Causality& owner, ReleaseLogs& logs) {
   ++now;
-  LaneClocks& gathered = owner.arrivals_[sync.barrier];
   const bool releases = sync.instruction.semantics.release;
-  if (releases && &owner == this) return bring(sync.warp->index, sync.lanes, false, gathered);
+  if (releases && &owner == this) return bring(sync.warp->index, sync.lanes, false, arrivals_[sync.barrier]);
   LaneClocks brought;
   bring(sync.warp->index, sync.lanes, false, brought);
   brought.clock.advance_block(last_barrier);
   const auto released = releases ? std::make_shared<const VectorClock>(std::move(brought.clock))
                                  : brought.fenced[static_cast<int>(Scope::block)];
-  if (!released) return;
+  if (released) pass_on(released, sync, owner, logs);
+}
+
+void Causality::start_copy(const Sync& sync, Causality& owner, ReleaseLogs& logs) {
+  const auto reads = std::make_shared<VectorClock>();
+  reads->advance_reads(sync.warp->index, ++now);
+  pass_on(reads, sync, owner, logs);
+}
+
+void Causality::pass_on(const Snapshot& released, const Sync& sync, Causality& owner, ReleaseLogs& logs) {
+  LaneClocks& gathered = owner.arrivals_[sync.barrier];
   if (&owner == this) return gathered.clock.join(*released);
   ReleaseLog& log =
       logs.try_emplace({0, reinterpret_cast<std::uintptr_t>(sync.barrier), owner.serial, Scope::block},
                        Scope::block)
           .first->second;
   log.append(serial, released);
+  last_logged_ = now;
   gathered.clock.observe(log, true);
 }
 
@@ -176,6 +192,7 @@ void Causality::communicate(const Access& access, ReleaseLogs& logs) {
     }
     for (const LaneClocks& group : warps_[warp]) {
       if (!group.fenced[static_cast<int>(Scope::block)]) continue;
+      last_logged_ = now;
       for_each_key(group.lanes & access.lanes, [&](const ReleaseLogs::key_type& key) {
         const Scope scope = std::get<Scope>(key);
         const auto& released = group.fenced[static_cast<int>(scope)];
@@ -206,7 +223,12 @@ const VectorClock& Causality::clock_of(std::uint32_t thread) const {
 
 Order Causality::order(const Stamp& stamp, std::uint32_t thread) const {
   const VectorClock& clock = clock_of(thread);
-  return stamp.block == serial && clock.covers_own(stamp) ? Order::ordered : clock.through_releases(stamp);
+  if (stamp.block == serial && clock.covers_own(stamp)) return Order::ordered;
+  return stamp.block == serial && stamp.time >= last_logged_ ? Order::none : clock.through_releases(stamp);
+}
+
+bool Causality::precedes_completion(const Stamp& read, std::uint32_t thread) const {
+  return clock_of(thread).covers_read(read, read.block == serial);
 }
 
 bool Causality::has_proxy_fence(const Stamp& write, std::uint32_t thread) const {

@@ -6,6 +6,7 @@
 #include <tuple>
 #include <vector>
 
+#include "executor/checks/async/product_starts.h"
 #include "executor/checks/races/vector_clock.h"
 #include "executor/machine/observer.h"
 
@@ -22,6 +23,9 @@ class Causality {
   void synchronise(const Sync& sync, ReleaseLogs& logs);
   // Lanes of this block arrive at a barrier object of `owner`, which may be this block too.
   void signal(const Sync& sync, Causality& owner, ReleaseLogs& logs);
+  // A copy of this block will signal such an object. Its phase follows what the copy reads, and no write.
+  void start_copy(const Sync& sync, Causality& owner, ReleaseLogs& logs);
+  void start_product(const AsyncAccess& product) { products_.add(product, now); }
   // Call this after a strong access is checked.
   void communicate(const Access& access, ReleaseLogs& logs);
 
@@ -30,6 +34,8 @@ class Causality {
     return stamp.block == serial && (stamp.time < last_barrier || stamp.thread == thread);
   }
   [[nodiscard]] Order order(const Stamp& stamp, std::uint32_t thread) const;
+  // Whether a read precedes a wgmma or a bulk load of its warp that the thread knows to be complete.
+  [[nodiscard]] bool precedes_completion(const Stamp& read, std::uint32_t thread) const;
   // For a write to global memory that precedes the thread.
   [[nodiscard]] bool has_proxy_fence(const Stamp& write, std::uint32_t thread) const;
   [[nodiscard]] bool in_cluster(const Stamp& stamp) const {
@@ -59,6 +65,7 @@ class Causality {
   void bring(std::uint32_t warp, Mask lanes, bool whole_block, LaneClocks& common) const;
   void meet(std::uint32_t first_warp, std::span<const Mask> waited, bool whole_block, LaneClocks common);
   void fence(std::uint32_t warp, Mask lanes, Semantics semantics, ReleaseLogs& logs);
+  void pass_on(const Snapshot& released, const Sync& sync, Causality& owner, ReleaseLogs& logs);
   void fence_proxy(std::uint32_t warp, Mask lanes);
   // All that precedes a fence of the group.
   [[nodiscard]] std::shared_ptr<VectorClock> snapshot_of(std::uint32_t warp, const LaneClocks& group) const;
@@ -68,6 +75,8 @@ class Causality {
   std::map<const void*, LaneClocks>
       arrivals_;  // Of the lanes that have passed each barrier since it last opened.
   std::map<const void*, LaneClocks> phases_;  // What the complete phases of each barrier object pass on.
+  ProductStarts products_;
+  std::uint32_t last_logged_ = 0;  // No log covers this block's accesses from that time on.
   std::uint64_t summaries_ = 0;
   std::uint32_t cluster_serial_ = 0;  // Of its first block.
   std::uint32_t cluster_size_ = 1;

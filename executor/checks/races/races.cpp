@@ -157,6 +157,7 @@ class Races::Inspection {
   [[gnu::noinline]] bool examine(const Stamp& other, Conflict::With with, bool bypasses_cache = false) {
     using Cause = Conflict::Cause;
     const Order found = order(other);
+    if (found != Order::ordered && with == Conflict::With::read && is_read_over(other)) return true;
     Cause cause = Cause::unordered;
     if (found != Order::none && lock_lacks_fence(other, found)) {
       cause =
@@ -170,6 +171,15 @@ class Races::Inspection {
     }
     report(other, with, cause);
     return false;
+  }
+
+  // A bulk load's read has the time of its start. The end of that copy orders it, as a wgmma's does the plain
+  // reads of its stage.
+  [[nodiscard]] bool is_read_over(const Stamp& read) const {
+    const bool may_be = access_.allocation == nullptr
+                            ? access_.warp.program.has_wgmma
+                            : races_.history_.instruction(read).semantics.asynchronous;
+    return may_be && resident_.causality.precedes_completion(read, own_.thread);
   }
 
   // Two threads may take a lock in either order, so each needs a fence after it.
@@ -488,10 +498,18 @@ void Races::inspect_early(const Access& access, Resident& resident, Global& glob
   inspection.run_early(stamp_of(access, resident.causality, resident.waits));
 }
 
+void Races::on_async(const AsyncAccess& access) {
+  if (access.ticket.kind == Ticket::Kind::product)
+    residents_[access.owner.slot]->causality.start_product(access);
+}
+
 void Races::on_sync(const Sync& sync) {
   Resident& resident = *residents_[sync.block.slot];
   if (sync.kind == Sync::Kind::signal)
     return residents_[sync.warp->block.slot]->causality.signal(sync, resident.causality, releases_);
+  if (sync.kind == Sync::Kind::object_use && sync.instruction.semantics.asynchronous &&
+      !sync.instruction.semantics.release)
+    return residents_[sync.warp->block.slot]->causality.start_copy(sync, resident.causality, releases_);
   resident.causality.synchronise(sync, releases_);
   early_.synchronise(sync, resident.causality.now);
   const Semantics semantics = sync.instruction.semantics;

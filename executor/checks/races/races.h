@@ -46,6 +46,7 @@ class Races final : public Observer {
   }
   [[nodiscard]] bool needs_each_read(const Launch&, const Allocation& allocation) const override;
   void on_access(const Access& access) override;
+  void on_async(const AsyncAccess& access) override;
   void on_sync(const Sync& sync) override;
   void on_block_end(Block& block, bool finished) override;
 

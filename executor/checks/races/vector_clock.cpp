@@ -47,6 +47,11 @@ void VectorClock::advance_lanes(std::uint32_t warp, Mask lanes, std::uint32_t ti
     before[lane] = (lanes & lane_bit[lane]) != 0 ? time : before[lane];
 }
 
+void VectorClock::advance_reads(std::uint32_t warp, std::uint32_t time) {
+  if (warp >= reads_before_.size()) reads_before_.resize(warp + 1);
+  reads_before_[warp] = std::max(reads_before_[warp], time);
+}
+
 void VectorClock::observe(const ReleaseLog& log, bool acquires) {
   Prefix& prefix = prefixes_[&log];
   prefix.observed = log.size();
@@ -66,6 +71,8 @@ void VectorClock::join(const VectorClock& other) {
     for (int lane = 0; lane < warp_size; ++lane) before[lane] = std::max(before[lane], theirs.before[lane]);
   }
   for (const auto& [log, prefix] : other.prefixes_) prefixes_[log] = longer(prefixes_[log], prefix);
+  for (std::size_t warp = other.reads_before_.size(); warp-- > 0;)
+    advance_reads(warp, other.reads_before_[warp]);
   join_snapshot(proxy_fenced_, other.proxy_fenced_);
 }
 
@@ -94,6 +101,11 @@ bool VectorClock::covers_own(const Stamp& stamp) const {
   if (stamp.time < all_before_) return true;
   const auto found = std::ranges::find(warps_, std::uint32_t{stamp.thread} / warp_size, &WarpTimes::warp);
   return found != warps_.end() && stamp.time < found->before[stamp.thread % warp_size];
+}
+
+bool VectorClock::covers_own_read(const Stamp& read) const {
+  const std::uint32_t warp = read.thread / warp_size;
+  return warp < reads_before_.size() && read.time < reads_before_[warp];
 }
 
 bool VectorClock::covers_own_fenced(const Stamp& stamp) const {
@@ -125,6 +137,11 @@ Order VectorClock::through_releases(const Stamp& stamp) const {
   return reaches(stamp, &Prefix::acquired)   ? Order::ordered
          : reaches(stamp, &Prefix::observed) ? Order::unacquired
                                              : Order::none;
+}
+
+bool VectorClock::covers_read(const Stamp& read, bool own_block) const {
+  return (own_block && covers_own_read(read)) ||
+         reaches(read, &Prefix::acquired, &VectorClock::covers_own_read);
 }
 
 bool VectorClock::through_proxy_fence(const Stamp& stamp, bool own_block) const {

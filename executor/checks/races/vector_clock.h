@@ -41,6 +41,8 @@ class VectorClock {
   // All accesses before `time`: by the whole block, or by some lanes of a warp.
   void advance_block(std::uint32_t time);
   void advance_lanes(std::uint32_t warp, Mask lanes, std::uint32_t time);
+  // The same for a warp's reads alone.
+  void advance_reads(std::uint32_t warp, std::uint32_t time);
   void observe(const ReleaseLog& log, bool acquires);
   // What a fence does to all that was observed.
   void acquire(Scope scope);
@@ -54,6 +56,8 @@ class VectorClock {
   // For an access by the block whose clock this is.
   [[nodiscard]] bool covers_own(const Stamp& stamp) const;
   [[nodiscard]] Order through_releases(const Stamp& stamp) const;
+  // Whether it covers a read by advance_reads().
+  [[nodiscard]] bool covers_read(const Stamp& read, bool own_block) const;
   // Whether a proxy fence lies on the way from the access to here, in its block or in this one.
   [[nodiscard]] bool through_proxy_fence(const Stamp& stamp, bool own_block) const;
 
@@ -70,12 +74,14 @@ class VectorClock {
   using Coverage = bool (VectorClock::*)(const Stamp&) const;
 
   PerLane<std::uint32_t>& times_of(std::uint32_t warp);
+  [[nodiscard]] bool covers_own_read(const Stamp& read) const;
   [[nodiscard]] bool covers_own_fenced(const Stamp& stamp) const;
   [[nodiscard]] bool reaches(const Stamp& stamp, std::uint32_t Prefix::*count,
                              Coverage coverage = &VectorClock::covers_own) const;
 
   std::uint32_t all_before_ = 0;
   std::vector<WarpTimes> warps_;
+  std::vector<std::uint32_t> reads_before_;  // By warp.
   std::map<const ReleaseLog*, Prefix> prefixes_;
   Snapshot proxy_fenced_;
 };
