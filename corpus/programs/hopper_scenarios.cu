@@ -15,7 +15,7 @@ enum Flaw {
   no_init_barrier, no_wgmma_fence, no_fence_after_scaling, no_commit, no_product_wait, no_proxy_fence, no_store_wait, no_last_store_wait,
   descriptor_overrun, map_overrun, misaligned_box, three_warps,
   exchange, exchange_by_st_async, exchange_by_mbarrier, no_first_sync, no_middle_sync, no_last_sync, unfenced_init, absent_rank, ragged_grid, late_arrival,
-  shared_registers, ignored_registers, many_registers, registers_of_exited
+  shared_registers, ignored_registers, many_registers, registers_of_exited, registers_of_one_warp
 };
 
 constexpr int steps = 8, stages = 2, rounds = 2, box_bytes = 96 * 64;
@@ -151,8 +151,9 @@ void run_swap(int pairs) {
 // Each thread starts with 168 registers. Where ptxas cannot tell that count, it ignores setmaxnreg.
 template <Flaw flaw>
 __global__ void __launch_bounds__(384, flaw != ignored_registers) pass_registers(int* out) {
+  if (flaw == registers_of_one_warp && threadIdx.x >= 32 && threadIdx.x < 128) return;
   if (threadIdx.x < 128) PTX("setmaxnreg.dec.sync.aligned.u32 40;" ::);
-  else PTX("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(flaw == shared_registers ? 232 : 240));  // many_registers registers_of_exited: fault hang
+  else PTX("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(flaw == shared_registers ? 232 : flaw == registers_of_one_warp ? 176 : 240));  // many_registers registers_of_exited registers_of_one_warp: fault hang
   if (flaw == registers_of_exited) return;
   out[threadIdx.x] = __syncthreads_count(1);
 }
@@ -173,5 +174,5 @@ int main(int count, char** argv) {
   P(few_bytes) P(many_bytes) P(no_init_barrier) P(no_wgmma_fence) P(no_fence_after_scaling) P(no_commit) P(no_product_wait) P(no_proxy_fence)
   P(no_store_wait) P(no_last_store_wait) P(descriptor_overrun) P(map_overrun) P(misaligned_box) P(three_warps)
   S(exchange) S(exchange_by_st_async) S(exchange_by_mbarrier) S(no_first_sync) S(no_middle_sync) S(no_last_sync) S(unfenced_init) S(absent_rank) S(ragged_grid) S(late_arrival)
-  R(shared_registers) R(ignored_registers) R(many_registers) R(registers_of_exited)
+  R(shared_registers) R(ignored_registers) R(many_registers) R(registers_of_exited) R(registers_of_one_warp)
 }

@@ -2,7 +2,7 @@
 // hopper_scenarios.cu.
 // flags: -arch=sm_90a
 // right: ring fence_by_issuer shuffle_before_release own_rows product
-// right: round_trip fence_by_reader handover fence_by_receiver staged
+// right: round_trip fence_by_reader handover fence_by_receiver handed_back staged
 // right: tally cluster_tally flag_in_cluster paced
 #include <cooperative_groups.h>
 
@@ -27,7 +27,7 @@ using Barrier = cuda::barrier<cuda::thread_scope_block>;
   X(no_final_wait) X(tile_overrun) X(tile_underrun) X(stage_overrun)
 #define TRIP(X) X(round_trip) X(fence_by_reader) X(fence_in_reader_too_soon) X(fence_in_bystander) X(shared_fence_only) X(source_overwritten) \
   X(source_stored_over) X(arrival_before_copy)
-#define HANDOVER(X) X(handover) X(fence_by_receiver) X(fence_before_flag_wait)
+#define HANDOVER(X) X(handover) X(fence_by_receiver) X(fence_before_flag_wait) X(handed_back) X(handed_back_early)
 #define TALLY(X) X(tally) X(cluster_tally) X(flag_in_cluster) X(tally_of_cluster_scope) X(flag_beyond_cluster)
 #define PACE(X) X(paced) X(unpaced)
 #define STAGED(X) X(staged)
@@ -192,7 +192,7 @@ void run_trip(int blocks) {
   EXPECT(rows.read() == tabulate<int>(blocks * 128, [](int n) { return 127 - n % 128; }));
 }
 
-// An even block writes a row and sets a flag. The next loads that row by a bulk copy.
+// An even block writes a row and sets a flag. The next loads that row by a bulk copy, and may hand it back.
 template <Flaw flaw>
 __global__ void pass_on(int* rows, int* flags) {
   __shared__ alignas(16) int copy[64];
@@ -201,18 +201,23 @@ __global__ void pass_on(int* rows, int* flags) {
   int* row = rows + blockIdx.x * 64;
   if (threadIdx.x == 0) init(&arrived, 64);
   if (blockIdx.x % 2 == 0) row[threadIdx.x] = threadIdx.x;
-  if (blockIdx.x % 2 == 0 ? flaw == handover : flaw == fence_before_flag_wait) ptx::fence_proxy_async();
+  if (blockIdx.x % 2 == 0 ? flaw == handover || flaw >= handed_back : flaw == fence_before_flag_wait) ptx::fence_proxy_async();
   __syncthreads();
   if (blockIdx.x % 2 == 0) {
     if (threadIdx.x == 0) flag.store(1, cuda::memory_order_release);
+    if (flaw < handed_back) return;
+    while (flag.load(cuda::memory_order_acquire) != 2) {}
+    __stcg(row + threadIdx.x, -1);  // handed_back_early: fault race
     return;
   }
   if (threadIdx.x == 0) {
     while (flag.load(cuda::memory_order_acquire) == 0) {}
     if (flaw == fence_by_receiver) ptx::fence_proxy_async();
     cuda::memcpy_async(copy, row - 64, cuda::aligned_size_t<16>(sizeof copy), arrived);  // fence_before_flag_wait: warning race
+    if (flaw == handed_back_early) flag.store(2, cuda::memory_order_release);
   }
   arrived.arrive_and_wait();
+  if (flaw == handed_back && threadIdx.x == 32) flag.store(2, cuda::memory_order_release);
   row[threadIdx.x] = copy[threadIdx.x];
 }
 
@@ -220,7 +225,7 @@ template <Flaw flaw>
 void run_handover(int pairs) {
   const DeviceArray rows(std::vector<int>(pairs * 128)), flags((std::vector<int>(pairs)));
   pass_on<flaw><<<2 * pairs, 64>>>(rows, flags);
-  EXPECT(rows.read() == tabulate<int>(pairs * 128, [](int n) { return n % 64; }));
+  EXPECT(rows.read() == tabulate<int>(pairs * 128, [](int n) { return flaw >= handed_back && n % 128 < 64 ? -1 : n % 64; }));
 }
 
 // Four blocks, in two clusters, add to counts and pass a value on. No instruction of theirs names another block.

@@ -38,13 +38,12 @@ std::string_view advice(const SharedUse& later, const SharedUse& earlier, const 
   const bool refills = later.queue == Queue::phase && later.writes() && earlier.queue;
   if (refills && &owner != &later.warp->block) {
     return "a stage may be filled again only after the readers in each block that the copy writes have "
-           "finished, "
-           "they arrive at a barrier in the writer's block, and the writer waits for that";
+           "finished, they arrive at a barrier in the writer's block, and the writer waits for that";
   }
   if (refills && earlier.queue == Queue::phase && earlier.writes()) {
     return "a stage may be filled again only after its readers have waited for the earlier copy, they arrive "
-           "at a barrier, "
-           "and the writer waits for that with mbarrier.try_wait; and expect_tx must count each copy's bytes";
+           "at a barrier, and the writer waits for that with mbarrier.try_wait; and expect_tx must count "
+           "each copy's bytes";
   }
   if (earlier.queue == Queue::phase && earlier.writes()) {
     return "an mbarrier.try_wait for the copy's phase must come first, and expect_tx must count the copy's "
@@ -74,6 +73,15 @@ Finding about_bytes(const SharedUse& later, const SharedUse& earlier, const Bloc
           .site = site_of(later),
           .place = place,
           .related = site_of(earlier)};
+}
+
+Finding about_barrier(const SharedUse& use, const SharedUse& other, const char* variant,
+                      const char* message) {
+  return {.kind = Kind::race,
+          .message = message,
+          .variant = variant,
+          .site = site_of(use),
+          .related = site_of(other)};
 }
 
 }  // namespace
@@ -129,11 +137,11 @@ void AsyncReports::unfenced(const SharedUse& later, const SharedUse& write, cons
   const bool overwrites = later.operation == Operation::write;
   if ((overwrites && is_triton(later.warp->program.kernel())) || !is_new(Cause::unfenced, later, later))
     return;
-  Finding finding = about_bytes(later, write, owner, offset,
-                                fmt::format("is in the async proxy, and may {} an earlier write: each thread "
-                                            "that writes must run fence.proxy.async after its write, "
-                                            "before the barrier",
-                                            overwrites ? "overtake" : "not see"));
+  Finding finding =
+      about_bytes(later, write, owner, offset,
+                  fmt::format("is in the async proxy, and may {} an earlier write: each thread that writes "
+                              "must run fence.proxy.async after its write, before the barrier",
+                              overwrites ? "overtake" : "not see"));
   finding.variant += " proxy";
   if (overwrites) finding.severity = Severity::warning;
   owner.launch.report(finding);
@@ -190,62 +198,45 @@ void AsyncReports::under_load(const SharedUse& write, const SharedUse& load, con
 
 void AsyncReports::after_end(const SharedUse& use, const SharedUse& end) {
   if (!is_new(Cause::after_end, use, end)) return;
-  end.warp->launch.report({.kind = Kind::race,
-                           .message =
-                               "this resets an mbarrier that another thread may still use: a barrier must "
-                               "come before mbarrier.inval, and before another mbarrier.init",
-                           .variant = "mbarrier.inval",
-                           .site = site_of(end),
-                           .related = site_of(use)});
+  end.warp->launch.report(
+      about_barrier(end, use, "mbarrier.inval",
+                    "this resets an mbarrier that another thread may still use: a barrier must come before "
+                    "mbarrier.inval, and before another mbarrier.init"));
 }
 
 void AsyncReports::skipped_phase(const SharedUse& wait, const SharedUse& arrival) {
   if (!is_new(Cause::skipped_phase, wait, wait)) return;
   wait.warp->launch.report(
-      {.kind = Kind::race,
-       .message = "this wait may pass two phases early, as the phase before its own may still be under way: "
-                  "wait for that phase too, or for a thread that has",
-       .variant = "mbarrier parity",
-       .site = site_of(wait),
-       .related = site_of(arrival)});
+      about_barrier(wait, arrival, "mbarrier parity",
+                    "this wait may pass two phases early, as the phase before its own may still be under "
+                    "way: wait for that phase too, or for a thread that has"));
 }
 
 void AsyncReports::missed_phase(const SharedUse& wait, const SharedUse& arrival, Severity severity) {
   if (!is_new(severity == Severity::fault ? Cause::missed_phase : Cause::missed_phase_idly, wait, wait))
     return;
-  wait.warp->launch.report(
-      {.kind = Kind::race,
-       .severity = severity,
-       .message =
-           "this wait may miss its phase and hang, as the next phase can end before the warp gets here: the "
-           "thread that ends it must first wait for an mbarrier.arrive or a barrier that follows this wait",
-       .variant = "mbarrier overtaken",
-       .site = site_of(wait),
-       .related = site_of(arrival)});
+  Finding finding = about_barrier(
+      wait, arrival, "mbarrier overtaken",
+      "this wait may miss its phase and hang, as the next phase can end before the warp gets here: the "
+      "thread that ends it must first wait for an mbarrier.arrive or a barrier that follows this wait");
+  finding.severity = severity;
+  wait.warp->launch.report(finding);
 }
 
 void AsyncReports::late_bytes(const SharedUse& expectation, const SharedUse& arrival) {
   if (!is_new(Cause::late_bytes, expectation, expectation)) return;
-  expectation.warp->launch.report({.kind = Kind::race,
-                                   .message =
-                                       "the phase may end before these bytes are expected: this thread's "
-                                       "mbarrier.arrive must come after its "
-                                       "expect_tx or cuda::memcpy_async, and mbarrier.init must count it",
-                                   .variant = "mbarrier bytes",
-                                   .site = site_of(expectation),
-                                   .related = site_of(arrival)});
+  expectation.warp->launch.report(
+      about_barrier(expectation, arrival, "mbarrier bytes",
+                    "the phase may end before these bytes are expected: this thread's mbarrier.arrive must "
+                    "come after its expect_tx or cuda::memcpy_async, and mbarrier.init must count it"));
 }
 
 void AsyncReports::first_parity(const SharedUse& wait, const SharedUse& read) {
   if (cause_of_hang_) return;
-  cause_of_hang_ = {.kind = Kind::race,
-                    .message =
-                        "this wait passes before any phase has ended, and its warp then reads shared memory "
-                        "that nothing has "
-                        "written: a wait for the first phase takes the parity 0",
-                    .variant = "mbarrier first parity",
-                    .site = site_of(wait),
-                    .related = site_of(read)};
+  cause_of_hang_ =
+      about_barrier(wait, read, "mbarrier first parity",
+                    "this wait passes before any phase has ended, and its warp then reads shared memory that "
+                    "nothing has written: a wait for the first phase takes the parity 0");
 }
 
 void AsyncReports::before_start(const SharedUse& use) {

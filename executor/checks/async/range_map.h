@@ -20,7 +20,7 @@ class RangeMap {
     const auto found = buffers_.find(range.allocation->serial);
     if (found == buffers_.end()) return;
     auto& [parts, unsorted] = found->second;
-    for (Part& part : unsorted) insert(parts, std::move(part));
+    for (const Part& part : unsorted) insert(parts, part);
     unsorted.clear();
     for (auto next = parts.upper_bound(range.begin); next != parts.end() && next->second.begin < range.end;
          ++next)
@@ -46,13 +46,13 @@ class RangeMap {
     std::vector<Part> unsorted;
   };
 
-  static void insert(Parts& parts, Part part) {
+  static void insert(Parts& parts, const Part& part) {
     auto next = parts.upper_bound(part.begin);
     if (next != parts.end() && next->second.begin < part.begin)
       parts.emplace_hint(next, part.begin, Part{next->second.begin, part.begin, next->second.value});
     while (next != parts.end() && next->first <= part.end) next = parts.erase(next);
     if (next != parts.end()) next->second.begin = std::max(next->second.begin, part.end);
-    parts.emplace_hint(next, part.end, std::move(part));
+    parts.emplace_hint(next, part.end, part);
   }
 
   std::unordered_map<std::uint64_t, Buffer> buffers_;  // By the allocation's serial.

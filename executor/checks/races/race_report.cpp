@@ -25,6 +25,7 @@ enum class Nature : std::uint8_t {
   race,
   out_of_scope,
   early_start,
+  pending_load,
   // These go wrong only with some compilers and caches.
   incoherent,
   other_proxy,
@@ -72,6 +73,7 @@ bool sets_same_flag(const Conflict& conflict, const LaunchHistory& history) {
 Nature nature_of(const Conflict& conflict, const LaunchHistory& history) {
   if (conflict.cause == Cause::early_start) return Nature::early_start;
   if (conflict.cause == Cause::unflushed) return Nature::unflushed;
+  if (conflict.cause == Cause::pending_load) return Nature::pending_load;
   if (conflict.cause == Cause::incoherent) return Nature::incoherent;
   if (conflict.cause == Cause::other_proxy) return Nature::other_proxy;
   if (conflict.cause == Cause::other_proxy_flushed) return Nature::other_proxy_flushed;
@@ -131,6 +133,8 @@ std::string_view advice(Nature nature, const Conflict& conflict, bool same_launc
     case Nature::incoherent:
       return "__ldg and const __restrict__ pointers may be read early, or from a cache, so use a plain load "
              "for what this launch writes";
+    case Nature::pending_load:
+      return "that is a bulk copy, so its block must wait for it with mbarrier.try_wait before it signals";
     case Nature::other_proxy:
     case Nature::other_proxy_flushed:
       return "a bulk copy is in the async proxy, so put fence.proxy.async.global between the two: in the "

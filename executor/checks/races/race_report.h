@@ -21,6 +21,7 @@ struct Conflict {
     early_start,
     unflushed,            // An early start, after a launch that has no trigger.
     incoherent,           // The two are in order, but the read goes through the read-only cache.
+    pending_load,         // The write follows the start of another cluster's bulk load, and not its end.
     other_proxy,          // They are in order, but a bulk copy follows a plain write with no proxy fence.
     other_proxy_flushed,  // That, yet a release of the device's scope has followed the write.
   };

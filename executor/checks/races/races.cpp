@@ -159,7 +159,9 @@ class Races::Inspection {
     const Order found = order(other);
     if (found != Order::ordered && with == Conflict::With::read && is_read_over(other)) return true;
     Cause cause = Cause::unordered;
-    if (found != Order::none && lock_lacks_fence(other, found)) {
+    if (found == Order::ordered && with == Conflict::With::read && is_load_pending(other)) {
+      cause = Cause::pending_load;
+    } else if (found != Order::none && lock_lacks_fence(other, found)) {
       cause =
           with >= Conflict::With::strong_read && loaded_afresh_ ? Cause::unacquired : Cause::unfenced_lock;
     } else if (found == Order::ordered || (found == Order::unacquired && bypasses_cache)) {
@@ -180,6 +182,14 @@ class Races::Inspection {
                             ? access_.warp.program.has_wgmma
                             : races_.history_.instruction(read).semantics.asynchronous;
     return may_be && resident_.causality.precedes_completion(read, own_.thread);
+  }
+
+  // Those of the thread's own cluster are AsyncOrder's to follow. A tensor map may be replaced meanwhile.
+  [[nodiscard]] bool is_load_pending(const Stamp& read) const {
+    return access_.warp.block.cluster && races_.history_.in_current(read) &&
+           !resident_.causality.in_cluster(read) &&
+           races_.history_.instruction(read).semantics.asynchronous &&
+           !access_.instruction.semantics.crosses_proxies && !is_read_over(read);
   }
 
   // Two threads may take a lock in either order, so each needs a fence after it.

@@ -9,12 +9,14 @@ namespace {
 constexpr std::uint32_t granule = 8;  // A thread gets its registers so many at a time.
 
 // The mode is each thread's count at the launch, and the immediate the count that it asks for. On an H200 a
-// warp that exits does not return its registers.
+// warp gets only those of the warps at its own place in their warpgroups, and one that exits keeps its own.
 void set_register_limit(Warp& warp, const Instruction& instruction, Mask lanes) {
   Cluster& cluster = *warp.block.cluster;
-  std::int64_t available = std::ssize(warp.block.warps) * instruction.mode;
+  std::int64_t available = instruction.mode;
   for (const Warp& other : warp.block.warps) {
-    if (&other != &warp) available -= cluster.queues(other).register_limit.value_or(instruction.mode);
+    if (&other == &warp || other.index % warpgroup_warps != warp.index % warpgroup_warps) continue;
+    available +=
+        std::int64_t{instruction.mode} - cluster.queues(other).register_limit.value_or(instruction.mode);
   }
   if (instruction.immediate > available)
     return cluster.suspend(warp, instruction, lanes, Suspension::On::registers);

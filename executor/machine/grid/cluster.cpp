@@ -23,7 +23,7 @@ int blame_order(const Suspension& wait) {
 const char* advice(const Suspension& wait) {
   switch (wait.on) {
     case Suspension::On::registers:
-      return "setmaxnreg.inc can take only what the block's other warps give up with setmaxnreg.dec";
+      return "setmaxnreg.inc can take only what whole warpgroups of the block give up with setmaxnreg.dec";
     case Suspension::On::phase:
       return wait.object->has_wrong_bytes()
                  ? "expect_tx must give just the bytes of the copies that signal it"
