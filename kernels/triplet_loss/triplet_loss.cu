@@ -53,15 +53,16 @@ __device__ Squares<T> add_across(Squares<T> value, int lanes) {
   return {add_across(value.positive, lanes), add_across(value.negative, lanes)};
 }
 
-// Gives each thread its team's sum. The whole block must call it.
+// Gives each thread its team's sum. The whole block must call it. A kernel's calls for one type count their
+// `turn`, since the previous one may still be reading its buffer.
 template <class Value>
-__device__ Value team_sum(Value value, int team_size) {
+__device__ Value team_sum(Value value, int team_size, unsigned turn = 0) {
   if (team_size <= warp_size) return add_across(value, team_size);
-  __shared__ Value warp_sums[warp_size];
+  __shared__ Value buffers[2][warp_size];
+  Value* const warp_sums = buffers[turn % 2];
   const unsigned warp = threadIdx.x / warp_size;
   const unsigned warps = team_size / warp_size;
   value = add_across(value, warp_size);
-  __syncthreads();  // The previous call may still be reading.
   if (threadIdx.x % warp_size == 0) warp_sums[warp] = value;
   __syncthreads();
   return add_across(warp_sums[(warp & ~(warps - 1)) + (threadIdx.x & (warps - 1))], warps);
@@ -107,13 +108,14 @@ __device__ void for_differences(const Triplets<T>& in, int64_t start, int length
 
 // The team's sums over `length` elements from `start`.
 template <bool aligned, class T>
-__device__ Squares<T> sum_squares(const Triplets<T>& in, int64_t start, int length, int team_size) {
+__device__ Squares<T> sum_squares(const Triplets<T>& in, int64_t start, int length, int team_size,
+                                  unsigned turn = 0) {
   Squares<T> sums{};
   for_differences<aligned>(in, start, length, team_size, [&](Pack<T> to_positive, Pack<T> to_negative, int) {
 #pragma unroll
     for (int i = 0; i < Pack<T>::size; ++i) sums.add(to_positive.at[i], to_negative.at[i]);
   });
-  return team_sum(sums, team_size);
+  return team_sum(sums, team_size, turn);
 }
 
 __device__ double root(double squares) { return sqrt(squares); }
@@ -139,14 +141,15 @@ __device__ T hinge(Squares<T> squares, T margin) {
   return hinge(root(squares.positive), root(squares.negative), margin);
 }
 
-// The sum of row_loss(row) over this block's rows. Every thread calls row_loss, also for rows past the batch.
+// The sum of row_loss(row, turn) over this block's rows. Every thread calls row_loss, also for rows past the
+// batch.
 template <class RowLoss>
 __device__ double sum_rows(const Teams& teams, int64_t batch, const RowLoss& row_loss) {
   double sum = 0;
   int64_t row = teams.row(blockIdx.x, 0, static_cast<int>(threadIdx.x));
   const int step = teams.per_block();
   for (int64_t pass = 0; pass < teams.passes; ++pass, row += step) {
-    const double loss = row_loss(row);
+    const double loss = row_loss(row, static_cast<unsigned>(pass));
     if (row < batch && team_rank(teams.team_size) == 0) sum += loss;
   }
   return step == 1 ? sum : team_sum(sum, teams.threads);
@@ -171,9 +174,9 @@ template <class T, bool aligned>
 __global__ void __launch_bounds__(loss_plan::max_threads, min_blocks)
     sum_whole_rows(const Triplets<T> in, const LossPlan plan, double* block_sums, T* loss) {
   admit_follower();
-  const double sum = sum_rows(plan.teams, in.batch, [&](int64_t row) {
+  const double sum = sum_rows(plan.teams, in.batch, [&](int64_t row, unsigned turn) {
     const int length = row < in.batch ? plan.segment_length : 0;
-    return hinge(sum_squares<aligned>(in, row * in.dim, length, plan.teams.team_size), in.margin);
+    return hinge(sum_squares<aligned>(in, row * in.dim, length, plan.teams.team_size, turn), in.margin);
   });
   store_block_sum(sum, in.batch, block_sums, loss);
 }
@@ -289,14 +292,14 @@ __global__ void __launch_bounds__(loss_plan::max_final_threads, 1)
     mean_of_segments(const Squares<T>* segment_sums, int64_t segments, int64_t batch, T margin,
                      const Teams teams, T* loss) {
   await_leader();
-  const double sum = sum_rows(teams, batch, [&](int64_t row) {
+  const double sum = sum_rows(teams, batch, [&](int64_t row, unsigned turn) {
     Squares<double> sums{};
     for_parts(segment_sums + row * segments, row < batch ? segments : 0, teams.team_size,
               [&](Squares<T> part) {
                 sums.positive += part.positive;
                 sums.negative += part.negative;
               });
-    return hinge<double>(team_sum(sums, teams.team_size), margin);
+    return hinge<double>(team_sum(sums, teams.team_size, turn), margin);
   });
   store_mean(loss, sum, batch);
 }
