@@ -240,16 +240,42 @@ std::vector<Sizes> ladder_of_sizes(const CaseSpace& space, std::size_t count) {
     }
     return repaired(op, fitted(op, sizes), std::ranges::max_element(sizes) - sizes.begin());
   };
+  int top = 0;
+  while (top < 24 && at(top + 1, 4) != at(top, 4) &&
+         largest_array(op, at(top + 1, 3)) <= most_elements_past_nominal)
+    ++top;
   std::vector<Sizes> ladder;
-  for (int octave = -floor_log2(std::ranges::max(nominal)); octave < 24; ++octave) {
-    for (const Index quarters : {3, 4}) {
+  for (int octave = top; octave > -floor_log2(std::ranges::max(nominal)); --octave) {
+    for (const Index quarters : {4, 3}) {
       const Sizes sizes = at(octave, quarters);
-      if (octave > 0 && largest_array(op, sizes) > most_elements_past_nominal) return thinned(ladder, count);
-      if (sizes != nominal && effort(op, sizes) > medium_effort && std::ranges::count(ladder, sizes) == 0)
-        ladder.push_back(sizes);
+      const bool too_large = octave > 0 && largest_array(op, sizes) > most_elements_past_nominal;
+      if (too_large || sizes == nominal || effort(op, sizes) <= medium_effort ||
+          (op.reject && op.reject(sizes)))
+        continue;
+      if (std::ranges::count(ladder, sizes) == 0) ladder.push_back(sizes);
     }
   }
-  return thinned(ladder, count);
+  ladder = thinned(ladder, count);
+  std::ranges::reverse(ladder);
+  return ladder;
+}
+
+Sizes ragged_above(const Contract& op, const Sizes& round, double fraction) {
+  constexpr Index short_size = 64;
+  constexpr Index most_added = 4096;
+  const auto longer = [&](Index unit) {
+    Sizes sizes = round;
+    for (Index& size : sizes) {
+      if (size <= short_size) continue;
+      size += std::llround(fraction * static_cast<double>(std::min(size / 8, most_added)));
+      size = (size / unit + 1) * unit;
+    }
+    return fitted(op, sizes);
+  };
+  for (Index unit = 1; unit <= short_size; unit *= 2) {
+    if (!(op.reject && op.reject(longer(unit)))) return longer(unit);
+  }
+  return repaired(op, longer(1), std::ranges::max_element(round) - round.begin());
 }
 
 Sizes draw_sizes(const CaseSpace& space, const Aim& aim, Choices& choices) {

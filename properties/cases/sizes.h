@@ -34,6 +34,9 @@ std::vector<T> thinned(const std::vector<T>& items, std::size_t count) {
 // At most `count` sizes in the proportions of the nominal ones, ascending, from those that `shapes` often
 // runs to the nominal ones or to arrays of 2^24 elements. Short axes, such as a filter's, stay as they are.
 std::vector<Sizes> ladder_of_sizes(const CaseSpace& space, std::size_t count);
+// Each long size, longer by that fraction of an eighth of it or of 4,096, and then up to the next that the
+// operator allows.
+Sizes ragged_above(const Contract& op, const Sizes& round, double fraction);
 
 // Not empty, and valid unless the operator rejects nearly all sizes.
 Sizes draw_sizes(const CaseSpace& space, const Aim& aim, Choices& choices);

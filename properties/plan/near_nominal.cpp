@@ -34,13 +34,17 @@ std::vector<Index> ragged_amounts(const Situation& now) {
 }
 
 // Short of `round` by that amount. Where there is room below the nominal sizes it is short of the next tile
-// instead, since `round` may be the least size that launches the kernel.
+// or multiple of 8 instead, since `round` may be the least size that launches the kernel.
 Sizes short_of(const Situation& now, Sizes round, Index amount) {
   const Sizes nominal = nominal_sizes(*now.space.op);
   for (std::size_t axis = 0; axis < round.size(); ++axis) {
     Index& size = round[axis];
-    if (amount == 0 || size <= 2 * amount) continue;
-    size += size > tile && size + tile <= nominal[axis] ? tile - amount : -amount;
+    const Index unit = size > tile ? tile : 8;
+    if (size + unit <= nominal[axis]) {
+      size += (unit - amount % unit) % unit;
+    } else if (size > 2 * amount) {
+      size -= amount;
+    }
   }
   return fitted(*now.space.op, round);
 }

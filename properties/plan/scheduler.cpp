@@ -76,10 +76,10 @@ void Scheduler::follow_pairwise(Domain domain, const Run& run) {
   }
 }
 
-std::optional<Judgement> Scheduler::attend(const Case& c, const Run& run) {
+std::optional<Judgement> Scheduler::attend(const Case& c, const Run& run, Evidence::Origin origin) {
   std::optional<Judgement> judgement = run(c);
   if (!judgement) return judgement;
-  evidence_.learn(c, *judgement);
+  evidence_.learn(c, *judgement, origin);
   jit_.learn(c, *judgement);
   spent_ += judgement->cost;
   // A sample of the nominal call is what the other cases must vouch for.

@@ -37,7 +37,8 @@ class Scheduler {
   // The pairwise cases that come after the domain.
   void follow_pairwise(Domain domain, const Run& run);
   // A case that the caller has chosen.
-  std::optional<Judgement> attend(const Case& c, const Run& run);
+  std::optional<Judgement> attend(const Case& c, const Run& run,
+                                  Evidence::Origin origin = Evidence::Origin::domain);
   void assume_passed(Domain domain) { evidence_.assume_passed(domain); }
 
   // The nominal case, once it has run.

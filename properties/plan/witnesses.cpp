@@ -23,7 +23,8 @@ constexpr double most_cost_unsampled = 3e7;
 constexpr double most_cost_in_full = 3e9;
 constexpr double most_elements_in_full = 0x1p30;
 constexpr double budget_between = 5e8;
-constexpr double most_sizes_between = 16;
+constexpr double most_rungs = 16;
+constexpr double most_cases_on_a_rung = 16;
 
 Branches common(const Branches& a, const Branches& b) {
   Branches both;
@@ -37,6 +38,14 @@ Branches without(const Branches& a, const Branches& b) {
   return rest;
 }
 
+Branches joined(const Branches& a, const Branches& b) {
+  Branches all;
+  std::ranges::set_union(a, b, std::back_inserter(all));
+  return all;
+}
+
+bool compares_each(const Judgement& judgement) { return judgement.compared && judgement.compared_each; }
+
 bool has_shortfall(const Branches& branches) { return std::ranges::any_of(branches, executor::is_shortfall); }
 
 }  // namespace
@@ -47,23 +56,39 @@ void Witnesses::search_between(const Scheduler::Run& run) {
   if (!scheduler_.passed(Domain::shapes) || !scheduler_.passed(Domain::nominal) || space.axes.empty() ||
       space.op->draw_sizes || !space.op->reference->gives_values() || is_opaque(nominal.value().judgement))
     return;
-  const auto spent = [&] { return spent_on_probes_ + spent_on_compiles_ + spent_on_cases_; };
   const double share = std::min(scheduler_.share(), 1.0);
-  const double most = spent() + share * budget_between;
-  for (const Sizes& round : ladder_of_sizes(space, static_cast<std::size_t>(share * most_sizes_between))) {
+  const double budget = share * budget_between;
+  const double most = spent() + budget;
+  Branches tried = nominal_outline();
+  Choices tape = scheduler_.choices(Domain::nominal, 3);
+  for (const Sizes& round : ladder_of_sizes(space, static_cast<std::size_t>(share * most_rungs))) {
     if (spent() > most) return;
-    const Branches taken = without(taken_at(round, Probe::outline), nominal_outline());
-    if (scheduler_.branches().unvouched(taken).empty()) continue;
-    Sizes odd = round;
-    for (Index& size : odd) size |= size > 64 ? 1 : 0;
-    for (const Sizes& sizes : {round, fitted(*space.op, odd)}) {
-      const std::optional<Case> c = compared_at_.insert(sizes).second ? witness_at(sizes) : std::nullopt;
-      if (!c) continue;
-      const std::optional<Judgement> judgement = scheduler_.attend(*c, run);
-      if (!judgement || judgement->faulted()) return;
-      spent_on_cases_ += judgement->cost + static_cast<double>(judgement->jit.cost);
-      if (sizes == round && vouches(*judgement)) scheduler_.branches().vouch_for(taken);
+    const Branches taken = scheduler_.branches().unvouched(without(taken_at(round, Probe::outline), tried));
+    if (taken.empty()) continue;
+    // The round sizes and the next ones, and then others while they are cheap.
+    const double enough = std::min(spent() + budget / 4, most);
+    for (int k = 0; k < 2 || (k < share * most_cases_on_a_rung && spent() < enough); ++k) {
+      const double fraction = k < 2 ? 0 : static_cast<double>(tape.seed()) * 0x1p-32;
+      const std::optional<Status> status =
+          compare_between(k == 0 ? round : ragged_above(*space.op, round, fraction), run, most);
+      if (!status) return;
+      if (status == Status::completed) tried = joined(tried, taken);
     }
+  }
+}
+
+std::optional<Status> Witnesses::compare_between(const Sizes& sizes, const Scheduler::Run& run, double most) {
+  std::optional<Case> c = compared_at_.insert(sizes).second ? witness_at(sizes) : std::nullopt;
+  if (!c || c->sizes != sizes) return Status::refused;
+  while (true) {
+    // A refusal here says nothing of the sizes of `shapes`.
+    const std::optional<Judgement> judgement = scheduler_.attend(*c, run, Evidence::Origin::pairwise);
+    if (!judgement || judgement->faulted()) return std::nullopt;
+    spent_on_cases_ += judgement->cost;
+    spent_on_compiles_ += static_cast<double>(judgement->jit.cost);
+    if (judgement->status != Status::completed || compares_each(*judgement) ||
+        !turn_to_full(*c, *judgement, most - spent()))
+      return judgement->status;
   }
 }
 
@@ -107,21 +132,25 @@ void Witnesses::compare_nominal_itself() {
   opaque_and_open_ = true;
   for (const Extent extent : {Extent::sampled, Extent::full}) {
     if (!c || !opaque_and_open_) return;
-    c->extent = extent;
-    if (extent == Extent::full && !(is_affordable_in_full(*c) && can_compare(*c))) return;
+    c->extent = Extent::sampled;
+    if (extent == Extent::full && !turn_to_full(*c, {}, most_cost_in_full)) return;
     const std::optional<Judgement> judgement = attend(*c);
     opaque_and_open_ = judgement && !judgement->faulted() && !vouches(*judgement);
   }
 }
 
-bool Witnesses::is_affordable_in_full(const Case& c, const executor::CallStatistics& sample) const {
+bool Witnesses::turn_to_full(Case& c, const Judgement& sampled, double most_cost) const {
+  if (c.extent != Extent::sampled) return false;
+  c.extent = Extent::full;
+  c.trace_all_writes = c.finish_short_launches = false;
+  const executor::CallStatistics& sample = sampled.statistics;
   double cost = scheduler_.cost_of(c.sizes);
   // A grid of a fixed size makes small cases dear for their work, so a sample's own blocks say more.
   if (sample.blocks_run > 0) {
     const double share = static_cast<double>(sample.blocks_run) / static_cast<double>(sample.blocks);
     cost = std::min(cost, std::max(static_cast<double>(sample.cost) / share, effort(*c.op, c.sizes)));
   }
-  return cost <= most_cost_in_full && volume(*c.op, c.sizes).inputs <= most_elements_in_full;
+  return cost <= most_cost && volume(*c.op, c.sizes).inputs <= most_elements_in_full && can_compare(c);
 }
 
 std::optional<Sizes> Witnesses::next_sizes(const Branches& wanted, Probe kind) {
@@ -273,16 +302,12 @@ bool Witnesses::compare_at(const Sizes& sizes, Probe kind) {
   if (!c) return true;
   const Branches taken = taken_at(sizes, kind);
   const auto settles = [&](const Judgement& judgement) {
-    return judgement.compared && judgement.compared_each &&
-           !(judgement.statistics.writes_untraced && has_shortfall(open()));
+    return compares_each(judgement) && !(judgement.statistics.writes_untraced && has_shortfall(open()));
   };
   std::optional<Judgement> judgement = attend(*c);
   if (judgement && !judgement->faulted() && !settles(*judgement) && unvouched() &&
-      c->extent == Extent::sampled) {
-    c->extent = Extent::full;
-    c->trace_all_writes = c->finish_short_launches = false;
-    if (is_affordable_in_full(*c, judgement->statistics) && can_compare(*c)) judgement = attend(*c);
-  }
+      turn_to_full(*c, *judgement, most_cost_in_full))
+    judgement = attend(*c);
   if (judgement) spent_on_cases_ += judgement->cost;
   if (!judgement || judgement->faulted() || judgement->status == Status::refused) return false;
   if (!settles(*judgement)) return true;

@@ -50,11 +50,16 @@ class Witnesses {
   // Of the next witness for some of these. None if all have been tried.
   std::optional<Sizes> next_sizes(const Branches& wanted, Probe kind);
 
-  [[nodiscard]] bool is_affordable_in_full(const Case& c, const executor::CallStatistics& sample = {}) const;
+  // Makes a sampled case run every block. False unless that is affordable and will give values.
+  [[nodiscard]] bool turn_to_full(Case& c, const Judgement& sampled, double most_cost) const;
 
   void compare_nominal_itself();
   // False if a fault, or the clock, ends the search.
   bool compare_at(const Sizes& sizes, Probe kind);
+  // Runs every block if a sample gives no value, and spent() stays under `most`. Sizes that are no new, valid
+  // call count as refused. None if a fault, or the clock, ends the search.
+  std::optional<Status> compare_between(const Sizes& sizes, const Scheduler::Run& run, double most);
+  [[nodiscard]] double spent() const { return spent_on_probes_ + spent_on_compiles_ + spent_on_cases_; }
   std::optional<Case> witness_at(const Sizes& sizes) const;
   std::optional<Judgement> attend(const Case& c);
   Judgement judge_aside(const Case& c);
@@ -70,7 +75,7 @@ class Witnesses {
   std::set<Sizes> compared_at_;
   double spent_on_probes_ = 0;
   double spent_on_cases_ = 0;
-  double spent_on_compiles_ = 0;  // For probes.
+  double spent_on_compiles_ = 0;
 };
 
 }  // namespace warpcheck::properties

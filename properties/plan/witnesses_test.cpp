@@ -10,7 +10,11 @@
 namespace warpcheck::properties::testing {
 namespace {
 
+using ::testing::AllOf;
+using ::testing::Gt;
 using ::testing::HasSubstr;
+using ::testing::IsSupersetOf;
+using ::testing::SizeIs;
 
 constexpr executor::BranchId usual = executor::branch_id(1);
 constexpr executor::BranchId rare = executor::branch_id(2);
@@ -18,15 +22,17 @@ constexpr int rare_line = 12;
 
 struct RareCode {
   Index from = 0;  // Elements.
+  Index until = INT64_MAX;
   bool wrong = false;
   bool users = true;  // Else it lies in a library's header.
 };
 
-Report checked(const RareCode& code, const std::vector<Domain>& domains) {
+// By default with so few cases that all of them are small.
+Report checked(const RareCode& code, const std::vector<Domain>& domains, std::uint64_t cases = 2) {
   FakeSubject subject("scalar_mul", [code](FakeCall& call) {
     executor::Coverage& coverage = call.outcome.statistics.coverage;
     coverage.branches = {usual};
-    if (call.elements() < code.from) return;
+    if (call.elements() < code.from || call.elements() >= code.until) return;
     coverage.branches.push_back(rare);
     if (std::ranges::count(call.call.options.branches_to_describe, rare) != 0) {
       coverage.described = {{rare, "a branch"}};
@@ -34,8 +40,7 @@ Report checked(const RareCode& code, const std::vector<Domain>& domains) {
     }
     if (code.wrong && call.has_values()) call.values[0].back() += 1;
   });
-  // So few cases that all of them are small.
-  return check(subject, find_targets(subject, &subject.op).at(0), {.domains = domains, .cases = 2});
+  return check(subject, find_targets(subject, &subject.op).at(0), {.domains = domains, .cases = cases});
 }
 
 const std::vector with_shapes{Domain::nominal, Domain::shapes};
@@ -53,23 +58,57 @@ TEST(Witnesses, WrongCodeThatNoCaseTookIsAFault) {
   EXPECT_EQ(report.findings.at(0).finding.kind, executor::Kind::wrong_value);
 }
 
+// The sizes at which a product's cases ran a branch for 1300 <= n < 2000.
+std::set<Index> middling_sizes(const std::function<void(Contract&)>& change) {
+  std::set<Index> sizes;
+  FakeSubject subject("triu_matmul", [&](FakeCall& call) {
+    const Index n = call.call.outputs.front().shape.front();
+    call.outcome.statistics.coverage.branches = {usual};
+    if (n < 1300 || n >= 2000) return;
+    call.outcome.statistics.coverage.branches.push_back(rare);
+    if (!call.call.options.coverage_probe) sizes.insert(n);
+  });
+  Contract op = subject.op;
+  change(op);
+  Target target = find_targets(subject, &subject.op).at(0);
+  target.op = &op;
+  check(subject, target, {.domains = with_shapes});
+  return sizes;
+}
+
 TEST(Witnesses, CodeForMiddlingSizesIsMetBelowTheNominalOnesAndAbove) {
   for (const Index nominal : {128, 8192}) {
-    std::set<Index> remainders;
-    FakeSubject subject("triu_matmul", [&](FakeCall& call) {
-      const Index n = call.call.outputs.front().shape.front();
-      call.outcome.statistics.coverage.branches = {usual};
-      if (n < 1300 || n >= 2000) return;
-      call.outcome.statistics.coverage.branches.push_back(rare);
-      if (!call.call.options.coverage_probe) remainders.insert(n % 2);
-    });
-    Contract op = subject.op;
-    op.sizes[0].nominal = nominal;
-    Target target = find_targets(subject, &subject.op).at(0);
-    target.op = &op;
-    check(subject, target, {.domains = with_shapes});
-    EXPECT_THAT(remainders, ::testing::ElementsAre(0, 1)) << nominal;
+    EXPECT_THAT(middling_sizes([&](Contract& op) { op.sizes[0].nominal = nominal; }),
+                AllOf(IsSupersetOf({1536, 1537}), SizeIs(Gt(8))));
   }
+}
+
+TEST(Witnesses, RaggedMiddlingSizesAreOnesThatTheContractAllows) {
+  const auto by_fours = [](Contract& op) {
+    op.reject = [](const Sizes& sizes) {
+      return sizes[0] % 4 == 0 ? std::nullopt : std::optional<std::string>("n % 4");
+    };
+  };
+  EXPECT_THAT(middling_sizes(by_fours), IsSupersetOf({1536, 1540}));
+}
+
+TEST(Witnesses, WrongCodeForMiddlingSizesRunsInFullWhereASampleGivesNoValue) {
+  EXPECT_EQ(checked({.from = 2'000'000, .until = 8'000'000, .wrong = true}, with_shapes, 850).verdict,
+            Verdict::fault);
+}
+
+TEST(Witnesses, ARefusalOfMiddlingSizesEndsNoOtherCases) {
+  FakeSubject subject("triu_matmul", [](FakeCall& call) {
+    const Index n = call.call.outputs.front().shape.front();
+    const bool middling = n >= 1300 && n < 2000;
+    call.outcome.statistics.coverage.branches = {middling ? rare : usual};
+    call.outcome.statistics.kernels = {n > 3500 ? 2U : 1U};
+    if (middling && !call.call.options.coverage_probe) call.refuse();
+    if (n > 3500 && n % 2 != 0) call.report(executor::Kind::out_of_bounds, 4);
+  });
+  const Report report = check(subject, find_targets(subject, &subject.op).at(0), {.domains = with_shapes});
+  EXPECT_GT(report.total(&DomainReport::refused), 0);
+  EXPECT_EQ(report.verdict, Verdict::fault);
 }
 
 TEST(Witnesses, CodeThatOnlyAnUnaffordableSizeTakesIsNamed) {
