@@ -196,10 +196,17 @@ TYPED_TEST(Gpu, LossesOnConcurrentStreamsDoNotMix) {
   const Array<T> positive(in.positive, 0);
   const Array<T> negative(in.negative, 0);
   const Array<T> losses(calls, 0);
+  const auto queue = [&](int i, int margin) {
+    require(Api<T>::loss(anchor.get(), positive.get(), negative.get(), losses.get() + i, 300, 500, margin,
+                         streams[i / 2]));
+  };
+  // compute-sanitizer's initcheck can fail if a pool allocates while other streams' kernels run. So the first
+  // streams take their slots now, and later go last.
   for (int i = 0; i < calls; ++i) {
-    require(Api<T>::loss(anchor.get(), positive.get(), negative.get(), losses.get() + i, 300, 500, i + 1,
-                         streams[i % streams.size()]));
+    queue(i, calls + 1);
+    require(cudaDeviceSynchronize());
   }
+  for (int i = calls - 1; i >= 0; --i) queue(i, i + 1);
   const std::vector<T> results = losses.read();
   for (int i = 0; i < calls; ++i) EXPECT_EQ(results[i], this->loss_of(in, i + 1, 0));
   for (std::size_t i = 1; i < streams.size(); ++i) require(cudaStreamDestroy(streams[i]));
