@@ -3,7 +3,7 @@
 // flags: -arch=sm_90a
 // right: ring fence_by_issuer shuffle_before_release own_rows product
 // right: round_trip fence_by_reader handover fence_by_receiver handed_back staged
-// right: tally cluster_tally flag_in_cluster paced
+// right: tally cluster_tally flag_in_cluster paced peeking
 #include <cooperative_groups.h>
 
 #include <cstring>
@@ -22,14 +22,14 @@ using Barrier = cuda::barrier<cuda::thread_scope_block>;
 
 #define RING(X) X(ring) X(fence_by_issuer) X(shuffle_before_release) X(own_rows) X(no_syncwarp_before_release) X(no_syncwarp_before_store) \
   X(no_syncwarp_after_store_wait) X(one_lane_waits) X(fence_in_one_lane) X(fence_before_writes) X(two_stores_pending) X(release_before_reads) \
-  X(stale_parity) X(bytes_as_count) X(idle_waiter)
+  X(stale_parity) X(bytes_as_count) X(idle_waiter) X(releaser_reads_again)
 #define PRODUCT(X) X(product) X(release_of_own_stage) X(release_at_home) X(no_opening_sync) X(no_closing_sync) \
   X(no_final_wait) X(tile_overrun) X(tile_underrun) X(stage_overrun)
 #define TRIP(X) X(round_trip) X(fence_by_reader) X(fence_in_reader_too_soon) X(fence_in_bystander) X(shared_fence_only) X(source_overwritten) \
   X(source_stored_over) X(arrival_before_copy)
 #define HANDOVER(X) X(handover) X(fence_by_receiver) X(fence_before_flag_wait) X(handed_back) X(handed_back_early)
 #define TALLY(X) X(tally) X(cluster_tally) X(flag_in_cluster) X(tally_of_cluster_scope) X(flag_beyond_cluster)
-#define PACE(X) X(paced) X(unpaced)
+#define PACE(X) X(paced) X(unpaced) X(peeking)
 #define STAGED(X) X(staged)
 #define NAME(name) name,
 enum Flaw { RING(NAME) PRODUCT(NAME) TRIP(NAME) HANDOVER(NAME) TALLY(NAME) PACE(NAME) STAGED(NAME) };
@@ -51,7 +51,7 @@ __global__ void twice(const int* in, int* out) {
       if (warp == 3 && flaw == idle_waiter && n == 0) while (!ptx::mbarrier_try_wait_parity(&full[stage], 0)) {}  // idle_waiter: warning race
       if (threadIdx.x != 64) continue;
       ptx::mbarrier_arrive_expect_tx(ptx::sem_release, ptx::scope_cta, ptx::space_shared, &full[stage], flaw == bytes_as_count ? tile : sizeof loaded[0]);
-      ptx::cp_async_bulk(ptx::space_cluster, ptx::space_global, loaded[stage], in + start, sizeof loaded[0], &full[stage]);  // no_syncwarp_before_release release_before_reads: fault race
+      ptx::cp_async_bulk(ptx::space_cluster, ptx::space_global, loaded[stage], in + start, sizeof loaded[0], &full[stage]);  // no_syncwarp_before_release release_before_reads releaser_reads_again: fault race
       continue;
     }
     if (flaw == stale_parity) while (!ptx::mbarrier_try_wait_parity(&full[stage], 1)) {}  // stale_parity: fault race
@@ -59,6 +59,7 @@ __global__ void twice(const int* in, int* out) {
     if (flaw == release_before_reads && lane == 0) ptx::mbarrier_arrive(&empty[stage]);
     int4 four = *reinterpret_cast<const int4*>(loaded[stage][warp][lane]);  // one_lane_waits: fault race
     if (flaw == shuffle_before_release) four.x = __shfl_sync(~0U, four.x, lane);
+    else if (flaw == releaser_reads_again) for (int k = 0; k < 128 && lane == 0; ++k) ptx::fence_proxy_async(ptx::space_shared), four.x -= loaded[stage][warp][k / 4][k % 4] < 0;
     else if (flaw != no_syncwarp_before_release) __syncwarp();
     if (flaw != release_before_reads && lane == 0) ptx::mbarrier_arrive(&empty[stage]);
 
@@ -261,13 +262,20 @@ void run_tally(int fours) {
 template <Flaw flaw>
 __global__ void keep_pace(int* out) {
   __shared__ Barrier go, done;
+  __shared__ uint64_t unused;
   const int warp = threadIdx.x / 32;
-  if (threadIdx.x == 0) init(&go, 32), init(&done, flaw == paced ? 64 : 32);
+  if (threadIdx.x == 0) ptx::mbarrier_init(&unused, 1), init(&go, 32), init(&done, flaw == paced ? 64 : 32);
   __syncthreads();
   for (int turn = 0; turn < 2; ++turn) {
     if (warp == 0) {
       (void)go.arrive();
       done.wait_parity(turn);
+      continue;
+    }
+    if (flaw == peeking && warp == 1) {
+      const bool early = ptx::mbarrier_try_wait_parity(cuda::device::barrier_native_handle(go), turn);
+      while (!ptx::mbarrier_try_wait_parity(&unused, 1)) {}
+      out[blockIdx.x * 96 + threadIdx.x] += early || out[blockIdx.x * 96 + threadIdx.x] == turn;
       continue;
     }
     go.wait_parity(turn);  // unpaced: fault race

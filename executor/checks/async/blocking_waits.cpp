@@ -6,20 +6,22 @@
 namespace warpcheck::executor {
 namespace {
 
-// The tests that a thread can reach from this one without touching memory or meeting other threads.
+// The tests that a branch after this one can lead a thread to, without touching memory or meeting other
+// threads.
 std::vector<const Instruction*> next_tests(const Program& program, const Instruction& test) {
+  using Place = std::pair<const Instruction*, bool>;  // And whether a branch has chosen it.
   std::vector<const Instruction*> tests;
-  std::set<const Instruction*> seen;
-  for (std::vector pending{&test + 1}; !pending.empty();) {
-    const Instruction* step = pending.back();
+  std::set<Place> seen;
+  for (std::vector pending{Place{&test + 1, false}}; !pending.empty();) {
+    const auto [step, chosen] = pending.back();
     pending.pop_back();
-    if (!seen.insert(step).second) continue;
-    if (step->run == test.run) tests.push_back(step);
+    if (!seen.emplace(step, chosen).second) continue;
+    if (chosen && step->run == test.run) tests.push_back(step);
     // Only a reading of the clock, as in a wait that backs off, is impure and has no source.
     const bool computes = step->flow == Flow::next && (!step->impure || step->sources == 0);
-    if (step->flow == Flow::branch) pending.push_back(&program.code[step->immediate]);
-    if (computes || (step->flow != Flow::next && step->flow != Flow::pause && step->guarded))
-      pending.push_back(step + 1);
+    const bool chooses = step->flow != Flow::next && step->flow != Flow::pause && step->guarded;
+    if (step->flow == Flow::branch) pending.emplace_back(&program.code[step->immediate], chosen || chooses);
+    if (computes || chooses) pending.emplace_back(step + 1, chosen || chooses);
   }
   return tests;
 }

@@ -1,6 +1,7 @@
 #include "executor/checks/async/use_map.h"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 namespace warpcheck::executor {
@@ -45,15 +46,21 @@ std::uint32_t UseMap::extended(std::uint32_t list, SharedUse use, std::uint16_t 
   // What cp.async has overwritten needs no proxy fence any more. Their order is the race check's to judge.
   const bool replaces_stores =
       use.operation == Operation::write && use.instruction->semantics.crosses_proxies;
-  for (const SharedUse& other : lists_[list].uses) {
+  // A plain read stands only for the earlier ones of its own lanes. From the newest back, these have a later
+  // one.
+  Mask read_again = use.queue || use.writes() ? all_lanes : use.lanes;
+  for (const SharedUse& other : lists_[list].uses | std::views::reverse) {
     std::uint16_t kept = other.bytes;
     if (replaces_stores && other.writes() && !other.queue) kept &= ~bytes;
     if (alike(other) && other.time == use.time && other.instruction == use.instruction &&
         other.lanes == use.lanes)
       use.bytes |= std::exchange(kept, 0);
-    if (replaces_all || (alike(other) && other.time <= use.time)) kept &= ~bytes;
+    if (replaces_all || (alike(other) && other.time <= use.time && (other.lanes & ~read_again) == 0))
+      kept &= ~bytes;
+    if (alike(other) && (bytes & ~other.bytes) == 0) read_again |= other.lanes;
     if (kept != 0) uses.emplace_back(other).bytes = kept;
   }
+  std::ranges::reverse(uses);
   uses.push_back(std::move(use));
   return fresh;
 }
