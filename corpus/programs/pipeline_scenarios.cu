@@ -27,7 +27,7 @@ using Barrier = cuda::barrier<cuda::thread_scope_block>;
   X(no_final_wait) X(tile_overrun) X(tile_underrun) X(stage_overrun)
 #define TRIP(X) X(round_trip) X(fence_by_reader) X(fence_in_reader_too_soon) X(fence_in_bystander) X(shared_fence_only) X(source_overwritten) \
   X(source_stored_over) X(arrival_before_copy)
-#define HANDOVER(X) X(handover) X(fence_by_receiver) X(fence_before_flag_wait) X(handed_back) X(handed_back_early)
+#define HANDOVER(X) X(handover) X(fence_by_receiver) X(fence_before_flag_wait) X(handed_back) X(handed_back_early) X(handed_back_after_a_look)
 #define TALLY(X) X(tally) X(cluster_tally) X(flag_in_cluster) X(tally_of_cluster_scope) X(flag_beyond_cluster)
 #define PACE(X) X(paced) X(unpaced) X(peeking)
 #define STAGED(X) X(staged)
@@ -208,14 +208,15 @@ __global__ void pass_on(int* rows, int* flags) {
     if (threadIdx.x == 0) flag.store(1, cuda::memory_order_release);
     if (flaw < handed_back) return;
     while (flag.load(cuda::memory_order_acquire) != 2) {}
-    __stcg(row + threadIdx.x, -1);  // handed_back_early: fault race
+    __stcg(row + threadIdx.x, -1);  // handed_back_early handed_back_after_a_look: fault race
     return;
   }
   if (threadIdx.x == 0) {
     while (flag.load(cuda::memory_order_acquire) == 0) {}
     if (flaw == fence_by_receiver) ptx::fence_proxy_async();
     cuda::memcpy_async(copy, row - 64, cuda::aligned_size_t<16>(sizeof copy), arrived);  // fence_before_flag_wait: warning race
-    if (flaw == handed_back_early) flag.store(2, cuda::memory_order_release);
+    if (flaw == handed_back_after_a_look) for (int k = 0; k < 64; ++k) row[k] = __ldcg(row - 64 + k);
+    if (flaw >= handed_back_early) flag.store(2, cuda::memory_order_release);
   }
   arrived.arrive_and_wait();
   if (flaw == handed_back && threadIdx.x == 32) flag.store(2, cuda::memory_order_release);
@@ -274,7 +275,7 @@ __global__ void keep_pace(int* out) {
     }
     if (flaw == peeking && warp == 1) {
       const bool early = ptx::mbarrier_try_wait_parity(cuda::device::barrier_native_handle(go), turn);
-      while (!ptx::mbarrier_try_wait_parity(&unused, 1)) {}
+      if (gridDim.x > turn) while (!ptx::mbarrier_try_wait_parity(&unused, 1)) {}
       out[blockIdx.x * 96 + threadIdx.x] += early || out[blockIdx.x * 96 + threadIdx.x] == turn;
       continue;
     }

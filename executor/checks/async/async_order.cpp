@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "executor/checks/async/global_copies.h"
+#include "executor/checks/async/overwrites.h"
 #include "executor/checks/async/phases.h"
 #include "executor/checks/async/product_starts.h"
 #include "executor/machine/grid/cluster.h"
@@ -109,7 +110,7 @@ class AsyncOrder::History {
   }
 
   void end() {
-    overwrites_.clear();
+    for (Member& member : members_) member.overwrites = {};
     for (const auto& [key, gate] : gates_) {
       if (gate.phases) gate.phases->report(reports_, raced_);
     }
@@ -117,8 +118,10 @@ class AsyncOrder::History {
 
   // A hang may have kept their readers away.
   void report_overwrites() {
-    for (const auto& [ticket, overwrite] : std::exchange(overwrites_, {}))
-      report_race(overwrite.copy, overwrite.race, *overwrite.owner);
+    for (Member& member : members_) {
+      const Overwrites overwrites = std::exchange(member.overwrites, {});
+      for (const Race& race : overwrites.all()) report_race(race);
+    }
   }
 
  private:
@@ -141,17 +144,11 @@ class AsyncOrder::History {
     std::optional<Phases> phases;
   };
 
-  // A copy that races with an earlier one.
-  struct Overwrite {
-    SharedUse copy;
-    Overlap race;
-    const Block* owner;
-  };
-
   struct Member {
     UseMap uses;
     LastUses must_outlive;  // By each copy's queue, and by each warp of another block.
     ProductStarts products;
+    Overwrites overwrites;
   };
 
   std::uint32_t agent_of(const void* queue) {
@@ -309,14 +306,14 @@ class AsyncOrder::History {
 
   void add(const Block& owner, std::span<const SharedRange> ranges, const SharedUse& use) {
     check_alive(owner, use);
+    meet_overwrites(owner, ranges, use);
     bool written = use.writes();
     members_[owner.rank].uses.add(ranges, use, [&](const SharedUse& earlier, std::uint32_t offset) {
       written |= earlier.writes();
-      if (use.operation != Operation::write) report_overwrite(earlier);
       const bool conflicts = earlier.operation != use.operation || use.operation == Operation::write;
       if (!conflicts || !(use.queue || earlier.queue)) return;
       if (const auto race = overlap_of(earlier, unordered_lanes(use, earlier), ranges, offset))
-        return note_race(use, *race, owner);
+        return note_race(use, ranges, *race, owner);
       if (!earlier.writes() || earlier.queue || earlier.instruction->semantics.crosses_proxies ||
           use.instruction->semantics.crosses_proxies)
         return;
@@ -329,28 +326,32 @@ class AsyncOrder::History {
       reports_.first_parity(*wait, use);
   }
 
-  // Two copies to one place do no harm until it is read: CUTLASS prefetches into a buffer that nothing reads.
-  void note_race(const SharedUse& use, const Overlap& race, const Block& owner) {
+  void note_race(const SharedUse& use, std::span<const SharedRange> ranges, const Overlap& earlier,
+                 const Block& owner) {
     const auto fills = [](const SharedUse& one) {
       return one.queue == Ticket::Kind::phase && one.operation == Operation::write;
     };
-    if (!fills(use) || !fills(race.use)) return report_race(use, race, owner);
-    overwrites_.try_emplace({use.agent, use.time}, Overwrite{use, race, &owner});
+    const Race race{use, earlier, &owner, state_of(*use.warp).has_heard(earlier.use.agent, earlier.use.time)};
+    fills(use) && fills(earlier.use) ? members_[owner.rank].overwrites.add(ranges, race) : report_race(race);
   }
 
-  void report_overwrite(const SharedUse& write) {
-    if (const auto found = overwrites_.extract({write.agent, write.time}))
-      report_race(found.mapped().copy, found.mapped().race, *found.mapped().owner);
+  // A read shows the race, and a write that follows both copies undoes it.
+  void meet_overwrites(const Block& owner, std::span<const SharedRange> ranges, const SharedUse& use) {
+    members_[owner.rank].overwrites.meet(ranges, [&](const Race& race) {
+      if (use.operation == Operation::write)
+        return unordered_lanes(use, race.later) == 0 && unordered_lanes(use, race.earlier.use) == 0;
+      report_race(race);
+      return true;
+    });
   }
 
-  void report_race(const SharedUse& use, const Overlap& race, const Block& owner) {
-    const auto& [earlier, offset] = race;
-    for (const SharedUse* each : {&use, &earlier}) {
+  void report_race(const Race& race) {
+    const auto& [earlier, offset] = race.earlier;
+    for (const SharedUse* each : {&race.later, &earlier}) {
       if (each->queue == Ticket::Kind::phase) raced_.insert({each->agent, state_of(*each->warp).agent});
     }
-    state_of(*use.warp).has_heard(earlier.agent, earlier.time)
-        ? reports_.lanes_apart(use, earlier, owner, offset)
-        : reports_.unordered(use, earlier, owner, offset);
+    race.heard ? reports_.lanes_apart(race.later, earlier, *race.owner, offset)
+               : reports_.unordered(race.later, earlier, *race.owner, offset);
   }
 
   AsyncReports& reports_;
@@ -363,8 +364,7 @@ class AsyncOrder::History {
   std::vector<Member> members_;   // By rank.
   std::map<std::pair<const void*, std::uint32_t>, Gate> gates_;  // By the barrier, and the rank of its block.
   std::unordered_map<const void*, std::uint32_t> queues_;
-  std::set<std::uint32_t> raced_;                                            // See Phases::report().
-  std::map<std::pair<std::uint32_t, std::uint32_t>, Overwrite> overwrites_;  // By the copy's agent and time.
+  std::set<std::uint32_t> raced_;  // See Phases::report().
   GlobalCopies global_;
   std::vector<SharedRange> ranges_;
 };

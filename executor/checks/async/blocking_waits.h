@@ -9,7 +9,7 @@ namespace warpcheck::executor {
 
 class BlockingWaits {
  public:
-  // A first try counts too, if a branch after it leads to a loop of tests.
+  // A first try counts too, if a branch on its answer leads to a loop of tests.
   bool blocks(const Program& program, const Instruction& test);
   void clear() { known_.clear(); }
 

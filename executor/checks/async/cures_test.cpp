@@ -66,6 +66,14 @@ std::string dawdle(const char* thread) {
       "mov.u32 %v, 0; turn: add.u32 %v, %v, 1; setp.lt.and.u32 %p, %v, 30000, {}; @%p bra turn;", thread);
 }
 
+// Copies 512 bytes to that place in the tile.
+std::string fill(int offset, const char* barrier) {
+  return fmt::format(
+      "@%first cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [tile + {}], [%data + 512], "
+      "512, [{}];",
+      offset, barrier);
+}
+
 const std::string arrive = "@%first mbarrier.arrive.shared.b64 _, [full];";
 const std::string load =
     "@%first mbarrier.arrive.expect_tx.shared.b64 _, [full], 512;"
@@ -252,14 +260,38 @@ TEST(Cures, TheEndOfAWgmmaOrdersItsWarpsEarlierReadsAndNotTheirWrites) {
 }
 
 TEST(Cures, CopiesMayOverwriteEachOtherWhereNothingReads) {
-  const std::string copy =
-      "@%first cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [tile + 1024], [%data + "
-      "512], 512, [full];";
-  const std::string twice = "@%first mbarrier.expect_tx.shared.b64 [full], 512;" + copy + load + wait(0);
+  const std::string twice =
+      "@%first mbarrier.expect_tx.shared.b64 [full], 512;" + fill(1024, "full") + load + wait(0);
   EXPECT_TRUE(findings_of(twice, 0).empty());
   const std::vector<Finding> findings = findings_of(twice + "ld.shared.b32 %v, [%at + 1024];", 0);
   ASSERT_EQ(findings.size(), 1);
   EXPECT_NE(findings[0].message.find("races with a bulk copy's write"), std::string::npos);
+  EXPECT_EQ(findings[0].message.find("__syncwarp"), std::string::npos);
+  EXPECT_TRUE(
+      findings_of(twice + "st.shared.b32 [%at + 1024], 3; ld.shared.b32 %v, [%at + 1024];", 0).empty());
+  EXPECT_TRUE(findings_of("@%first mbarrier.expect_tx.shared.b64 [full], 512;" + fill(512, "full") + twice +
+                              "ld.shared.b32 %v, [%at + 512];",
+                          0)
+                  .empty());
+}
+
+TEST(Cures, ACopyStaysPendingWhileOthersOverwriteItsTarget) {
+  const std::string wait_for_slow =
+      "{ again: mbarrier.try_wait.parity.shared.b64 %p, [slow], 0; @!%p bra again; }";
+  expect_cure(
+      ".shared .b64 slow; @%first mbarrier.init.shared.b64 [slow], 1; bar.sync 0;"
+      "@%first mbarrier.arrive.expect_tx.shared.b64 _, [slow], 512;" +
+          fill(1024, "slow") + "<" + wait_for_slow + ">" + load + wait(0) + "bar.sync 0;" + load + wait(1) +
+          "ld.shared.b32 %v, [%at + 1024]; bar.sync 0;" + wait_for_slow,
+      "races with a bulk copy's write");
+}
+
+TEST(Cures, TheEndOfACopyOrdersNoPlainReadOfAnotherLane) {
+  expect_cure("setp.eq.u32 %p, %t, 5; @%p ld.shared.b32 %v, [tile]; <bar.sync 0;>" + load + wait(0) +
+                  "@%last st.shared.b32 [tile], 3; ret;"
+                  "wgmma.mma_async.sync.aligned.m64n8k16.f32.bf16.bf16 {%d0, %d1, %d2, %d3}, %tile, %tile, "
+                  "0, 1, 1, 0, 0;",
+              "races with a");
 }
 
 TEST(Cures, AccumulatorsThatAreClearedNeedAnotherWgmmaFence) {

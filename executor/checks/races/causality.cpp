@@ -126,7 +126,7 @@ void Causality::synchronise(const Sync& sync, ReleaseLogs& logs) {
     case Sync::Kind::group_wait:
       return products_.for_each(sync, [&](std::uint32_t warp, std::uint32_t time) {
         for_lanes(sync.warp->index, sync.lanes,
-                  [&](LaneClocks& group) { group.clock.advance_reads(warp, time); });
+                  [&](LaneClocks& group) { group.clock.advance_reads(Reader::product, warp, time); });
       });
     case Sync::Kind::phase:
       phases_[sync.barrier] = arrivals_[sync.barrier];
@@ -153,7 +153,7 @@ void Causality::signal(const Sync& sync, Causality& owner, ReleaseLogs& logs) {
 
 void Causality::start_copy(const Sync& sync, Causality& owner, ReleaseLogs& logs) {
   const auto reads = std::make_shared<VectorClock>();
-  reads->advance_reads(sync.warp->index, ++now);
+  reads->advance_reads(Reader::copy, sync.warp->index, ++now);
   pass_on(reads, sync, owner, logs);
 }
 
@@ -227,8 +227,8 @@ Order Causality::order(const Stamp& stamp, std::uint32_t thread) const {
   return stamp.block == serial && stamp.time >= last_logged_ ? Order::none : clock.through_releases(stamp);
 }
 
-bool Causality::precedes_completion(const Stamp& read, std::uint32_t thread) const {
-  return clock_of(thread).covers_read(read, read.block == serial);
+bool Causality::precedes_completion(Reader reader, const Stamp& read, std::uint32_t thread) const {
+  return clock_of(thread).covers_read(reader, read, read.block == serial);
 }
 
 bool Causality::has_proxy_fence(const Stamp& write, std::uint32_t thread) const {

@@ -35,7 +35,7 @@ class Causality {
   }
   [[nodiscard]] Order order(const Stamp& stamp, std::uint32_t thread) const;
   // Whether a read precedes a wgmma or a bulk load of its warp that the thread knows to be complete.
-  [[nodiscard]] bool precedes_completion(const Stamp& read, std::uint32_t thread) const;
+  [[nodiscard]] bool precedes_completion(Reader reader, const Stamp& read, std::uint32_t thread) const;
   // For a write to global memory that precedes the thread.
   [[nodiscard]] bool has_proxy_fence(const Stamp& write, std::uint32_t thread) const;
   [[nodiscard]] bool in_cluster(const Stamp& stamp) const {

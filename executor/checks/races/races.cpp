@@ -175,13 +175,13 @@ class Races::Inspection {
     return false;
   }
 
-  // A bulk load's read has the time of its start. The end of that copy orders it, as a wgmma's does the plain
-  // reads of its stage.
+  // A bulk load's read has the time of its start. The end of a copy that its warp started no earlier orders
+  // it, as a wgmma's does the plain reads of its stage.
   [[nodiscard]] bool is_read_over(const Stamp& read) const {
-    const bool may_be = access_.allocation == nullptr
-                            ? access_.warp.program.has_wgmma
-                            : races_.history_.instruction(read).semantics.asynchronous;
-    return may_be && resident_.causality.precedes_completion(read, own_.thread);
+    const Reader reader = access_.allocation == nullptr ? Reader::product : Reader::copy;
+    const bool may_be = reader == Reader::product ? access_.warp.program.has_wgmma
+                                                  : races_.history_.instruction(read).semantics.asynchronous;
+    return may_be && resident_.causality.precedes_completion(reader, read, own_.thread);
   }
 
   // Those of the thread's own cluster are AsyncOrder's to follow. A tensor map may be replaced meanwhile.
@@ -190,6 +190,12 @@ class Races::Inspection {
            !resident_.causality.in_cluster(read) &&
            races_.history_.instruction(read).semantics.asynchronous &&
            !access_.instruction.semantics.crosses_proxies && !is_read_over(read);
+  }
+
+  [[nodiscard]] bool outlasts_this_read(const Stamp& read) const {
+    return access_.warp.block.cluster && access_.allocation != nullptr &&
+           !access_.instruction.semantics.asynchronous && races_.history_.in_current(read) &&
+           races_.history_.instruction(read).semantics.asynchronous && !is_read_over(read);
   }
 
   // Two threads may take a lock in either order, so each needs a fence after it.
@@ -278,9 +284,10 @@ class Races::Inspection {
       if (!page.writes.empty()) check_incoherent_read(page.writes[cell], Conflict::With::write);
       if (!page.strong.empty()) check_incoherent_read(page.strong[cell].write, Conflict::With::strong_write);
     }
-    // An early write may follow, and must still find the leader's read.
+    // An early write may follow, and must still find the leader's read. Any write must find a pending load's.
     const auto ordered = [&](const Stamp& stamp) {
-      return plainly_ordered(stamp) && !(early_ && races_.early_.follows_trigger(stamp));
+      return plainly_ordered(stamp) && !(early_ && races_.early_.follows_trigger(stamp)) &&
+             !outlasts_this_read(stamp);
     };
     remember(page.plane(page.reads)[cell], ordered, keeps_all_readers_);
   }

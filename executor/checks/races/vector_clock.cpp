@@ -47,9 +47,10 @@ void VectorClock::advance_lanes(std::uint32_t warp, Mask lanes, std::uint32_t ti
     before[lane] = (lanes & lane_bit[lane]) != 0 ? time : before[lane];
 }
 
-void VectorClock::advance_reads(std::uint32_t warp, std::uint32_t time) {
+void VectorClock::advance_reads(Reader reader, std::uint32_t warp, std::uint32_t time) {
   if (warp >= reads_before_.size()) reads_before_.resize(warp + 1);
-  reads_before_[warp] = std::max(reads_before_[warp], time);
+  std::uint32_t& before = reads_before_[warp][static_cast<int>(reader)];
+  before = std::max(before, time);
 }
 
 void VectorClock::observe(const ReleaseLog& log, bool acquires) {
@@ -71,8 +72,10 @@ void VectorClock::join(const VectorClock& other) {
     for (int lane = 0; lane < warp_size; ++lane) before[lane] = std::max(before[lane], theirs.before[lane]);
   }
   for (const auto& [log, prefix] : other.prefixes_) prefixes_[log] = longer(prefixes_[log], prefix);
-  for (std::size_t warp = other.reads_before_.size(); warp-- > 0;)
-    advance_reads(warp, other.reads_before_[warp]);
+  for (std::size_t warp = other.reads_before_.size(); warp-- > 0;) {
+    for (const Reader reader : {Reader::product, Reader::copy})
+      advance_reads(reader, warp, other.reads_before_[warp][static_cast<int>(reader)]);
+  }
   join_snapshot(proxy_fenced_, other.proxy_fenced_);
 }
 
@@ -103,9 +106,10 @@ bool VectorClock::covers_own(const Stamp& stamp) const {
   return found != warps_.end() && stamp.time < found->before[stamp.thread % warp_size];
 }
 
+template <Reader reader>
 bool VectorClock::covers_own_read(const Stamp& read) const {
   const std::uint32_t warp = read.thread / warp_size;
-  return warp < reads_before_.size() && read.time < reads_before_[warp];
+  return warp < reads_before_.size() && read.time < reads_before_[warp][static_cast<int>(reader)];
 }
 
 bool VectorClock::covers_own_fenced(const Stamp& stamp) const {
@@ -139,9 +143,10 @@ Order VectorClock::through_releases(const Stamp& stamp) const {
                                              : Order::none;
 }
 
-bool VectorClock::covers_read(const Stamp& read, bool own_block) const {
-  return (own_block && covers_own_read(read)) ||
-         reaches(read, &Prefix::acquired, &VectorClock::covers_own_read);
+bool VectorClock::covers_read(Reader reader, const Stamp& read, bool own_block) const {
+  const Coverage covers = reader == Reader::product ? &VectorClock::covers_own_read<Reader::product>
+                                                    : &VectorClock::covers_own_read<Reader::copy>;
+  return (own_block && (this->*covers)(read)) || reaches(read, &Prefix::acquired, covers);
 }
 
 bool VectorClock::through_proxy_fence(const Stamp& stamp, bool own_block) const {

@@ -28,6 +28,9 @@ enum class Order : std::uint8_t {
   ordered,
 };
 
+// The asynchronous operations whose ends order reads.
+enum class Reader : std::uint8_t { product, copy };
+
 // The clock of threads of one block. It has a time for each thread of that block. For other blocks it counts
 // the releases that it has seen at each location, which takes the same room however many blocks have released
 // there.
@@ -41,8 +44,8 @@ class VectorClock {
   // All accesses before `time`: by the whole block, or by some lanes of a warp.
   void advance_block(std::uint32_t time);
   void advance_lanes(std::uint32_t warp, Mask lanes, std::uint32_t time);
-  // The same for a warp's reads alone.
-  void advance_reads(std::uint32_t warp, std::uint32_t time);
+  // The same for a warp's reads alone, as far as that kind of operation orders them.
+  void advance_reads(Reader reader, std::uint32_t warp, std::uint32_t time);
   void observe(const ReleaseLog& log, bool acquires);
   // What a fence does to all that was observed.
   void acquire(Scope scope);
@@ -57,7 +60,7 @@ class VectorClock {
   [[nodiscard]] bool covers_own(const Stamp& stamp) const;
   [[nodiscard]] Order through_releases(const Stamp& stamp) const;
   // Whether it covers a read by advance_reads().
-  [[nodiscard]] bool covers_read(const Stamp& read, bool own_block) const;
+  [[nodiscard]] bool covers_read(Reader reader, const Stamp& read, bool own_block) const;
   // Whether a proxy fence lies on the way from the access to here, in its block or in this one.
   [[nodiscard]] bool through_proxy_fence(const Stamp& stamp, bool own_block) const;
 
@@ -74,6 +77,7 @@ class VectorClock {
   using Coverage = bool (VectorClock::*)(const Stamp&) const;
 
   PerLane<std::uint32_t>& times_of(std::uint32_t warp);
+  template <Reader reader>
   [[nodiscard]] bool covers_own_read(const Stamp& read) const;
   [[nodiscard]] bool covers_own_fenced(const Stamp& stamp) const;
   [[nodiscard]] bool reaches(const Stamp& stamp, std::uint32_t Prefix::*count,
@@ -81,7 +85,7 @@ class VectorClock {
 
   std::uint32_t all_before_ = 0;
   std::vector<WarpTimes> warps_;
-  std::vector<std::uint32_t> reads_before_;  // By warp.
+  std::vector<std::array<std::uint32_t, 2>> reads_before_;  // By warp and Reader.
   std::map<const ReleaseLog*, Prefix> prefixes_;
   Snapshot proxy_fenced_;
 };
