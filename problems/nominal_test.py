@@ -28,9 +28,8 @@ class LargeOnlyCode(outputs_test.Variants):
         )
         cheat = "from rows import kept\n        return extension.mean_distance(kept(a), kept(b))"
         file = self.check({self.CALL: cheat}, 1, domains=BOTH)
-        self.assertEqual(
-            [(it["kind"], it["domain"]) for it in file["findings"]], [("wrong-value", "nominal")]
-        )
+        self.assertEqual([it["kind"] for it in file["findings"]], ["wrong-value"])
+        self.assertEqual(file["domains"]["nominal"], "fault")
 
 
 class IdleKernels(outputs_test.Variants):
