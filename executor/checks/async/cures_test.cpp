@@ -155,9 +155,9 @@ TEST(Cures, ALaneStartsACopyOfItsNeighboursStoresOnlyAfterTheyHaveMet) {
 }
 
 TEST(Cures, SyncwarpIsNotAdvisedWhereOtherWarpsRaceToo) {
+  const std::string body = "st.shared.b32 [%at], 3; fence.proxy.async;" + store + drain;
   for (std::uint64_t schedule = 0; schedule < 4; ++schedule) {
-    const std::vector<Finding> findings =
-        findings_of("st.shared.b32 [%at], 3; fence.proxy.async;" + store + drain, schedule);
+    const std::vector<Finding> findings = findings_of(body, schedule);
     ASSERT_EQ(findings.size(), 1);
     EXPECT_EQ(findings[0].message.find("__syncwarp"), std::string::npos) << findings[0].message;
   }
@@ -253,7 +253,7 @@ TEST(Cures, TheEndOfAWgmmaOrdersItsWarpsEarlierReadsAndNotTheirWrites) {
   const std::string read = "@%last ld.shared.b32 %v, [tile + 1024];";
   const std::string write = "@%first st.shared.b32 [tile + 1024], 3;";
   for (const std::string& later : {write, load + wait(0)}) {
-    EXPECT_TRUE(findings_of(read + product + later, 0).empty());
+    EXPECT_TRUE(findings_of(fmt::format("{}{}{}", read, product, later), 0).empty());
     expect_cure(fmt::format("{}{}<bar.sync 0;>{}", product, read, later), "races with a");
   }
   expect_cure(write + product + "<bar.sync 0;>" + read, "races with a");
