@@ -273,7 +273,7 @@ Sizes ragged_above(const Contract& op, const Sizes& round, double fraction) {
     return fitted(op, sizes);
   };
   for (Index unit = 1; unit <= short_size; unit *= 2) {
-    if (!(op.reject && op.reject(longer(unit)))) return longer(unit);
+    if (Sizes sizes = longer(unit); !(op.reject && op.reject(sizes))) return sizes;
   }
   return repaired(op, longer(1), std::ranges::max_element(round) - round.begin());
 }

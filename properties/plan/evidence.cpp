@@ -15,7 +15,6 @@ void Evidence::learn(const Case& c, const Judgement& judgement, Origin origin) {
   // To refuse two things at once says nothing of either alone.
   passed_.try_emplace(c.domain, true).first->second &=
       origin == Origin::pairwise ? !judgement.faulted() : sound;
-  compiles_for_calls_ |= !judgement.jit.compiler.empty();
   const executor::CallStatistics& statistics = judgement.statistics;
   (statistics.sampled ? run_sampled_ : run_whole_)
       .insert(statistics.kernels.begin(), statistics.kernels.end());

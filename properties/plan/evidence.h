@@ -46,8 +46,6 @@ class Evidence {
   [[nodiscard]] bool samples_give_values() const { return samples_give_values_; }
   // The cheapest case that launched the nominal call's kernels, finished its short launches and gave values.
   [[nodiscard]] const std::optional<Witness>& finishing_witness() const { return finishing_witness_; }
-  // A new size may cost a compile, as with Triton.
-  [[nodiscard]] bool compiles_for_calls() const { return compiles_for_calls_; }
 
  private:
   // The calls with the most blocks.
@@ -69,7 +67,6 @@ class Evidence {
   std::vector<std::uint64_t> nominal_kernels_;
   std::optional<Witness> finishing_witness_;
   bool samples_give_values_ = true;
-  bool compiles_for_calls_ = false;
 };
 
 }  // namespace warpcheck::properties

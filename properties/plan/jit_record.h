@@ -23,6 +23,7 @@ class JitRecord {
   // The space with only those sizes whose kernels have been compiled, if they will do for the aim.
   [[nodiscard]] std::optional<CaseSpace> compiled_part(const CaseSpace& space, Domain domain,
                                                        const Aim& aim) const;
+  [[nodiscard]] bool has_compiler() const { return !compiler_.empty(); }
   [[nodiscard]] std::uint32_t configurations() const { return configurations_; }
   // For the report.
   [[nodiscard]] std::vector<std::string> notes() const;

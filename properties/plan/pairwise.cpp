@@ -342,8 +342,7 @@ unsigned needs_met(const Situation& now) {
          when(now.evidence.passed(Domain::layout), layout_passed) |
          when(now.evidence.paths().size() > 1, several_paths) |
          when(now.evidence.has_large_only_kernel(), large_only_kernel) |
-         when(!now.evidence.compiles_for_calls(), compiled_once) |
-         (now.space.op->draw_sizes ? tied_sizes : free_sizes) |
+         when(!now.compiles_for_calls, compiled_once) | (now.space.op->draw_sizes ? tied_sizes : free_sizes) |
          when(now.space.precision == Precision::float32, float32);
 }
 

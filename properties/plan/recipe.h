@@ -16,8 +16,9 @@ struct Situation {
   const BranchRecord& branches;
   const CostModel& costs;
   std::uint64_t seed = 0;
-  double share = 1;  // Scales the number of cases.
-  double spent = 0;  // On the domains' own cases.
+  double share = 1;                 // Scales the number of cases.
+  double spent = 0;                 // On the domains' own cases.
+  bool compiles_for_calls = false;  // A new size may cost a compile, as with Triton.
 };
 
 // So narrow that the next size of outlier is nearly four times as large.

@@ -64,8 +64,9 @@ double Scheduler::cost_of(const Sizes& sizes) const {
 }
 
 void Scheduler::follow_pairwise(Domain domain, const Run& run) {
-  for (Case& c :
-       pairwise_cases(domain, {space_, evidence_, branches_, costs_, seed_, std::min(share_, 1.0), spent_})) {
+  const Situation now{space_, evidence_,          branches_, costs_, seed_, std::min(share_, 1.0),
+                      spent_, jit_.has_compiler()};
+  for (Case& c : pairwise_cases(domain, now)) {
     jit_.prepare(c);
     const std::optional<Judgement> judgement = run(c);
     if (!judgement) return;

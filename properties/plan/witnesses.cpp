@@ -130,13 +130,12 @@ void Witnesses::search(const Scheduler::Run& run, bool with_shapes) {
 void Witnesses::compare_nominal_itself() {
   std::optional<Case> c = witness_at(scheduler_.nominal().value().c.sizes);
   opaque_and_open_ = true;
-  for (const Extent extent : {Extent::sampled, Extent::full}) {
-    if (!c || !opaque_and_open_) return;
-    c->extent = Extent::sampled;
-    if (extent == Extent::full && !turn_to_full(*c, {}, most_cost_in_full)) return;
+  if (!c) return;
+  c->extent = Extent::sampled;
+  do {
     const std::optional<Judgement> judgement = attend(*c);
     opaque_and_open_ = judgement && !judgement->faulted() && !vouches(*judgement);
-  }
+  } while (opaque_and_open_ && turn_to_full(*c, {}, most_cost_in_full));
 }
 
 bool Witnesses::turn_to_full(Case& c, const Judgement& sampled, double most_cost) const {
